@@ -1,0 +1,3 @@
+from deepmimic.cli.main import main
+
+raise SystemExit(main())

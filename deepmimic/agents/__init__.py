@@ -1,0 +1,1 @@
+"""Learners. They see arrays and an `EnvSpec`, never a character."""

@@ -1,0 +1,219 @@
+"""The part that all learners share: modes, collection of paths, tests and counters."""
+
+import math
+from abc import ABC, abstractmethod
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from deepmimic.agents.path import PathRecorder
+from deepmimic.agents.policy import Policy
+from deepmimic.agents.replay_buffer import ReplayBuffer
+from deepmimic.agents.settings import AgentSettings
+from deepmimic.agents.trials import run_trials
+from deepmimic.records import ACTIONS_PER_SECOND, End, Environment
+from deepmimic.util.communicator import Communicator, check_agreement
+from deepmimic.util.compiled import Array
+
+NORMALIZER_CHECK_PERIOD = 25  # Iterations.
+
+
+class Mode(Enum):
+    TRAIN = 0  # Collect with noise, then update.
+    TRAIN_END = 1  # Let running episodes finish. Their paths join the next batch.
+    TEST = 2  # Act without noise. Nothing is stored.
+
+
+class RLAgent(ABC):
+    """A subclass decides actions and updates weights.
+
+    Ranks meet only between rollouts, never while stepping, so they cannot fall out of step.
+    """
+
+    def __init__(
+        self,
+        env: Environment,
+        policy: Policy,
+        settings: AgentSettings,
+        communicator: Communicator,
+        seed: int,
+    ) -> None:
+        self.env, self.policy, self.settings, self.communicator = (
+            env,
+            policy,
+            settings,
+            communicator,
+        )
+        self.mode = Mode.TRAIN
+        self.iteration = self.samples = self.episodes = self.exploded = 0
+        self.progress = 0.0  # The share of the run's budget that is spent.
+        self.exploration = settings.exploration(0, 0.0)
+        self._seed = seed
+        self.random = np.random.default_rng([seed, communicator.rank])
+
+        # Every rank takes the same number of steps, in whole update periods of its own time.
+        self._total_envs = int(communicator.sum(np.array([env.size]))[0])
+        period = max(
+            1,
+            math.ceil(
+                settings.update_period * ACTIONS_PER_SECOND * communicator.size / self._total_envs
+            ),
+        )
+        self.rollout_length = period * math.ceil(settings.batch_size / self._total_envs / period)
+        layout = (
+            len(env.spec.observation.mean),
+            np.dtype([("reward", np.float32), *self.step_fields()]),
+        )
+        self._recorder = PathRecorder(env.size, self.rollout_length, *layout)
+        capacity = max(
+            settings.replay_size * env.size // self._total_envs, self.rollout_length * env.size
+        )
+        self.replay_buffer = ReplayBuffer(capacity, *layout)
+
+        self._observations: Array | None = None  # None while no training episodes are running.
+        self._running = np.zeros((2, env.size))  # Return and length so far.
+        self._tally = dict.fromkeys(
+            ("samples", "reward", "episodes", "return", "length", "exploded"), 0.0
+        )
+        self._episode_means = {"Train_Return": math.nan, "Train_Length": math.nan}
+
+    @abstractmethod
+    def step_fields(self) -> list[tuple[Any, ...]]:
+        """NumPy record fields for what `decide` wants kept."""
+
+    @abstractmethod
+    def decide(self, observations: Array) -> tuple[Array, dict[str, Array]]:
+        """Exploring actions, and the values of `step_fields`."""
+
+    @abstractmethod
+    def update(self, learn: bool) -> dict[str, float]:
+        """Use the replay buffer, only for normalizers unless `learn`. Returns figures to log."""
+
+    def set_progress(self, progress: float) -> None:
+        """Move all schedules. Paths in the buffer keep the noise that they were drawn with."""
+        self.progress = progress
+        if not self.communicator.sum(np.array([self.replay_buffer.size]))[0]:
+            self.exploration = self.settings.exploration(self.samples, progress)
+        self.env.set_mode(False, self.samples, progress)
+
+    def _collect(self, steps: int) -> None:
+        ids, recorder, tally = np.arange(self.env.size), self._recorder, self._tally
+        observations = self._observations
+        if observations is None:
+            observations = self.env.reset(ids, self.random)
+            self._running[:] = 0
+        recorder.begin(observations)
+        for _ in range(steps):
+            actions, kept = self.decide(observations)
+            observations, rewards, ends = self.env.step(actions, ids)
+            recorder.record({"reward": rewards, **kept}, observations)
+            self._running[0] += rewards
+            self._running[1] += 1
+            tally["samples"] += len(ids)
+            tally["reward"] += rewards[ids].sum()
+            ended = ids[ends[ids] != End.RUNNING]
+            if not len(ended):
+                continue
+            self._end_episodes(ended, ends)
+            if self.mode is Mode.TRAIN:
+                observations = self.env.reset(ended, self.random)
+                recorder.restart(ended, observations)
+            elif not len(ids := np.setdiff1d(ids, ended)):
+                break
+        for env in ids.tolist():
+            self.replay_buffer.store(recorder.close(env))
+        self._observations = observations if self.mode is Mode.TRAIN else None
+
+    def _end_episodes(self, ended: Array, ends: Array) -> None:
+        for env, end in zip(ended.tolist(), ends[ended].tolist(), strict=True):
+            path = self._recorder.close(env, end)
+            if end == End.EXPLODED:
+                self._tally["exploded"] += 1
+            else:
+                self.replay_buffer.store(path)
+                self._tally["episodes"] += 1
+                self._tally["return"] += self._running[0, env]
+                self._tally["length"] += self._running[1, env]
+        self._running[:, ended] = 0
+
+    def train(self, sample_limit: float = math.inf) -> dict[str, float]:
+        """One iteration: collect a batch, or what is left of `sample_limit`, and update."""
+        self.mode = Mode.TRAIN
+        learn = self.samples >= self.settings.initial_samples
+        self._collect(
+            math.ceil(
+                min(self.rollout_length, max(1, (sample_limit - self.samples) / self._total_envs))
+            )
+        )
+        figures = self.update(learn)
+
+        totals = dict(
+            zip(
+                self._tally,
+                self.communicator.sum(np.array([*self._tally.values()])).tolist(),
+                strict=True,
+            )
+        )
+        self._tally = dict.fromkeys(self._tally, 0.0)
+        self.iteration += 1
+        self.samples += int(totals["samples"])
+        self.episodes += int(totals["episodes"])
+        self.exploded += int(totals["exploded"])
+        if totals["episodes"]:
+            self._episode_means["Train_Return"] = totals["return"] / totals["episodes"]
+            self._episode_means["Train_Length"] = totals["length"] / totals["episodes"]
+
+        normalizer = self.policy.normalizer
+        if self.iteration % NORMALIZER_CHECK_PERIOD == 1:
+            check_agreement(
+                self.communicator, "normalizer", np.r_[normalizer.mean, normalizer.variance]
+            )
+        goal_start = len(normalizer.mean) - self.env.spec.observation.goal_size
+        for name, part in (("State", slice(goal_start)), ("Goal", slice(goal_start, None))):
+            count = len(normalizer.mean[part]) or 1
+            figures[f"{name}_Mean"] = normalizer.mean[part].sum() / count
+            figures[f"{name}_Std"] = normalizer.deviation[part].sum() / count
+        return {
+            "Samples": self.samples,
+            **self._episode_means,
+            "Train_Reward": totals["reward"] / totals["samples"],
+            "Episodes": self.episodes,
+            "Exploded": self.exploded,
+            "Exp_Rate": self.exploration.rate,
+            "Exp_Noise": self.exploration.noise,
+            "Exp_Temp": self.exploration.temperature,
+            **figures,
+        }
+
+    def finish_episodes(self, sample_limit: float = math.inf) -> None:
+        """TRAIN_END: start nothing new. What still runs after one rollout length is cut."""
+        self.mode = Mode.TRAIN_END
+        room = (sample_limit - self.samples) / self._total_envs - 1
+        if self._observations is not None and room >= 1:
+            self._collect(int(min(self.rollout_length, room)))
+        self._observations = None
+
+    def test(self, env: Environment, episodes: int) -> dict[str, float]:
+        """TEST: mean return, score (return as a share of the most possible) and survival."""
+        self.mode = Mode.TEST
+        rank, size = self.communicator.rank, self.communicator.size
+        # A stream of its own, and the same starts each time, so that tests can be compared.
+        random = np.random.default_rng([self._seed, rank, 0, 1])
+        env.set_mode(True)
+        trials = run_trials(env, self.policy.act, len(range(rank, episodes, size)), random)
+        env.set_mode(False, self.samples, self.progress)
+        if env is self.env:
+            self._observations = None
+        means = (
+            self.communicator.sum(np.array([values.sum() for values in trials], float)) / episodes
+        )
+        return dict(zip(("Return", "Score", "Survival"), means.tolist(), strict=True))
+
+    def to_arrays(self) -> dict[str, Any]:
+        """What a resumed run needs besides the policy."""
+        return {"counters": [self.iteration, self.samples, self.episodes, self.exploded]}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        self.iteration, self.samples, self.episodes, self.exploded = arrays["counters"].tolist()
+        self.random = np.random.default_rng([self._seed, self.communicator.rank, self.iteration])

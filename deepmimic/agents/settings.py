@@ -1,0 +1,174 @@
+"""Agent files. A key that a file leaves out has the default of `pybullet_envs.deep_mimic`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from deepmimic.agents.network import ACTIVATIONS
+from deepmimic.util.errors import InputError
+from deepmimic.util.json_file import Fields, read_json
+from deepmimic.util.resources import find
+
+FAST_AGENT = "agents/ppo_fast.txt"
+STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
+_NAMED_NETWORKS = {"fc_2layers_1024units": (1024, 512)}
+_NETWORK_KEYS = ("Net", "Stepsize", "Momentum", "WeightDecay")
+AGENT_KEYS = (
+    *(owner + key for owner in ("Actor", "Critic") for key in _NETWORK_KEYS),
+    *(
+        "AgentType",
+        "Base",
+        "Arguments",
+        "Activation",
+        "Optimizer",
+        "ActorInitOutputScale",
+        "ValueScale",
+    ),
+    *(
+        "UpdatePeriod",
+        "ItersPerUpdate",
+        "Discount",
+        "TDLambda",
+        "BatchSize",
+        "MiniBatchSize",
+        "Epochs",
+    ),
+    *(
+        "ReplayBufferSize",
+        "InitSamples",
+        "NormalizerSamples",
+        "NormalizerClip",
+        "RatioClip",
+        "NormAdvClip",
+    ),
+    *("TarClipFrac", "ActorStepsizeDecay", "TargetKL", "FinalStepsizeScale", "BoundLossWeight"),
+    *(
+        "OutputIters",
+        "IntOutputIters",
+        "TestEpisodes",
+        "ExpAnnealSamples",
+        "ExpParamsBeg",
+        "ExpParamsEnd",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    layers: tuple[int, ...]
+    step_size: float
+    momentum: float
+    weight_decay: float
+
+
+@dataclass(frozen=True)
+class Exploration:
+    rate: float  # The share of actions that get noise.
+    noise: float  # Its deviation, in normalized action units.
+    temperature: float  # Only logged, as in the stock agent.
+
+
+def _network(fields: Fields, owner: str, step_size: float) -> NetworkSettings:
+    layers = fields.get(f"{owner}Net", "fc_2layers_1024units")
+    if isinstance(layers, str):
+        layers = _NAMED_NETWORKS.get(layers.lower())
+    if not (
+        isinstance(layers, list | tuple)
+        and len(layers) <= 8
+        and all(type(width) is int and 1 <= width <= 4096 for width in layers)
+    ):
+        raise fields.error(
+            f"{owner}Net", "fc_2layers_1024units or a list of up to 8 widths from 1 to 4096"
+        )
+    return NetworkSettings(
+        tuple(layers),
+        fields.number(f"{owner}Stepsize", step_size, 0),
+        fields.number(f"{owner}Momentum", 0.9, 0, 0.9999),
+        fields.number(f"{owner}WeightDecay", 0, 0),
+    )
+
+
+def _exploration(fields: Fields) -> Exploration:
+    fields.allow_only(["Rate", "Noise", "Temp", "InitActionRate", "NoiseInternal"])
+    return Exploration(
+        fields.number("Rate", 0.2, 0, 1),
+        fields.number("Noise", 0.1, 1e-6),
+        fields.number("Temp", 0.1),
+    )
+
+
+class AgentSettings:
+    """The checked content of an agent file. `content` is enough to build it again."""
+
+    def __init__(self, fields: Fields) -> None:
+        fields.choice("AgentType", ["ppo"], "ppo")
+        fields.allow_only(AGENT_KEYS)
+        self.content, self.place = fields.content, fields.place
+        self.arguments: dict[str, Any] = fields.child("Arguments", {}).content
+
+        self.actor, self.critic = _network(fields, "Actor", 1e-3), _network(fields, "Critic", 1e-2)
+        self.activation = fields.choice("Activation", ACTIVATIONS, "relu")
+        self.optimizer = fields.choice("Optimizer", ["momentum", "adam"], "momentum")
+        self.actor_output_scale = fields.number("ActorInitOutputScale", 1, 0)
+        self.value_scale = fields.number("ValueScale", 1, 1e-3)
+
+        self.discount = fields.number("Discount", 0.95, 0, 0.9999)
+        self.td_lambda = fields.number("TDLambda", 0.95, 0, 1)
+        self.update_period = fields.number("UpdatePeriod", 1, 0, 1000)
+        self.batch_size = fields.integer("BatchSize", 1024, 1, 2**20)
+        self.minibatch_size = fields.integer("MiniBatchSize", 32, 1)
+        self.epochs = fields.integer("Epochs", 1, 1, 1000)
+        self.replay_size = fields.integer(
+            "ReplayBufferSize", max(50_000, self.batch_size), self.batch_size
+        )
+        self.initial_samples = fields.integer("InitSamples", 1000)
+        self.normalizer_samples = fields.number("NormalizerSamples", float("inf"), 0)
+        self.normalizer_clip = fields.number("NormalizerClip", float("inf"), 1e-3)
+
+        self.ratio_clip = fields.number("RatioClip", 0.2, 0)
+        self.advantage_clip = fields.number("NormAdvClip", 5, 0)
+        self.bound_loss_weight = fields.number("BoundLossWeight", 1, 0)
+        self.target_clip_fraction = fields.number("TarClipFrac", -1)
+        self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
+        self.target_kl = fields.number("TargetKL", 0, 0)
+        self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
+
+        self.save_period = fields.integer("OutputIters", 100, 1)
+        self.test_period = fields.integer("IntOutputIters", 100, 1)
+        self.test_episodes = fields.integer("TestEpisodes", 0, 0, 100_000)
+        self.exploration_samples = fields.integer("ExpAnnealSamples", 320_000)
+        self.first_exploration = _exploration(fields.child("ExpParamsBeg", {}))
+        self.last_exploration = _exploration(fields.child("ExpParamsEnd", {}))
+
+    def exploration(self, samples: int, progress: float) -> Exploration:
+        """The rate moves linearly and the noise geometrically."""
+        blend = min(samples / self.exploration_samples if self.exploration_samples else progress, 1)
+        first, last = self.first_exploration, self.last_exploration
+        return Exploration(
+            first.rate + blend * (last.rate - first.rate),
+            first.noise * (last.noise / first.noise) ** blend,
+            first.temperature + blend * (last.temperature - first.temperature),
+        )
+
+
+def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged, spellings = dict(base), {key.lower(): key for key in base}
+    for written, value in changes.items():
+        key = spellings.get(written.lower(), written)
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _overlay(base[key], value) if nested else value
+    return merged
+
+
+def _read(path: Path, depth: int = 0) -> dict[str, Any]:
+    fields = read_json(path)
+    own = {key: value for key, value in fields.content.items() if key.lower() != "base"}
+    if "Base" not in fields:
+        return own
+    if depth == 8:
+        raise InputError(f"{path}: the chain of Base files runs in a circle or is longer than 8")
+    return _overlay(_read(find(fields.text("Base"), "agents", path, str(path)), depth + 1), own)
+
+
+def load_agent_settings(path: Path) -> AgentSettings:
+    return AgentSettings(Fields(_read(path), str(path)))

@@ -1,0 +1,111 @@
+"""Gradient descent that keeps the weights equal on all ranks."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from deepmimic.agents.settings import NetworkSettings
+from deepmimic.util.communicator import Communicator, check_agreement
+from deepmimic.util.compiled import Array, kernel
+
+AGREEMENT_PERIOD = 1000
+ADAM_SQUARE_DECAY, ADAM_EPSILON = 0.99, 1e-8
+
+
+@kernel
+def _momentum_step(weights: Array, gradient: Array, velocity: Array, constants: Array) -> None:
+    share, momentum, step_size = constants[0], constants[1], constants[2]
+    for index in range(len(weights)):
+        velocity[index] = momentum * velocity[index] + share * gradient[index]
+        weights[index] -= step_size * velocity[index]
+
+
+@kernel
+def _adam_step(
+    weights: Array, gradient: Array, mean: Array, square: Array, constants: Array
+) -> None:
+    share, momentum, step_size, epsilon = constants[0], constants[1], constants[2], constants[3]
+    decay, one, tiny = np.float32(ADAM_SQUARE_DECAY), np.float32(1), np.float32(1e-18)
+    for index in range(len(weights)):
+        # `tiny` keeps the moments of idle weights out of the slow subnormal range.
+        slope = share * gradient[index] + tiny
+        mean[index] = momentum * mean[index] + (one - momentum) * slope
+        square[index] = decay * square[index] + (one - decay) * slope * slope + tiny * tiny
+        weights[index] -= step_size * mean[index] / (np.sqrt(square[index]) + epsilon)
+
+
+class Optimizer:
+    """Momentum SGD or Adam on one flat vector of weights, changed in place."""
+
+    def __init__(self, weights: Array, method: str, settings: NetworkSettings) -> None:
+        self.weights, self.method = weights, method
+        self.step_size, self.momentum = settings.step_size, settings.momentum
+        self.moments = np.zeros((2 if method == "adam" else 1, len(weights)), np.float32)
+        self.steps = 0
+
+    def step(self, gradient_sum: Array, count: float) -> None:
+        self.steps += 1
+        if self.method == "adam":
+            square_bias = math.sqrt(1 - ADAM_SQUARE_DECAY**self.steps)
+            step_size = self.step_size * square_bias / (1 - self.momentum**self.steps)
+            constants = np.array(
+                [1 / count, self.momentum, step_size, ADAM_EPSILON * square_bias], np.float32
+            )
+            _adam_step(self.weights, gradient_sum, self.moments[0], self.moments[1], constants)
+        else:
+            constants = np.array([1 / count, self.momentum, self.step_size], np.float32)
+            _momentum_step(self.weights, gradient_sum, self.moments[0], constants)
+
+
+class Solver:
+    """Steps several optimizers from one Allreduce."""
+
+    def __init__(self, optimizers: dict[str, Optimizer], communicator: Communicator) -> None:
+        self.optimizers, self._communicator = optimizers, communicator
+        self._steps = 0
+        for optimizer in optimizers.values():
+            optimizer.weights[:] = np.frombuffer(
+                communicator.broadcast(optimizer.weights.tobytes()), np.float32
+            )
+
+    def step(self, flat: Array) -> Array:
+        """Sum `flat` over ranks, step, and return the part after the gradients.
+
+        `flat` holds each optimizer's gradient, summed over this rank's samples, then each one's
+        sample count, then any statistics. A step with a non-finite value is skipped by all ranks.
+        """
+        flat = self._communicator.sum(flat)
+        tail = flat[sum(len(optimizer.weights) for optimizer in self.optimizers.values()) :]
+        if not np.isfinite(flat @ flat):
+            return np.zeros_like(tail)
+        start = 0
+        for optimizer, count in zip(self.optimizers.values(), tail, strict=False):
+            end = start + len(optimizer.weights)
+            if count:
+                optimizer.step(flat[start:end], float(count))
+            start = end
+        if self._steps % AGREEMENT_PERIOD == 0:
+            self.check_agreement()
+        self._steps += 1
+        return tail
+
+    def check_agreement(self) -> None:
+        for name, optimizer in self.optimizers.items():
+            check_agreement(self._communicator, f"{name}'s weights", optimizer.weights)
+
+    def to_arrays(self) -> dict[str, Any]:
+        return {
+            f"{name}_{field}": getattr(optimizer, field)
+            for name, optimizer in self.optimizers.items()
+            for field in ("moments", "steps")
+        }
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        for name, optimizer in self.optimizers.items():
+            # After a change of method the old moments mean nothing.
+            if arrays[f"{name}_moments"].shape == optimizer.moments.shape:
+                optimizer.moments[:], optimizer.steps = (
+                    arrays[f"{name}_moments"],
+                    int(arrays[f"{name}_steps"]),
+                )

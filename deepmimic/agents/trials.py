@@ -1,0 +1,45 @@
+"""Running a fixed number of whole episodes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.records import End, Environment
+from deepmimic.util.compiled import Array
+
+
+class Trials(NamedTuple):
+    """One entry per episode."""
+
+    returns: Array
+    scores: Array  # The return as a share of the most that the episode could have paid.
+    survived: Array
+
+
+def run_trials(
+    env: Environment,
+    act: Callable[[Array], Array],
+    episodes: int,
+    random: np.random.Generator,
+    watch: Callable[[Array, Array], None] | None = None,
+) -> Trials:
+    """Every episode that starts is counted, since taking the first to finish would favour falls.
+
+    `watch` sees the stepped ids and all ends after each step.
+    """
+    trials = Trials(np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, bool))
+    for first in range(0, episodes, env.size):
+        started = ids = np.arange(min(env.size, episodes - first))
+        observations = env.reset(ids, random)
+        while len(ids):
+            observations, rewards, ends = env.step(act(observations), ids)
+            if watch:
+                watch(ids, ends)
+            trials.returns[first + ids] += rewards[ids]
+            trials.survived[first + ids] = (ends[ids] == End.TIMEOUT) | (ends[ids] == End.SUCCESS)
+            ids = ids[ends[ids] == End.RUNNING]
+        trials.scores[first + started] = (
+            trials.returns[first + started] / env.full_returns()[started]
+        )
+    return trials

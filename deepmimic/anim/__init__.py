@@ -1,0 +1,1 @@
+"""Characters, clips and kinematics."""

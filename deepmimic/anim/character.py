@@ -1,0 +1,145 @@
+"""A character as data: a tree of rigid bodies, each hung from its parent by one joint.
+
+Units are metres, kilograms and radians. Y is up and +X is forward. A body's frame sits at its
+joint. A pose is the root's position (3) and rotation (4), then each joint's rotation: a
+quaternion (w, x, y, z) or a hinge angle. A velocity is the root's linear and angular velocity in
+world axes, then each joint's in its child's axes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError
+
+ROOT, SPHERICAL, HINGE, FIXED = range(4)
+POSE_SIZES = (7, 4, 1, 0)
+VELOCITY_SIZES = (6, 3, 1, 0)
+IDENTITY = (1.0, 0.0, 0.0, 0.0)
+ORIGIN = (0.0, 0.0, 0.0)
+# One PyBullet motor command holds 128 numbers.
+MAX_POSE_SIZE = 128
+MAX_BODIES = 100
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All points within `radius` of a box: a sphere, a capsule along Y, or the box itself."""
+
+    kind: str
+    radius: float = 0.0
+    half_extents: tuple[float, ...] = ORIGIN
+    position: tuple[float, ...] = ORIGIN
+    rotation: tuple[float, ...] = IDENTITY
+
+
+@dataclass(frozen=True)
+class Body:
+    name: str
+    parent: int
+    joint: int  # A hinge turns about the body's Z axis.
+    mass: float
+    center: tuple[float, ...]
+    shapes: tuple[Shape, ...]
+    offset: tuple[float, ...] = ORIGIN  # Of the joint, in the parent's frame.
+    rotation: tuple[float, ...] = IDENTITY  # Of the body in the parent's frame, at zero pose.
+    # A hinge's stops. A spherical joint has none: there they only scale the classic action.
+    limits: tuple[float, ...] = (-np.pi, np.pi)
+    stiffness: float = 0.0
+    damping: float = 0.0
+    max_torque: float = 0.0
+    reward_weight: float = 0.0
+    end_effector: bool = False
+    falls: bool = False  # Whether its ground contact is a fall when settings give no list.
+
+
+class Skeleton(NamedTuple):
+    """A character as arrays, for compiled code. One row per body, or per shape."""
+
+    parent: Array
+    joint: Array
+    pose_index: Array
+    velocity_index: Array
+    offset: Array
+    rotation: Array
+    center: Array
+    mass_share: Array
+    reward_weight: Array
+    end_effectors: Array
+    shape_body: Array
+    shape_geometry: Array  # Position 3, rotation 4, half extents 3, radius.
+
+
+@dataclass(frozen=True)
+class Character:
+    name: str
+    bodies: tuple[Body, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.bodies) > MAX_BODIES or self.pose_size > MAX_POSE_SIZE:
+            raise InputError(
+                f"{self.name}: {len(self.bodies)} bodies and {self.pose_size} pose values; "
+                f"the limits are {MAX_BODIES} and {MAX_POSE_SIZE}"
+            )
+        for index, body in enumerate(self.bodies):
+            is_root = body.parent == -1 and body.joint == ROOT
+            if not (is_root if index == 0 else 0 <= body.parent < index and body.joint != ROOT):
+                raise InputError(
+                    f"{self.name}, body {index} ({body.name}): "
+                    "the root must come first, and every other body after its parent"
+                )
+        if not self.driven or not any(body.shapes for body in self.bodies):
+            raise InputError(f"{self.name}: a character needs a moving joint and a collision shape")
+
+    @cached_property
+    def pose_size(self) -> int:
+        return sum(POSE_SIZES[body.joint] for body in self.bodies)
+
+    @cached_property
+    def velocity_size(self) -> int:
+        return sum(VELOCITY_SIZES[body.joint] for body in self.bodies)
+
+    @cached_property
+    def driven(self) -> list[int]:
+        """The bodies whose joints have a motor."""
+        return [index for index, body in enumerate(self.bodies) if body.joint in (SPHERICAL, HINGE)]
+
+    @cached_property
+    def quaternion_starts(self) -> dict[int, int]:
+        """Where each quaternion starts in a pose, by body."""
+        starts = {0: 3}
+        for index, body in enumerate(self.bodies):
+            if body.joint == SPHERICAL:
+                starts[index] = int(self.skeleton.pose_index[index])
+        return starts
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        def column(name: str) -> Array:
+            return np.array([getattr(body, name) for body in self.bodies], float)
+
+        joint = column("joint").astype(np.int64)
+        shapes = [(index, shape) for index, body in enumerate(self.bodies) for shape in body.shapes]
+        return Skeleton(
+            parent=column("parent").astype(np.int64),
+            joint=joint,
+            pose_index=np.cumsum([0, *np.take(POSE_SIZES, joint)]),
+            velocity_index=np.cumsum([0, *np.take(VELOCITY_SIZES, joint)]),
+            offset=column("offset"),
+            rotation=column("rotation"),
+            center=column("center"),
+            mass_share=column("mass") / column("mass").sum(),
+            reward_weight=column("reward_weight") / (column("reward_weight").sum() or 1.0),
+            end_effectors=np.flatnonzero(column("end_effector")),
+            shape_body=np.array([index for index, _ in shapes]),
+            shape_geometry=np.array(
+                [
+                    [*shape.position, *shape.rotation, *shape.half_extents, shape.radius]
+                    for _, shape in shapes
+                ],
+                float,
+            ),
+        )

@@ -1,0 +1,116 @@
+"""Clips packed into flat arrays, so that a batch can be sampled by (clip, time)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
+from deepmimic.anim.motion import Motion
+from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.rotations import from_rotation_vector
+from deepmimic.util.vectors import add, multiply, put, quaternion_at, scale, vector_at
+
+
+class MotionLibrary(NamedTuple):
+    # One entry per clip; `first_frame` has one more.
+    first_frame: Array
+    length: Array
+    loops: Array
+    stride: Array  # Horizontal travel of one cycle.
+    chance: Array
+    # One row per frame.
+    times: Array
+    poses: Array
+    velocities: Array  # Constant until the next frame.
+
+
+def frame_velocities(character: Character, motion: Motion) -> Array:
+    """Forward differences. The last frame has none and gets zeros."""
+    skeleton, poses = character.skeleton, motion.poses
+    changes = np.zeros((len(poses), character.velocity_size))
+    changes[:-1, :3] = np.diff(poses[:, :3], axis=0)
+    for body, start in character.quaternion_starts.items():
+        turns = Rotation.from_quat(poses[:, start : start + 4], scalar_first=True)
+        change = turns[:-1].inv() * turns[1:] if body else turns[1:] * turns[:-1].inv()
+        at = skeleton.velocity_index[body] if body else 3
+        changes[:-1, at : at + 3] = change.as_rotvec()
+    hinges = np.flatnonzero(skeleton.joint == HINGE)
+    changes[:-1, skeleton.velocity_index[hinges]] = np.diff(
+        poses[:, skeleton.pose_index[hinges]], axis=0
+    )
+    changes[:-1] /= np.diff(motion.times)[:, None]
+    return changes
+
+
+def build_library(character: Character, motions: list[Motion]) -> MotionLibrary:
+    weights = np.array([motion.weight for motion in motions])
+    return MotionLibrary(
+        first_frame=np.cumsum([0, *(len(motion.times) for motion in motions)]),
+        length=np.array([motion.length for motion in motions]),
+        loops=np.array([motion.loops for motion in motions]),
+        stride=np.array(
+            [(motion.poses[-1, :3] - motion.poses[0, :3]) * [1, 0, 1] for motion in motions]
+        ),
+        chance=weights / weights.sum(),
+        times=np.concatenate([motion.times for motion in motions]),
+        poses=np.concatenate([motion.poses for motion in motions]),
+        velocities=np.concatenate([frame_velocities(character, motion) for motion in motions]),
+    )
+
+
+@inline
+def cycle_at(library: MotionLibrary, clip: int, time: float) -> int:
+    return math.floor(time / library.length[clip]) if library.loops[clip] else 0
+
+
+@inline
+def phase_at(library: MotionLibrary, clip: int, time: float) -> float:
+    return min(time / library.length[clip] - cycle_at(library, clip, time), 1.0)
+
+
+@inline
+def frame_at(library: MotionLibrary, clip: int, time: float) -> tuple[int, float]:
+    """The frame at or before `time`, and the seconds since it. Past a clip's end, its last."""
+    time -= cycle_at(library, clip, time) * library.length[clip]
+    low, high = library.first_frame[clip], library.first_frame[clip + 1]
+    if library.loops[clip] or time <= library.length[clip]:
+        high -= 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        if library.times[middle] <= time:
+            low = middle
+        else:
+            high = middle
+    return low, time - library.times[low]
+
+
+@routine
+def sample_clip(
+    skeleton: Skeleton, library: MotionLibrary, clip: int, time: float, pose: Array, velocity: Array
+) -> None:
+    """Write the clip's pose and velocity at `time`, in the clip's own world.
+
+    Following a frame's constant velocity is the same as slerping to the next frame.
+    """
+    frame, elapsed = frame_at(library, clip, time)
+    start, rates = library.poses[frame], library.velocities[frame]
+    for index in range(len(velocity)):
+        velocity[index] = rates[index]
+    travel = scale(vector_at(library.stride[clip], 0), float(cycle_at(library, clip, time)))
+    put(pose, 0, add(add(vector_at(start, 0), scale(vector_at(rates, 0), elapsed)), travel))
+    put(
+        pose,
+        3,
+        multiply(
+            from_rotation_vector(scale(vector_at(rates, 3), elapsed)), quaternion_at(start, 3)
+        ),
+    )
+    for body in range(1, len(skeleton.joint)):
+        at, speed_at = skeleton.pose_index[body], skeleton.velocity_index[body]
+        if skeleton.joint[body] == SPHERICAL:
+            turn = from_rotation_vector(scale(vector_at(rates, speed_at), elapsed))
+            put(pose, at, multiply(quaternion_at(start, at), turn))
+        elif skeleton.joint[body] == HINGE:
+            pose[at] = start[at] + rates[speed_at] * elapsed

@@ -1,0 +1,102 @@
+"""Clips and clip lists in the original's JSON formats."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import MEGABYTE
+from deepmimic.util.json_file import Fields, is_number, read_json
+from deepmimic.util.resources import find
+
+MAX_FILE_SIZE = 128 * MEGABYTE
+MAX_FRAMES = 200_000
+MAX_CLIPS = 1000
+
+
+@dataclass(frozen=True)
+class Motion:
+    name: str
+    times: Array  # (frames,), rising from 0
+    poses: Array  # (frames, pose size), with unit quaternions
+    loops: bool
+    weight: float = 1.0  # In a list, how often the clip is drawn.
+
+    @property
+    def length(self) -> float:
+        return float(self.times[-1])
+
+
+def fingerprint(motions: list[Motion]) -> str:
+    """Identifies the clips' content, whatever their names and formatting."""
+    digest = hashlib.sha256()
+    for motion in motions:
+        # Times and root positions are plain sums and copies, so every machine gets the same bits.
+        for values in (motion.times, motion.poses[:, :3]):
+            digest.update(np.rint(values * 1e4).astype("<i8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _frame_table(fields: Fields, character: Character) -> Array:
+    rows = fields.get("Frames")
+    if not isinstance(rows, list) or not 2 <= len(rows) <= MAX_FRAMES:
+        raise InputError(f"{fields.place}: Frames must be a list of 2 to {MAX_FRAMES} rows")
+    width = character.pose_size + 1
+    for frame, row in enumerate(rows):
+        place = f"{fields.place}, frame {frame}"
+        if not isinstance(row, list) or len(row) != width:
+            found = f"{len(row)} values" if isinstance(row, list) else brief(row)
+            raise InputError(
+                f"{place}: found {found}, but {Path(character.name).name} needs rows of {width}"
+            )
+        for column, value in enumerate(row):
+            if not is_number(value) or abs(value) > 1e6:
+                owner = np.searchsorted(character.skeleton.pose_index, column - 1, "right") - 1
+                name = character.bodies[owner].name if column else "duration"
+                raise InputError(
+                    f"{place}, column {column} ({name}): {brief(value)} is not a finite number within a million"
+                )
+    return np.array(rows, float)
+
+
+def _motion(fields: Fields, character: Character, weight: float = 1.0) -> Motion:
+    loops = fields.choice("Loop", ("wrap", "none"), "none") == "wrap"
+    table = _frame_table(fields, character)
+    durations, poses = table[:-1, 0], np.ascontiguousarray(table[:, 1:])
+    if durations.min() < 1e-6:
+        frame = durations.argmin()
+        raise InputError(
+            f"{fields.place}, frame {frame}: the duration {durations[frame]:g} must be above zero"
+        )
+    for body, start in character.quaternion_starts.items():
+        norms = np.linalg.norm(poses[:, start : start + 4], axis=1, keepdims=True)
+        if norms.min() < 1e-6:
+            raise InputError(
+                f"{fields.place}, frame {norms.argmin()}, joint {character.bodies[body].name}: "
+                "the quaternion is zero. No rotation is written 1, 0, 0, 0."
+            )
+        poses[:, start : start + 4] /= norms
+    return Motion(fields.place, np.r_[0, np.cumsum(durations)], poses, loops, weight)
+
+
+def load_motions(path: Path, character: Character) -> list[Motion]:
+    """The clips of a motion file, a weighted clip list or a folder."""
+    if path.is_dir():
+        entries = [(file, 1.0) for file in sorted(path.glob("[!.]*.txt"))]
+    else:
+        fields = read_json(path, MAX_FILE_SIZE)
+        if "Motions" not in fields:
+            return [_motion(fields, character)]
+        entries = [
+            (find(entry.text("File"), "motions", path, entry.place), entry.number("Weight", 1.0, 0))
+            for entry in fields.children("Motions")
+        ]
+    if len(entries) > MAX_CLIPS or not any(weight for _, weight in entries):
+        raise InputError(
+            f"{path}: expected 1 to {MAX_CLIPS} .txt clips, with some weight above zero"
+        )
+    return [_motion(read_json(file, MAX_FILE_SIZE), character, weight) for file, weight in entries]

@@ -1,0 +1,1 @@
+"""The `deepmimic` command: one module per subcommand."""

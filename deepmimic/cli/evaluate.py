@@ -1,0 +1,32 @@
+"""`deepmimic eval`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deepmimic.cli.replay_options import SHARED_HELP, read_replay
+from deepmimic.evaluation import evaluate
+from deepmimic.options import boolean, describe, number, option
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
+    seconds: float = option(20.0, number(0.1, 3600), "their length (20)")
+    json: bool = option(False, boolean, "print one JSON object")
+
+
+HELP = f"usage: deepmimic eval --arg_file FILE | --model_files MODEL\n\n{SHARED_HELP}\n{describe(EvalOptions)}"
+
+
+def run(words: Sequence[str]) -> int:
+    options, request = read_replay(EvalOptions, words)
+    if request.model is None:
+        raise request.error("scene", "kin_char has no policy to score")
+    figures = evaluate(request, options.episodes, options.seconds)
+    print(
+        json.dumps(figures)
+        if options.json
+        else "\n".join(f"{name:<14}{value:g}" for name, value in figures.items())
+    )
+    return 0

@@ -1,0 +1,69 @@
+"""Choosing the subcommand, and turning errors into messages and exit statuses."""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from deepmimic import __version__
+from deepmimic.util.errors import InputError, note, suggestion
+
+COMMANDS = {
+    "train": ("train", "learn a clip"),
+    "play": ("play", "replay a policy or a clip, in a window or into a video"),
+    "eval": ("evaluate", "score a policy in PyBullet"),
+    "plot": ("plot", "draw the learning curves of runs"),
+}
+BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+
+
+def program() -> str:
+    """How the user calls us, for the commands that we suggest."""
+    return os.environ.get("DEEPMIMIC_PROGRAM", "deepmimic")
+
+
+def reporting_errors(action: Callable[[], int]) -> int:
+    try:
+        return action()
+    except InputError as error:
+        note(f"error: {error}")
+        return BAD_INPUT
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return FAILURE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        listing = "\n".join(f"  {name:<8}{purpose}" for name, (_, purpose) in COMMANDS.items())
+        print(
+            f"usage: {program()} COMMAND [--key value ...]\n\n{listing}\n\nEach command has --help."
+        )
+        return 0 if words else BAD_INPUT
+    if words[0] == "--version":
+        print(__version__)
+        return 0
+    if words[0] not in COMMANDS:
+        raise InputError(
+            f"unknown command {words[0]}.{suggestion(words[0], COMMANDS)} Choose from {', '.join(COMMANDS)}."
+        )
+    module = importlib.import_module(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
+    if {"-h", "--help"} & set(words):
+        print(module.HELP)
+        return 0
+    return module.run(words[1:])
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    return reporting_errors(lambda: _dispatch(sys.argv[1:] if words is None else words))
+
+
+def optimizer_main() -> int:
+    """`DeepMimic_Optimizer.py`: one rank of whatever job it is in. It never starts workers."""
+    from deepmimic.cli import train
+
+    if {"-h", "--help"} & set(sys.argv):
+        return main(["train", "--help"])
+    return reporting_errors(lambda: train.run(sys.argv[1:], may_launch=False))

@@ -1,0 +1,31 @@
+"""`deepmimic train`: check the request, then train here or start workers."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+
+from deepmimic import _IMPORTED_AT
+from deepmimic.cli import worker
+from deepmimic.cli.launcher import launch_workers
+from deepmimic.options import describe
+from deepmimic.request import training_request
+from deepmimic.settings import Settings
+from deepmimic.training.run import starting_policy
+from deepmimic.util.arguments import parse_command_line
+
+HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP [--key value ...]\n\n{describe(Settings)}"
+
+
+def run(words: Sequence[str], may_launch: bool = True) -> int:
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
+    inside_job = any(
+        name in os.environ for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
+    )
+    if may_launch and not inside_job:
+        request = training_request(parse_command_line(words))
+        if request.settings.num_workers > 1 or request.settings.mpi_args:
+            starting_policy(request)
+            return launch_workers(request.settings, [repr(_IMPORTED_AT), str(columns), *words])
+        return worker.work(words, _IMPORTED_AT, columns, request)
+    return worker.work(words, _IMPORTED_AT, columns)

@@ -1,0 +1,1 @@
+"""Engines, tasks and the batch environment that joins them."""

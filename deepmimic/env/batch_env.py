@@ -1,0 +1,36 @@
+"""An engine and a task, joined into the environment that agents see."""
+
+import numpy as np
+
+from deepmimic.env.engines.engine import Engine
+from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.records import Step
+from deepmimic.util.compiled import Array
+
+
+class BatchEnv:
+    """Implements `records.Environment`. Returned observations are overwritten by the next call."""
+
+    def __init__(self, engine: Engine, task: ImitationTask) -> None:
+        self.engine, self.task = engine, task
+        self.spec, self.size = task.spec, len(engine.pose)
+
+    def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> Array:
+        self.task.reset(ids, random, phases)
+        self.engine.set_state(ids, self.task.state.pose, self.task.state.velocity)
+        return self.task.observe(ids)
+
+    def step(self, actions: Array, ids: Array) -> Step:
+        engine, task = self.engine, self.task
+        engine.step(task.targets(actions, ids), ids)
+        task.advance(ids, engine.pose, engine.velocity, engine.touched)
+        return Step(task.observe(ids), task.rewards(), task.ends())
+
+    def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
+        self.task.testing, self.task.samples, self.task.progress = testing, samples, progress
+
+    def full_returns(self) -> Array:
+        return self.task.step_limit
+
+    def close(self) -> None:
+        self.engine.close()

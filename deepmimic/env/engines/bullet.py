@@ -1,0 +1,78 @@
+"""The PyBullet engine: the default, and the judge of every other."""
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
+from deepmimic.env.engines.engine import TIME_STEP, TOUCH_DISTANCE
+from deepmimic.records import ACTIONS_PER_SECOND
+from deepmimic.util.compiled import Array
+
+
+class BulletEngine:
+    """Each character has a client of its own, of about 30 MB.
+
+    Taking turns on one client would be smaller but wrong: Bullet builds up a foot's contact
+    points over several steps, and swapping states loses them.
+    """
+
+    def __init__(
+        self, character: Character, size: int, window: bool = False, time_step: float = TIME_STEP
+    ) -> None:
+        self.bodies = [BulletBody(BulletScene(window, time_step), character) for _ in range(size)]
+        self.pose = np.zeros((size, character.pose_size))
+        self.velocity = np.zeros((size, character.velocity_size))
+        self.touched = np.zeros((size, len(character.bodies)), bool)
+        self.pushes = np.zeros((size, len(character.bodies), 3))
+        self._substeps = int(1 / (ACTIONS_PER_SECOND * time_step) + 1e-6)
+
+    def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
+        self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
+        for env in ids:
+            body = self.bodies[env]
+            # Bullet keeps contact points until a collision pass finds them apart.
+            body.scene.call("resetBasePositionAndOrientation", body.id, [0, 1000, 0], [0, 0, 0, 1])
+            body.scene.call("performCollisionDetection")
+            body.put(pose[env], velocity[env])
+
+    def step(self, targets: Array, ids: Array) -> None:
+        pushed = self.pushes.any(axis=(1, 2))
+        # Bullet's stable PD is not safe with NaN targets. Such a character counts as exploded.
+        sound = np.isfinite(targets[ids]).all(axis=1)
+        self.pose[ids[~sound]] = np.nan
+        self.touched[ids] = False
+        for env in ids[sound].tolist():
+            body, touched = self.bodies[env], self.touched[env]
+            client, ground = body.scene.client, body.scene.ground
+            command = body.motor_command(targets[env])
+            links = set()
+            for _ in range(self._substeps):
+                pybullet.setJointMotorControlMultiDofArray(*command, physicsClientId=client)
+                if pushed[env]:
+                    self._push(body, self.pushes[env])
+                pybullet.stepSimulation(client)
+                for point in pybullet.getContactPoints(body.id, ground, -2, -2, client):
+                    if point[8] < TOUCH_DISTANCE:
+                        links.add(point[3])
+            for link in links:
+                touched[link] = True
+            body.get(self.pose[env], self.velocity[env])
+
+    @staticmethod
+    def _push(body: BulletBody, forces: Array) -> None:
+        for link in np.flatnonzero(forces.any(axis=1)).tolist():
+            center = body.scene.call("getLinkState", body.id, link, computeForwardKinematics=True)[
+                0
+            ]
+            body.scene.call(
+                "applyExternalForce",
+                body.id,
+                link,
+                forces[link].tolist(),
+                center,
+                pybullet.WORLD_FRAME,
+            )
+
+    def close(self) -> None:
+        for body in self.bodies:
+            body.scene.close()

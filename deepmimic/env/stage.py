@@ -1,0 +1,101 @@
+"""Drawing a character and its reference, in a window or into pictures."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError
+
+CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
+CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 2.6, 200.0, -12.0, 50.0
+
+
+def require_display() -> None:
+    """PyBullet ends the whole process if it cannot open its window, so try in another first."""
+    trial = [
+        sys.executable,
+        "-c",
+        "import pybullet; pybullet.connect(pybullet.GUI); print('opened', flush=True)",
+    ]
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY")
+        and b"opened" in subprocess.run(trial, capture_output=True, check=False).stdout
+    ):
+        raise InputError(
+            "There is no display to open a window on. Use --video out.mp4 (or render_mode='rgb_array')."
+        )
+
+
+class Stage:
+    """Adds colours, a see-through reference and a following camera to a character's scene."""
+
+    def __init__(self, body: BulletBody, character: Character) -> None:
+        self.scene, self._body, self._character = body.scene, body, character
+        self._rest = np.zeros(character.velocity_size)
+        self._ghost: BulletBody | None = None
+        self._focus: Array | None = None
+        self._paint(body, CHARACTER_COLOUR)
+        self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
+        if self._window:
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, 0)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_Y_AXIS_UP, 1)
+            self.scene.call(
+                "resetDebugVisualizerCamera", CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, [0, 0.9, 0]
+            )
+
+    def _paint(self, body: BulletBody, colour: tuple[float, ...]) -> None:
+        for link in body.links:
+            self.scene.call("changeVisualShape", body.id, link, rgbaColor=colour)
+
+    def _add_ghost(self) -> BulletBody:
+        ghost = BulletBody(self.scene, self._character)
+        self._paint(ghost, REFERENCE_COLOUR)
+        for link in (-1, *ghost.links):
+            self.scene.call("setCollisionFilterGroupMask", ghost.id, link, 0, 0)
+        return ghost
+
+    def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
+        """Pose the bodies and follow the character. A `simulated` one is left as it is."""
+        if not np.isfinite(pose).all():
+            return
+        if not simulated:
+            self._body.put(pose, self._rest)
+        if reference is not None:
+            self._ghost = self._ghost or self._add_ghost()
+            self._ghost.put(reference, self._rest)
+        # The camera's height eases, so that jumps and falls look like jumps and falls.
+        height = (
+            pose[1] if self._focus is None else self._focus[1] + 0.05 * (pose[1] - self._focus[1])
+        )
+        self._focus = np.array([pose[0], max(height, 0.5), pose[2]])
+        if self._window:
+            yaw, pitch, distance = self.scene.call("getDebugVisualizerCamera")[8:11]
+            self.scene.call(
+                "resetDebugVisualizerCamera", distance, yaw, pitch, self._focus.tolist()
+            )
+
+    def picture(self, width: int = 640, height: int = 400) -> Array:
+        """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""
+        assert self._focus is not None
+        view = pybullet.computeViewMatrixFromYawPitchRoll(
+            self._focus.tolist(), CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, 0, 1
+        )
+        projection = pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, 0.1, 100)
+        image = self.scene.call(
+            "getCameraImage", width, height, view, projection, lightDirection=[1, 3, 2],
+            renderer=pybullet.ER_TINY_RENDERER, flags=pybullet.ER_NO_SEGMENTATION_MASK,
+        )  # fmt: skip
+        return np.array(image[2], np.uint8).reshape(height, width, 4)[..., :3].copy()
+
+
+def open_stage(character: Character, window: bool = False) -> Stage:
+    """A scene that only draws."""
+    if window:
+        require_display()
+    return Stage(BulletBody(BulletScene(window), character), character)

@@ -1,0 +1,139 @@
+"""The imitation task: follow a clip without falling."""
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.kinematics import LINEAR, State, clearances, empty_state, place_bodies
+from deepmimic.env.tasks.actions import ActionCoding
+from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
+from deepmimic.env.tasks.observations import ObservationCoding
+from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.reward import (
+    HEIGHT_GAP,
+    REWARD_TERMS,
+    UPRIGHTNESS,
+    WORST_GAP,
+    measure_gaps,
+    reward_terms,
+)
+from deepmimic.records import End, EnvSpec
+from deepmimic.util.compiled import Array, kernel
+
+# Where a test counts a character as fallen even though no listed body touches the ground.
+ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
+# The original's test for a simulation that has blown up, in m/s and rad/s.
+EXPLOSION_SPEED = 100.0
+
+
+@kernel
+def _find_explosions(state: State, ids: Array, exploded: Array) -> None:
+    for env in ids:
+        sound = True
+        for body in range(state.bodies.shape[1]):
+            for column in range(state.bodies.shape[2]):
+                # NaN fails either comparison.
+                sound &= abs(state.bodies[env, body, column]) <= (
+                    EXPLOSION_SPEED if column >= LINEAR else 1e9
+                )
+        exploded[env] = not sound
+
+
+class ImitationTask:
+    """`reset` and `advance` change the task. `observe`, `rewards` and `ends` only read it."""
+
+    def __init__(
+        self,
+        character: Character,
+        reference: Reference,
+        observation: ObservationCoding,
+        action: ActionCoding,
+        rules: EpisodeRules,
+        reward_weights: tuple[float, ...],
+    ) -> None:
+        size = len(reference.playback.time)
+        self.character, self.reference, self.rules = character, reference, rules
+        self.spec = EnvSpec(observation.space, action.space)
+        self.state = empty_state(character, size)
+        self.terms = np.zeros((size, len(REWARD_TERMS)))
+        self.gaps = np.zeros((size, 4))
+        self.steps, self.step_limit = np.zeros(size, np.int64), np.ones(size, np.int64)
+        self.testing, self.samples, self.progress = False, 0, 0.0
+        self._observation, self._action = observation, action
+        self._weights = np.array(reward_weights) / sum(reward_weights)
+        self._fall_bodies = np.array(rules.fall_bodies, np.int64)
+        self._observations = np.zeros((size, observation.size), np.float32)
+        self._targets = np.zeros((size, character.pose_size - 7))
+        self._last_end = np.zeros(size, np.int64)
+        self._astray_steps = np.zeros(size, np.int64)
+        self._fallen, self._exploded = np.zeros(size, bool), np.zeros(size, bool)
+
+    def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> None:
+        """Put `state` on the clip, lifted out of the ground, at the given or random phases."""
+        library, count = self.reference.library, len(ids)
+        clips = np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
+        loops, lengths = library.loops[clips], library.length[clips]
+        if phases is None:
+            # A test of a clip that ends must leave something to perform.
+            phases = random.random(count) * np.where(loops | (not self.testing), 1.0, 0.5)
+        times = phases * lengths
+        yaws = random.uniform(-np.pi, np.pi, count) if self.rules.random_heading else 0.0
+        self.reference.start(ids, clips, times, yaws)
+
+        skeleton, wanted = self.character.skeleton, self.reference.state
+        self.state.pose[ids], self.state.velocity[ids] = wanted.pose[ids], wanted.velocity[ids]
+        self.state.pose[ids, 1] -= np.minimum(clearances(skeleton, wanted, ids).min(axis=1), 0)
+        place_bodies(skeleton, self.state, ids)
+
+        if self.testing:
+            seconds, hold = np.full(count, self.rules.test_seconds), 0.0
+        else:
+            seconds, hold = (
+                self.rules.limits.draw(count, self.samples, self.progress, random),
+                self.rules.hold_end,
+            )
+        remaining = np.where(loops, np.inf, lengths + hold - times)
+        self.step_limit[ids] = to_steps(np.minimum(seconds, remaining))
+        self._last_end[ids] = np.where(remaining <= seconds, End.SUCCESS, End.TIMEOUT)
+        self.steps[ids] = self._astray_steps[ids] = 0
+        self._fallen[ids] = self._exploded[ids] = False
+
+    def targets(self, actions: Array, ids: Array) -> Array:
+        self._action.decode(
+            np.ascontiguousarray(actions, float), self.reference, ids, self._targets
+        )
+        return self._targets
+
+    def advance(self, ids: Array, pose: Array, velocity: Array, touched: Array) -> None:
+        """Take in the engine's state after one action."""
+        state, wanted, gaps = self.state, self.reference.state, self.gaps
+        state.pose[:], state.velocity[:] = pose, velocity
+        place_bodies(self.character.skeleton, state, ids)
+        _find_explosions(state, ids, self._exploded)
+        self.reference.advance(ids, state.pose)
+        reward_terms(self.character.skeleton, state, wanted, ids, self.terms)
+        measure_gaps(state, wanted, ids, gaps)
+        self.steps[ids] += 1
+
+        self._fallen = touched[:, self._fall_bodies].any(axis=1)
+        if self.rules.root_rotation_fails:
+            half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))
+            self._fallen |= half_angle_cosine < np.cos(np.pi / 4)
+        if self.testing:
+            astray = (gaps[ids, UPRIGHTNESS] < 0) | (gaps[ids, HEIGHT_GAP] > ASTRAY_HEIGHT)
+            self._astray_steps[ids] = (self._astray_steps[ids] + 1) * astray
+            self._fallen |= self._astray_steps >= ASTRAY_STEPS
+        else:
+            self._fallen |= gaps[:, WORST_GAP] > self.rules.max_body_gap
+
+    def observe(self, ids: Array) -> Array:
+        self._observation.encode(self.state, self.reference, ids, self._observations)
+        return self._observations
+
+    def rewards(self) -> Array:
+        return np.where(self._fallen | self._exploded, 0.0, self.terms @ self._weights)
+
+    def ends(self) -> Array:
+        ends = self._last_end * (self.steps >= self.step_limit)
+        ends[self._fallen] = End.FAIL
+        ends[self._exploded] = End.EXPLODED
+        return ends

@@ -1,0 +1,146 @@
+"""Observation codings. A released name never changes its meaning: policies depend on it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
+from deepmimic.anim.kinematics import ANGULAR, CENTER, LINEAR, ROTATION, State, mass_mean
+from deepmimic.anim.library import MotionLibrary, phase_at
+from deepmimic.env.tasks.reference import Playback, Reference
+from deepmimic.records import FROZEN, PER_FEATURE, ObservationSpace
+from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.rotations import about_y, difference, heading
+from deepmimic.util.vectors import (
+    inverse,
+    multiply,
+    put,
+    quaternion_at,
+    rotate,
+    subtract,
+    vector_at,
+)
+
+HARMONICS = 6
+
+
+@kernel
+def _phase(library: MotionLibrary, playback: Playback, ids: Array, out: Array, start: int) -> None:
+    for env in ids:
+        out[env, start] = phase_at(library, playback.clip[env], playback.time[env])
+
+
+@kernel
+def _harmonics(
+    library: MotionLibrary, playback: Playback, ids: Array, out: Array, start: int
+) -> None:
+    """Sine and cosine of multiples of the phase, which let a small network keep sharp time."""
+    for env in ids:
+        angle = 2 * math.pi * phase_at(library, playback.clip[env], playback.time[env])
+        for index in range(HARMONICS):
+            put(
+                out[env],
+                start + 2 * index,
+                (math.sin((index + 1) * angle), math.cos((index + 1) * angle)),
+            )
+
+
+@kernel
+def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
+    """Root height, each body's position and rotation, then its velocities, in heading axes."""
+    for env in ids:
+        row, root = out[env], vector_at(state.pose[env], 0)
+        unturn = about_y(-heading(quaternion_at(state.pose[env], 3)))
+        at = put(row, start, (root[1],))
+        for index in range(state.bodies.shape[1]):
+            body = state.bodies[env, index]
+            at = put(row, at, rotate(unturn, subtract(vector_at(body, CENTER), root)))
+            w, x, y, z = multiply(unturn, quaternion_at(body, ROTATION))
+            at = put(row, at, (w, x, y, z) if w >= 0 else (-w, -x, -y, -z))
+        for index in range(state.bodies.shape[1]):
+            at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], LINEAR)))
+            at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], ANGULAR)))
+
+
+@kernel
+def _errors(
+    skeleton: Skeleton, state: State, reference: State, ids: Array, out: Array, start: int
+) -> None:
+    """Reference minus character: rotations, then the root's motion in the root's axes."""
+    for env in ids:
+        row, pose, wanted = out[env], state.pose[env], reference.pose[env]
+        at = put(row, start, difference(quaternion_at(pose, 3), quaternion_at(wanted, 3)))
+        for body in range(1, len(skeleton.joint)):
+            index = skeleton.pose_index[body]
+            if skeleton.joint[body] == SPHERICAL:
+                at = put(
+                    row, at, difference(quaternion_at(pose, index), quaternion_at(wanted, index))
+                )
+            elif skeleton.joint[body] == HINGE:
+                at = put(row, at, (wanted[index] - pose[index],))
+        unturn = inverse(quaternion_at(pose, 3))
+        shift = subtract(vector_at(wanted, 0), vector_at(pose, 0))
+        drift = subtract(
+            mass_mean(skeleton, reference.bodies[env], LINEAR),
+            mass_mean(skeleton, state.bodies[env], LINEAR),
+        )
+        spin = subtract(vector_at(reference.velocity[env], 3), vector_at(state.velocity[env], 3))
+        put(
+            row,
+            at,
+            (*rotate(unturn, shift), *rotate(unturn, drift), *rotate(unturn, spin), shift[1]),
+        )
+
+
+class Part(NamedTuple):
+    """A run of features. `write` takes state, reference, ids, output and the first column."""
+
+    size: Callable[[Character], int]
+    write: Callable[[State, Reference, Array, Array, int], None]
+    group: int = PER_FEATURE
+    mean: float = 0.0
+    deviation: float = 1.0
+
+
+PHASE = Part(
+    lambda _: 1,
+    lambda _, reference, *out: _phase(reference.library, reference.playback, *out),
+    FROZEN,
+    0.5,
+    0.5,
+)
+PHASE_HARMONICS = Part(
+    lambda _: 2 * HARMONICS,
+    lambda _, reference, *out: _harmonics(reference.library, reference.playback, *out),
+)
+BODIES = Part(
+    lambda character: 1 + 13 * len(character.bodies), lambda state, _, *out: _bodies(state, *out)
+)
+ERRORS = Part(
+    lambda character: character.velocity_size + 7,
+    lambda state, reference, *out: _errors(reference.skeleton, state, reference.state, *out),
+)
+
+OBSERVATION_CODINGS = {
+    "classic-v1": (PHASE, BODIES),
+    "tracking-v1": (PHASE, BODIES, ERRORS, PHASE_HARMONICS),
+}
+
+
+class ObservationCoding:
+    def __init__(self, name: str, character: Character) -> None:
+        self._parts = OBSERVATION_CODINGS[name]
+        sizes = [part.size(character) for part in self._parts]
+        self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
+        self.size = sum(sizes)
+        self.space = ObservationSpace(
+            mean=np.repeat([part.mean for part in self._parts], sizes),
+            deviation=np.repeat([part.deviation for part in self._parts], sizes),
+            groups=np.repeat([part.group for part in self._parts], sizes),
+        )
+
+    def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
+        for part, start in zip(self._parts, self._starts, strict=True):
+            part.write(state, reference, ids, out, start)

@@ -1,0 +1,101 @@
+"""The imitation reward of the original DeepMimic code, and distances between two states."""
+
+import math
+
+from deepmimic.anim.character import HINGE, SPHERICAL, Skeleton
+from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, State, mass_mean
+from deepmimic.util.compiled import Array, inline, kernel
+from deepmimic.util.rotations import about_y, difference, heading
+from deepmimic.util.vectors import (
+    Vector,
+    dot,
+    inverse,
+    put,
+    quaternion_at,
+    rotate,
+    squared_distance,
+    subtract,
+    vector_at,
+)
+
+REWARD_TERMS = ("pose", "velocity", "end_effector", "root", "center_of_mass")
+REWARD_WEIGHTS = (0.5, 0.05, 0.15, 0.2, 0.1)
+# Columns that `measure_gaps` writes.
+MEAN_GAP, WORST_GAP, UPRIGHTNESS, HEIGHT_GAP = range(4)
+
+
+@inline
+def _limb(state: State, env: int, body: int) -> Vector:
+    """A joint's position: X and Z from the root in its heading's axes, Y above the ground."""
+    pose = state.pose[env]
+    position = subtract(vector_at(state.bodies[env, body], JOINT), (pose[0], 0.0, pose[2]))
+    return rotate(about_y(-heading(quaternion_at(pose, 3))), position)
+
+
+@kernel
+def reward_terms(
+    skeleton: Skeleton, state: State, reference: State, ids: Array, terms: Array
+) -> None:
+    """Write each term, exp(-scale * squared error), in the order of REWARD_TERMS."""
+    # The scales were tuned on 15 bodies; the joint weights sum to 1 whatever their number.
+    size_factor = len(skeleton.joint) / 15
+    for env in ids:
+        pose, wanted = state.pose[env], reference.pose[env]
+        velocity, wanted_velocity = state.velocity[env], reference.velocity[env]
+        turn = difference(quaternion_at(pose, 3), quaternion_at(wanted, 3))
+        root_spin = squared_distance(vector_at(velocity, 3), vector_at(wanted_velocity, 3))
+        root = (
+            squared_distance(vector_at(pose, 0), vector_at(wanted, 0))
+            + 0.1 * dot(turn, turn)
+            + 0.01 * squared_distance(vector_at(velocity, 0), vector_at(wanted_velocity, 0))
+            + 0.001 * root_spin
+        )
+        angles, spins = (
+            skeleton.reward_weight[0] * dot(turn, turn),
+            skeleton.reward_weight[0] * root_spin,
+        )
+        for body in range(1, len(skeleton.joint)):
+            at, weight = skeleton.pose_index[body], skeleton.reward_weight[body]
+            if skeleton.joint[body] == SPHERICAL:
+                turn = difference(quaternion_at(pose, at), quaternion_at(wanted, at))
+                angles += weight * dot(turn, turn)
+            elif skeleton.joint[body] == HINGE:
+                angles += weight * (pose[at] - wanted[at]) ** 2
+            for index in range(skeleton.velocity_index[body], skeleton.velocity_index[body + 1]):
+                spins += weight * (velocity[index] - wanted_velocity[index]) ** 2
+        limbs = 0.0
+        for body in skeleton.end_effectors:
+            limbs += squared_distance(_limb(state, env, body), _limb(reference, env, body))
+        drift = squared_distance(
+            mass_mean(skeleton, state.bodies[env], LINEAR),
+            mass_mean(skeleton, reference.bodies[env], LINEAR),
+        )
+        errors = 2 * size_factor * angles, 0.1 * size_factor * spins, 10 * limbs, 5 * root, drift
+        for term in range(len(errors)):
+            terms[env, term] = math.exp(-errors[term])
+
+
+@kernel
+def measure_gaps(state: State, reference: State, ids: Array, gaps: Array) -> None:
+    """How far each character is from its reference.
+
+    MEAN_GAP: the mean distance between body centres, each taken from its own root.
+    WORST_GAP: the largest such distance, with heights taken from the ground.
+    UPRIGHTNESS: the cosine of the roots' difference in tilt, whatever their headings.
+    HEIGHT_GAP: the roots' difference in height.
+    """
+    for env in ids:
+        pose, wanted = state.pose[env], reference.pose[env]
+        shift = subtract(vector_at(pose, 0), vector_at(wanted, 0))
+        total = worst = 0.0
+        count = state.bodies.shape[1]
+        for body in range(count):
+            gap = subtract(
+                vector_at(state.bodies[env, body], CENTER),
+                vector_at(reference.bodies[env, body], CENTER),
+            )
+            total += math.sqrt(squared_distance(gap, shift))
+            worst = max(worst, squared_distance(gap, (shift[0], 0.0, shift[2])))
+        up = rotate(inverse(quaternion_at(pose, 3)), (0.0, 1.0, 0.0))
+        wanted_up = rotate(inverse(quaternion_at(wanted, 3)), (0.0, 1.0, 0.0))
+        put(gaps[env], 0, (total / count, math.sqrt(worst), dot(up, wanted_up), abs(shift[1])))

@@ -1,0 +1,1 @@
+"""The imitation task behind the Gymnasium and Gym interfaces."""

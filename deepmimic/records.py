@@ -1,0 +1,78 @@
+"""What environments and agents agree on. Neither imports the other."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from deepmimic.util.compiled import Array
+
+ACTIONS_PER_SECOND = 30
+# Normalizer groups. Features that share any positive id share one mean and deviation.
+PER_FEATURE, FROZEN = 0, -1
+
+
+class End(IntEnum):
+    """How an episode or a path ended."""
+
+    RUNNING = 0
+    FAIL = 1
+    SUCCESS = 2
+    TIMEOUT = 3
+    CUT = 4  # The path stops here but the episode goes on.
+    EXPLODED = 5
+
+
+@dataclass(frozen=True)
+class ObservationSpace:
+    """Starting statistics and normalizer group of each feature. The goal comes last."""
+
+    mean: Array
+    deviation: Array
+    groups: Array
+    goal_size: int = 0
+
+
+@dataclass(frozen=True)
+class ActionSpace:
+    """An action is `mean + deviation * network output`, and is meant to stay within the bounds."""
+
+    mean: Array
+    deviation: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    observation: ObservationSpace
+    action: ActionSpace
+    reward_range: tuple[float, float] = (0.0, 1.0)
+
+
+class Step(NamedTuple):
+    """One row per environment. Rows of environments that did not step mean nothing."""
+
+    observations: Array  # After the action; the final one where an episode ended.
+    rewards: Array
+    ends: Array
+
+
+class Environment(Protocol):
+    """A batch of environments. It never resets by itself, so no final observation is lost."""
+
+    spec: EnvSpec
+    size: int
+
+    def reset(self, ids: Array, random: np.random.Generator) -> Array:
+        """Start episodes in the given environments. Returns the observations of all."""
+
+    def step(self, actions: Array, ids: Array) -> Step:
+        """Advance the given environments. `actions` has a row for every environment."""
+
+    def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
+        """Choose the rules of later episodes, given the samples and the share of budget spent."""
+
+    def full_returns(self) -> Array:
+        """The return that a flawless run of each current episode would earn."""

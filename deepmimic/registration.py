@@ -1,0 +1,34 @@
+"""The environment ids, for both Gym and Gymnasium."""
+
+import contextlib
+import io
+
+import gymnasium
+
+# Gym prints a notice about its own age when it is imported.
+with contextlib.redirect_stderr(io.StringIO()):
+    import gym
+
+SKILLS = (
+    *("walk", "run", "jump", "crawl", "roll", "kick", "punch", "spin", "spinkick", "cartwheel"),
+    *("backflip", "dance_a", "dance_b", "getup_faceup", "getup_facedown"),
+)
+
+
+def _register(name: str, maker: str, steps: int | None = None, **arguments: str) -> None:
+    shared = {"max_episode_steps": steps, "reward_threshold": steps, "kwargs": arguments}
+    gymnasium.register(name, f"deepmimic.gym_envs.gymnasium_env:{maker}", **shared)  # type: ignore[arg-type]
+    # Gym's passive checker uses np.bool8, which NumPy 2 lacks.
+    gym.register(name, f"deepmimic.gym_envs.gym_env:{maker}", disable_env_checker=True, **shared)
+
+
+def register_environments() -> None:
+    _register("DeepMimic-v0", "DeepMimicEnv")
+    for skill in SKILLS:
+        name = skill.title().replace("_", "")
+        _register(
+            f"DeepMimic{name}-v0", "DeepMimicEnv", arg_file=f"train_humanoid3d_{skill}_args.txt"
+        )
+    for skill in ("walk", "backflip"):
+        name = f"HumanoidDeepMimic{skill.title()}BulletEnv-v1"
+        _register(name, "ClassicEnv", 2000, arg_file=f"run_humanoid3d_{skill}_args.txt")

@@ -1,0 +1,83 @@
+"""The `--key value ...` syntax that argument files and the command line share."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import read_text
+
+_TOKEN = re.compile(
+    r"""(?P<comment>\#.*) | (?P<key>--[^\s=]+)=? | "(?P<double>[^"]*)" | '(?P<single>[^']*)'
+    | (?P<unclosed>["']) | (?P<word>\S+)""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """The words that follow one key, and where they were written."""
+
+    words: list[str]
+    place: str
+    file: Path | None = None
+
+
+Arguments = dict[str, Argument]
+
+
+def _group(tokens: Iterable[tuple[bool, str, str]], file: Path | None) -> Arguments:
+    """Group (is a key, text, place) tokens. As in the original, a key's first occurrence wins."""
+    arguments: Arguments = {}
+    current = None
+    for is_key, text, place in tokens:
+        if is_key:
+            current = Argument([], place, file)
+            arguments.setdefault(text[2:].lower().replace("-", "_"), current)
+        elif current is None:
+            raise InputError(f"{place}: expected a key that starts with --, found {brief(text)}")
+        else:
+            current.words.append(text)
+    return arguments
+
+
+def _file_tokens(path: Path) -> Iterator[tuple[bool, str, str]]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        place = f"{path}, line {number}"
+        for match in _TOKEN.finditer(line):
+            kind = str(match.lastgroup)
+            if kind == "unclosed":
+                raise InputError(f"{place}: a quotation mark is not closed")
+            if kind == "word":
+                # The original's reader takes commas for separators.
+                if word := match[kind].strip(","):
+                    yield False, word, place
+            elif kind != "comment":
+                yield kind == "key", match[kind], place
+
+
+def read_argument_file(path: Path) -> Arguments:
+    return _group(_file_tokens(path), path)
+
+
+def parse_command_line(words: Sequence[str]) -> Arguments:
+    tokens = []
+    for word in words:
+        if word.startswith("--") and len(word) > 2:
+            key, equals, value = word.partition("=")
+            tokens += [(True, key)] + [(False, value)] * bool(equals)
+        else:
+            tokens.append((False, word))
+    return _group(((is_key, text, "command line") for is_key, text in tokens), None)
+
+
+def from_values(values: dict[str, object], place: str, file: Path | None = None) -> Arguments:
+    """Arguments from JSON or keyword values. `None` means not given."""
+    return {
+        key.lower(): Argument(
+            list(map(str, value if isinstance(value, list | tuple) else [value])), place, file
+        )
+        for key, value in values.items()
+        if value is not None
+    }

@@ -1,0 +1,128 @@
+"""The only door to other ranks. Every rank must make the same calls in the same order."""
+
+import os
+import time
+import zlib
+from collections.abc import Callable
+from typing import NoReturn, Protocol, TypeVar
+
+import numpy as np
+
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError
+
+Result = TypeVar("Result")
+
+
+class Communicator(Protocol):
+    rank: int
+    size: int
+
+    def sum(self, values: Array) -> Array:
+        """The sum over all ranks. The result may be `values` itself, overwritten."""
+
+    def broadcast(self, content: bytes, root: int = 0) -> bytes:
+        """The bytes of rank `root`."""
+
+    def abort(self, status: int) -> NoReturn:
+        """End every rank at once."""
+
+
+class SerialCommunicator:
+    rank = 0
+    size = 1
+
+    def sum(self, values: Array) -> Array:
+        return values
+
+    def broadcast(self, content: bytes, root: int = 0) -> bytes:
+        return content
+
+    def abort(self, status: int) -> NoReturn:
+        raise SystemExit(status)
+
+
+class MpiCommunicator:
+    def __init__(self) -> None:
+        from mpi4py import MPI
+
+        self._world, self._in_place = MPI.COMM_WORLD, MPI.IN_PLACE
+        self.rank, self.size = self._world.rank, self._world.size
+        self._crowded = False
+        crowded = self._world.Split_type(MPI.COMM_TYPE_SHARED).size > usable_cores()
+        self._crowded = bool(self.sum(np.array([float(crowded)]))[0])
+
+    def _gather_round(self) -> None:
+        """MPI waits by spinning, which starves the ranks still at work when they share cores."""
+        if self._crowded:
+            arrival = self._world.Ibarrier()
+            while not arrival.Test():
+                time.sleep(0.001)
+
+    def sum(self, values: Array) -> Array:
+        values = np.require(values, requirements=["C", "W"])
+        self._gather_round()
+        self._world.Allreduce(self._in_place, values)
+        return values
+
+    def broadcast(self, content: bytes, root: int = 0) -> bytes:
+        length = self.sum(np.array([len(content) * (self.rank == root)]))[0]
+        buffer = bytearray(content if self.rank == root else int(length))
+        self._world.Bcast(buffer, root)
+        return bytes(buffer)
+
+    def abort(self, status: int) -> NoReturn:
+        self._world.Abort(status)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def connect() -> Communicator:
+    """Join the job that `mpiexec` or `srun` started. Alone, MPI is not loaded."""
+    sizes = [os.environ.get(name) for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")]
+    launched = int(sizes[0] or sizes[1] or 1)
+    if launched == 1 and ("PMIX_RANK" not in os.environ or any(sizes)):
+        return SerialCommunicator()
+    if sizes[0]:
+        # Otherwise mpi4py prefers the MPICH wheel, and every rank believes that it is alone.
+        os.environ.setdefault("MPI4PY_LIBMPI", os.pathsep.join(["libmpi.so.40", "libmpi.40.dylib"]))
+    communicator = MpiCommunicator()
+    if communicator.size < launched:
+        raise InputError(
+            f"mpiexec started {launched} ranks but MPI sees {communicator.size}: mpi4py loaded "
+            "another MPI than the launcher's. Set MPI4PY_LIBMPI to the launcher's libmpi."
+        )
+    return communicator
+
+
+def on_every_rank(communicator: Communicator, action: Callable[[], Result]) -> Result:
+    """Run `action`, then wait for all. If any rank's input was bad, every rank raises."""
+    failure = None
+    try:
+        result = action()
+    except InputError as error:
+        failure = error
+    failed = np.zeros(communicator.size, np.int64)
+    failed[communicator.rank] = failure is not None
+    failed = communicator.sum(failed)
+    if failed.any():
+        first = int(failed.argmax())
+        message = communicator.broadcast(str(failure).encode(errors="replace"), first).decode()
+        raise InputError(f"rank {first}: {message}" if first else message)
+    return result
+
+
+def on_root(communicator: Communicator, action: Callable[[], Result]) -> Result | None:
+    """Like `on_every_rank`, but only rank 0 acts."""
+    return on_every_rank(communicator, lambda: action() if communicator.rank == 0 else None)
+
+
+def check_agreement(communicator: Communicator, name: str, values: Array) -> None:
+    """Raise on every rank unless all hold exactly rank 0's values."""
+    if communicator.size > 1:
+        checksum = zlib.crc32(values.tobytes()).to_bytes(4, "big")
+        differing = communicator.sum(np.array([int(checksum != communicator.broadcast(checksum))]))
+        if differing[0]:
+            raise RuntimeError(f"{differing[0]} ranks disagree with rank 0 on the {name}")

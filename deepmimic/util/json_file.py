@@ -1,0 +1,123 @@
+"""JSON files, read with tolerance for trailing commas and letter case, and checked field by field."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from deepmimic.util.errors import InputError, brief, suggestion
+from deepmimic.util.files import MEGABYTE, read_text
+
+# Strings are matched too, so that commas inside them are left alone.
+_STRING_OR_TRAILING_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])')
+_REQUIRED: Any = object()
+BOOLEANS = dict.fromkeys(["true", "t", "1", "yes", "on"], True)
+BOOLEANS |= dict.fromkeys(["false", "f", "0", "no", "off"], False)
+
+
+class Fields:
+    """A JSON object whose getters name the file and key when a value is wrong."""
+
+    def __init__(self, content: object, place: str) -> None:
+        if not isinstance(content, dict):
+            raise InputError(f"{place}: expected an object in braces, found {brief(content)}")
+        self.place = place
+        self.content: dict[str, Any] = content
+        self._values = {key.lower(): value for key, value in content.items()}
+
+    def __contains__(self, key: str) -> bool:
+        return key.lower() in self._values
+
+    def error(self, key: str, wanted: str) -> InputError:
+        return InputError(f"{self.place}: {key} must be {wanted}, not {brief(self.get(key, None))}")
+
+    def allow_only(self, known: Iterable[str]) -> None:
+        known = list(known)
+        lowered = {name.lower() for name in known}
+        for key in self.content:
+            if key.lower() not in lowered:
+                raise InputError(f"{self.place}: unknown key {brief(key)}.{suggestion(key, known)}")
+
+    def get(self, key: str, default: Any = _REQUIRED) -> Any:
+        value = self._values.get(key.lower(), default)
+        if value is _REQUIRED:
+            raise InputError(f"{self.place}: the key {key} is missing")
+        return value
+
+    def number(
+        self, key: str, default: Any = _REQUIRED, low: float = -1e15, high: float = 1e15
+    ) -> float:
+        value = self.get(key, default)
+        if key in self and not (is_number(value) and low <= value <= high):
+            bounds = f" from {low:g} to {high:g}" if high < 1e15 else f" of at least {low:g}"
+            raise self.error(key, "a number" + (bounds if low > -1e15 else ""))
+        return float(value)
+
+    def integer(
+        self, key: str, default: Any = _REQUIRED, low: float = 0, high: float = 1e15
+    ) -> int:
+        value = self.number(key, default, low, high)
+        if not value.is_integer():
+            raise self.error(key, "a whole number")
+        return int(value)
+
+    def numbers(self, key: str, count: int, default: Any = _REQUIRED) -> tuple[float, ...]:
+        values = self.get(key, default)
+        if not (
+            isinstance(values, list | tuple)
+            and len(values) == count
+            and all(map(is_number, values))
+        ):
+            raise self.error(key, f"a list of {count} numbers")
+        return tuple(map(float, values))
+
+    def boolean(self, key: str, default: bool = False) -> bool:
+        value = BOOLEANS.get(str(self.get(key, default)).lower())
+        if value is None:
+            raise self.error(key, "true or false")
+        return value
+
+    def text(self, key: str, default: Any = _REQUIRED) -> str:
+        value = self.get(key, default)
+        if not isinstance(value, str):
+            raise self.error(key, "text in quotes")
+        return value
+
+    def choice(self, key: str, choices: Iterable[str], default: Any = _REQUIRED) -> str:
+        value = self.text(key, default).strip().lower()
+        if value not in choices:
+            raise self.error(key, "one of " + ", ".join(choices))
+        return value
+
+    def child(self, key: str, default: Any = _REQUIRED) -> "Fields":
+        return Fields(self.get(key, default), f"{self.place}, {key}")
+
+    def children(self, key: str) -> list["Fields"]:
+        items = self.get(key)
+        if not isinstance(items, list) or not items:
+            raise self.error(key, "a list with at least one entry")
+        return [Fields(item, f"{self.place}, {key}[{index}]") for index, item in enumerate(items)]
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
+
+
+def read_json(path: Path, limit: int = MEGABYTE) -> Fields:
+    # A blank takes the comma's place, so that line and column numbers stay true.
+    text = _STRING_OR_TRAILING_COMMA.sub(
+        lambda match: " " if match[0] == "," else match[0], read_text(path, limit)
+    )
+    try:
+        return Fields(json.loads(text), str(path))
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise InputError(f"{path}: brackets are nested too deeply") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(f"{path}: a number has too many digits") from None
