@@ -2,17 +2,21 @@
 
 import math
 import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.kinematics import place_bodies
+from deepmimic.anim.kinematics import clearances, place_bodies
 from deepmimic.request import Request, replay_request
 from deepmimic.util.arguments import from_values
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
 from deepmimic.world import build_task, fitted_policy
+
+if TYPE_CHECKING:
+    from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
 
 _ONLY = np.arange(1)
 _Z_UP_TO_Y_UP = Rotation.from_rotvec([-math.pi / 2, 0, 0])
@@ -46,6 +50,25 @@ class Controller:
         if self._z_up:
             _turn_root(_Z_UP_TO_Y_UP.inv(), pose, velocity)
         return pose, velocity
+
+    def spawn(
+        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: int = 0
+    ) -> "BulletBody[BulletClient]":
+        """Load the character into your PyBullet client, standing on the ground in the clip's pose.
+
+        `position` is in the ground plane and `heading` turns it about the up axis. The result has
+        `id`, `state()` and `drive(targets)`.
+        """
+        from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+
+        up = 2 if self._z_up else 1
+        pose, velocity = self.reference_state()
+        _turn_root(Rotation.from_rotvec(heading * np.eye(3)[up]), pose, velocity)
+        depth = -clearances(self._task.character.skeleton, self._task.reference.state, _ONLY).min()
+        pose[:3] = np.insert(np.array(position, float), up, pose[up] + max(depth, 0))
+        body = BulletBody(BulletClient(client), self._task.character)
+        body.put(pose, velocity)
+        return body
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
         """PD targets, laid out like `pose[7:]`. Call it 30 times per simulated second."""

@@ -155,7 +155,10 @@ def _resumed(model: Model, command: Arguments) -> TrainingRequest:
         raise InputError(
             f"{model.path}: holds a policy but no training state. Use --model_files to fine-tune it."
         )
-    arguments = _without(_stack(_saved(model), command), "model_files")
+    saved = _saved(model)
+    if _peek(saved | command, "engine") != _peek(saved, "engine"):
+        saved = _without(saved, "num_envs")  # What suits one engine would swamp the other.
+    arguments = _without(_stack(saved, command), "model_files")
     settings = read_options(Settings, arguments)
     agent = load_agent_settings(settings.agent_files) if settings.agent_files else _agent_of(model)
     return TrainingRequest(

@@ -34,10 +34,10 @@ def require_display() -> None:
 class Stage:
     """Adds colours, a see-through reference and a following camera to a character's scene."""
 
-    def __init__(self, body: BulletBody, character: Character) -> None:
+    def __init__(self, body: BulletBody[BulletScene], character: Character) -> None:
         self.scene, self._body, self._character = body.scene, body, character
         self._rest = np.zeros(character.velocity_size)
-        self._ghost: BulletBody | None = None
+        self._ghost: BulletBody[BulletScene] | None = None
         self._focus: Array | None = None
         self._paint(body, CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
@@ -49,11 +49,11 @@ class Stage:
                 "resetDebugVisualizerCamera", CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, [0, 0.9, 0]
             )
 
-    def _paint(self, body: BulletBody, colour: tuple[float, ...]) -> None:
+    def _paint(self, body: BulletBody[BulletScene], colour: tuple[float, ...]) -> None:
         for link in body.links:
             self.scene.call("changeVisualShape", body.id, link, rgbaColor=colour)
 
-    def _add_ghost(self) -> BulletBody:
+    def _add_ghost(self) -> BulletBody[BulletScene]:
         ghost = BulletBody(self.scene, self._character)
         self._paint(ghost, REFERENCE_COLOUR)
         for link in (-1, *ghost.links):

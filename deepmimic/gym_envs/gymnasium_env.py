@@ -18,7 +18,7 @@ from deepmimic.world import build_engine, build_task
 
 # What the -v0 ids mean. A change here needs new ids.
 _V0_CODINGS = {"observation_coding": "tracking-v1", "action_coding": "offset-v1"}
-_V0_DEFAULTS = {"time_end_lim_max": 20, "max_body_gap": 0.5}
+_V0_DEFAULTS = {"time_lim_max": 20, "max_body_gap": 0.5}
 OBSERVATION_BOUND = 500.0
 METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": ACTIONS_PER_SECOND}
 
@@ -26,10 +26,8 @@ METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": ACTIONS_PER_SE
 def v0_request(settings: dict[str, Any]) -> Request:
     if fixed := settings.keys() & _V0_CODINGS:
         raise InputError(f"{fixed.pop()} is fixed by the environment id")
-    defaults: dict[str, object] = {} if "time_lim_max" in settings else dict(_V0_DEFAULTS)
-    defaults["max_body_gap"] = _V0_DEFAULTS["max_body_gap"]
     return environment_request(
-        from_values({**settings, **_V0_CODINGS}, "make"), from_values(defaults, "defaults")
+        from_values({**settings, **_V0_CODINGS}, "make"), from_values(_V0_DEFAULTS, "defaults")
     )
 
 

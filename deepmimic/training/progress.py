@@ -24,7 +24,7 @@ class ProgressDisplay:
 
     def show(self, row: Row, progress: float, rate: float, seconds_left: float, last: bool) -> None:
         parts = [f"{row['Samples']:,.0f} samples", f"{rate:,.0f} samples/s"]
-        named = {"reward": "Train_Reward", "return": "Test_Score"}
+        named = {"reward": "Train_Reward", "return": "Test_Score", "in PyBullet": "PyBullet_Score"}
         parts += [
             f"{name} {row[key]:.3f}"
             for name, key in named.items()
@@ -38,10 +38,6 @@ class ProgressDisplay:
         elif last or time.monotonic() - self._shown_at >= LINE_PERIOD:
             self._shown_at = time.monotonic()
             print(f"iteration {row['Iteration']:.0f}: " + ", ".join(parts), flush=True)
-
-    def say(self, message: str) -> None:
-        tqdm.write(message, file=sys.stdout)
-        sys.stdout.flush()
 
     def close(self) -> None:
         if self._bar is not None:

@@ -1,7 +1,7 @@
 """The `--key value ...` syntax that argument files and the command line share."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,7 +72,7 @@ def parse_command_line(words: Sequence[str]) -> Arguments:
     return _group(((is_key, text, "command line") for is_key, text in tokens), None)
 
 
-def from_values(values: dict[str, object], place: str, file: Path | None = None) -> Arguments:
+def from_values(values: Mapping[str, object], place: str, file: Path | None = None) -> Arguments:
     """Arguments from JSON or keyword values. `None` means not given."""
     return {
         key.lower(): Argument(

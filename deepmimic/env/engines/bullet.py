@@ -59,19 +59,11 @@ class BulletEngine:
             body.get(self.pose[env], self.velocity[env])
 
     @staticmethod
-    def _push(body: BulletBody, forces: Array) -> None:
+    def _push(body: BulletBody[BulletScene], forces: Array) -> None:
         for link in np.flatnonzero(forces.any(axis=1)).tolist():
-            center = body.scene.call("getLinkState", body.id, link, computeForwardKinematics=True)[
-                0
-            ]
-            body.scene.call(
-                "applyExternalForce",
-                body.id,
-                link,
-                forces[link].tolist(),
-                center,
-                pybullet.WORLD_FRAME,
-            )
+            state = body.scene.call("getLinkState", body.id, link, computeForwardKinematics=True)
+            force = forces[link].tolist(), state[0], pybullet.WORLD_FRAME
+            body.scene.call("applyExternalForce", body.id, link, *force)
 
     def close(self) -> None:
         for body in self.bodies:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -18,11 +18,22 @@ with silenced():
     import pybullet as pybullet
 
 
-class BulletScene:
+class BulletClient:
+    def __init__(self, client: int) -> None:
+        self.client = client
+
+    def call(self, function: str, *arguments: Any, **options: Any) -> Any:
+        """Call a PyBullet function on this client."""
+        return getattr(pybullet, function)(*arguments, physicsClientId=self.client, **options)
+
+
+Scene = TypeVar("Scene", bound=BulletClient)
+
+
+class BulletScene(BulletClient):
     def __init__(self, window: bool = False, time_step: float = TIME_STEP) -> None:
-        self.time_step = time_step
         with silenced():
-            self.client: int = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
+            super().__init__(pybullet.connect(pybullet.GUI if window else pybullet.DIRECT))
             level = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
             plane = str(BULLET_DATA / "plane_implicit.urdf")
             self.ground: int = self.call(
@@ -37,10 +48,6 @@ class BulletScene:
         )
         self.call("changeDynamics", self.ground, -1, lateralFriction=SURFACE_FRICTION)
 
-    def call(self, function: str, *arguments: Any, **options: Any) -> Any:
-        """Call a PyBullet function on this client."""
-        return getattr(pybullet, function)(*arguments, physicsClientId=self.client, **options)
-
     def close(self) -> None:
         if self.client >= 0 and self.call("isConnected"):
             with silenced():
@@ -49,11 +56,12 @@ class BulletScene:
         self.client = -1
 
 
-class BulletBody:
+class BulletBody(Generic[Scene]):
     """A character in a scene, addressed in our pose and velocity layout."""
 
-    def __init__(self, scene: BulletScene, character: Character) -> None:
+    def __init__(self, scene: Scene, character: Character) -> None:
         self.scene, self.joints = scene, character.driven
+        self._sizes = character.pose_size, character.velocity_size
         self.links = range(len(character.bodies))
         flags = (
             pybullet.URDF_MAINTAIN_LINK_ORDER
@@ -128,3 +136,15 @@ class BulletBody:
         """Arguments of `setJointMotorControlMultiDofArray`, which acts for one step only."""
         angles = self._split(targets[self._target_order], self._pose_slices)
         return self.id, self.joints, pybullet.STABLE_PD_CONTROL, angles, *self._gains
+
+    def state(self) -> tuple[Array, Array]:
+        """The pose and the velocity."""
+        pose, velocity = map(np.zeros, self._sizes)
+        self.get(pose, velocity)
+        return pose, velocity
+
+    def drive(self, targets: Array) -> None:
+        """Apply stable PD torques. They last for one `stepSimulation`."""
+        self.scene.call(
+            "setJointMotorControlMultiDofArray", *self.motor_command(np.asarray(targets))
+        )

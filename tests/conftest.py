@@ -1,0 +1,33 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from deepmimic.anim.character_file import HUMANOID, load_character
+from deepmimic.util.resources import DATA
+
+
+@pytest.fixture(scope="session")
+def humanoid():
+    return load_character(DATA / HUMANOID)
+
+
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def display(monkeypatch):
+    """A virtual screen with the tools to type on it and photograph it."""
+    if not all(map(shutil.which, ["Xvfb", "xdotool"])):
+        pytest.skip("needs Xvfb and xdotool")
+    reading, writing = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writing), "-screen", "0", "1024x768x24"]
+    with subprocess.Popen(command, pass_fds=[writing], stderr=subprocess.DEVNULL) as server:
+        os.close(writing)
+        with open(reading) as pipe:
+            monkeypatch.setenv("DISPLAY", ":" + pipe.readline().strip())
+        yield
+        server.terminate()

@@ -1,0 +1,204 @@
+import numpy as np
+import pytest
+
+from deepmimic.agents.network import ACTIVATIONS, Network
+from deepmimic.agents.normalizer import Normalizer
+from deepmimic.agents.path import Path
+from deepmimic.agents.replay_buffer import ReplayBuffer
+from deepmimic.agents.returns import lambda_returns
+from deepmimic.agents.rl_agent import Mode
+from deepmimic.agents.settings import NetworkSettings
+from deepmimic.agents.solver import Optimizer, Solver
+from deepmimic.agents.tensors import forward, tf, unflatten
+from deepmimic.records import End
+from deepmimic.util.communicator import SerialCommunicator
+from tests.toy import EchoEnv, toy_agent
+
+STEP = np.dtype([("reward", np.float32)])
+
+
+def path_of(rewards, end):
+    return Path(
+        np.zeros((len(rewards) + 1, 1), np.float32), np.array([(r,) for r in rewards], STEP), end
+    )
+
+
+def test_returns_match_hand_worked_numbers():
+    buffer = ReplayBuffer(100, 1, STEP)
+    for rewards, end in [
+        ([1, 2], End.FAIL),
+        ([1], End.SUCCESS),
+        ([1], End.TIMEOUT),
+        ([3], End.CUT),
+    ]:
+        buffer.store(path_of(rewards, end))
+    values = [9, 4, 7, 9, 7, 9, 6, 9, 8]
+    returns = lambda_returns(buffer.batch(), values, 0.5, 0.25, (0, 2))
+    assert returns.tolist() == [1 + 0.5 * (0.75 * 4 + 0.25 * 2), 2, 2, 4, 7]
+    assert buffer.batch().rows.tolist() == [0, 1, 3, 5, 7]
+
+
+def test_a_full_buffer_drops_its_oldest_paths_whole():
+    buffer = ReplayBuffer(4, 1, STEP)
+    for rewards in ([1, 2], [3], [4, 5]):
+        buffer.store(path_of(rewards, End.CUT))
+    assert buffer.batch().steps["reward"].tolist() == [3, 4, 5]
+
+
+def test_normalizer_groups():
+    values = (
+        np.random.default_rng(0)
+        .normal([1, 2, 3, 4, 5], [1, 2, 3, 4, 0], (500, 5))
+        .astype(np.float32)
+    )
+    normalizer = Normalizer(np.full(5, 0.5), np.full(5, 0.01), np.array([0, -1, 7, 7, 0]), clip=5)
+    for part in np.split(values, [100, 100]):
+        normalizer.update(part, SerialCommunicator())
+    pooled = values[:, 2:4]
+    assert normalizer.mean == pytest.approx(
+        [values[:, 0].mean(), 0.5, pooled.mean(), pooled.mean(), 5], 1e-5
+    )
+    assert normalizer.deviation == pytest.approx(
+        [values[:, 0].std(), 0.01, pooled.std(), pooled.std(), 0.02], 1e-5
+    )
+    assert normalizer.normalize(values).max() == 5
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_numpy_and_tensorflow_networks_agree(activation):
+    random = np.random.default_rng(0)
+    network = Network.initial([5, 7, 6, 3], activation, random)
+    network.parameters += random.normal(0, 0.3, network.parameters.shape)
+    inputs = random.normal(size=(9, 5)).astype(np.float32)
+    expected = forward(
+        network, unflatten(network, tf.constant(network.parameters)), tf.constant(inputs)
+    )
+    assert network(inputs) == pytest.approx(expected.numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["momentum", "adam"])
+def test_optimizers_match_tensorflow(method):
+    random = np.random.default_rng(0)
+    weights, theirs = np.ones(5, np.float32), tf.Variable(tf.ones(5))
+    first, second = tf.Variable(tf.zeros(5)), tf.Variable(tf.zeros(5))
+    optimizer = Optimizer(weights, method, NetworkSettings((), 0.1, 0.9, 0))
+    for step in range(1, 20):
+        gradient = random.normal(size=5).astype(np.float32)
+        optimizer.step(4 * gradient, 4)
+        shared = {"var": theirs.handle, "lr": 0.1, "grad": gradient}
+        if method == "adam":
+            powers = {"beta1_power": 0.9**step, "beta2_power": 0.99**step}
+            tf.raw_ops.ResourceApplyAdam(
+                m=first.handle,
+                v=second.handle,
+                beta1=0.9,
+                beta2=0.99,
+                epsilon=1e-8,
+                **powers,
+                **shared,
+            )
+        else:
+            tf.raw_ops.ResourceApplyMomentum(accum=first.handle, momentum=0.9, **shared)
+    assert weights == pytest.approx(theirs.numpy(), abs=1e-5)
+
+
+def test_a_gradient_that_is_not_finite_is_skipped():
+    weights = np.ones(2, np.float32)
+    solver = Solver(
+        {"a": Optimizer(weights, "adam", NetworkSettings((), 0.1, 0.9, 0))}, SerialCommunicator()
+    )
+    solver.step(np.array([1, np.nan, 1], np.float32))
+    assert weights.tolist() == [1, 1]
+
+
+def test_ppo_losses_match_hand_worked_numbers():
+    agent = toy_agent(ActorNet=[], CriticNet=[], ActorWeightDecay=0.5)
+    # The mean is 3 and the value 1 for both samples. The second's ratio is exp(0.5).
+    weights = [2.0, 0.0, 1.0], [0.0, 0.0, 1.0]
+    inputs, actions, old_means, advantages = (
+        [[1.0, 0.0]] * 2,
+        [[3.0], [3.0]],
+        [[3.0], [2.0]],
+        [2.0, 1.0],
+    )
+    arguments = *weights, 1.0, inputs, actions, old_means, advantages, inputs, [0.0, 4.0]
+    flat = agent._gradient(*map(tf.constant, arguments)).numpy()
+    bound, decay, surrogate = 2 * 0.5 * (3 - 2) ** 2, 2 * 0.5 * 0.5 * 2**2, 2 + 1.2
+    assert flat[6:] == pytest.approx([2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
+    assert flat[:6] == pytest.approx([2 + 2 * 0.5 * 2, 0, 2, -2, 0, -2])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"TargetKL": 0.02, "ActorStepsize": 1e-4},
+        {
+            "Optimizer": "momentum",
+            "ExpParamsBeg": {"Rate": 0.5, "Noise": 0.3},
+            "ExpParamsEnd": {"Rate": 0.5, "Noise": 0.3},
+        },
+    ],
+)
+def test_ppo_learns(changes):
+    agent = toy_agent(**changes)
+    assert agent.test(agent.env, 16)["Score"] < 0.55
+    for _ in range(40):
+        agent.train()
+    assert agent.test(agent.env, 16)["Score"] > 0.95
+
+
+@pytest.mark.parametrize(("end", "share"), [(End.TIMEOUT, 1), (End.FAIL, 0.5)])
+def test_time_limits_bootstrap_and_failures_do_not(end, share):
+    agent = toy_agent(EchoEnv(length=1, end=end))
+    for _ in range(40):
+        reward = agent.train()["Train_Reward"]
+    assert agent.policy.value(agent.env.observations).mean() == pytest.approx(
+        2 * reward * share, abs=0.15
+    )
+
+
+def test_modes():
+    agent = toy_agent(EchoEnv(length=10))
+    agent.train()
+    assert (agent.mode, agent.samples, agent.episodes, agent.replay_buffer.size) == (
+        Mode.TRAIN,
+        256,
+        24,
+        0,
+    )
+    agent.finish_episodes()
+    assert (agent.mode, agent.replay_buffer.batch().lengths.tolist()) == (Mode.TRAIN_END, [8] * 8)
+    count = agent.policy.normalizer.count
+    agent.test(agent.env, 11)
+    assert (agent.mode, agent.replay_buffer.size, agent.policy.normalizer.count) == (
+        Mode.TEST,
+        64,
+        count,
+    )
+    assert agent.train()["Samples"] == 256 + 64 + 256
+
+
+def test_exploded_episodes_are_dropped_and_counted():
+    agent = toy_agent(EchoEnv(length=8, end=End.EXPLODED))
+    before = agent.policy.actor.parameters.copy()
+    assert agent.train()["Exploded"] == 32
+    assert agent.policy.normalizer.count == 0
+    assert (agent.policy.actor.parameters == before).all()
+
+
+def test_stock_schedule_keys():
+    rates = {"ExpParamsBeg": {"Rate": 1}, "ExpParamsEnd": {"Rate": 0}}
+    agent = toy_agent(
+        InitSamples=300, NormalizerSamples=600, ExpAnnealSamples=1024, TarClipFrac=10, **rates
+    )
+    rows, counts = [], []
+    for _ in range(9):
+        agent.set_progress(0)
+        rows.append(agent.train())
+        counts.append(agent.policy.normalizer.count)
+    assert [np.isnan(row["Critic_Loss"]) for row in rows[:3]] == [True, True, False]
+    assert counts[1] < counts[2] == counts[-1]
+    assert [row["Exp_Rate"] for row in rows[:6]] == [1, 0.75, 0.5, 0.25, 0, 0]
+    assert [row["Actor_Stepsize"] for row in rows[6:]] == [3e-3, 6e-3, 1e-2]
+    assert toy_agent(UpdatePeriod=2.5).rollout_length == 40

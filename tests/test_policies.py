@@ -1,0 +1,145 @@
+"""Replaying, scoring and embedding trained policies."""
+
+import json
+import sys
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image, ImageGrab
+from scipy.spatial.transform import Rotation
+
+import deepmimic
+from deepmimic.cli.main import main
+from deepmimic.model_file import load_model
+from deepmimic.util.resources import find
+from tests.helpers import DEEPMIMIC, ROOT, WALK, referee, run, start, wait_until
+
+RUN_WALK = "run_humanoid3d_walk_args.txt"
+
+
+def test_the_shipped_walk_satisfies_the_referee():
+    judge = referee()
+    scores = judge.score(
+        deepmimic.load_controller(RUN_WALK), judge.Clip(WALK), judge.stock_falls("walk"), 3, 5
+    )
+    assert scores["return"] >= 0.93
+    assert scores["survival"] == 1
+    assert scores["pose_error"] <= 0.04
+
+
+def test_eval(capsys):
+    assert (
+        main(["eval", "--arg_file", RUN_WALK, "--episodes", "2", "--seconds", "4", "--json"]) == 0
+    )
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["return"] > 0.92, scores["survival"], 0 < scores["pose_error"] < 0.04) == (
+        True,
+        1,
+        True,
+    )
+    wrong = "--model_files", "humanoid3d_backflip.ckpt"
+    assert main(["eval", "--arg_file", RUN_WALK, *wrong, "--episodes", "2", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["return"] < 0.1, scores["survival"]) == (True, 0)
+
+
+@pytest.mark.parametrize("name", ["walk", "walk_COMenabled", "jump", "backflip", "spinkick"])
+def test_published_checkpoints_load(name):
+    policy = load_model(find(f"humanoid3d_{name}.ckpt", "policies")).policy
+    assert policy.actor.widths == (197, 1024, 512, 36)
+    assert 2 < policy.value(policy.normalizer.mean[None])[0] < 25
+
+
+def test_the_controller_anchors_anywhere_and_in_z_up_scenes():
+    def targets(turn, shift, **options):
+        controller = deepmimic.load_controller(RUN_WALK, **options)
+        controller.reset(1.1)
+        results = []
+        for pose, velocity in states:
+            root = (turn * Rotation.from_quat(pose[3:7], scalar_first=True)).as_quat(
+                scalar_first=True
+            )
+            moved = np.r_[turn.apply(pose[:3]) + shift, root, pose[7:]]
+            results.append(
+                controller.act(
+                    moved, np.r_[turn.apply(velocity[:6].reshape(2, 3)).ravel(), velocity[6:]]
+                )
+            )
+        return np.array(results)
+
+    source, states = deepmimic.load_controller(RUN_WALK), []
+    for step in range(10):
+        source.reset(1.1 + step / 33)
+        states.append(source.reference_state())
+    plain, yaw = targets(Rotation.identity(), 0), Rotation.from_rotvec([0, 2.5, 0])
+    assert targets(yaw, [7, 0, -3]) == pytest.approx(plain, abs=1e-4)
+    upright = Rotation.from_rotvec([np.pi / 2, 0, 0]) * yaw
+    assert targets(upright, [1, 2, 3], up_axis="z", ground_height=3) == pytest.approx(
+        plain, abs=1e-4
+    )
+
+
+def test_misfits_are_refused_with_the_reason():
+    model = find("humanoid3d_walk.npz", "policies")
+    with pytest.raises(deepmimic.InputError, match=r"trained on .*walk\.txt.*run\.txt differ"):
+        deepmimic.load_controller("run_humanoid3d_run_args.txt", model)
+    with pytest.raises(deepmimic.InputError, match="pose must hold 43"):
+        deepmimic.load_controller(model_file=model).act(np.ones(44), np.zeros(34))
+
+
+def test_the_example_walks():
+    distance = float(
+        run(sys.executable, ROOT / "examples/own_scene.py", "--no-window").stdout.split()[-2]
+    )
+    assert 8.5 < distance < 11
+
+
+def test_videos_need_no_display(monkeypatch, capsys):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    if sys.platform == "linux":
+        assert main(["play", "--arg_file", RUN_WALK]) == 2
+        assert "--video" in capsys.readouterr().err
+    assert main(["play", "--arg_file", RUN_WALK, "--video", "a b.mp4", "--seconds", "0.2"]) == 0
+    assert imageio_ffmpeg.count_frames_and_secs("a b.mp4")[0] == 6
+    clip = "--scene", "kin_char", "--motion_file", "humanoid3d_kick.txt"
+    assert main(["play", *clip, "--video", "clip.gif", "--seconds", "0.2"]) == 0
+    assert Image.open("clip.gif").n_frames == 6
+    assert sorted(path.name for path in Path().iterdir()) == ["a b.mp4", "clip.gif"]
+
+
+def screen_shows_character_and_reference():
+    red, green, blue = np.array(ImageGrab.grab().convert("RGB"), int).transpose(2, 0, 1)
+    return (red - blue > 60).sum() > 2000 and ((green - red > 10) & (green - blue > 10)).sum() > 100
+
+
+def test_the_window_and_its_keys(display):
+    def press(key):
+        run("xdotool", "mousemove", 500, 300, "key", "--delay", 100, key)
+        return viewer.stdout.readline().strip()
+
+    with start(*DEEPMIMIC, "play", "--arg_file", RUN_WALK, "--seconds", 100) as viewer:
+        try:
+            wait_until(lambda: viewer.stdout.readline().startswith("Keys"))
+            wait_until(screen_shows_character_and_reference, 60)
+            step = int(press("space").removeprefix("paused at step "))
+            assert press("s") == f"paused at step {step + 1}"
+            assert press("r") == "reset"
+            assert press("space") == "playing at step 0"
+            assert press("q") == ""
+            assert viewer.wait(30) == 0
+        finally:
+            viewer.kill()
+
+
+def test_gym_renders_to_a_window(display):
+    program = """
+import deepmimic, gymnasium
+from tests.test_policies import screen_shows_character_and_reference
+env = gymnasium.make("DeepMimicWalk-v0", render_mode="human")
+env.reset(seed=0)
+assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ in range(100))
+env.close()
+"""
+    run(sys.executable, "-c", program)
