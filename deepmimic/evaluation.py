@@ -17,7 +17,8 @@ CLIENTS = 8
 
 def evaluate(request: Request, episodes: int = 32, seconds: float = 20.0) -> dict[str, float]:
     """`return` is the mean reward per step, with the standard weights and zeros after a fall."""
-    request = replace(request, settings=replace(request.settings, reward_weights=REWARD_WEIGHTS))
+    settings = replace(request.settings, reward_weights=REWARD_WEIGHTS, engine="pybullet")
+    request = replace(request, settings=settings)
     with contextlib.closing(build_env(request, min(episodes, CLIENTS), seconds)) as env:
         policy = fitted_policy(request, env.spec)
         gaps = np.zeros(2)

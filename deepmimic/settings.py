@@ -43,6 +43,9 @@ class Settings:
     agent_files: Path | None = option(
         None, existing("agents"), "agent file (default: the fast recipe)"
     )
+    engine: str = option(
+        "pybullet", choice(["pybullet", "vector"]), "pybullet, or vector for much faster training"
+    )
     recipe: str | None = option(
         None, choice(["fast"]), "fast: our agent, codings and episode limits"
     )

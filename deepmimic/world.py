@@ -81,6 +81,10 @@ def build_task(request: Request, size: int, test_seconds: float | None = None) -
 
 
 def build_engine(request: Request, size: int) -> Engine:
+    if request.settings.engine == "vector":
+        from deepmimic.env.engines.vector.engine import VectorEngine
+
+        return VectorEngine(request.character, size)
     from deepmimic.env.engines.bullet import BulletEngine
 
     return BulletEngine(request.character, size)

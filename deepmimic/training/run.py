@@ -16,6 +16,7 @@ from deepmimic.env.batch_env import BatchEnv
 from deepmimic.request import TrainingRequest
 from deepmimic.training import folder
 from deepmimic.training.budget import Budget
+from deepmimic.training.cross_check import CrossCheck, gap_warning
 from deepmimic.training.logs import Row
 from deepmimic.training.progress import ProgressDisplay
 from deepmimic.training.recorder import Recorder
@@ -23,9 +24,9 @@ from deepmimic.util.communicator import Communicator, on_every_rank, on_root
 from deepmimic.util.errors import note
 from deepmimic.world import build_env, build_task, fitted_policy
 
-# A PyBullet client takes 30 MB, so it gets few environments with long paths.
-DEFAULT_ENVS = 16
-MAX_BULLET_CLIENTS = 1000
+# Per engine: environments in all, then the fewest and most per rank by default, then the most that
+# may be asked for. A PyBullet client takes 30 MB, so that engine gets few, with long paths.
+ENVIRONMENTS = {"pybullet": (16, 2, 8, 1000), "vector": (128, 8, 128, 65536)}
 
 
 @dataclass
@@ -48,11 +49,13 @@ def starting_policy(request: TrainingRequest) -> Policy:
 
 
 def _environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv:
-    total = request.settings.num_envs or max(DEFAULT_ENVS, 2 * communicator.size)
-    if not communicator.size <= total <= MAX_BULLET_CLIENTS * communicator.size:
+    usual, *per_rank = ENVIRONMENTS[request.settings.engine]
+    fewest, most, limit = (count * communicator.size for count in per_rank)
+    total = request.settings.num_envs or min(max(usual, fewest), most)
+    if not communicator.size <= total <= limit:
         raise request.error(
             "num_envs",
-            f"must give each of the {communicator.size} workers 1 to {MAX_BULLET_CLIENTS} environments",
+            f"must give each of the {communicator.size} workers 1 to {per_rank[-1]} environments",
         )
     size = len(range(communicator.rank, total, communicator.size))
 
@@ -80,6 +83,11 @@ class Run:
         )
         self._tests: Row = earlier.get("tests", {})
         self._test_seconds = 0.0
+        self._cross_check = None if settings.engine == "pybullet" else CrossCheck(request, agent)
+        if not self._cross_check:
+            self._tests = {
+                name: value for name, value in self._tests.items() if name.startswith("Test")
+            }
         self._recorder = on_root(
             agent.communicator, lambda: Recorder(request, agent, launch.command)
         )
@@ -105,10 +113,10 @@ class Run:
         if agent.settings.test_episodes:
             if not last:
                 agent.finish_episodes(self._budget.samples)
-            self._tests = {
-                f"Test_{name}": value
-                for name, value in agent.test(agent.env, agent.settings.test_episodes).items()
-            }
+            figures = agent.test(agent.env, agent.settings.test_episodes)
+            self._tests |= {f"Test_{name}": value for name, value in figures.items()}
+            if self._cross_check:
+                self._tests |= self._cross_check.run(last)
         self._test_seconds = time.monotonic() - started
 
     def _report(
@@ -117,9 +125,9 @@ class Run:
         assert self._recorder is not None
         agent, elapsed = self._agent, self._budget.elapsed()
         rate = (agent.samples - self._first_samples) / (elapsed - self._first_time)
-        tests = (
-            dict.fromkeys(("Test_Return", "Test_Score", "Test_Survival"), math.nan) | self._tests
-        )
+        names = ["Test_Return", "Test_Score", "Test_Survival"]
+        names += ["PyBullet_Score", "PyBullet_Episodes"] * bool(self._cross_check)
+        tests = dict.fromkeys(names, math.nan) | self._tests
         row = {
             "Iteration": agent.iteration - 1,
             "Wall_Time": elapsed / 3600,
@@ -173,6 +181,8 @@ class Run:
                 print(
                     f"Stopped and saved. Go on with:\n  {program} train --resume --output_path {output}"
                 )
+            elif warning := gap_warning(self._tests):
+                print(warning)
             if agent.exploded:
                 print(f"{agent.exploded} episodes exploded and were dropped.")
             print(

@@ -1,0 +1,175 @@
+"""The articulated-body algorithm: accelerations from forces, in time linear in the bodies.
+
+About its joint, in world axes, a body or a whole subtree answers accelerations (α, a) with
+
+    torque = A α + B a        force = Bᵀ α + C a
+
+For one body with inertia I, mass m and first moment h: A = I, B = [h]×, C = m. A joint gives way
+by G times the torque left over at it, where d is any extra inertia on the joint's diagonal:
+
+    spherical: G = (A + d)⁻¹        hinge about z: G = z zᵀ / (zᵀ A z + d)
+
+With K = G A and L = G B, the parent feels only A − A K, B − A L and C − Bᵀ L. The root is a
+spherical joint on a massless slider, whose G is the inverse of the C that is left.
+
+Gravity is absent: it moves a floating body as a whole, so `integrate` adds it to the root.
+"""
+
+from deepmimic.env.engines.vector.algebra import (
+    accumulate,
+    apply,
+    apply_transposed,
+    constant_at,
+    constant_matrix_at,
+    cross_times,
+    diagonal,
+    invert,
+    matrix_at,
+    minus,
+    plus,
+    product,
+    put_matrix,
+    times_cross,
+    transpose,
+    vector,
+    zero,
+)
+from deepmimic.env.engines.vector.lanes import splat
+from deepmimic.env.engines.vector.model import DAMPING, FIRST_MOMENT, MASS, Model
+from deepmimic.env.engines.vector.workspace import (
+    BIAS_SPIN,
+    BIAS_VELOCITY,
+    BLOCK_A,
+    BLOCK_B,
+    BLOCK_C,
+    CHANGE,
+    FORCE,
+    GAIN_G,
+    GAIN_K,
+    GAIN_L,
+    LEVER,
+    MOTOR,
+    ROTATION,
+    SPIN,
+    TORQUE,
+    TOTAL_SPIN,
+    TOTAL_VELOCITY,
+    Workspace,
+)
+from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
+
+
+@routine
+def load_bodies(model: Model, work: Workspace, inertia_column: int) -> None:
+    """Write each body's own A, B and C, and the wrench that its velocity causes.
+
+    torque = −(I α + h × a + ω × I ω)        force = −(m a + α × h + ω × (ω × h))
+
+    with the bias accelerations of `kinematics`.
+    """
+    for body in range(len(model.parent)):
+        frame, constants, factor = work.frames[body], model.bodies[body], work.factors[body]
+        rotation, mass = matrix_at(frame, ROTATION), splat(constants[MASS])
+        inertia = product(
+            product(rotation, constant_matrix_at(constants, inertia_column)), transpose(rotation)
+        )
+        x, y, z = moment = apply(rotation, constant_at(constants, FIRST_MOMENT))
+        put_matrix(factor, BLOCK_A, inertia)
+        put_matrix(factor, BLOCK_B, (vector(0.0, -z, y), vector(z, 0.0, -x), vector(-y, x, 0.0)))
+        put_matrix(factor, BLOCK_C, diagonal(mass))
+        spin, angular, linear = (
+            vector_at(frame, SPIN),
+            vector_at(frame, BIAS_SPIN),
+            vector_at(frame, BIAS_VELOCITY),
+        )
+        torque = add(
+            add(apply(inertia, angular), cross(moment, linear)), cross(spin, apply(inertia, spin))
+        )
+        force = add(
+            add(scale(linear, mass), cross(angular, moment)), cross(spin, cross(spin, moment))
+        )
+        put(work.sweeps[body], TORQUE, subtract(zero(), torque))
+        put(work.sweeps[body], FORCE, subtract(zero(), force))
+
+
+@routine
+def factorize(model: Model, work: Workspace, damping_time: float) -> None:
+    """Leaves to root: find G, K and L. Each joint's d is `damping_time` times its damping gain."""
+    for body in range(len(model.parent) - 1, -1, -1):
+        factor = work.factors[body]
+        a, b, c = matrix_at(factor, BLOCK_A), matrix_at(factor, BLOCK_B), matrix_at(factor, BLOCK_C)
+        extra = splat(damping_time * model.bodies[body, DAMPING] if body else 0.0)
+        if model.hinge[body]:
+            axis = transpose(matrix_at(work.frames[body], ROTATION))[2]
+            share = scale(axis, 1.0 / (dot(axis, apply(a, axis)) + extra))
+            gain = scale(share, axis[0]), scale(share, axis[1]), scale(share, axis[2])
+        else:
+            gain = invert(plus(a, diagonal(extra)))
+        angular, linear = product(gain, a), product(gain, b)
+        put_matrix(factor, GAIN_G, gain)
+        put_matrix(factor, GAIN_K, angular)
+        put_matrix(factor, GAIN_L, linear)
+        c = minus(c, product(transpose(b), linear))
+        if body == 0:
+            put_matrix(work.factors[len(model.parent)], GAIN_G, invert(c))
+        else:
+            a, b = minus(a, product(a, angular)), minus(b, product(a, linear))
+            # Refer it to the parent's joint: B' = B + [r]× C and A' = A + [r]× Bᵀ − B' [r]×.
+            lever, parent = vector_at(work.frames[body], LEVER), work.factors[model.parent[body]]
+            shifted = plus(b, cross_times(lever, c))
+            a = minus(plus(a, cross_times(lever, transpose(b))), times_cross(shifted, lever))
+            put_matrix(parent, BLOCK_A, plus(matrix_at(parent, BLOCK_A), a))
+            put_matrix(parent, BLOCK_B, plus(matrix_at(parent, BLOCK_B), shifted))
+            put_matrix(parent, BLOCK_C, plus(matrix_at(parent, BLOCK_C), c))
+
+
+@inline
+def pass_inward(
+    factor: Array, lever: Vector, torque: Vector, force: Vector, residual: Vector
+) -> tuple[Vector, Vector]:
+    """The part of a wrench that reaches the parent's joint, when `residual` torque turns this one."""
+    force = subtract(force, apply_transposed(matrix_at(factor, GAIN_L), residual))
+    torque = subtract(torque, apply_transposed(matrix_at(factor, GAIN_K), residual))
+    return add(torque, cross(lever, force)), force
+
+
+@routine
+def sweep_inward(model: Model, work: Workspace) -> None:
+    """Leaves to root: from TORQUE, FORCE and MOTOR, each joint's CHANGE if its parent were held."""
+    slider = len(model.parent)
+    for body in range(slider - 1, -1, -1):
+        sweep, factor = work.sweeps[body], work.factors[body]
+        torque, force = vector_at(sweep, TORQUE), vector_at(sweep, FORCE)
+        residual = add(torque, vector_at(sweep, MOTOR))
+        put(sweep, CHANGE, apply(matrix_at(factor, GAIN_G), residual))
+        torque, force = pass_inward(
+            factor, vector_at(work.frames[body], LEVER), torque, force, residual
+        )
+        if body == 0:
+            put(work.sweeps[slider], CHANGE, apply(matrix_at(work.factors[slider], GAIN_G), force))
+        else:
+            accumulate(work.sweeps[model.parent[body]], TORQUE, torque)
+            accumulate(work.sweeps[model.parent[body]], FORCE, force)
+
+
+@routine
+def sweep_outward(model: Model, work: Workspace) -> None:
+    """Root to leaves: correct each CHANGE for how the parent really moves, by −K α − L a."""
+    angular, linear = zero(), vector_at(work.sweeps[len(model.parent)], CHANGE)
+    for body in range(len(model.parent)):
+        sweep, factor = work.sweeps[body], work.factors[body]
+        if body > 0:
+            parent = work.sweeps[model.parent[body]]
+            angular = vector_at(parent, TOTAL_SPIN)
+            linear = add(
+                vector_at(parent, TOTAL_VELOCITY),
+                cross(angular, vector_at(work.frames[body], LEVER)),
+            )
+        carried = add(
+            apply(matrix_at(factor, GAIN_K), angular), apply(matrix_at(factor, GAIN_L), linear)
+        )
+        change = subtract(vector_at(sweep, CHANGE), carried)
+        put(sweep, CHANGE, change)
+        put(sweep, TOTAL_SPIN, add(angular, change))
+        put(sweep, TOTAL_VELOCITY, linear)

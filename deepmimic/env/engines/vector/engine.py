@@ -1,0 +1,31 @@
+"""The vector engine behind the `Engine` interface."""
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.env.engines.vector.model import build_model
+from deepmimic.env.engines.vector.step import Batch, step_characters
+from deepmimic.env.engines.vector.workspace import CACHE_COUNT, allocate_workspace
+from deepmimic.util.compiled import Array
+
+
+class VectorEngine:
+    def __init__(self, character: Character, size: int) -> None:
+        self._model = build_model(character)
+        self._memory = allocate_workspace(self._model)
+        self.pose = np.zeros((size, character.pose_size))
+        self.velocity = np.zeros((size, character.velocity_size))
+        self.touched = np.zeros((size, len(character.bodies)), bool)
+        self.pushes = np.zeros((size, len(character.bodies), 3))
+        caches = np.zeros((size, len(self._model.shapes), CACHE_COUNT + 1), np.float32)
+        self._batch = Batch(self.pose, self.velocity, caches, self.touched, self.pushes)
+
+    def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
+        self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
+        self._batch.caches[ids] = 0
+
+    def step(self, targets: Array, ids: Array) -> None:
+        step_characters(self._model, self._memory, self._batch, targets, ids)
+
+    def close(self) -> None:
+        pass

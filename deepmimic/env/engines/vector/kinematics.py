@@ -1,0 +1,90 @@
+"""Stage 1: from joint coordinates to each body's frame and velocity, root to leaves.
+
+For a body with parent p, lever r and joint velocity w (all in world axes):
+
+    x = x_p + r        ω = ω_p + w        v = v_p + ω_p × r
+
+If no joint accelerates, the body still does. These bias accelerations are
+
+    α = α_p + ω_p × w        a = a_p + α_p × r + ω_p × (ω_p × r)
+"""
+
+from deepmimic.env.engines.vector.algebra import (
+    Matrix,
+    apply,
+    constant_at,
+    constant_matrix_at,
+    matrix_at,
+    product,
+    put_matrix,
+    to_matrix,
+    zero,
+)
+from deepmimic.env.engines.vector.model import AXES, MIDDLE, OFFSET, REST, Model
+from deepmimic.env.engines.vector.workspace import (
+    BIAS_SPIN,
+    BIAS_VELOCITY,
+    LEVER,
+    ORIENTATION,
+    POSITION,
+    ROTATION,
+    SPEED,
+    SPIN,
+    TURN,
+    VELOCITY,
+    Workspace,
+)
+from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.vectors import Vector, add, cross, multiply, put, quaternion_at, vector_at
+
+
+@routine
+def place_frames(model: Model, work: Workspace) -> None:
+    for body in range(len(model.parent)):
+        frame, constants = work.frames[body], model.bodies[body]
+        orientation, position, lever = quaternion_at(work.joints[body], TURN), zero(), zero()
+        if body > 0:
+            parent = work.frames[model.parent[body]]
+            rest = multiply(quaternion_at(parent, ORIENTATION), quaternion_at(constants, REST))
+            orientation = multiply(rest, orientation)
+            lever = apply(matrix_at(parent, ROTATION), constant_at(constants, OFFSET))
+            position = add(vector_at(parent, POSITION), lever)
+        put(frame, ORIENTATION, orientation)
+        put_matrix(frame, ROTATION, to_matrix(orientation))
+        put(frame, POSITION, position)
+        put(frame, LEVER, lever)
+    for shape in range(len(model.shapes)):
+        frame = work.frames[model.link_body[model.shape_link[shape]]]
+        put(work.middles[shape], 0, to_world(frame, constant_at(model.shapes[shape], MIDDLE)))
+
+
+@inline
+def to_world(frame: Array, point: Vector) -> Vector:
+    """A point of a body, measured from the root joint."""
+    return add(vector_at(frame, POSITION), apply(matrix_at(frame, ROTATION), point))
+
+
+@inline
+def shape_axes(model: Model, work: Workspace, shape: int) -> Matrix:
+    """The rotation from a shape's axes to the world's."""
+    frame = work.frames[model.link_body[model.shape_link[shape]]]
+    return product(matrix_at(frame, ROTATION), constant_matrix_at(model.shapes[shape], AXES))
+
+
+@routine
+def spread_velocities(model: Model, work: Workspace) -> None:
+    put(work.frames[0], SPIN, vector_at(work.joints[0], SPEED))
+    put(work.frames[0], VELOCITY, vector_at(work.joints[len(model.parent)], SPEED))
+    for body in range(1, len(model.parent)):
+        frame, parent = work.frames[body], work.frames[model.parent[body]]
+        lever, spin = vector_at(frame, LEVER), vector_at(parent, SPIN)
+        relative = apply(matrix_at(frame, ROTATION), vector_at(work.joints[body], SPEED))
+        swing, bias = cross(spin, lever), vector_at(parent, BIAS_SPIN)
+        put(frame, SPIN, add(spin, relative))
+        put(frame, VELOCITY, add(vector_at(parent, VELOCITY), swing))
+        put(frame, BIAS_SPIN, add(bias, cross(spin, relative)))
+        put(
+            frame,
+            BIAS_VELOCITY,
+            add(vector_at(parent, BIAS_VELOCITY), add(cross(bias, lever), cross(spin, swing))),
+        )

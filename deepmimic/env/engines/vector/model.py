@@ -1,0 +1,180 @@
+"""A character as the constants that the stages read.
+
+Bodies on fixed joints are merged into their parents, so a *body* here has a moving joint. A *link*
+is one of the character's own bodies. Everything is in the frame of the body that carries it.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import FIXED, HINGE, IDENTITY, Body, Character, Shape
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError
+
+# Columns of `Model.bodies`. The two inertias are 3 × 3, about the joint.
+OFFSET, REST, MASS, FIRST_MOMENT, INERTIA, CONTROL_INERTIA = 0, 3, 7, 8, 11, 20
+STIFFNESS, DAMPING, MAX_TORQUE, LOWER, UPPER = range(29, 34)
+# Columns of `Model.shapes`. REACH is the radius of a sphere around the shape.
+MIDDLE, AXES, HALF, RADIUS, REACH, THRESHOLD = 0, 3, 12, 15, 16, 17
+# Bullet pads a compound shape's box by this, and keeps contacts up to this share of its size.
+COMPOUND_MARGIN, BREAKING_SHARE = 0.001, 0.02
+
+
+class Model(NamedTuple):
+    bodies: Array
+    parent: Array
+    hinge: Array
+    pose_index: Array
+    velocity_index: Array
+    link_body: Array
+    link_center: Array
+    shapes: Array
+    shape_link: Array
+    shape_is_box: Array
+    pairs: Array  # Shapes that may collide, a box first.
+    pair_threshold: Array
+
+
+def _rotation(quaternion: tuple[float, ...]) -> Rotation:
+    return Rotation.from_quat(quaternion, scalar_first=True)
+
+
+def _box_inertia(mass: float, half: Array) -> Array:
+    return mass / 3 * (np.sum(np.square(half)) - np.square(half))
+
+
+def _control_inertia(mass: float, shape: Shape) -> Array:
+    """The stable PD's own idea of a link's inertia: its first shape, centred and not turned."""
+    radius, height = shape.radius, 2 * shape.half_extents[1]
+    if shape.kind == "box":
+        return _box_inertia(mass, np.array(shape.half_extents))
+    cylinder = mass * height / (height + 4 * radius / 3)
+    cap = (mass - cylinder) / 2
+    across = cylinder * (radius**2 / 4 + height**2 / 12) + 2 * cap * (
+        0.4 * radius**2 + 3 * radius * height / 8 + height**2 / 2
+    )
+    return np.array([across, (cylinder / 2 + 0.8 * cap) * radius**2, across])
+
+
+def _is_plain(link: Body) -> bool:
+    """Whether Bullet uses the link's shape as it is, not inside a compound."""
+    shape = link.shapes[0]
+    centred = np.allclose(shape.position, link.center, atol=1e-9) and np.allclose(
+        shape.rotation, IDENTITY, atol=1e-9
+    )
+    return len(link.shapes) == 1 and shape.kind != "capsule" and centred
+
+
+def _bounding_box(link: Body) -> tuple[Array, Array]:
+    """Its middle, from the centre of mass, and its half extents."""
+    corners = []
+    for shape in link.shapes:
+        half = np.abs(_rotation(shape.rotation).as_matrix()) @ np.add(
+            shape.half_extents, shape.radius
+        )
+        corners += [np.subtract(shape.position, link.center) + sign * half for sign in (-1, 1)]
+    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+    return (low + high) / 2, (high - low) / 2 + (0 if _is_plain(link) else COMPOUND_MARGIN)
+
+
+def _inertia(link: Body) -> Array:
+    """Bullet's inertia: exact for a plain shape, else that of the bounding box."""
+    return (
+        _control_inertia(link.mass, link.shapes[0])
+        if _is_plain(link)
+        else _box_inertia(link.mass, _bounding_box(link)[1])
+    )
+
+
+def _pairs(
+    character: Character, shapes: list[tuple[int, Shape]], link_body: list[int]
+) -> list[tuple[int, int]]:
+    ancestors: list[set[int]] = []
+    for link in character.bodies:
+        ancestors.append({link.parent} | ancestors[link.parent] if ancestors else set())
+    return [
+        (second, first) if shapes[second][1].kind == "box" else (first, second)
+        for (first, (a, _)), (second, (b, _)) in itertools.combinations(enumerate(shapes), 2)
+        if a not in ancestors[b] and link_body[a] != link_body[b]
+    ]
+
+
+def build_model(character: Character) -> Model:
+    moving, parents, rows = [], [], []
+    link_body: list[int] = []
+    link_centers, shape_rows = [], []
+    frames: list[tuple[Array, Rotation]] = []  # Of each link in its body.
+    for index, link in enumerate(character.bodies):
+        if not link.shapes or any(
+            shape.kind not in ("sphere", "capsule", "box") for shape in link.shapes
+        ):
+            raise InputError(
+                f"{character.name}, body {link.name}: the vector engine needs every body to be made "
+                "of spheres, capsules and boxes. Use --engine pybullet."
+            )
+        origin, turn = frames[link.parent] if index else (np.zeros(3), Rotation.identity())
+        origin, turn = origin + turn.apply(link.offset), turn * _rotation(link.rotation)
+        if link.joint == FIXED:
+            link_body.append(link_body[link.parent])
+        else:
+            row = np.zeros(UPPER + 1)
+            row[OFFSET:MASS] = *origin, *turn.as_quat(scalar_first=True)
+            row[STIFFNESS:] = link.stiffness, link.damping, link.max_torque, *link.limits
+            parents.append(link_body[link.parent] if index else -1)
+            link_body.append(len(rows))
+            moving.append(index)
+            rows.append(row)
+            origin, turn = np.zeros(3), Rotation.identity()
+        frames.append((origin, turn))
+
+        row, center, axes = (
+            rows[link_body[index]],
+            origin + turn.apply(link.center),
+            turn.as_matrix(),
+        )
+        link_centers.append(center)
+        row[MASS:INERTIA] += link.mass * np.r_[1, center]
+        parallel_axis = link.mass * (center @ center * np.eye(3) - np.outer(center, center))
+        for column, moments in (
+            (INERTIA, _inertia(link)),
+            (CONTROL_INERTIA, _control_inertia(link.mass, link.shapes[0])),
+        ):
+            row[column : column + 9] += (axes @ np.diag(moments) @ axes.T + parallel_axis).ravel()
+        threshold = BREAKING_SHARE * sum(map(np.linalg.norm, _bounding_box(link)))
+        for shape in link.shapes:
+            placement = (
+                *(origin + turn.apply(shape.position)),
+                *(turn * _rotation(shape.rotation)).as_matrix().ravel(),
+            )
+            reach = np.linalg.norm(shape.half_extents) + shape.radius
+            shape_rows.append([*placement, *shape.half_extents, shape.radius, reach, threshold])
+
+    shapes = [
+        (index, shape) for index, link in enumerate(character.bodies) for shape in link.shapes
+    ]
+    pairs = _pairs(character, shapes, link_body)
+    # Bullet finds two spheres, or two boxes, only once they overlap.
+    thresholds = [
+        0
+        if shapes[a][1].kind == shapes[b][1].kind != "capsule"
+        else min(shape_rows[a][THRESHOLD], shape_rows[b][THRESHOLD])
+        for a, b in pairs
+    ]
+    skeleton = character.skeleton
+    return Model(
+        bodies=np.array(rows, np.float32),
+        parent=np.array(parents),
+        hinge=skeleton.joint[moving] == HINGE,
+        pose_index=skeleton.pose_index[moving],
+        velocity_index=skeleton.velocity_index[moving],
+        link_body=np.array(link_body),
+        link_center=np.array(link_centers, np.float32),
+        shapes=np.array(shape_rows, np.float32),
+        shape_link=skeleton.shape_body,
+        shape_is_box=np.array([shape.kind == "box" for _, shape in shapes]),
+        pairs=np.array(pairs, np.int64).reshape(-1, 2),
+        pair_threshold=np.array(thresholds, np.float32),
+    )

@@ -1,0 +1,150 @@
+"""One action: gather characters into lanes, run the stages eight times, and scatter the result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.env.engines.engine import SUBSTEPS
+from deepmimic.env.engines.vector.algebra import hinge_rotation
+from deepmimic.env.engines.vector.constraints import add_hinge_stops, solve_constraints
+from deepmimic.env.engines.vector.ground import add_ground_contacts
+from deepmimic.env.engines.vector.integrate import advance_positions, change_velocities, move_freely
+from deepmimic.env.engines.vector.kinematics import place_frames, spread_velocities
+from deepmimic.env.engines.vector.lanes import WIDTH, as_lanes, splat, where
+from deepmimic.env.engines.vector.model import Model
+from deepmimic.env.engines.vector.motors import find_motor_torques
+from deepmimic.env.engines.vector.self_collision import add_self_contacts
+from deepmimic.env.engines.vector.workspace import (
+    ANGLE,
+    CACHE_COUNT,
+    POINT_COLUMNS,
+    PUSH,
+    SPEED,
+    TARGET,
+    TOUCHED,
+    TURN,
+    Workspace,
+)
+from deepmimic.util.compiled import Array, inline, kernel, routine
+from deepmimic.util.vectors import put
+
+
+class Batch(NamedTuple):
+    """The characters' lasting state and inputs, one row each."""
+
+    pose: Array
+    velocity: Array
+    caches: Array
+    touched: Array
+    pushes: Array
+
+
+@routine
+def _substep(model: Model, work: Workspace) -> None:
+    place_frames(model, work)
+    spread_velocities(model, work)
+    find_motor_torques(model, work)
+    move_freely(model, work)
+    stops = add_hinge_stops(model, work)
+    spread_velocities(model, work)
+    count = add_self_contacts(model, work, add_ground_contacts(model, work, stops))
+    if count:
+        solve_constraints(model, work, stops, count)
+        change_velocities(model, work, 1.0)
+    advance_positions(model, work)
+
+
+@inline
+def _exchange(
+    row: Array, start: int, lanes: Array, column: int, count: int, lane: int, inward: bool
+) -> None:
+    for index in range(count):
+        if inward:
+            lanes[column + index, lane] = row[start + index]
+        else:
+            row[start + index] = lanes[column + index, lane]
+
+
+@routine
+def _exchange_state(
+    model: Model, memory: Workspace, batch: Batch, env: int, lane: int, inward: bool
+) -> None:
+    """Copy one character into its lane, or back out."""
+    pose, velocity, slider = batch.pose[env], batch.velocity[env], memory.joints[len(model.parent)]
+    # Horizontal position stays outside in float64: the lane counts from the start of the action.
+    if inward:
+        slider[TURN, lane] = slider[TURN + 2, lane] = 0.0
+    else:
+        pose[0] += slider[TURN, lane]
+        pose[2] += slider[TURN + 2, lane]
+    _exchange(pose, 1, slider, TURN + 1, 1, lane, inward)
+    _exchange(velocity, 0, slider, SPEED, 3, lane, inward)
+    for body in range(len(model.parent)):
+        joint, skip = memory.joints[body], 0 if body else 3
+        at, speed_at = model.pose_index[body] + skip, model.velocity_index[body] + skip
+        if model.hinge[body]:
+            _exchange(pose, at, joint, ANGLE, 1, lane, inward)
+            _exchange(velocity, speed_at, joint, SPEED + 2, 1, lane, inward)
+        else:
+            _exchange(pose, at, joint, TURN, 4, lane, inward)
+            _exchange(velocity, speed_at, joint, SPEED, 3, lane, inward)
+    for shape in range(len(model.shapes)):
+        cache, lanes = batch.caches[env, shape], memory.caches[shape]
+        _exchange(cache, CACHE_COUNT, lanes, CACHE_COUNT, 1, lane, inward)
+        for at in range(0, int(cache[CACHE_COUNT]) * POINT_COLUMNS, POINT_COLUMNS):
+            if not inward:
+                lanes[at + 3, lane] -= slider[TURN, lane]
+                lanes[at + 4, lane] -= slider[TURN + 2, lane]
+            _exchange(cache, at, lanes, at, POINT_COLUMNS, lane, inward)
+
+
+@routine
+def _load_inputs(model: Model, memory: Workspace, targets: Array, pushes: Array, lane: int) -> None:
+    for body in range(1, len(model.parent)):
+        for index in range(1 if model.hinge[body] else 4):
+            memory.joints[body, TARGET + index, lane] = targets[model.pose_index[body] - 7 + index]
+    for link in range(len(pushes)):
+        for axis in range(3):
+            memory.links[link, PUSH + axis, lane] = pushes[link, axis]
+
+
+@routine
+def _begin(model: Model, work: Workspace) -> None:
+    """Clear what the last group left behind, which may be NaN."""
+    for body in range(len(model.parent)):
+        if model.hinge[body]:
+            joint = work.joints[body]
+            joint[SPEED] = joint[SPEED + 1] = splat(0.0)
+            put(joint, TURN, hinge_rotation(joint[ANGLE]))
+    for link in range(len(work.links)):
+        work.links[link, TOUCHED] = splat(0.0)
+    for shape in range(len(work.caches)):
+        cache = work.caches[shape]
+        for column in range(CACHE_COUNT):
+            cache[column] = where(cache[CACHE_COUNT] > column // POINT_COLUMNS, cache[column], 0.0)
+
+
+@kernel
+def step_characters(
+    model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array
+) -> None:
+    work = Workspace(
+        as_lanes(memory.joints), as_lanes(memory.frames), as_lanes(memory.factors),
+        as_lanes(memory.sweeps), as_lanes(memory.links), as_lanes(memory.middles),
+        as_lanes(memory.caches), as_lanes(memory.constraints), as_lanes(memory.entries),
+        memory.first_entry, memory.entry_joint,
+    )  # fmt: skip
+    for first in range(0, len(ids), WIDTH):
+        for lane in range(WIDTH):
+            # Spare lanes repeat the last character, and so ask for no work of their own.
+            env = ids[min(first + lane, len(ids) - 1)]
+            _exchange_state(model, memory, batch, env, lane, np.bool_(True))
+            _load_inputs(model, memory, targets[env], batch.pushes[env], lane)
+        _begin(model, work)
+        for _ in range(SUBSTEPS):
+            _substep(model, work)
+        for lane in range(min(WIDTH, len(ids) - first)):
+            env = ids[first + lane]
+            _exchange_state(model, memory, batch, env, lane, np.bool_(False))
+            for link in range(len(model.link_body)):
+                batch.touched[env, link] = memory.links[link, TOUCHED, lane] > 0
