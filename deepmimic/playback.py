@@ -1,8 +1,7 @@
-"""Replaying a policy, or a clip alone, in a window or into a video."""
+"""Replaying a policy, or a clip alone, step by step."""
 
 import contextlib
 import itertools
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
@@ -11,7 +10,6 @@ import numpy as np
 
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.engines.bullet_scene import pybullet
 from deepmimic.env.stage import Stage, open_stage, require_display
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request
@@ -19,7 +17,6 @@ from deepmimic.util.compiled import Array
 from deepmimic.util.video import write_video
 from deepmimic.world import build_task, fitted_policy
 
-KEYS = "Keys: space pauses, s steps once, r resets, q quits."
 _ONLY = np.arange(1)
 
 
@@ -27,6 +24,9 @@ class Player(Protocol):
     stage: Stage
 
     def reset(self) -> None: ...
+
+    def caption(self) -> str:
+        """A few live figures."""
 
     def advance(self) -> None:
         """Go on by one action and show it, starting again when there is nothing more to see."""
@@ -41,6 +41,9 @@ class ClipPlayer:
     def reset(self) -> None:
         self._reference.start(_ONLY, next(self._clips), 0.0)
         self.stage.show(self._reference.state.pose[0])
+
+    def caption(self) -> str:
+        return f"time {self._reference.playback.time[0]:.2f} s"
 
     def advance(self) -> None:
         reference, library = self._reference, self._reference.library
@@ -75,11 +78,17 @@ class PolicyPlayer:
 
     def reset(self) -> None:
         self._observations = self._env.reset(_ONLY, self._random, phases=np.zeros(1))
-        self._steps_since_end = 0
+        self._steps_since_end, self._reward = 0, 1.0
         self._show()
 
+    def caption(self) -> str:
+        return f"reward {self._reward:.2f}  value {self._policy.value(self._observations)[0]:.1f}"
+
     def advance(self) -> None:
-        self._observations, _, ends = self._env.step(self._policy.act(self._observations), _ONLY)
+        self._observations, rewards, ends = self._env.step(
+            self._policy.act(self._observations), _ONLY
+        )
+        self._reward = float(rewards[0])
         self._steps_since_end += bool(ends[0] != End.RUNNING or self._steps_since_end)
         # Linger, so that a fall or a final pose can be seen.
         if self._steps_since_end > ACTIONS_PER_SECOND // 2 or ends[0] == End.EXPLODED:
@@ -105,29 +114,3 @@ def record(request: Request, path: Path, seconds: float) -> None:
     player = open_player(request, window=False)
     with contextlib.closing(player.stage.scene):
         write_video(path, pictures(player, seconds), ACTIONS_PER_SECOND)
-
-
-def watch(request: Request, seconds: float) -> None:
-    """Play in real time until the window closes or `seconds` have been played."""
-    player = open_player(request, window=True)
-    scene, paused, steps, due = player.stage.scene, False, 0, time.monotonic()
-    print(KEYS, flush=True)
-    # PyBullet raises from whichever call comes after the user closes the window.
-    with contextlib.closing(scene), contextlib.suppress(pybullet.error):
-        while steps < seconds * ACTIONS_PER_SECOND:
-            events = scene.call("getKeyboardEvents").items()
-            pressed = {chr(key) for key, state in events if state & pybullet.KEY_WAS_TRIGGERED}
-            if "q" in pressed:
-                break
-            if "r" in pressed:
-                player.reset()
-                steps = 0
-                print("reset", flush=True)
-            if "s" in pressed or not paused:
-                player.advance()
-                steps += 1
-            if pressed & {" ", "s"}:
-                paused = "s" in pressed or not paused
-                print(f"{'paused' if paused else 'playing'} at step {steps}", flush=True)
-            due = max(due + 1 / ACTIONS_PER_SECOND, time.monotonic())
-            time.sleep(max(due - time.monotonic(), 0))

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from typing import Any
 
 import gymnasium
 
@@ -16,8 +17,15 @@ SKILLS = (
 
 
 def _register(name: str, maker: str, steps: int | None = None, **arguments: str) -> None:
-    shared = {"max_episode_steps": steps, "reward_threshold": steps, "kwargs": arguments}
-    gymnasium.register(name, f"deepmimic.gym_envs.gymnasium_env:{maker}", **shared)  # type: ignore[arg-type]
+    shared: dict[str, Any] = {
+        "max_episode_steps": steps,
+        "reward_threshold": steps,
+        "kwargs": arguments,
+    }
+    batch = "deepmimic.gym_envs.vector_env:DeepMimicVectorEnv" if maker == "DeepMimicEnv" else None
+    gymnasium.register(
+        name, f"deepmimic.gym_envs.gymnasium_env:{maker}", vector_entry_point=batch, **shared
+    )
     # Gym's passive checker uses np.bool8, which NumPy 2 lacks.
     gym.register(name, f"deepmimic.gym_envs.gym_env:{maker}", disable_env_checker=True, **shared)
 

@@ -65,6 +65,9 @@ class TrainingRequest(Request):
     # Whether --max_time counts from this command's start, not from the run's.
     fresh_clock: bool = True
 
+    def earlier_record(self) -> dict[str, Any]:
+        return self.model.record if self.model and self.resuming else {}
+
 
 def _only(arguments: Arguments, *keys: str) -> Arguments:
     return {key: argument for key, argument in arguments.items() if key in keys}

@@ -105,6 +105,21 @@ class Settings:
     )
     timer_type: str = option("uniform", choice(["uniform", "exp"]), "uniform or exp")
 
+    enable_rand_perturbs: bool = option(
+        False, boolean, "push the character at random in training (false)"
+    )
+    perturb_time_min: float = option(2.0, number(0, 1e6), "least seconds between pushes (2)")
+    perturb_time_max: float = option(4.0, number(0, 1e6), "most seconds between pushes (4)")
+    min_perturb: float = option(50.0, number(0, 1e6), "least force in newtons (50)")
+    max_perturb: float = option(100.0, number(0, 1e6), "most force (100)")
+    min_pertrub_duration: float = option(
+        0.1, number(0, 1e6), "shortest push in seconds, as the original spells it (0.1)"
+    )
+    max_perturb_duration: float = option(0.5, number(0, 1e6), "longest push (0.5)")
+    perturb_part_ids: tuple[int, ...] = option(
+        (), several(number(whole=True)), "bodies that get pushed (all)"
+    )
+
     def saved(self) -> dict[str, Any]:
         """JSON values that give these settings again, from any folder."""
         values = {key: getattr(self, key) for key in keys_of(Settings) if key not in _NOT_SAVED}
@@ -152,6 +167,4 @@ IGNORED_KEYS = (
         "cam_track_mode",
     ),
     *("enable_test_time_warp", "enable_amp_obs_local_root", "ball_radius", "enable_draw"),
-    *("enable_rand_perturbs", "perturb_time_min", "perturb_time_max", "min_perturb", "max_perturb"),
-    *("min_pertrub_duration", "max_perturb_duration", "perturb_part_ids"),
 )

@@ -10,6 +10,7 @@ from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.episodes import EpisodeRules, TimeLimits
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.observations import ObservationCoding
+from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import REWARD_TERMS
 from deepmimic.records import EnvSpec
@@ -17,25 +18,43 @@ from deepmimic.request import Request
 from deepmimic.util.errors import InputError
 
 
+def _body_ids(request: Request, key: str) -> tuple[int, ...] | None:
+    listed, count = getattr(request.settings, key), len(request.character.bodies)
+    if listed and max(listed) >= count:
+        raise request.error(key, f"names body {max(listed)}, but the ids run from 0 to {count - 1}")
+    return listed
+
+
 def _fall_bodies(request: Request) -> tuple[int, ...]:
-    listed, bodies = request.settings.fall_contact_bodies, request.character.bodies
+    listed = _body_ids(request, "fall_contact_bodies")
     if listed is None:
-        listed = tuple(index for index, body in enumerate(bodies) if body.falls)
-    elif max(listed, default=0) >= len(bodies):
-        raise request.error(
-            "fall_contact_bodies",
-            f"names body {max(listed)}, but the ids run from 0 to {len(bodies) - 1}",
-        )
+        listed = tuple(index for index, body in enumerate(request.character.bodies) if body.falls)
     return listed if request.settings.enable_char_contact_fall else ()
+
+
+def _range(request: Request, least: str, most: str) -> tuple[float, float]:
+    low, high = getattr(request.settings, least), getattr(request.settings, most)
+    if low and high is not None and low > high:
+        raise request.error(least, f"is above --{most} ({high:g})")
+    return low, high
+
+
+def _pushes(request: Request, size: int) -> RandomPushes | None:
+    if not request.settings.enable_rand_perturbs:
+        return None
+    return RandomPushes(
+        size,
+        _body_ids(request, "perturb_part_ids") or range(len(request.character.bodies)),
+        _range(request, "perturb_time_min", "perturb_time_max"),
+        _range(request, "min_pertrub_duration", "max_perturb_duration"),
+        _range(request, "min_perturb", "max_perturb"),
+    )
 
 
 def _time_limits(request: Request) -> TimeLimits:
     def triple(prefix: str, fallback: tuple[float, float, float]) -> tuple[float, float, float]:
-        shortest, longest, mean = (
-            getattr(request.settings, f"{prefix}_{end}") for end in ("min", "max", "exp")
-        )
-        if shortest and longest and shortest > longest:
-            raise request.error(f"{prefix}_min", f"is above --{prefix}_max ({longest:g})")
+        shortest, longest = _range(request, f"{prefix}_min", f"{prefix}_max")
+        mean = getattr(request.settings, f"{prefix}_exp")
         return (
             shortest or longest or fallback[0],
             longest or shortest or fallback[1],
@@ -77,6 +96,7 @@ def build_task(request: Request, size: int, test_seconds: float | None = None) -
         ACTION_CODINGS[settings.action_coding](character),
         rules,
         settings.reward_weights,
+        _pushes(request, size),
     )
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from deepmimic.agents.rl_agent import Mode
 from deepmimic.agents.settings import NetworkSettings
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.tensors import forward, tf, unflatten
-from deepmimic.records import End
+from deepmimic.records import ActionSpace, End
 from deepmimic.util.communicator import SerialCommunicator
 from tests.toy import EchoEnv, toy_agent
 
@@ -121,10 +123,21 @@ def test_ppo_losses_match_hand_worked_numbers():
         [[3.0], [2.0]],
         [2.0, 1.0],
     )
-    arguments = *weights, 1.0, inputs, actions, old_means, advantages, inputs, [0.0, 4.0]
-    flat = agent._gradient(*map(tf.constant, arguments)).numpy()
+    arguments = (
+        *weights,
+        [0.0],
+        1.0,
+        [1.0],
+        inputs,
+        actions,
+        old_means,
+        advantages,
+        inputs,
+        [0.0, 4.0],
+    )
+    flat = agent._gradient(*arguments)
     bound, decay, surrogate = 2 * 0.5 * (3 - 2) ** 2, 2 * 0.5 * 0.5 * 2**2, 2 + 1.2
-    assert flat[6:] == pytest.approx([2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
+    assert flat[7:] == pytest.approx([2, 2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
     assert flat[:6] == pytest.approx([2 + 2 * 0.5 * 2, 0, 2, -2, 0, -2])
 
 
@@ -202,3 +215,15 @@ def test_stock_schedule_keys():
     assert [row["Exp_Rate"] for row in rows[:6]] == [1, 0.75, 0.5, 0.25, 0, 0]
     assert [row["Actor_Stepsize"] for row in rows[6:]] == [3e-3, 6e-3, 1e-2]
     assert toy_agent(UpdatePeriod=2.5).rollout_length == 40
+
+
+def test_noise_moves_to_the_action_that_does_not_matter():
+    class WithIdleAction(EchoEnv):
+        spec = replace(
+            EchoEnv.spec, action=ActionSpace(*np.repeat([[0.0], [1], [-2], [2]], 2, axis=1))
+        )
+
+    agent = toy_agent(WithIdleAction(), NoiseStepsize=0.01)
+    for _ in range(15):
+        agent.train()
+    assert agent.policy.noise_shares[1] - agent.policy.noise_shares[0] > 0.5

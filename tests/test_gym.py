@@ -24,7 +24,7 @@ def test_ids_pass_both_checkers(name, monkeypatch):
         with library.make(name) as env:
             check(env.unwrapped, skip_render_check=True)
             assert (env.observation_space.shape, env.action_space.shape) == (
-                ((197,), (36,)) if "Bullet" in name else ((250,), (28,))
+                ((197,), (36,)) if "Bullet" in name else ((340,), (28,))
             )
 
 

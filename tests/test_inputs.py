@@ -36,7 +36,8 @@ def refused(capsys, *words):
 
 def test_argument_syntax():
     Path("a").write_text(
-        "# --skipped 1\n--one=1 # not a value\n--Path \"a b#c.txt\"\n--list 1, 2\n\t-3\n--one 2\n--flag\n--name='x y'"
+        '# --skipped 1\n--one=1 # not a value\n--Path "a b#c.txt"\n'
+        "--list 1, 2\n\t-3\n--one 2\n--flag\n--name='x y'"
     )
     words = {key: argument.words for key, argument in read_argument_file(Path("a")).items()}
     assert words == {

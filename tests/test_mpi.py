@@ -58,7 +58,7 @@ def test_open_mpi(tmp_path):
         env=variables,
     )
     assert result.stdout.count("Replay the result") == 1
-    assert load_model(tmp_path / "output").record["samples"] >= 200
+    assert load_model(tmp_path / "output").record["samples"] == 200
 
 
 def test_bad_input_under_mpiexec_is_reported_once():

@@ -1,6 +1,7 @@
 """Replaying, scoring and embedding trained policies."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from scipy.spatial.transform import Rotation
 import deepmimic
 from deepmimic.cli.main import main
 from deepmimic.model_file import load_model
+from deepmimic.playback import open_player
+from deepmimic.request import replay_request
+from deepmimic.util.arguments import from_values
 from deepmimic.util.resources import find
 from tests.helpers import DEEPMIMIC, ROOT, WALK, referee, run, start, wait_until
 
@@ -39,6 +43,8 @@ def test_eval(capsys):
         1,
         True,
     )
+    assert 30 <= scores["push_forward"] < 1000
+    assert 30 <= scores["push_sideways"] < 1000
     wrong = "--model_files", "humanoid3d_backflip.ckpt"
     assert main(["eval", "--arg_file", RUN_WALK, *wrong, "--episodes", "2", "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
@@ -123,10 +129,14 @@ def test_the_window_and_its_keys(display):
         try:
             wait_until(lambda: viewer.stdout.readline().startswith("Keys"))
             wait_until(screen_shows_character_and_reference, 60)
-            step = int(press("space").removeprefix("paused at step "))
-            assert press("s") == f"paused at step {step + 1}"
+            step = int(press("space").removeprefix("paused at step ").split(":")[0])
+            assert re.fullmatch(
+                rf"paused at step {step + 1}: reward 0\.\d+  value 1\d\.\d", press("s")
+            )
             assert press("r") == "reset"
-            assert press("space") == "playing at step 0"
+            assert press("m") == "slow motion"
+            assert press("b") == "box thrown"
+            assert press("space").startswith("playing at step 0")
             assert press("q") == ""
             assert viewer.wait(30) == 0
         finally:
@@ -143,3 +153,37 @@ assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ i
 env.close()
 """
     run(sys.executable, "-c", program)
+
+
+def test_the_mouse_drags_the_character(display):
+    program = """
+import subprocess, time
+from deepmimic.playback import open_player
+from deepmimic.request import replay_request
+from deepmimic.util.arguments import from_values
+player = open_player(replay_request(from_values({"arg_file": "run_humanoid3d_walk_args.txt"}, "")), True)
+for action in ("mousemove 512 384", "mousedown 1", "mousemove 512 300", "mousemove 512 100"):
+    time.sleep(1.5)
+    subprocess.run(["xdotool", *action.split()], check=True)
+time.sleep(1.5)
+for _ in range(12):
+    player.advance()
+print("\\n", player._env.engine.pose[0, 1], flush=True)
+player.stage.scene.close()
+"""
+    assert float(run(sys.executable, "-c", program).stdout.split()[-1]) > 1.0
+
+
+def test_a_thrown_box_disturbs_the_walk():
+    def final_caption(boxes):
+        player = open_player(
+            replay_request(from_values({"arg_file": RUN_WALK}, "test")), window=False
+        )
+        for _ in range(boxes):
+            player.stage.throw_box(np.random.default_rng(0))
+        for _ in range(12):
+            player.advance()
+        player.stage.scene.close()
+        return float(player.caption().split()[1])
+
+    assert final_caption(1) < final_caption(0) - 0.05

@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from deepmimic.cli.main import main
 from deepmimic.model_file import load_model, save_model
+from deepmimic.training.diagnosis import diagnose
 from deepmimic.training.logs import STOCK_COLUMNS, read_rows
 from deepmimic.util.resources import BULLET_DATA
 from tests.helpers import DEEPMIMIC, FIXTURES, environment, run, small_agent, start, wait_until
@@ -177,3 +178,11 @@ def test_a_version_1_checkpoint_resumes():
         == load_model(FIXTURES / "model_version_1.ckpt").training["counters"][0]
         > 0
     )
+
+
+def test_diagnosis_tells_slow_from_stuck():
+    falls = np.array([0, 0, 0, 0, 6, 2, 0, 0, 0, 0])
+    stuck, slow = diagnose([30.0] * 60, falls, 0.0), diagnose(np.linspace(10, 90, 60), falls, 0.0)
+    assert (stuck.stuck, slow.stuck) == (True, False)
+    assert "(75%) come at phase 0.4 to 0.5" in stuck.text
+    assert diagnose([30.0] * 60, falls, 1.0) is None

@@ -26,6 +26,7 @@ class Policy:
     action_deviation: Array
     value_mean: float
     value_deviation: float
+    noise_shares: Array  # Logarithms of each action's share of the exploration noise.
 
     @classmethod
     def initial(
@@ -44,6 +45,7 @@ class Policy:
             outputs.deviation,
             (low + high) / 2,
             (high - low) / 2 / settings.value_scale,
+            np.zeros(len(outputs.mean), np.float32),
         )
 
     def to_action(self, normalized: Array) -> Array:
@@ -75,6 +77,7 @@ class Policy:
             "action_deviation": self.action_deviation,
             "value_mean": self.value_mean,
             "value_deviation": self.value_deviation,
+            "noise_shares": self.noise_shares,
         }
 
     @classmethod
@@ -97,5 +100,6 @@ class Policy:
         actions = (
             arrays[f"action_{name}"].reshape(actor.widths[-1]) for name in ("mean", "deviation")
         )
+        shares = arrays["noise_shares"].astype(np.float32).reshape(actor.widths[-1])
         values = float(arrays["value_mean"]), float(arrays["value_deviation"])
-        return cls(actor, critic, normalizer, next(actions), next(actions), *values)
+        return cls(actor, critic, normalizer, next(actions), next(actions), *values, shares)

@@ -1,6 +1,7 @@
 """Proximal policy optimization with TD(λ), as in DeepMimic."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings import AgentSettings
 from deepmimic.agents.solver import Optimizer, Solver
-from deepmimic.agents.tensors import tf
 from deepmimic.records import Environment
 from deepmimic.util.communicator import Communicator
 from deepmimic.util.compiled import Array
@@ -32,7 +32,15 @@ class PPOAgent(RLAgent):
         super().__init__(env, policy, settings, communicator, seed)
         self._actor = Optimizer(policy.actor.parameters, settings.optimizer, settings.actor)
         self._critic = Optimizer(policy.critic.parameters, settings.optimizer, settings.critic)
-        self.solver = Solver({"actor": self._actor, "critic": self._critic}, communicator)
+        # How the noise is shared out among the actions, as logarithms.
+        self._noise = Optimizer(
+            policy.noise_shares,
+            settings.optimizer,
+            replace(settings.actor, step_size=settings.noise_step_size),
+        )
+        self.solver = Solver(
+            {"actor": self._actor, "critic": self._critic, "noise": self._noise}, communicator
+        )
         self._gradient = build_gradient(policy, env.spec.action, settings)
         self.actor_step_size = settings.actor.step_size  # Steered, and before the schedule.
 
@@ -44,11 +52,15 @@ class PPOAgent(RLAgent):
             ("explored", np.float32),
         ]
 
+    def _deviations(self) -> Array:
+        shares = self.policy.noise_shares
+        return np.float32(self.exploration.noise) * np.exp(shares - shares.mean())
+
     def decide(self, observations: Array) -> tuple[Array, dict[str, Array]]:
         means = self.policy.actor(self.policy.normalizer.normalize(observations))
         explored = self.random.random(len(means)) < self.exploration.rate
         actions = self.random.standard_normal(means.shape, np.float32)
-        actions *= self.exploration.noise * explored[:, None]
+        actions *= self._deviations() * explored[:, None]
         actions += means
         return self.policy.to_action(actions), {
             "action": actions,
@@ -62,6 +74,7 @@ class PPOAgent(RLAgent):
         schedule = 1 + self.progress * (settings.final_step_size_scale - 1)
         self._actor.step_size = schedule * self.actor_step_size
         self._critic.step_size = schedule * settings.critic.step_size
+        self._noise.step_size = schedule * settings.noise_step_size
         figures = dict.fromkeys(_FIGURES, math.nan)
         if learn:
             figures |= self._learn(batch)
@@ -88,24 +101,22 @@ class PPOAgent(RLAgent):
         # The actor learns from noisy actions only; the critic from all.
         explored = np.flatnonzero(batch.steps["explored"])
         advantages = returns - values[batch.rows]
-        moments = (
-            len(returns),
-            len(explored),
-            advantages[explored].sum(),
-            np.square(advantages[explored]).sum(),
-        )
-        total, count, first, second = self.communicator.sum(np.array(moments))
+        noisy = advantages[explored]
+        moments = np.array([len(returns), len(noisy), noisy.sum(), noisy @ noisy])
+        total, count, first, second = self.communicator.sum(moments)
         if not total:
             return {}
         mean = first / max(count, 1)
         deviation = math.sqrt(max(second / max(count, 1) - mean**2, 0))
-        advantages = (advantages - mean) / (deviation + 1e-5)
-        advantages = advantages.clip(-settings.advantage_clip, settings.advantage_clip).astype(
-            np.float32
+        bound = settings.advantage_clip
+        advantages = (
+            ((advantages - mean) / (deviation + 1e-5)).clip(-bound, bound).astype(np.float32)
         )
 
         rounds = math.ceil(total / settings.minibatch_size)
-        noise = np.array(self.exploration.noise, np.float32)
+        noise = np.array(self.exploration.noise, np.float32), self._deviations()
+        weights = policy.actor.parameters, policy.critic.parameters, policy.noise_shares
+        actions, means = batch.steps["action"], batch.steps["mean"]
         sums = np.zeros((settings.epochs, len(STATISTICS)))
         for epoch in range(settings.epochs):
             for_critic = np.array_split(self.random.permutation(len(returns)), rounds)
@@ -115,18 +126,14 @@ class PPOAgent(RLAgent):
                 np.resize(order, len(returns)) if len(order) else order, rounds
             )
             for chosen, judged in zip(for_actor, for_critic, strict=True):
-                arguments = (
-                    *(policy.actor.parameters, policy.critic.parameters, noise),
-                    *(
-                        inputs[batch.rows[chosen]],
-                        batch.steps["action"][chosen],
-                        batch.steps["mean"][chosen],
-                    ),
-                    *(advantages[chosen], inputs[batch.rows[judged]], targets[judged]),
+                actor = (
+                    inputs[batch.rows[chosen]],
+                    actions[chosen],
+                    means[chosen],
+                    advantages[chosen],
                 )
-                sums[epoch] += self.solver.step(
-                    self._gradient(*map(tf.constant, arguments)).numpy()
-                )
+                critic = inputs[batch.rows[judged]], targets[judged]
+                sums[epoch] += self.solver.step(self._gradient(*weights, *noise, *actor, *critic))
 
         last = dict(zip(STATISTICS, sums[-1].tolist(), strict=True))
         overall = dict(zip(STATISTICS, sums.sum(axis=0).tolist(), strict=True))

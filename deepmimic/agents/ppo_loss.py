@@ -1,19 +1,29 @@
 """PPO's losses and their gradient, as one TensorFlow graph."""
 
 from collections.abc import Callable
+from typing import Any
 
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.settings import AgentSettings
-from deepmimic.agents.tensors import Tensor, forward, tf, unflatten
+from deepmimic.agents.tensors import Tensor, compile_graph, forward, tf, unflatten
 from deepmimic.records import ActionSpace
+from deepmimic.util.compiled import Array
 
 # What follows the gradients in the flat result. All are sums over samples.
-STATISTICS = ("actor_count", "critic_count", "actor_loss", "critic_loss", "clipped", "kl")
+STATISTICS = (
+    "actor_count",
+    "critic_count",
+    "noise_count",
+    "actor_loss",
+    "critic_loss",
+    "clipped",
+    "kl",
+)
 
 
 def build_gradient(
     policy: Policy, space: ActionSpace, settings: AgentSettings
-) -> Callable[..., Tensor]:
+) -> Callable[..., Array]:
     """A function from weights and a minibatch to the flat vector that `Solver.step` takes.
 
     Observations, actions and values are all normalized.
@@ -31,7 +41,8 @@ def build_gradient(
         )
 
     def gradient(
-        actor_parameters: Tensor, critic_parameters: Tensor, noise: Tensor,
+        actor_parameters: Tensor, critic_parameters: Tensor, shares: Tensor,
+        level: Tensor, old_noise: Tensor,
         actor_inputs: Tensor, actions: Tensor, old_means: Tensor, advantages: Tensor,
         critic_inputs: Tensor, value_targets: Tensor,
     ) -> Tensor:  # fmt: skip
@@ -41,12 +52,14 @@ def build_gradient(
         )
         counts = [tf.cast(tf.size(values), tf.float32) for values in (advantages, value_targets)]
         with tf.GradientTape() as tape:
-            tape.watch(actor + critic)
+            tape.watch([*actor, *critic, shares])
+            noise = level * tf.exp(shares - tf.reduce_mean(shares))
             means = forward(policy.actor, actor, actor_inputs)
-            closer = tf.reduce_sum(
-                tf.square(actions - old_means) - tf.square(actions - means), axis=1
+            # The densities' constant factors cancel, as the noise's geometric mean is fixed.
+            closer = tf.square((actions - old_means) / old_noise) - tf.square(
+                (actions - means) / noise
             )
-            ratio = tf.exp(tf.minimum(closer / (2 * noise**2), 20.0))
+            ratio = tf.exp(tf.minimum(tf.reduce_sum(closer, axis=1) / 2, 20.0))
             held = tf.clip_by_value(ratio, 1 - settings.ratio_clip, 1 + settings.ratio_clip)
             surrogate = tf.reduce_sum(tf.minimum(ratio * advantages, held * advantages))
             overshoot = tf.nn.relu(means - high) + tf.nn.relu(low - means)
@@ -58,14 +71,27 @@ def build_gradient(
             critic_loss += counts[1] * decay(critic, settings.critic.weight_decay)
             loss = actor_loss + critic_loss
         clipped = tf.reduce_sum(tf.cast(tf.abs(ratio - 1) > settings.ratio_clip, tf.float32))
-        kl = tf.nn.l2_loss(means - old_means) / noise**2
-        gradients = [tf.reshape(piece, [-1]) for piece in tape.gradient(loss, actor + critic)]
+        kl = tf.nn.l2_loss((means - old_means) / old_noise)
+        gradients = [
+            tf.reshape(piece, [-1]) for piece in tape.gradient(loss, [*actor, *critic, shares])
+        ]
         return tf.concat(
-            [*gradients, tf.stack([*counts, actor_loss, critic_loss, clipped, kl])], axis=0
+            [*gradients, tf.stack([*counts, counts[0], actor_loss, critic_loss, clipped, kl])],
+            axis=0,
         )
 
     inputs, outputs = [None, policy.actor.widths[0]], [None, policy.actor.widths[-1]]
     parameters = policy.actor.parameters.shape, policy.critic.parameters.shape
-    shapes = *parameters, [], inputs, outputs, outputs, [None], inputs, [None]
-    graph = tf.function(gradient, autograph=False)
-    return graph.get_concrete_function(*(tf.TensorSpec(shape) for shape in shapes))
+    shapes: tuple[Any, ...] = (
+        *parameters,
+        outputs[1:],
+        [],
+        outputs[1:],
+        inputs,
+        outputs,
+        outputs,
+        [None],
+        inputs,
+        [None],
+    )
+    return compile_graph(gradient, shapes)

@@ -53,21 +53,19 @@ class RLAgent(ABC):
         self.random = np.random.default_rng([seed, communicator.rank])
 
         # Every rank takes the same number of steps, in whole update periods of its own time.
-        self._total_envs = int(communicator.sum(np.array([env.size]))[0])
+        total_envs = int(communicator.sum(np.array([env.size]))[0])
         period = max(
             1,
-            math.ceil(
-                settings.update_period * ACTIONS_PER_SECOND * communicator.size / self._total_envs
-            ),
+            math.ceil(settings.update_period * ACTIONS_PER_SECOND * communicator.size / total_envs),
         )
-        self.rollout_length = period * math.ceil(settings.batch_size / self._total_envs / period)
+        self.rollout_length = period * math.ceil(settings.batch_size / total_envs / period)
         layout = (
             len(env.spec.observation.mean),
             np.dtype([("reward", np.float32), *self.step_fields()]),
         )
         self._recorder = PathRecorder(env.size, self.rollout_length, *layout)
         capacity = max(
-            settings.replay_size * env.size // self._total_envs, self.rollout_length * env.size
+            settings.replay_size * env.size // total_envs, self.rollout_length * env.size
         )
         self.replay_buffer = ReplayBuffer(capacity, *layout)
 
@@ -97,14 +95,31 @@ class RLAgent(ABC):
             self.exploration = self.settings.exploration(self.samples, progress)
         self.env.set_mode(False, self.samples, progress)
 
-    def _collect(self, steps: int) -> None:
+    def _quota(self, sample_limit: float) -> int:
+        """This rank's share of the samples that are left."""
+        taken = self.samples + self.communicator.sum(np.array([self._tally["samples"]]))[0]
+        return len(
+            range(
+                self.communicator.rank,
+                int(min(sample_limit - taken, 2**53)),
+                self.communicator.size,
+            )
+        )
+
+    def _collect(self, quota: int) -> None:
+        """Step for one rollout length, or for `quota` samples if that is less."""
         ids, recorder, tally = np.arange(self.env.size), self._recorder, self._tally
         observations = self._observations
         if observations is None:
             observations = self.env.reset(ids, self.random)
             self._running[:] = 0
         recorder.begin(observations)
-        for _ in range(steps):
+        for _ in range(self.rollout_length):
+            for env in ids[quota:].tolist():
+                self.replay_buffer.store(recorder.close(env))
+            if not len(ids := ids[:quota]):
+                break
+            quota -= len(ids)
             actions, kept = self.decide(observations)
             observations, rewards, ends = self.env.step(actions, ids)
             recorder.record({"reward": rewards, **kept}, observations)
@@ -119,11 +134,11 @@ class RLAgent(ABC):
             if self.mode is Mode.TRAIN:
                 observations = self.env.reset(ended, self.random)
                 recorder.restart(ended, observations)
-            elif not len(ids := np.setdiff1d(ids, ended)):
-                break
+            else:
+                ids = np.setdiff1d(ids, ended)
         for env in ids.tolist():
             self.replay_buffer.store(recorder.close(env))
-        self._observations = observations if self.mode is Mode.TRAIN else None
+        self._observations = observations
 
     def _end_episodes(self, ended: Array, ends: Array) -> None:
         for env, end in zip(ended.tolist(), ends[ended].tolist(), strict=True):
@@ -141,11 +156,7 @@ class RLAgent(ABC):
         """One iteration: collect a batch, or what is left of `sample_limit`, and update."""
         self.mode = Mode.TRAIN
         learn = self.samples >= self.settings.initial_samples
-        self._collect(
-            math.ceil(
-                min(self.rollout_length, max(1, (sample_limit - self.samples) / self._total_envs))
-            )
-        )
+        self._collect(self._quota(sample_limit))
         figures = self.update(learn)
 
         totals = dict(
@@ -189,9 +200,9 @@ class RLAgent(ABC):
     def finish_episodes(self, sample_limit: float = math.inf) -> None:
         """TRAIN_END: start nothing new. What still runs after one rollout length is cut."""
         self.mode = Mode.TRAIN_END
-        room = (sample_limit - self.samples) / self._total_envs - 1
-        if self._observations is not None and room >= 1:
-            self._collect(int(min(self.rollout_length, room)))
+        quota = self._quota(sample_limit - 1)  # The last sample must come with an update.
+        if self._observations is not None:
+            self._collect(quota)
         self._observations = None
 
     def test(self, env: Environment, episodes: int) -> dict[str, float]:

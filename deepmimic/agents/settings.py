@@ -41,7 +41,14 @@ AGENT_KEYS = (
         "RatioClip",
         "NormAdvClip",
     ),
-    *("TarClipFrac", "ActorStepsizeDecay", "TargetKL", "FinalStepsizeScale", "BoundLossWeight"),
+    *(
+        "TarClipFrac",
+        "ActorStepsizeDecay",
+        "TargetKL",
+        "FinalStepsizeScale",
+        "BoundLossWeight",
+        "NoiseStepsize",
+    ),
     *(
         "OutputIters",
         "IntOutputIters",
@@ -130,6 +137,7 @@ class AgentSettings:
         self.bound_loss_weight = fields.number("BoundLossWeight", 1, 0)
         self.target_clip_fraction = fields.number("TarClipFrac", -1)
         self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
+        self.noise_step_size = fields.number("NoiseStepsize", 0, 0)
         self.target_kl = fields.number("TargetKL", 0, 0)
         self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
 

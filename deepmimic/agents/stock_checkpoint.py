@@ -39,7 +39,9 @@ def read_stock_checkpoint(prefix: Path) -> Policy:
             states[0], states[1], groups, count=float(read("resource/s_norm/count")[0])
         )
         scales = actions[0], actions[1], float(values[0][0]), float(values[1][0])
-        return Policy(network("actor"), network("critic"), normalizer, *scales)
+        return Policy(
+            network("actor"), network("critic"), normalizer, *scales, np.zeros_like(actions[0])
+        )
     except (tf.errors.OpError, ValueError, IndexError, RuntimeError):
         raise InputError(
             f"{prefix}: this TensorFlow checkpoint is damaged, or is not from pybullet_envs.deep_mimic. "

@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from deepmimic.agents.network import Network
+from deepmimic.util.compiled import Array
 from deepmimic.util.quiet import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -37,3 +38,17 @@ def unflatten(network: Network, parameters: Tensor) -> list[Tensor]:
         parameters, [tf.TensorShape(shape).num_elements() for shape in network.shapes]
     )
     return [tf.reshape(piece, shape) for piece, shape in zip(pieces, network.shapes, strict=True)]
+
+
+def compile_graph(function: Callable[..., Tensor], shapes: Sequence[Any]) -> Callable[..., Array]:
+    """Trace `function` once, for float32 arrays of the given shapes."""
+    graph = tf.function(function, autograph=False).get_concrete_function(
+        *map(tf.TensorSpec, shapes)
+    )
+
+    def call(*arrays: Array) -> Array:
+        # The default executor hands work to another thread, which then competes with other ranks.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return graph(*map(tf.constant, arrays)).numpy()
+
+    return call

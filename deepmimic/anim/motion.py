@@ -35,9 +35,9 @@ def fingerprint(motions: list[Motion]) -> str:
     """Identifies the clips' content, whatever their names and formatting."""
     digest = hashlib.sha256()
     for motion in motions:
-        # Times and root positions are plain sums and copies, so every machine gets the same bits.
-        for values in (motion.times, motion.poses[:, :3]):
-            digest.update(np.rint(values * 1e4).astype("<i8").tobytes())
+        # Rounded at an odd offset, so that no typed decimal sits on an edge between two results.
+        for values in (motion.times, motion.poses):
+            digest.update(np.floor(values * 1e3 + 0.31830989).astype("<i8").tobytes())
     return digest.hexdigest()[:16]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
-from deepmimic.evaluation import evaluate
+from deepmimic.evaluation import evaluate, largest_pushes
 from deepmimic.options import boolean, describe, number, option
 
 
@@ -13,6 +13,7 @@ from deepmimic.options import boolean, describe, number, option
 class EvalOptions:
     episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
     seconds: float = option(20.0, number(0.1, 3600), "their length (20)")
+    pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
     json: bool = option(False, boolean, "print one JSON object")
 
 
@@ -24,6 +25,8 @@ def run(words: Sequence[str]) -> int:
     if request.model is None:
         raise request.error("scene", "kin_char has no policy to score")
     figures = evaluate(request, options.episodes, options.seconds)
+    if options.pushes:
+        figures |= largest_pushes(request)
     print(
         json.dumps(figures)
         if options.json

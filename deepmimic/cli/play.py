@@ -7,8 +7,9 @@ from pathlib import Path
 
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
 from deepmimic.options import describe, destination, number, option
-from deepmimic.playback import KEYS, record, watch
+from deepmimic.playback import record
 from deepmimic.settings import Settings
+from deepmimic.viewer import KEYS, watch
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from deepmimic.cli.launcher import launch_workers
 from deepmimic.options import describe
 from deepmimic.request import training_request
 from deepmimic.settings import Settings
-from deepmimic.training.run import starting_policy
+from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import parse_command_line
 
 HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP [--key value ...]\n\n{describe(Settings)}"

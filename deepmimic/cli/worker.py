@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from deepmimic.cli.main import BAD_INPUT, FAILURE, program, reporting_errors
 from deepmimic.request import TrainingRequest, training_request
-from deepmimic.training.run import Launch, train
+from deepmimic.training.run import Launch
+from deepmimic.training.start import train
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.communicator import connect, on_every_rank
 from deepmimic.util.errors import InputError

@@ -22,6 +22,7 @@ class BatchEnv:
 
     def step(self, actions: Array, ids: Array) -> Step:
         engine, task = self.engine, self.task
+        task.push(ids, engine.pushes)
         engine.step(task.targets(actions, ids), ids)
         task.advance(ids, engine.pose, engine.velocity, engine.touched)
         return Step(task.observe(ids), task.rewards(), task.ends())

@@ -13,6 +13,7 @@ from deepmimic.util.errors import InputError
 
 CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
 CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 2.6, 200.0, -12.0, 50.0
+BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
 
 
 def require_display() -> None:
@@ -39,11 +40,14 @@ class Stage:
         self._rest = np.zeros(character.velocity_size)
         self._ghost: BulletBody[BulletScene] | None = None
         self._focus: Array | None = None
+        self._text = -1
+        self._boxes: list[int] = []
         self._paint(body, CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
         if self._window:
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, 0)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_MOUSE_PICKING, 1)
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_Y_AXIS_UP, 1)
             self.scene.call(
                 "resetDebugVisualizerCamera", CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, [0, 0.9, 0]
@@ -79,6 +83,30 @@ class Stage:
             self.scene.call(
                 "resetDebugVisualizerCamera", distance, yaw, pitch, self._focus.tolist()
             )
+
+    def write(self, text: str) -> None:
+        """Put a line of text above the character, in place of the last."""
+        assert self._focus is not None
+        place = (self._focus + np.array([-0.5, 0.95, 0])).tolist()
+        self._text = self.scene.call(
+            "addUserDebugText", text, place, [0, 0, 0], 1.2, replaceItemUniqueId=self._text
+        )
+
+    def throw_box(self, random: np.random.Generator) -> None:
+        """Throw a box at the character from a random side. Only the latest few stay."""
+        assert self._focus is not None
+        shape = self.scene.call(
+            "createCollisionShape", pybullet.GEOM_BOX, halfExtents=[BOX_SIZE / 2] * 3
+        )
+        angle = random.uniform(0, 2 * np.pi)
+        side = np.array([np.cos(angle), 0.3, np.sin(angle)])
+        box = self.scene.call(
+            "createMultiBody", BOX_MASS, shape, basePosition=(self._focus + 1.5 * side).tolist()
+        )
+        self.scene.call("resetBaseVelocity", box, (BOX_SPEED * side * [-1, 0, -1]).tolist())
+        self._boxes.append(box)
+        if len(self._boxes) > MAX_BOXES:
+            self.scene.call("removeBody", self._boxes.pop(0))
 
     def picture(self, width: int = 640, height: int = 400) -> Array:
         """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""

@@ -40,6 +40,12 @@ def checked_actions(actions: Any, shape: tuple[int, ...] | None) -> Array:
     return array
 
 
+def start_phases(phase: float | None, count: int) -> Array | None:
+    if phase is not None and not 0 <= phase <= 1:
+        raise InputError(f"phase must be from 0 to 1, not {phase}")
+    return None if phase is None else np.full(count, phase, float)
+
+
 def bounded(observations: Array) -> Array:
     """A copy that lies in the observation space even after an explosion."""
     return np.nan_to_num(observations).clip(-OBSERVATION_BOUND, OBSERVATION_BOUND)
@@ -56,7 +62,7 @@ class _Adapter(gymnasium.Env[Array, Array]):
     metadata = METADATA
 
     def __init__(self, request: Request, engine: Engine, render_mode: str | None) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
+        if render_mode not in (None, "human", "rgb_array"):
             raise InputError(
                 f"render_mode must be 'human', 'rgb_array' or None, not {render_mode!r}"
             )
@@ -85,10 +91,7 @@ class _Adapter(gymnasium.Env[Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         """`options={"phase": 0.25}` starts at that share of the clip."""
         super().reset(seed=seed)
-        phase = (options or {}).get("phase", self._start_phase)
-        if phase is not None and not 0 <= phase <= 1:
-            raise InputError(f"phase must be from 0 to 1, not {phase}")
-        phases = None if phase is None else np.array([phase], float)
+        phases = start_phases((options or {}).get("phase", self._start_phase), 1)
         return self._to_observation(self._env.reset(self._ids, self.np_random, phases)), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -181,6 +184,8 @@ class ClassicEnv(_Adapter):
         )
         self._start_phase = 0.0 if test_mode else None
         space = self._env.spec.action
+        self._shift: Array | float
+        self._scale: Array | float
         self._shift, self._scale = (space.mean, space.deviation) if rescale_actions else (0.0, 1.0)
         low, high = (
             ((bound - self._shift) / self._scale).astype(np.float32)

@@ -3,19 +3,15 @@
 import math
 import time
 
+from deepmimic.request import TrainingRequest
+
 
 class Budget:
-    def __init__(
-        self,
-        samples: int | None,
-        seconds: float | None,
-        started: float,
-        earlier: float,
-        fresh_clock: bool,
-    ) -> None:
-        """`started` is the command's start; `earlier` the seconds that a resumed run had used."""
-        self.samples = samples or math.inf
-        self.seconds = (seconds or math.inf) + (earlier if fresh_clock else 0)
+    def __init__(self, request: TrainingRequest, started: float) -> None:
+        """`started` is the command's start. A resumed run's clock goes on from its checkpoint."""
+        settings, earlier = request.settings, request.earlier_record().get("seconds", 0)
+        self.samples = settings.max_samples or math.inf
+        self.seconds = (settings.max_time or math.inf) + (earlier if request.fresh_clock else 0)
         self._origin = started - earlier
 
     def elapsed(self) -> float:

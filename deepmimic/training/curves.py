@@ -1,6 +1,7 @@
 """Learning-curve pictures."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,7 +17,7 @@ def plot_runs(runs: list[Path], picture: Path) -> None:
     figure = Figure(figsize=(10, 4))
     figure.subplots_adjust(0.07, 0.13, 0.98, 0.96, wspace=0.08)
     by_samples, by_time = figure.subplots(1, 2, sharey=True)
-    lines = []
+    lines: list[Any] = []
     for run in runs:
         path = run / (PROGRESS if (run / PROGRESS).exists() else STOCK_LOG) if run.is_dir() else run
         rows = read_rows(path)

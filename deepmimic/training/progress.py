@@ -22,8 +22,8 @@ class ProgressDisplay:
         )
         self._shown_at = -math.inf
 
-    def show(self, row: Row, progress: float, rate: float, seconds_left: float, last: bool) -> None:
-        parts = [f"{row['Samples']:,.0f} samples", f"{rate:,.0f} samples/s"]
+    def show(self, row: Row, progress: float, seconds_left: float, last: bool) -> None:
+        parts = [f"{row['Samples']:,.0f} samples", f"{row['Samples_Per_Second']:,.0f} samples/s"]
         named = {"reward": "Train_Reward", "return": "Test_Score", "in PyBullet": "PyBullet_Score"}
         parts += [
             f"{name} {row[key]:.3f}"
@@ -38,6 +38,10 @@ class ProgressDisplay:
         elif last or time.monotonic() - self._shown_at >= LINE_PERIOD:
             self._shown_at = time.monotonic()
             print(f"iteration {row['Iteration']:.0f}: " + ", ".join(parts), flush=True)
+
+    def say(self, message: str) -> None:
+        tqdm.write(message, file=sys.stdout)
+        sys.stdout.flush()
 
     def close(self) -> None:
         if self._bar is not None:

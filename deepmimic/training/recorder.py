@@ -30,7 +30,7 @@ class Recorder:
     def __init__(self, request: TrainingRequest, agent: RLAgent, command: str) -> None:
         self._settings, self._agent = request.settings, agent
         self._folder = request.settings.output_path
-        earlier = request.model.record if request.model and request.resuming else {}
+        earlier = request.earlier_record()
         self.record = {
             **earlier,
             **request.identity(),

@@ -23,8 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).resolve().parents[2]
 _IMPORT = re.compile(r"^from (deepmimic[\w.]*) import", re.MULTILINE)
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False, "error_model": "numpy"}
+_INTERNAL = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
 @functools.cache
@@ -43,7 +43,7 @@ def kernel(function: Function) -> Function:
     folder = Path(setting or home, "deepmimic", _fingerprint(function.__module__))
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = setting  # type: ignore[attr-defined]
 

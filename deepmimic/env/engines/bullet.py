@@ -36,7 +36,7 @@ class BulletEngine:
             body.put(pose[env], velocity[env])
 
     def step(self, targets: Array, ids: Array) -> None:
-        pushed = self.pushes.any(axis=(1, 2))
+        pushed = np.any(self.pushes, axis=(1, 2))
         # Bullet's stable PD is not safe with NaN targets. Such a character counts as exploded.
         sound = np.isfinite(targets[ids]).all(axis=1)
         self.pose[ids[~sound]] = np.nan

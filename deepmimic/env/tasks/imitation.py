@@ -4,10 +4,12 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, empty_state, place_bodies
+from deepmimic.anim.library import MotionLibrary, phase_at
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.observations import ObservationCoding
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.pushes import RandomPushes
+from deepmimic.env.tasks.reference import Playback, Reference
 from deepmimic.env.tasks.reward import (
     HEIGHT_GAP,
     REWARD_TERMS,
@@ -38,6 +40,15 @@ def _find_explosions(state: State, ids: Array, exploded: Array) -> None:
         exploded[env] = not sound
 
 
+@kernel
+def _count_falls(
+    library: MotionLibrary, playback: Playback, ids: Array, fallen: Array, counts: Array
+) -> None:
+    for env in ids:
+        phase = phase_at(library, playback.clip[env], playback.time[env])
+        counts[min(int(phase * len(counts)), len(counts) - 1)] += fallen[env]
+
+
 class ImitationTask:
     """`reset` and `advance` change the task. `observe`, `rewards` and `ends` only read it."""
 
@@ -49,6 +60,7 @@ class ImitationTask:
         action: ActionCoding,
         rules: EpisodeRules,
         reward_weights: tuple[float, ...],
+        pushes: RandomPushes | None = None,
     ) -> None:
         size = len(reference.playback.time)
         self.character, self.reference, self.rules = character, reference, rules
@@ -59,6 +71,8 @@ class ImitationTask:
         self.steps, self.step_limit = np.zeros(size, np.int64), np.ones(size, np.int64)
         self.testing, self.samples, self.progress = False, 0, 0.0
         self._observation, self._action = observation, action
+        self.falls_by_phase = np.zeros(10)  # In training. Whoever reads it may clear it.
+        self._pushes = pushes
         self._weights = np.array(reward_weights) / sum(reward_weights)
         self._fall_bodies = np.array(rules.fall_bodies, np.int64)
         self._observations = np.zeros((size, observation.size), np.float32)
@@ -96,6 +110,15 @@ class ImitationTask:
         self._last_end[ids] = np.where(remaining <= seconds, End.SUCCESS, End.TIMEOUT)
         self.steps[ids] = self._astray_steps[ids] = 0
         self._fallen[ids] = self._exploded[ids] = False
+        if self._pushes and not self.testing:
+            self._pushes.reset(ids, random)
+
+    def push(self, ids: Array, forces: Array) -> None:
+        """Write the outside forces of the coming action. A task with none leaves them alone."""
+        if self._pushes:
+            forces[:] = 0
+            if not self.testing:
+                self._pushes.add(ids, forces)
 
     def targets(self, actions: Array, ids: Array) -> Array:
         self._action.decode(
@@ -114,7 +137,7 @@ class ImitationTask:
         measure_gaps(state, wanted, ids, gaps)
         self.steps[ids] += 1
 
-        self._fallen = touched[:, self._fall_bodies].any(axis=1)
+        self._fallen[:] = touched[:, self._fall_bodies].any(axis=1)
         if self.rules.root_rotation_fails:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))
             self._fallen |= half_angle_cosine < np.cos(np.pi / 4)
@@ -124,6 +147,13 @@ class ImitationTask:
             self._fallen |= self._astray_steps >= ASTRAY_STEPS
         else:
             self._fallen |= gaps[:, WORST_GAP] > self.rules.max_body_gap
+            _count_falls(
+                self.reference.library,
+                self.reference.playback,
+                ids,
+                self._fallen,
+                self.falls_by_phase,
+            )
 
     def observe(self, ids: Array) -> Array:
         self._observation.encode(self.state, self.reference, ids, self._observations)

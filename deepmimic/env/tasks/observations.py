@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
-from deepmimic.anim.kinematics import ANGULAR, CENTER, LINEAR, ROTATION, State, mass_mean
+from deepmimic.anim.kinematics import (
+    ANGULAR,
+    CENTER,
+    LINEAR,
+    ROTATION,
+    State,
+    mass_mean,
+)
 from deepmimic.anim.library import MotionLibrary, phase_at
 from deepmimic.env.tasks.reference import Playback, Reference
 from deepmimic.records import FROZEN, PER_FEATURE, ObservationSpace
@@ -94,6 +101,27 @@ def _errors(
         )
 
 
+@kernel
+def _body_errors(state: State, reference: State, ids: Array, out: Array, start: int) -> None:
+    """Reference minus character for each body: its centre in the root's axes, its rotation in its own.
+
+    The roots' horizontal gap is taken out, but not their gap in height.
+    """
+    for env in ids:
+        row, pose, wanted, at = out[env], state.pose[env], reference.pose[env], start
+        unturn, shift = (
+            inverse(quaternion_at(pose, 3)),
+            (wanted[0] - pose[0], 0.0, wanted[2] - pose[2]),
+        )
+        for index in range(state.bodies.shape[1]):
+            body, goal = state.bodies[env, index], reference.bodies[env, index]
+            gap = subtract(vector_at(goal, CENTER), vector_at(body, CENTER))
+            at = put(row, at, rotate(unturn, subtract(gap, shift)))
+            at = put(
+                row, at, difference(quaternion_at(body, ROTATION), quaternion_at(goal, ROTATION))
+            )
+
+
 class Part(NamedTuple):
     """A run of features. `write` takes state, reference, ids, output and the first column."""
 
@@ -123,9 +151,14 @@ ERRORS = Part(
     lambda state, reference, *out: _errors(reference.skeleton, state, reference.state, *out),
 )
 
+BODY_ERRORS = Part(
+    lambda character: 6 * len(character.bodies),
+    lambda state, reference, *out: _body_errors(state, reference.state, *out),
+)
+
 OBSERVATION_CODINGS = {
     "classic-v1": (PHASE, BODIES),
-    "tracking-v1": (PHASE, BODIES, ERRORS, PHASE_HARMONICS),
+    "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
 }
 
 

@@ -11,8 +11,6 @@ makes it change nothing, exactly.
 
 import math
 
-import numpy as np
-
 from deepmimic.env.engines.engine import SOLVER_ITERATIONS, SURFACE_FRICTION, TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     accumulate,
@@ -114,7 +112,7 @@ def add_hinge_stops(model: Model, work: Workspace) -> int:
         if anywhere(gap <= 0.0):
             axis = scale(transpose(matrix_at(work.frames[body], ROTATION))[2], sign)
             end, response = _pass_impulse(
-                model, work, work.first_entry[count], np.int64(0), body, zero(), zero(), axis
+                model, work, work.first_entry[count], 0, body, zero(), zero(), axis
             )
             wanted = (
                 where(gap > DEEP_STOP, gap * (-STOP_CORRECTION / TIME_STEP), 0.0)

@@ -8,8 +8,6 @@ A cached point remembers where it touched the ground, and is dropped once it has
 from there by more than the shape's threshold.
 """
 
-import numpy as np
-
 from deepmimic.env.engines.engine import TOUCH_DISTANCE
 from deepmimic.env.engines.vector.algebra import (
     apply,
@@ -143,7 +141,7 @@ def add_ground_contacts(model: Model, work: Workspace, count: int) -> int:
                     count,
                     active,
                     body,
-                    np.int64(-1),
+                    -1,
                     point,
                     vector(0.0, 1.0, 0.0),
                     gap,

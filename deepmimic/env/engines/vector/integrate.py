@@ -1,7 +1,5 @@
 """Stages 3 and 6: semi-implicit Euler. Velocities change first; positions follow the new ones."""
 
-import numpy as np
-
 from deepmimic.env.engines.engine import GRAVITY, TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     accumulate,
@@ -60,7 +58,7 @@ def move_freely(model: Model, work: Workspace) -> None:
 
     The factorization that this leaves behind also serves the constraints.
     """
-    load_bodies(model, work, np.int64(INERTIA))
+    load_bodies(model, work, INERTIA)
     for link, body in enumerate(model.link_body):
         push = vector_at(work.links[link], PUSH)
         lever = apply(

@@ -103,7 +103,8 @@ def _pairs(
 
 
 def build_model(character: Character) -> Model:
-    moving, parents, rows = [], [], []
+    moving, parents = [], []
+    rows: list[Array] = []
     link_body: list[int] = []
     link_centers, shape_rows = [], []
     frames: list[tuple[Array, Rotation]] = []  # Of each link in its body.

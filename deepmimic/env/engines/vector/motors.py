@@ -9,8 +9,6 @@ clamped on each axis, in N m. The prediction ẇ knows nothing of contacts or pu
 ankle is far softer than its gain suggests. Policies learn around that, so it must be kept.
 """
 
-import numpy as np
-
 from deepmimic.env.engines.engine import TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     apply,
@@ -77,7 +75,7 @@ def find_motor_torques(model: Model, work: Workspace) -> None:
     for body in range(1, len(model.parent)):
         rotation = matrix_at(work.frames[body], ROTATION)
         put(work.sweeps[body], MOTOR, apply(rotation, _spring_and_damper(model, work, body)))
-    load_bodies(model, work, np.int64(CONTROL_INERTIA))
+    load_bodies(model, work, CONTROL_INERTIA)
     factorize(model, work, TIME_STEP)
     sweep_inward(model, work)
     sweep_outward(model, work)

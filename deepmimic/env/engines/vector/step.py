@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from deepmimic.env.engines.engine import SUBSTEPS
 from deepmimic.env.engines.vector.algebra import hinge_rotation
 from deepmimic.env.engines.vector.constraints import add_hinge_stops, solve_constraints
@@ -138,13 +136,13 @@ def step_characters(
         for lane in range(WIDTH):
             # Spare lanes repeat the last character, and so ask for no work of their own.
             env = ids[min(first + lane, len(ids) - 1)]
-            _exchange_state(model, memory, batch, env, lane, np.bool_(True))
+            _exchange_state(model, memory, batch, env, lane, True)
             _load_inputs(model, memory, targets[env], batch.pushes[env], lane)
         _begin(model, work)
         for _ in range(SUBSTEPS):
             _substep(model, work)
         for lane in range(min(WIDTH, len(ids) - first)):
             env = ids[first + lane]
-            _exchange_state(model, memory, batch, env, lane, np.bool_(False))
+            _exchange_state(model, memory, batch, env, lane, False)
             for link in range(len(model.link_body)):
                 batch.touched[env, link] = memory.links[link, TOUCHED, lane] > 0

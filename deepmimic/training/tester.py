@@ -1,4 +1,4 @@
-"""Testing a policy in PyBullet while it trains in another engine."""
+"""Tests during a run: in the training engine and, if that is another, in PyBullet."""
 
 import contextlib
 import math
@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.request import Request
+from deepmimic.request import Request, TrainingRequest
 from deepmimic.training.logs import Row
+from deepmimic.util.compiled import Array
 from deepmimic.world import build_env
 
 # The share of the run's time that the checks may take.
@@ -43,6 +44,36 @@ class CrossCheck:
         # Episodes grow longer as the policy improves, so never expect them to get cheaper.
         self._round_seconds = max(self._round_seconds, seconds / rounds)
         return {"PyBullet_Score": figures["Score"], "PyBullet_Episodes": rounds * ranks}
+
+
+class Tester:
+    def __init__(self, request: TrainingRequest, agent: RLAgent, falls_by_phase: Array) -> None:
+        self._agent, self._falls = agent, falls_by_phase
+        self._names = ["Test_Return", "Test_Score", "Test_Survival"]
+        self._cross_check = None
+        if request.settings.engine != "pybullet":
+            self._cross_check = CrossCheck(request, agent)
+            self._names += ["PyBullet_Score", "PyBullet_Episodes"]
+        earlier = request.earlier_record().get("tests", {})
+        self.figures: Row = {name: earlier[name] for name in self._names if name in earlier}
+        self.recent_falls = np.zeros_like(falls_by_phase)  # Over all ranks, halved at each test.
+        self.seconds = 0.0  # That the latest test took.
+
+    def columns(self) -> Row:
+        return dict.fromkeys(self._names, math.nan) | self.figures
+
+    def run(self, sample_limit: float, last: bool) -> None:
+        agent, started = self._agent, time.monotonic()
+        if agent.settings.test_episodes:
+            if not last:
+                agent.finish_episodes(sample_limit)
+            figures = agent.test(agent.env, agent.settings.test_episodes)
+            self.figures |= {f"Test_{name}": value for name, value in figures.items()}
+            if self._cross_check:
+                self.figures |= self._cross_check.run(last)
+        self.recent_falls = self.recent_falls / 2 + agent.communicator.sum(self._falls.copy())
+        self._falls[:] = 0
+        self.seconds = time.monotonic() - started
 
 
 def gap_warning(tests: Row) -> str:

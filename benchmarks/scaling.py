@@ -1,0 +1,118 @@
+"""How speed and memory change with workers and with the size of the batch. Linux only.
+
+python -m benchmarks.scaling workers [--engine vector] [--counts 1 2 16] [--samples 40000]
+python -m benchmarks.scaling batch
+"""
+
+import argparse
+import contextlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import psutil
+
+from benchmarks.contenders import vector_physics
+from benchmarks.speed import rate
+from deepmimic.request import replay_request
+from deepmimic.training.logs import Row, read_rows
+from deepmimic.util.arguments import from_values
+from deepmimic.world import build_env
+
+
+def _train(engine: str, workers: int, samples: int) -> tuple[float, list[float], list[Row]]:
+    """Samples/s after start-up, the largest rank's megabytes each second, and the log."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = {
+            "engine": engine,
+            "num_workers": workers,
+            "max_samples": samples,
+            "output_path": folder,
+        }
+        command = [
+            sys.executable,
+            "-m",
+            "deepmimic",
+            "train",
+            "--arg_file",
+            "train_humanoid3d_walk_args.txt",
+        ]
+        job = psutil.Popen(
+            [*command, *(f"--{key}={value}" for key, value in flags.items())],
+            stdout=subprocess.DEVNULL,
+        )
+        memory = []
+        while job.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                if Path(folder, "progress.csv").exists():
+                    memory.append(
+                        max(process.memory_info().rss for process in [job, *job.children(True)])
+                        / 1e6
+                    )
+            time.sleep(1)
+        rows = read_rows(Path(folder, "progress.csv"))
+    first, last = rows[1], rows[-2]
+    return (
+        (last["Samples"] - first["Samples"]) / (last["Wall_Time"] - first["Wall_Time"]) / 3600,
+        memory,
+        rows,
+    )
+
+
+def by_workers(engine: str, counts: list[int], samples: int) -> None:
+    baseline = None
+    for count in counts:
+        speed, memory, rows = _train(engine, count, samples)
+        baseline = baseline or speed
+        early, late = memory[len(memory) // 4], memory[3 * len(memory) // 4]
+        print(
+            f"{count} workers: {speed:.0f} samples/s, {speed / baseline:.2f} x the first; a rank takes "
+            f"{early:.0f} MB early, {late:.0f} MB late and {max(memory):.0f} MB at most; "
+            f"test return {rows[0]['Test_Score']:.2f} -> {rows[-1]['Test_Score']:.2f}"
+        )
+
+
+def by_batch() -> None:
+    works = {size: vector_physics(size) for size in (256, 1024, 4096)}
+    rates = [{size: rate(work, 1.0) for size, work in works.items()} for _ in range(3)]
+    request = replay_request(
+        from_values({"arg_file": "run_humanoid3d_walk_args.txt", "engine": "vector"}, "benchmark")
+    )
+    build_env(request, 1)
+
+    def memory(size: int) -> int:
+        tracemalloc.start()
+        env = build_env(request, size)
+        used = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        env.close()
+        return used
+
+    fixed = memory(1)
+    for size in works:
+        cost = statistics.median(row[256] / row[size] for row in rates)
+        print(
+            f"{size} environments: {cost:.2f} x the cost per sample of 256, "
+            f"{(memory(size) - fixed) / (size - 1) / 1e3:.1f} kB each"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("across", choices=["workers", "batch"])
+    parser.add_argument("--engine", default="pybullet")
+    parser.add_argument("--counts", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--samples", type=int, default=40_000)
+    options = parser.parse_args()
+    if options.across == "workers":
+        by_workers(options.engine, options.counts, options.samples)
+    else:
+        by_batch()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Setting a run up on every rank."""
+
+import contextlib
+import os
+
+import numpy as np
+
+from deepmimic.agents.policy import Policy
+from deepmimic.env.batch_env import BatchEnv
+from deepmimic.request import TrainingRequest
+from deepmimic.training import folder
+from deepmimic.training.run import Launch, Run
+from deepmimic.util.communicator import Communicator, on_every_rank, on_root
+from deepmimic.util.errors import note
+from deepmimic.world import build_env, build_task, fitted_policy
+
+STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
+# Per engine: environments in all, then the fewest and most per rank by default, then the most that
+# may be asked for. A PyBullet client takes 30 MB, so that engine gets few, with long paths.
+ENVIRONMENTS = {"pybullet": (16, 2, 8, 1000), "vector": (128, 8, 128, 65536)}
+
+
+def starting_policy(request: TrainingRequest) -> Policy:
+    """The policy to train. Building it finds all that can be wrong with the request."""
+    spec = build_task(request, 1).spec
+    if request.model:
+        return fitted_policy(request, spec, any_clip=not request.resuming)
+    return Policy.initial(spec, request.agent, np.random.default_rng(request.settings.rand_seed))
+
+
+def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv:
+    usual, *per_rank = ENVIRONMENTS[request.settings.engine]
+    fewest, most, limit = (count * communicator.size for count in per_rank)
+    total = request.settings.num_envs or min(max(usual, fewest), most)
+    if not communicator.size <= total <= limit:
+        raise request.error(
+            "num_envs",
+            f"must give each of the {communicator.size} workers 1 to {per_rank[-1]} environments",
+        )
+    size = len(range(communicator.rank, total, communicator.size))
+
+    def compile_kernels() -> None:
+        with contextlib.closing(build_env(request, 1)) as env:
+            env.reset(np.arange(1), np.random.default_rng(0))
+            env.step(env.spec.action.mean[None], np.arange(1))
+
+    # One rank fills the cache, rather than all at once.
+    on_root(communicator, compile_kernels)
+    return build_env(request, size)
+
+
+def train(request: TrainingRequest, communicator: Communicator, launch: Launch) -> None:
+    settings = request.settings
+    policy = on_every_rank(communicator, lambda: starting_policy(request))
+    with contextlib.ExitStack() as cleanup:
+        env = cleanup.enter_context(contextlib.closing(rank_environment(request, communicator)))
+
+        def open_folder() -> None:
+            cleanup.callback(os.close, folder.claim(settings.output_path))
+            if not request.resuming:
+                folder.set_aside(settings.output_path, settings.int_output_path)
+            if settings.action_coding == "classic-v1":
+                note(STOCK_HINT)
+
+        on_root(communicator, open_folder)
+        from deepmimic.agents.ppo_agent import PPOAgent
+
+        agent = PPOAgent(env, policy, request.agent, communicator, settings.rand_seed)
+        if request.model and request.resuming:
+            agent.restore(request.model.training)
+        Run(request, agent, env.task.falls_by_phase, launch).loop()
