@@ -52,7 +52,8 @@ class Viewer:
         due = time.monotonic()
         while self._steps < seconds * ACTIONS_PER_SECOND:
             events = self._player.stage.scene.call("getKeyboardEvents").items()
-            pressed = {chr(key) for key, state in events if state & pybullet.KEY_WAS_TRIGGERED}
+            # A quick tap within one frame is reported only as a release.
+            pressed = {chr(key) for key, state in events if state & pybullet.KEY_WAS_RELEASED}
             if "q" in pressed:
                 return
             for key in pressed & set("rmbs "):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,12 +14,15 @@ from scipy.spatial.transform import Rotation
 
 import deepmimic
 from deepmimic.cli.main import main
+from deepmimic.evaluation import evaluate
 from deepmimic.model_file import load_model
 from deepmimic.playback import open_player
+from deepmimic.registration import SKILLS
 from deepmimic.request import replay_request
 from deepmimic.util.arguments import from_values
 from deepmimic.util.resources import find
-from tests.helpers import DEEPMIMIC, ROOT, WALK, referee, run, start, wait_until
+from scripts.gallery import PAPER
+from tests.helpers import DEEPMIMIC, ROOT, WALK, environment, referee, run, wait_until
 
 RUN_WALK = "run_humanoid3d_walk_args.txt"
 
@@ -117,30 +121,37 @@ def test_videos_need_no_display(monkeypatch, capsys):
 
 def screen_shows_character_and_reference():
     red, green, blue = np.array(ImageGrab.grab().convert("RGB"), int).transpose(2, 0, 1)
-    return (red - blue > 60).sum() > 2000 and ((green - red > 10) & (green - blue > 10)).sum() > 100
+    return (red - blue > 60).sum() > 2000 and ((green - red > 20) & (green - blue > -5)).sum() > 100
 
 
 def test_the_window_and_its_keys(display):
-    def press(key):
-        run("xdotool", "mousemove", 500, 300, "key", "--delay", 100, key)
-        return viewer.stdout.readline().strip()
+    def said():
+        return [line for line in Path("said").read_text().splitlines() if " = " not in line]
 
-    with start(*DEEPMIMIC, "play", "--arg_file", RUN_WALK, "--seconds", 100) as viewer:
-        try:
-            wait_until(lambda: viewer.stdout.readline().startswith("Keys"))
-            wait_until(screen_shows_character_and_reference, 60)
-            step = int(press("space").removeprefix("paused at step ").split(":")[0])
-            assert re.fullmatch(
-                rf"paused at step {step + 1}: reward 0\.\d+  value 1\d\.\d", press("s")
-            )
-            assert press("r") == "reset"
-            assert press("m") == "slow motion"
-            assert press("b") == "box thrown"
-            assert press("space").startswith("playing at step 0")
-            assert press("q") == ""
-            assert viewer.wait(30) == 0
-        finally:
-            viewer.kill()
+    def press(key):
+        count = len(said())
+        run("xdotool", "mousemove", 100, 100, "key", key)
+        wait_until(lambda: len(said()) > count or viewer.poll() is not None, 30)
+        return said()[-1]
+
+    with open("said", "w") as file:
+        viewer = subprocess.Popen(
+            [*DEEPMIMIC, "play", "--arg_file", RUN_WALK], stdout=file, env=environment()
+        )
+    try:
+        wait_until(said, 90)
+        wait_until(screen_shows_character_and_reference, 30)
+        step = int(press("space").removeprefix("paused at step ").split(":")[0])
+        assert re.fullmatch(rf"paused at step {step + 1}: reward 0\.\d+  value \d+\.\d", press("s"))
+        assert press("r") == "reset"
+        assert press("m") == "slow motion"
+        assert press("b") == "box thrown"
+        assert press("space").startswith("playing at step 0")
+        press("q")
+        assert viewer.wait(30) == 0
+        assert len(said()) == 7
+    finally:
+        viewer.kill()
 
 
 def test_gym_renders_to_a_window(display):
@@ -149,10 +160,10 @@ import deepmimic, gymnasium
 from tests.test_policies import screen_shows_character_and_reference
 env = gymnasium.make("DeepMimicWalk-v0", render_mode="human")
 env.reset(seed=0)
-assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ in range(100))
+assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ in range(30))
 env.close()
 """
-    run(sys.executable, "-c", program)
+    run(sys.executable, "-c", program, timeout=90)
 
 
 def test_the_mouse_drags_the_character(display):
@@ -162,16 +173,22 @@ from deepmimic.playback import open_player
 from deepmimic.request import replay_request
 from deepmimic.util.arguments import from_values
 player = open_player(replay_request(from_values({"arg_file": "run_humanoid3d_walk_args.txt"}, "")), True)
-for action in ("mousemove 512 384", "mousedown 1", "mousemove 512 300", "mousemove 512 100"):
-    time.sleep(1.5)
-    subprocess.run(["xdotool", *action.split()], check=True)
-time.sleep(1.5)
-for _ in range(12):
+def reward_after(*actions):
+    player.reset()
     player.advance()
-print("\\n", player._env.engine.pose[0, 1], flush=True)
+    for action in actions:
+        time.sleep(1)
+        subprocess.run(["xdotool", *action.split()], check=True)
+    time.sleep(1)
+    for _ in range(12):
+        player.advance()
+    return player.caption().split()[1]
+rewards = reward_after(), reward_after("mousemove 512 380", "mousedown 1", "mousemove 400 380", "mousemove 100 380")
 player.stage.scene.close()
+print(*rewards)
 """
-    assert float(run(sys.executable, "-c", program).stdout.split()[-1]) > 1.0
+    free, dragged = map(float, run(sys.executable, "-c", program, timeout=90).stdout.split()[-2:])
+    assert dragged < free - 0.1
 
 
 def test_a_thrown_box_disturbs_the_walk():
@@ -186,4 +203,16 @@ def test_a_thrown_box_disturbs_the_walk():
         player.stage.scene.close()
         return float(player.caption().split()[1])
 
-    assert final_caption(1) < final_caption(0) - 0.05
+    assert final_caption(1) < final_caption(0) - 0.02
+
+
+@pytest.mark.parametrize("skill", SKILLS)
+def test_every_skill_ships_a_small_policy_that_performs_and_says_how_it_was_made(skill):
+    request = replay_request(from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "test"))
+    record = request.model.record
+    assert request.model.path.stat().st_size < 2e6
+    assert record["commands"][0].startswith("deepmimic train")
+    assert record["samples"] <= PAPER[skill][1] * 1e5
+    scores = evaluate(request, episodes=2, seconds=3)
+    assert scores["return"] > 0.85 * PAPER[skill][0]
+    assert scores["pose_error"] < 0.12

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from deepmimic.anim.character import Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.quiet import silenced
 
 CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
 CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 2.6, 200.0, -12.0, 50.0
+WINDOW_DISTANCE = 1.8  # The window's lens is wider.
 BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
 
 
@@ -49,9 +52,6 @@ class Stage:
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, 0)
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_MOUSE_PICKING, 1)
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_Y_AXIS_UP, 1)
-            self.scene.call(
-                "resetDebugVisualizerCamera", CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, [0, 0.9, 0]
-            )
 
     def _paint(self, body: BulletBody[BulletScene], colour: tuple[float, ...]) -> None:
         for link in body.links:
@@ -73,16 +73,27 @@ class Stage:
         if reference is not None:
             self._ghost = self._ghost or self._add_ghost()
             self._ghost.put(reference, self._rest)
+        first = self._focus is None
         # The camera's height eases, so that jumps and falls look like jumps and falls.
         height = (
             pose[1] if self._focus is None else self._focus[1] + 0.05 * (pose[1] - self._focus[1])
         )
         self._focus = np.array([pose[0], max(height, 0.5), pose[2]])
         if self._window:
-            yaw, pitch, distance = self.scene.call("getDebugVisualizerCamera")[8:11]
-            self.scene.call(
-                "resetDebugVisualizerCamera", distance, yaw, pitch, self._focus.tolist()
-            )
+            self._follow(self._focus, first)
+
+    def _follow(self, focus: Array, first: bool) -> None:
+        """Keep the angle and distance that the user chose."""
+        yaw, pitch, distance = self.scene.call("getDebugVisualizerCamera")[8:11]
+        # PyBullet may answer with zeros when the window is not its only client.
+        if first or not distance:
+            yaw, pitch, distance = CAMERA_YAW, CAMERA_PITCH, WINDOW_DISTANCE
+        self.scene.call("resetDebugVisualizerCamera", distance, yaw, pitch, focus.tolist())
+        if first:
+            with silenced():  # The first frames print the graphics driver's name.
+                self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 1)
+                self.write(" ")
+                time.sleep(0.3)
 
     def write(self, text: str) -> None:
         """Put a line of text above the character, in place of the last."""

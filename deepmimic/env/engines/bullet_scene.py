@@ -34,6 +34,9 @@ class BulletScene(BulletClient):
     def __init__(self, window: bool = False, time_step: float = TIME_STEP) -> None:
         with silenced():
             super().__init__(pybullet.connect(pybullet.GUI if window else pybullet.DIRECT))
+            if window:
+                # Until the stage is ready: every change of a visual would wait for a frame.
+                self.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 0)
             level = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
             plane = str(BULLET_DATA / "plane_implicit.urdf")
             self.ground: int = self.call(
