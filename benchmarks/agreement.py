@@ -87,7 +87,8 @@ def main() -> None:
         flight = f"{np.median(record.flight):.0e}" if len(record.flight) > 20 else "-"
         print(
             f"{skill}: median gap {flight} rad in flight and {np.median(record.contact):.0e} in contact "
-            f"(90th percentile {np.percentile(record.contact, 90):.0e}); return {vector:.3f}, in PyBullet {bullet:.3f}"
+            f"(90th percentile {np.percentile(record.contact, 90):.0e}); "
+            f"return {vector:.3f}, in PyBullet {bullet:.3f}"
         )
 
 

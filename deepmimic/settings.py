@@ -89,6 +89,9 @@ class Settings:
     max_body_gap: float = option(
         math.inf, number(0.001), "metres from the clip that end a training episode"
     )
+    retry_share: float = option(
+        0.0, number(0, 0.99), "share of early falls that start again from the same place"
+    )
     hold_end_frame: float = option(
         0.0, number(0, 1e6), "seconds to hold the end of a clip that does not loop"
     )

@@ -81,6 +81,7 @@ def build_task(request: Request, size: int, test_seconds: float | None = None) -
         limits=limits,
         test_seconds=test_seconds
         or (limits.late[1] if limits.late[1] < math.inf else EpisodeRules.test_seconds),
+        retry_share=settings.retry_share,
         hold_end=settings.hold_end_frame,
         max_body_gap=settings.max_body_gap,
         root_rotation_fails=settings.enable_root_rot_fail,

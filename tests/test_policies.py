@@ -183,7 +183,8 @@ def reward_after(*actions):
     for _ in range(12):
         player.advance()
     return player.caption().split()[1]
-rewards = reward_after(), reward_after("mousemove 512 380", "mousedown 1", "mousemove 400 380", "mousemove 100 380")
+drag = "mousemove 512 380", "mousedown 1", "mousemove 400 380", "mousemove 100 380"
+rewards = reward_after(), reward_after(*drag)
 player.stage.scene.close()
 print(*rewards)
 """

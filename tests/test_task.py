@@ -182,3 +182,11 @@ def test_tracking_errors_vanish_on_the_clip_and_point_back_to_it():
     assert (np.linalg.norm(knee[:3]), *knee[3:]) == pytest.approx(
         (0.4 * math.sin(0.1), 0, 0, 0.2), abs=1e-6
     )
+
+
+def test_an_early_fall_is_retried_from_the_same_place():
+    task = follow(follow(started(phase=0.5, retry_share=0.99)), touched=~NO_CONTACT)
+    task.reset(ONE, np.random.default_rng(3))
+    assert task.reference.playback.time[0] == pytest.approx(1.2666 / 2, abs=1 / 30)
+    follow(task).reset(ONE, np.random.default_rng(3))
+    assert task.reference.playback.time[0] != pytest.approx(1.2666 / 2, abs=0.2)

@@ -72,7 +72,7 @@ class RLAgent(ABC):
         self._observations: Array | None = None  # None while no training episodes are running.
         self._running = np.zeros((2, env.size))  # Return and length so far.
         self._tally = dict.fromkeys(
-            ("samples", "reward", "episodes", "return", "length", "exploded"), 0.0
+            ("samples", "reward", "episodes", "return", "length", "falls", "exploded"), 0.0
         )
         self._episode_means = {"Train_Return": math.nan, "Train_Length": math.nan}
 
@@ -148,6 +148,7 @@ class RLAgent(ABC):
             else:
                 self.replay_buffer.store(path)
                 self._tally["episodes"] += 1
+                self._tally["falls"] += end == End.FAIL
                 self._tally["return"] += self._running[0, env]
                 self._tally["length"] += self._running[1, env]
         self._running[:, ended] = 0
@@ -189,6 +190,7 @@ class RLAgent(ABC):
             "Samples": self.samples,
             **self._episode_means,
             "Train_Reward": totals["reward"] / totals["samples"],
+            "Train_Fall_Rate": totals["falls"] / totals["samples"] * ACTIONS_PER_SECOND,
             "Episodes": self.episodes,
             "Exploded": self.exploded,
             "Exp_Rate": self.exploration.rate,

@@ -44,7 +44,7 @@ class Run:
             agent.communicator, lambda: Recorder(request, agent, launch.command)
         )
         self._first_samples, self._first_time = agent.samples, self._budget.elapsed()
-        self._lengths: list[float] = []
+        self._fall_rates: list[float] = []
         self._warned = False
 
     def _agree(self, expected_seconds: float) -> tuple[float, bool, bool]:
@@ -80,7 +80,7 @@ class Run:
     def _advise(self, display: ProgressDisplay, progress: float, last: bool) -> None:
         """Speak at the end, and once before it if the run seems stuck."""
         survival = self._tester.figures.get("Test_Survival", math.nan)
-        advice = diagnose(self._lengths, self._tester.recent_falls, survival)
+        advice = diagnose(self._fall_rates, self._tester.recent_falls, survival)
         if advice and (last or (advice.stuck and progress > 0.6 and not self._warned)):
             self._warned = True
             display.say(advice.text)
@@ -125,7 +125,7 @@ class Run:
                     row = self._record(recorder, figures, tested, spent or stopped)
                     left = budget.time_left(agent.samples, row["Samples_Per_Second"])
                     display.show(row, 1.0 if spent else progress, left, spent or stopped)
-                    self._lengths.append(row["Train_Length"])
+                    self._fall_rates.append(row["Train_Fall_Rate"])
                     if tested:
                         self._advise(display, progress, spent)
         if recorder:

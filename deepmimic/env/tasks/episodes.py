@@ -38,6 +38,7 @@ class EpisodeRules:
     test_seconds: float = 20.0
     hold_end: float = 0.0  # Seconds for which a clip that does not loop holds its last pose.
     max_body_gap: float = math.inf  # In training, metres from the clip that end an episode.
+    retry_share: float = 0.0  # Of early falls in training, those whose start is tried again.
     root_rotation_fails: bool = False
     random_heading: bool = False
 

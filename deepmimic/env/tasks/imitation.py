@@ -18,13 +18,15 @@ from deepmimic.env.tasks.reward import (
     measure_gaps,
     reward_terms,
 )
-from deepmimic.records import End, EnvSpec
+from deepmimic.records import ACTIONS_PER_SECOND, End, EnvSpec
 from deepmimic.util.compiled import Array, kernel
 
 # Where a test counts a character as fallen even though no listed body touches the ground.
 ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
 # The original's test for a simulation that has blown up, in m/s and rad/s.
 EXPLOSION_SPEED = 100.0
+# A fall within this many steps is blamed on the start.
+RETRY_STEPS = 60
 
 
 @kernel
@@ -81,15 +83,35 @@ class ImitationTask:
         self._astray_steps = np.zeros(size, np.int64)
         self._fallen, self._exploded = np.zeros(size, bool), np.zeros(size, bool)
 
+    def _draw_starts(
+        self, ids: Array, random: np.random.Generator, phases: Array | None
+    ) -> tuple[Array, Array]:
+        """A clip and a time in it for each episode."""
+        library, playback, count = self.reference.library, self.reference.playback, len(ids)
+        clips = np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
+        if phases is None:
+            # A test of a clip that ends must leave something to perform.
+            phases = random.random(count) * np.where(
+                library.loops[clips] | (not self.testing), 1.0, 0.5
+            )
+        times = phases * library.length[clips]
+        if self.rules.retry_share and not self.testing:
+            # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
+            retry = self._fallen[ids] & (self.steps[ids] <= RETRY_STEPS)
+            retry &= random.random(count) < self.rules.retry_share
+            clips = np.where(retry, playback.clip[ids], clips)
+            nearby = (
+                playback.time[ids]
+                - (self.steps[ids] + random.uniform(-1, 1, count)) / ACTIONS_PER_SECOND
+            )
+            times = np.where(retry, nearby.clip(0, library.length[clips]), times)
+        return clips, times
+
     def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> None:
         """Put `state` on the clip, lifted out of the ground, at the given or random phases."""
         library, count = self.reference.library, len(ids)
-        clips = np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
+        clips, times = self._draw_starts(ids, random, phases)
         loops, lengths = library.loops[clips], library.length[clips]
-        if phases is None:
-            # A test of a clip that ends must leave something to perform.
-            phases = random.random(count) * np.where(loops | (not self.testing), 1.0, 0.5)
-        times = phases * lengths
         yaws = random.uniform(-np.pi, np.pi, count) if self.rules.random_heading else 0.0
         self.reference.start(ids, clips, times, yaws)
 
