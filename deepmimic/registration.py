@@ -11,9 +11,9 @@ with contextlib.redirect_stderr(io.StringIO()):
     import gym
 
 SKILLS = (
-    *("walk", "run", "jump", "crawl", "roll", "kick", "punch", "spin", "spinkick", "cartwheel"),
-    *("backflip", "dance_a", "dance_b", "getup_faceup", "getup_facedown"),
-)
+    "walk", "run", "jump", "crawl", "roll", "kick", "punch", "spin", "spinkick", "cartwheel",
+    "backflip", "dance_a", "dance_b", "getup_faceup", "getup_facedown",
+)  # fmt: skip
 
 
 def _register(name: str, maker: str, steps: int | None = None, **arguments: str) -> None:

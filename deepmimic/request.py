@@ -184,6 +184,8 @@ def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
         # The recipe's noise and step sizes only suit its own codings.
         agent = _agent_of(model)
         brought = _brought_by(agent) | _only(_saved(model), *CODING_KEYS)
+    if _only(written, *TIME_LIMIT_KEYS):
+        brought = _without(brought, *TIME_LIMIT_KEYS)  # They only make sense as a set.
     arguments = _stack(brought, _task_of(model, written), written)
     return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
 

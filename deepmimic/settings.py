@@ -141,33 +141,14 @@ CODING_KEYS = ("observation_coding", "action_coding")
 TIME_LIMIT_KEYS = (*(key for key in keys_of(Settings) if key.startswith("time")), "anneal_samples")
 # What a policy needs to be replayed in the task that it learned.
 TASK_KEYS = (
-    *("motion_file", "character_files", "sync_char_root_pos", "sync_char_root_rot"),
-    *("fall_contact_bodies", "enable_char_contact_fall", "enable_root_rot_fail"),
-)
+    "motion_file", "character_files", "sync_char_root_pos", "sync_char_root_rot",
+    "fall_contact_bodies", "enable_char_contact_fall", "enable_root_rot_fail",
+)  # fmt: skip
 # Stock keys that mean nothing here: the physics, the terrain and the controller type are fixed.
 IGNORED_KEYS = (
-    *(
-        "num_update_substeps",
-        "num_sim_substeps",
-        "world_scale",
-        "terrain_file",
-        "terrain_blend",
-        "gravity",
-    ),
-    *(
-        "char_types",
-        "char_ctrls",
-        "char_ctrl_files",
-        "kin_ctrl",
-        "enable_char_soft_contact",
-        "enable_fall_end",
-    ),
-    *(
-        "state_file",
-        "state_files",
-        "char_init_pos_xs",
-        "enable_rand_char_placement",
-        "cam_track_mode",
-    ),
-    *("enable_test_time_warp", "enable_amp_obs_local_root", "ball_radius", "enable_draw"),
-)
+    "num_update_substeps", "num_sim_substeps", "world_scale", "gravity", "ball_radius",
+    "terrain_file", "terrain_blend", "char_types", "char_ctrls", "char_ctrl_files", "kin_ctrl",
+    "enable_char_soft_contact", "enable_fall_end", "enable_rand_char_placement", "enable_draw",
+    "state_file", "state_files", "char_init_pos_xs", "cam_track_mode",
+    "enable_test_time_warp", "enable_amp_obs_local_root",
+)  # fmt: skip

@@ -79,6 +79,13 @@ def test_the_recipe_replaces_agent_codings_and_limits_but_not_the_task():
     assert fast.settings.fall_contact_bodies == stock.settings.fall_contact_bodies
 
 
+def test_a_time_limit_replaces_all_of_the_recipes():
+    limits = build_task(
+        training("--motion_file", "humanoid3d_walk.txt", "--time_lim_max", "0.5"), 1
+    ).rules.limits
+    assert (limits.draw(5, 0, 0, np.random.default_rng(0)) == 0.5).all()
+
+
 def test_fine_tuning_a_stock_checkpoint_takes_the_stock_agent(capsys):
     flags = "--arg_file", "train_humanoid3d_walk_args.txt", "--model_files", "humanoid3d_walk.ckpt"
     assert training(*flags).agent.first_exploration.noise == 0.05

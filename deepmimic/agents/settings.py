@@ -12,52 +12,17 @@ from deepmimic.util.resources import find
 FAST_AGENT = "agents/ppo_fast.txt"
 STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
 _NAMED_NETWORKS = {"fc_2layers_1024units": (1024, 512)}
-_NETWORK_KEYS = ("Net", "Stepsize", "Momentum", "WeightDecay")
 AGENT_KEYS = (
-    *(owner + key for owner in ("Actor", "Critic") for key in _NETWORK_KEYS),
-    *(
-        "AgentType",
-        "Base",
-        "Arguments",
-        "Activation",
-        "Optimizer",
-        "ActorInitOutputScale",
-        "ValueScale",
-    ),
-    *(
-        "UpdatePeriod",
-        "ItersPerUpdate",
-        "Discount",
-        "TDLambda",
-        "BatchSize",
-        "MiniBatchSize",
-        "Epochs",
-    ),
-    *(
-        "ReplayBufferSize",
-        "InitSamples",
-        "NormalizerSamples",
-        "NormalizerClip",
-        "RatioClip",
-        "NormAdvClip",
-    ),
-    *(
-        "TarClipFrac",
-        "ActorStepsizeDecay",
-        "TargetKL",
-        "FinalStepsizeScale",
-        "BoundLossWeight",
-        "NoiseStepsize",
-    ),
-    *(
-        "OutputIters",
-        "IntOutputIters",
-        "TestEpisodes",
-        "ExpAnnealSamples",
-        "ExpParamsBeg",
-        "ExpParamsEnd",
-    ),
-)
+    "AgentType", "Base", "Arguments", "Activation", "Optimizer", "ValueScale",
+    "ActorNet", "ActorStepsize", "ActorMomentum", "ActorWeightDecay", "ActorInitOutputScale",
+    "CriticNet", "CriticStepsize", "CriticMomentum", "CriticWeightDecay",
+    "Discount", "TDLambda", "UpdatePeriod", "ItersPerUpdate", "BatchSize", "MiniBatchSize", "Epochs",
+    "ReplayBufferSize", "InitSamples", "NormalizerSamples", "NormalizerClip",
+    "RatioClip", "NormAdvClip", "BoundLossWeight", "NoiseStepsize",
+    "TarClipFrac", "ActorStepsizeDecay", "TargetKL", "FinalStepsizeScale",
+    "OutputIters", "IntOutputIters", "TestEpisodes",
+    "ExpAnnealSamples", "ExpParamsBeg", "ExpParamsEnd",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -9,26 +9,10 @@ from deepmimic.util.files import MEGABYTE, read_text, write_text
 
 Row = dict[str, float]
 STOCK_COLUMNS = (
-    *(
-        "Iteration",
-        "Wall_Time",
-        "Samples",
-        "Train_Return",
-        "Test_Return",
-        "State_Mean",
-        "State_Std",
-    ),
-    *(
-        "Goal_Mean",
-        "Goal_Std",
-        "Exp_Rate",
-        "Exp_Noise",
-        "Exp_Temp",
-        "Critic_Loss",
-        "Critic_Stepsize",
-    ),
-    *("Actor_Loss", "Actor_Stepsize", "Clip_Frac", "Adv_Mean", "Adv_Std"),
-)
+    "Iteration", "Wall_Time", "Samples", "Train_Return", "Test_Return", "State_Mean", "State_Std",
+    "Goal_Mean", "Goal_Std", "Exp_Rate", "Exp_Noise", "Exp_Temp", "Critic_Loss", "Critic_Stepsize",
+    "Actor_Loss", "Actor_Stepsize", "Clip_Frac", "Adv_Mean", "Adv_Std",
+)  # fmt: skip
 NAN = float("nan")
 
 

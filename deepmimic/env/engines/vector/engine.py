@@ -17,6 +17,7 @@ class VectorEngine:
         self.velocity = np.zeros((size, character.velocity_size))
         self.touched = np.zeros((size, len(character.bodies)), bool)
         self.pushes = np.zeros((size, len(character.bodies), 3))
+        self._contact_codes = 2.0 ** np.arange(len(character.bodies))
         caches = np.zeros((size, len(self._model.shapes), CACHE_COUNT + 1), np.float32)
         self._batch = Batch(self.pose, self.velocity, caches, self.touched, self.pushes)
 
@@ -25,6 +26,8 @@ class VectorEngine:
         self._batch.caches[ids] = 0
 
     def step(self, targets: Array, ids: Array) -> None:
+        # A group works on every contact that any of its lanes has, so put like with like.
+        ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
         step_characters(self._model, self._memory, self._batch, targets, ids)
 
     def close(self) -> None:
