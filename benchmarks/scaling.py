@@ -72,7 +72,7 @@ def by_workers(engine: str, counts: list[int], samples: int) -> None:
         print(
             f"{count} workers: {speed:.0f} samples/s, {speed / baseline:.2f} x the first; a rank takes "
             f"{early:.0f} MB early, {late:.0f} MB late and {max(memory):.0f} MB at most; "
-            f"test return {rows[0]['Test_Score']:.2f} -> {rows[-1]['Test_Score']:.2f}"
+            f"episodes grew from {rows[1]['Train_Length']:.0f} to {rows[-2]['Train_Length']:.0f} steps"
         )
 
 

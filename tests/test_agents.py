@@ -223,7 +223,7 @@ def test_noise_moves_to_the_action_that_does_not_matter():
             EchoEnv.spec, action=ActionSpace(*np.repeat([[0.0], [1], [-2], [2]], 2, axis=1))
         )
 
-    agent = toy_agent(WithIdleAction(), NoiseStepsize=0.01)
+    agent = toy_agent(WithIdleAction(), NoiseStepsize=0.01, NoiseSpread=1.3)
     for _ in range(15):
         agent.train()
-    assert agent.policy.noise_shares[1] - agent.policy.noise_shares[0] > 0.5
+    assert np.exp(agent.policy.noise_shares) == pytest.approx([1 / 1.3, 1.3], abs=0.03)

@@ -78,6 +78,9 @@ class PPOAgent(RLAgent):
         figures = dict.fromkeys(_FIGURES, math.nan)
         if learn:
             figures |= self._learn(batch)
+            # Unbounded, one action's noise can collapse. It then uses up the whole KL target.
+            shares, bound = self.policy.noise_shares, math.log(settings.noise_spread)
+            np.clip(shares - shares.mean(), -bound, bound, out=shares)
             self._steer(figures["Clip_Frac"], figures["KL"], schedule)
         # Only now, because the stored action means belong to the old statistics.
         if self.samples < settings.normalizer_samples:

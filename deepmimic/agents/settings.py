@@ -18,7 +18,7 @@ AGENT_KEYS = (
     "CriticNet", "CriticStepsize", "CriticMomentum", "CriticWeightDecay",
     "Discount", "TDLambda", "UpdatePeriod", "ItersPerUpdate", "BatchSize", "MiniBatchSize", "Epochs",
     "ReplayBufferSize", "InitSamples", "NormalizerSamples", "NormalizerClip",
-    "RatioClip", "NormAdvClip", "BoundLossWeight", "NoiseStepsize",
+    "RatioClip", "NormAdvClip", "BoundLossWeight", "NoiseStepsize", "NoiseSpread",
     "TarClipFrac", "ActorStepsizeDecay", "TargetKL", "FinalStepsizeScale",
     "OutputIters", "IntOutputIters", "TestEpisodes",
     "ExpAnnealSamples", "ExpParamsBeg", "ExpParamsEnd",
@@ -103,6 +103,7 @@ class AgentSettings:
         self.target_clip_fraction = fields.number("TarClipFrac", -1)
         self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
         self.noise_step_size = fields.number("NoiseStepsize", 0, 0)
+        self.noise_spread = fields.number("NoiseSpread", float("inf"), 1)
         self.target_kl = fields.number("TargetKL", 0, 0)
         self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
 

@@ -34,9 +34,18 @@ def work(
     launched: bool = False,
 ) -> int:
     launch = Launch(shlex.join(["deepmimic", "train", *words]), started, columns, program())
+    alone = False
+
+    def stop(number: int, _: object) -> None:
+        # A second Ctrl-C does not wait. Ranks may get one twice: from the terminal and mpiexec.
+        if alone and number == signal.SIGINT and launch.stop.is_set():
+            raise KeyboardInterrupt
+        launch.stop.set()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: launch.stop.set())
+        signal.signal(number, stop)
     communicator = connect()
+    alone = communicator.size == 1
     if launched and communicator.rank == 0:
         threading.Thread(target=_obey_launcher, args=[launch.stop], daemon=True).start()
 
