@@ -13,6 +13,7 @@ from deepmimic.records import ACTIONS_PER_SECOND
 from deepmimic.registration import SKILLS
 from deepmimic.request import Request, replay_request
 from deepmimic.util.arguments import from_values
+from deepmimic.util.resources import DATA
 from deepmimic.util.video import write_video
 
 # Peng et al. 2018, Tables 2 and 6: return, million samples, pushes forward / sideways in newtons.
@@ -34,6 +35,10 @@ PAPER = {
     "getup_faceup": (0.838, 66, "", ""),
     "getup_facedown": (0.885, 49, "", ""),
 }
+
+
+def shipped_skills() -> list[str]:
+    return [skill for skill in SKILLS if (DATA / f"policies/humanoid3d_{skill}.npz").exists()]
 
 
 def animate(request: Request, path: Path, size: int) -> None:
@@ -71,7 +76,7 @@ def table_row(skill: str, request: Request, rate: float, start_up: float) -> str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("skills", nargs="*", default=SKILLS)
+    parser.add_argument("skills", nargs="*", default=shipped_skills())
     parser.add_argument("--pictures", type=Path, help="folder for the animations")
     parser.add_argument("--size", type=int, default=200)
     parser.add_argument("--rate", type=float, default=20_000, help="samples/s, for the minutes")

@@ -113,7 +113,7 @@ def test_distance_from_the_origin_costs_no_precision(make, humanoid):
     assert engine.pose[1] - engine.pose[0] == pytest.approx(np.r_[300, np.zeros(42)], abs=1e-3)
 
 
-@pytest.mark.parametrize("skill", ["backflip", "spinkick", "roll", "cartwheel"])
+@pytest.mark.parametrize("skill", ["jump", "spinkick", "roll", "cartwheel"])
 def test_one_step_matches_pybullet_along_real_rollouts(skill):
     record, _, _ = compare(skill, episodes=4, seconds=2)
     assert np.median(record.flight or [0]) < 1e-3

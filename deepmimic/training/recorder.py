@@ -38,7 +38,9 @@ class Recorder:
         }
         if request.model and not request.resuming:
             parent = request.model.record
-            self.record["fine_tuned_from"] = {key: parent.get(key) for key in ("commands", "samples")}
+            self.record["fine_tuned_from"] = {
+                key: parent.get(key) for key in ("commands", "samples")
+            }
         self.record["seed"] = request.settings.rand_seed
         self._model = Model(
             agent.policy, request.settings.saved(), request.agent.content, self.record
