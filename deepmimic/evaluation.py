@@ -65,8 +65,8 @@ def _survives(env: BatchEnv, policy: Policy, local_force: Array) -> bool:
     for step in range(last + round(RECOVERY_SECONDS * ACTIONS_PER_SECOND)):
         env.engine.pushes[0, 0] = rotate(turn, vector_at(local_force * (first <= step < last), 0))
         observations, _, ends = env.step(policy.act(observations), _ONLY)
-        if ends[0] in (End.FAIL, End.EXPLODED):
-            return False
+        if ends[0] != End.RUNNING:
+            return bool(ends[0] == End.SUCCESS)
     return True
 
 
