@@ -64,7 +64,7 @@ def table_row(skill: str, request: Request, rate: float, start_up: float) -> str
 
     cells = (
         skill,
-        beside(f"{samples / 1e6:g}", paper_samples),
+        beside(f"{samples / 1e6:.2g}", paper_samples),
         f"{(samples / rate + start_up) / 60:.1f}",
         beside(f"{scores['return']:.3f}", paper_return),
         f"{scores['survival']:.2f}",
