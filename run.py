@@ -18,8 +18,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-MODULES = "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm threadpoolctl imageio_ffmpeg"
-TEST_MODULES = "pytest xdist build tensorboard"
+MODULES = (
+    "pybullet tensorboardX tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
+    "threadpoolctl imageio_ffmpeg"
+)
+TEST_MODULES = (
+    "pybullet tensorboardX tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
+    "threadpoolctl imageio_ffmpeg"
+)
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.
 VERSIONS = ("3.11", "3.10", "3.12", "3.13")
 

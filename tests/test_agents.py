@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from deepmimic.agents.network import ACTIVATIONS, Network
+from deepmimic.agents.network import ACTIVATIONS
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.path import Path
+from deepmimic.agents.ppo_loss import ActorBatch
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import Mode
 from deepmimic.agents.settings import NetworkSettings
 from deepmimic.agents.solver import Optimizer, Solver
-from deepmimic.agents.tensors import forward, tf, unflatten
+from deepmimic.agents.tensors import tf
 from deepmimic.records import ActionSpace, End
 from deepmimic.util.communicator import SerialCommunicator
 from tests.toy import EchoEnv, toy_agent
@@ -66,16 +67,38 @@ def test_normalizer_groups():
     assert normalizer.normalize(values).max() == 5
 
 
+def tensorflow_outputs(network, parameters, values):
+    pieces = tf.split(parameters, [int(np.prod(shape)) for shape in network.shapes])
+    for layer, (kernel, bias) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
+        values = getattr(tf.nn, network.activation)(values) if layer else values
+        values = values @ tf.reshape(kernel, [-1, len(bias)]) + bias
+    return values
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_numpy_and_tensorflow_networks_agree(activation):
+def test_ppo_gradients_match_tensorflow(activation):
     random = np.random.default_rng(0)
-    network = Network.initial([5, 7, 6, 3], activation, random)
-    network.parameters += random.normal(0, 0.3, network.parameters.shape)
-    inputs = random.normal(size=(9, 5)).astype(np.float32)
-    expected = forward(
-        network, unflatten(network, tf.constant(network.parameters)), tf.constant(inputs)
-    )
-    assert network(inputs) == pytest.approx(expected.numpy(), abs=1e-5)
+    env = EchoEnv()
+    env.spec = replace(env.spec, action=ActionSpace(*np.outer([0, 1, -0.1, 0.1], np.ones(3))))
+    agent = toy_agent(env, ActorNet=[7, 6], Activation=activation, ActorInitOutputScale=1)
+    policy, inputs = agent.policy, random.normal(size=(40, 2)).astype(np.float32)
+    actions, old_means = (policy.actor(inputs) + random.normal(0, 0.3, (2, 40, 3))).astype("f")
+    advantages, targets = random.normal(size=(2, 40)).astype(np.float32)
+    weights = policy.actor.parameters, policy.critic.parameters, np.float32([0.2, 0, -0.1])
+    actor, critic, shares = map(tf.Variable, weights)
+    with tf.GradientTape() as tape:
+        noise = tf.exp(shares - tf.reduce_mean(shares))
+        means = tensorflow_outputs(policy.actor, actor, inputs)
+        closer = (actions - old_means) ** 2 - ((actions - means) / noise) ** 2
+        ratios = tf.exp(tf.reduce_sum(closer, 1) / 2)
+        gains = tf.minimum(ratios * advantages, tf.clip_by_value(ratios, 0.8, 1.2) * advantages)
+        loss = tf.nn.l2_loss(tf.nn.relu(tf.abs(means) - 0.1)) - tf.reduce_sum(gains)
+        loss += tf.nn.l2_loss(tensorflow_outputs(policy.critic, critic, inputs)[:, 0] - targets)
+    expected = np.concatenate(tape.gradient(loss, [actor, critic, shares]))
+    batch = ActorBatch(inputs, actions, old_means, advantages)
+    flat = agent._loss(noise.numpy(), np.ones(3, np.float32), batch, inputs, targets)
+    assert 0 < flat[-2] < 40, "some ratios are clipped, and some are not"
+    assert flat[: len(expected)] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", ["momentum", "adam"])
@@ -116,26 +139,9 @@ def test_a_gradient_that_is_not_finite_is_skipped():
 def test_ppo_losses_match_hand_worked_numbers():
     agent = toy_agent(ActorNet=[], CriticNet=[], ActorWeightDecay=0.5)
     # The mean is 3 and the value 1 for both samples. The second's ratio is exp(0.5).
-    weights = [2.0, 0.0, 1.0], [0.0, 0.0, 1.0]
-    inputs, actions, old_means, advantages = (
-        [[1.0, 0.0]] * 2,
-        [[3.0], [3.0]],
-        [[3.0], [2.0]],
-        [2.0, 1.0],
-    )
-    arguments = (
-        *weights,
-        [0.0],
-        1.0,
-        [1.0],
-        inputs,
-        actions,
-        old_means,
-        advantages,
-        inputs,
-        [0.0, 4.0],
-    )
-    flat = agent._gradient(*arguments)
+    agent.policy.actor.parameters[:], agent.policy.critic.parameters[:] = [2, 0, 1], [0, 0, 1]
+    batch = ActorBatch(*map(np.float32, ([[1, 0]] * 2, [[3], [3]], [[3], [2]], [2, 1])))
+    flat = agent._loss(np.ones(1), np.ones(1), batch, batch.inputs, np.array([0, 4]))
     bound, decay, surrogate = 2 * 0.5 * (3 - 2) ** 2, 2 * 0.5 * 0.5 * 2**2, 2 + 1.2
     assert flat[7:] == pytest.approx([2, 2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
     assert flat[:6] == pytest.approx([2 + 2 * 0.5 * 2, 0, 2, -2, 0, -2])

@@ -1,4 +1,7 @@
-"""Fully connected networks in NumPy. Acting here avoids TensorFlow's fixed cost per call."""
+"""Fully connected networks and their gradients, in NumPy.
+
+At these sizes a TensorFlow call costs more than the arithmetic, and its import more than a walk.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -21,6 +24,12 @@ def _elu(values: Array) -> Array:
 
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": _relu, "elu": _elu, "tanh": np.tanh}
+# Each activation's derivative, from its output.
+_DERIVATIVES: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda values: values > 0,
+    "elu": lambda values: np.minimum(values, 0) + 1,
+    "tanh": lambda values: 1 - values * values,
+}
 
 
 class Network:
@@ -55,9 +64,43 @@ class Network:
             kernel[:] = random.uniform(-reach, reach, kernel.shape)
         return network
 
-    def __call__(self, inputs: Array) -> Array:
-        values = inputs
-        for layer, (kernel, bias) in enumerate(zip(self.kernels, self.biases, strict=True)):
-            values = (ACTIVATIONS[self.activation](values) if layer else values) @ kernel
-            values += bias
+    def _layers(self, inputs: Array) -> list[Array]:
+        """The input of each layer, then the output."""
+        values = [inputs]
+        for kernel, bias in zip(self.kernels, self.biases, strict=True):
+            output = values[-1] @ kernel
+            output += bias
+            last = kernel is self.kernels[-1]
+            values.append(output if last else ACTIVATIONS[self.activation](output))
         return values
+
+    def __call__(self, inputs: Array) -> Array:
+        return self._layers(inputs)[-1]
+
+    def trace(self, inputs: Array) -> "Trace":
+        return Trace(self, self._layers(inputs))
+
+
+class Trace:
+    """A forward pass, kept so that a loss's slopes at the outputs can be carried back."""
+
+    def __init__(self, network: Network, layers: list[Array]) -> None:
+        self._network, self._layers = network, layers
+        self.outputs = layers[-1]
+
+    def _back(self, slopes: Array, layer: int) -> Array:
+        kernel = self._network.kernels[layer]
+        # BLAS is slow at an outer product.
+        slopes = slopes * kernel.T if kernel.shape[1] == 1 else slopes @ kernel.T
+        if layer:
+            slopes *= _DERIVATIVES[self._network.activation](self._layers[layer])
+        return slopes
+
+    def gradient(self, slopes: Array) -> Array:
+        """Of the parameters, flat like them, and summed over the rows."""
+        pieces, ones = [], np.ones(len(slopes), np.float32)
+        for layer in reversed(range(len(self._network.kernels))):
+            pieces += [ones @ slopes, (self._layers[layer].T @ slopes).ravel()]
+            if layer:
+                slopes = self._back(slopes, layer)
+        return np.concatenate(pieces[::-1])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.policy import Policy, value_range
-from deepmimic.agents.ppo_loss import STATISTICS, build_gradient
+from deepmimic.agents.ppo_loss import STATISTICS, ActorBatch, PPOLoss
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
@@ -41,7 +41,7 @@ class PPOAgent(RLAgent):
         self.solver = Solver(
             {"actor": self._actor, "critic": self._critic, "noise": self._noise}, communicator
         )
-        self._gradient = build_gradient(policy, env.spec.action, settings)
+        self._loss = PPOLoss(policy, env.spec.action, settings)
         self.actor_step_size = settings.actor.step_size  # Steered, and before the schedule.
 
     def step_fields(self) -> list[tuple[Any, ...]]:
@@ -117,26 +117,25 @@ class PPOAgent(RLAgent):
         )
 
         rounds = math.ceil(total / settings.minibatch_size)
-        noise = np.array(self.exploration.noise, np.float32), self._deviations()
-        weights = policy.actor.parameters, policy.critic.parameters, policy.noise_shares
-        actions, means = batch.steps["action"], batch.steps["mean"]
+        old_noise = self._deviations()
+        actions, means = batch.steps["action"].copy(), batch.steps["mean"].copy()
         sums = np.zeros((settings.epochs, len(STATISTICS)))
         for epoch in range(settings.epochs):
-            for_critic = np.array_split(self.random.permutation(len(returns)), rounds)
-            # Noisy samples are recycled to fill as many minibatches as the critic's.
-            order = self.random.permutation(explored)
-            for_actor = np.array_split(
-                np.resize(order, len(returns)) if len(order) else order, rounds
-            )
-            for chosen, judged in zip(for_actor, for_critic, strict=True):
-                actor = (
-                    inputs[batch.rows[chosen]],
-                    actions[chosen],
-                    means[chosen],
-                    advantages[chosen],
+            order = self.random.permutation(len(returns))
+            for_critic = for_actor = np.array_split(order, rounds)
+            if len(explored) < len(order):
+                # Noisy samples are recycled to fill as many minibatches as the critic's.
+                order = np.resize(
+                    self.random.permutation(explored), len(order) * bool(len(explored))
                 )
-                critic = inputs[batch.rows[judged]], targets[judged]
-                sums[epoch] += self.solver.step(self._gradient(*weights, *noise, *actor, *critic))
+                for_actor = np.array_split(order, rounds)
+            for chosen, judged in zip(for_actor, for_critic, strict=True):
+                actor = ActorBatch(
+                    inputs[batch.rows[chosen]], actions[chosen], means[chosen], advantages[chosen]
+                )
+                seen = actor.inputs if chosen is judged else inputs[batch.rows[judged]]
+                flat = self._loss(self._deviations(), old_noise, actor, seen, targets[judged])
+                sums[epoch] += self.solver.step(flat)
 
         last = dict(zip(STATISTICS, sums[-1].tolist(), strict=True))
         overall = dict(zip(STATISTICS, sums.sum(axis=0).tolist(), strict=True))

@@ -1,31 +1,31 @@
-"""Writing TensorBoard events without the TensorBoard package."""
+"""Writing TensorBoard events without loading TensorFlow."""
 
 import math
 import time
 from pathlib import Path
 
-from deepmimic.agents.tensors import tf
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.record_writer import RecordWriter
 
 
 class EventWriter:
     """Starts the file anew."""
 
     def __init__(self, path: Path) -> None:
-        from tensorflow.core.util.event_pb2 import Event
+        # Absolute, or a folder named like `s3:x` would be taken for an address.
+        self._path, self._file = path, RecordWriter(str(path.absolute()))
+        self._write(Event(wall_time=time.time(), file_version="brain.Event:2"))
 
-        self._event, self._path = Event, path
-        self._file = tf.io.TFRecordWriter(str(path))
-        self._file.write(
-            Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString()
-        )
-
-    def write(self, step: int, figures: dict[str, float]) -> None:
-        event = self._event(wall_time=time.time(), step=step)
-        for name, value in figures.items():
-            if math.isfinite(value):
-                event.summary.value.add(tag=name, simple_value=value)
+    def _write(self, event: Event) -> None:
         try:
             self._file.write(event.SerializeToString())
             self._file.flush()
-        except tf.errors.OpError as error:
-            raise OSError(0, error.message, str(self._path)) from None
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from None
+
+    def write(self, step: int, figures: dict[str, float]) -> None:
+        event = Event(wall_time=time.time(), step=step)
+        for name, value in figures.items():
+            if math.isfinite(value):
+                event.summary.value.add(tag=name, simple_value=value)
+        self._write(event)
