@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances, place_bodies
+from deepmimic.env.batch_env import FIRST
 from deepmimic.request import Request, replay_request
 from deepmimic.util.arguments import from_values
 from deepmimic.util.compiled import Array
@@ -18,7 +19,6 @@ from deepmimic.world import build_task, fitted_policy
 if TYPE_CHECKING:
     from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
 
-_ONLY = np.arange(1)
 _Z_UP_TO_Y_UP = Rotation.from_rotvec([-math.pi / 2, 0, 0])
 
 
@@ -39,7 +39,7 @@ class Controller:
         """Start an episode at `time` seconds into the clip."""
         if not 0 <= time < 1e9:
             raise InputError(f"time must be 0 or more seconds, not {time}")
-        self._task.reference.start(_ONLY, 0, time)
+        self._task.reference.start(FIRST, 0, time)
         self._anchored = False
 
     def reference_state(self) -> tuple[Array, Array]:
@@ -64,7 +64,7 @@ class Controller:
         up = 2 if self._z_up else 1
         pose, velocity = self.reference_state()
         _turn_root(Rotation.from_rotvec(heading * np.eye(3)[up]), pose, velocity)
-        depth = -clearances(self._task.character.skeleton, self._task.reference.state, _ONLY).min()
+        depth = -clearances(self._task.character.skeleton, self._task.reference.state, FIRST).min()
         pose[:3] = np.insert(np.array(position, float), up, pose[up] + max(depth, 0))
         body = BulletBody(BulletClient(client), self._task.character)
         body.put(pose, velocity)
@@ -87,13 +87,13 @@ class Controller:
             _turn_root(_Z_UP_TO_Y_UP, pose, velocity)
         pose[1] -= self._ground_height
         state.pose[0], state.velocity[0] = pose, velocity
-        place_bodies(task.character.skeleton, state, _ONLY)
+        place_bodies(task.character.skeleton, state, FIRST)
         if self._anchored:
-            task.reference.advance(_ONLY, state.pose)
+            task.reference.advance(FIRST, state.pose)
         else:
-            task.reference.anchor(_ONLY, state.pose)
+            task.reference.anchor(FIRST, state.pose)
             self._anchored = True
-        return task.targets(self._policy.act(task.observe(_ONLY)), _ONLY)[0].copy()
+        return task.targets(self._policy.act(task.observe(FIRST)), FIRST)[0].copy()
 
 
 def _checked(name: str, values: ArrayLike, like: Array) -> Array:

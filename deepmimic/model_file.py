@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.motion import Motion
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import MEGABYTE, replacing
 
-FORMAT, VERSION = "deepmimic-model", 1
+FORMAT, VERSION = "deepmimic-model", 2
 LATEST_MODEL = "agent0_model.ckpt"
 MAX_SIZE = 2048 * MEGABYTE
 
@@ -26,6 +27,7 @@ class Model:
     record: dict[str, Any] = field(default_factory=dict)  # Command, samples, scores, what it fits.
     training: dict[str, Any] = field(default_factory=dict)  # Arrays that only resuming needs.
     path: Path | None = None
+    clip: Motion | None = None  # One imported for the run. A later importer might not repeat it.
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -41,8 +43,17 @@ def save_model(model: Model, path: Path) -> None:
         **{f"policy/{name}": value for name, value in model.policy.to_arrays().items()},
         **{f"training/{name}": value for name, value in model.training.items()},
     }
+    if model.clip:
+        arrays |= {"clip/times": model.clip.times, "clip/poses": model.clip.poses}
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, **arrays)
+
+
+def _clip(arrays: dict[str, Any], path: Path) -> Motion:
+    times, poses = arrays["times"].astype(float), arrays["poses"].astype(float)
+    if poses.ndim != 2 or times.shape != poses.shape[:1] or not np.diff(times).min() > 0:
+        raise ValueError("its clip is not usable")
+    return Motion(str(path), times, poses, loops=False)
 
 
 def _read_archive(path: Path) -> Model:
@@ -57,10 +68,13 @@ def _read_archive(path: Path) -> Model:
             raise InputError(
                 f"{path}: format version {header['version']} needs a newer deepmimic; this reads {VERSION}"
             )
-        policy, training = (
+        policy, training, clip = (
             {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
-            for group in ("policy/", "training/")
+            for group in ("policy/", "training/", "clip/")
         )
+    if header["version"] == 1 and "character_files" not in header["settings"]:
+        # Without a list, version 1 trained the humanoid to keep only its trunk off the ground.
+        header["settings"] = {"fall_contact_bodies": [0, 1, 2], **header["settings"]}
     return Model(
         Policy.from_arrays(policy),
         dict(header["settings"]),
@@ -68,6 +82,7 @@ def _read_archive(path: Path) -> Model:
         dict(header["record"]),
         training,
         path,
+        _clip(clip, path) if clip else None,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from deepmimic.env.batch_env import BatchEnv
+from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.stage import Stage, open_stage, require_display
 from deepmimic.records import ACTIONS_PER_SECOND, End
@@ -16,8 +16,6 @@ from deepmimic.request import Request
 from deepmimic.util.compiled import Array
 from deepmimic.util.video import write_video
 from deepmimic.world import build_task, fitted_policy
-
-_ONLY = np.arange(1)
 
 
 class Player(Protocol):
@@ -39,7 +37,7 @@ class ClipPlayer:
         self.stage = open_stage(request.character, window)
 
     def reset(self) -> None:
-        self._reference.start(_ONLY, next(self._clips), 0.0)
+        self._reference.start(FIRST, next(self._clips), 0.0)
         self.stage.show(self._reference.state.pose[0])
 
     def caption(self) -> str:
@@ -52,7 +50,7 @@ class ClipPlayer:
         if not endless and reference.playback.time[0] > library.length[clip]:
             self.reset()
         else:
-            reference.start(_ONLY, clip, reference.playback.time[0] + 1 / ACTIONS_PER_SECOND)
+            reference.start(FIRST, clip, reference.playback.time[0] + 1 / ACTIONS_PER_SECOND)
             self.stage.show(reference.state.pose[0])
 
 
@@ -77,7 +75,7 @@ class PolicyPlayer:
         )
 
     def reset(self) -> None:
-        self._observations = self._env.reset(_ONLY, self._random, phases=np.zeros(1))
+        self._observations = self._env.reset(FIRST, self._random, phases=np.zeros(1))
         self._steps_since_end, self._reward = 0, 1.0
         self._show()
 
@@ -86,7 +84,7 @@ class PolicyPlayer:
 
     def advance(self) -> None:
         self._observations, rewards, ends = self._env.step(
-            self._policy.act(self._observations), _ONLY
+            self._policy.act(self._observations), FIRST
         )
         self._reward = float(rewards[0])
         self._steps_since_end += bool(ends[0] != End.RUNNING or self._steps_since_end)

@@ -9,11 +9,16 @@ from functools import cached_property
 from typing import Any
 
 from deepmimic.agents.settings import FAST_AGENT, STOCK_AGENT, AgentSettings, load_agent_settings
+from deepmimic.anim.capture.bvh import read_bvh
+from deepmimic.anim.capture.retarget import Overrides, retarget
 from deepmimic.anim.character import Character
 from deepmimic.anim.character_file import HUMANOID, load_character
+from deepmimic.anim.clip_files import is_capture
+from deepmimic.anim.editing import frame_rate, resample
 from deepmimic.anim.motion import Motion, fingerprint, load_motions
 from deepmimic.model_file import LATEST_MODEL, Model, load_model
 from deepmimic.options import check_keys, keys_of, read_options
+from deepmimic.records import ACTIONS_PER_SECOND
 from deepmimic.settings import (
     BUDGET_KEYS,
     CODING_KEYS,
@@ -42,13 +47,32 @@ class Request:
 
     @cached_property
     def character(self) -> Character:
-        return load_character(self.settings.character_files or DATA / HUMANOID)
+        return load_character(
+            self.settings.character_files or DATA / HUMANOID, self.settings.char_ctrl_files
+        )
 
     @cached_property
     def motions(self) -> list[Motion]:
-        if self.settings.motion_file is None:
+        path = self.settings.motion_file
+        if self.imported:
+            return [self.imported[0]]
+        if path is None:
             raise InputError("Name a clip with --motion_file, or an argument file with --arg_file.")
-        return load_motions(self.settings.motion_file, self.character)
+        return load_motions(path, self.character)
+
+    @cached_property
+    def imported(self) -> tuple[Motion, list[str]] | None:
+        """A clip that has no file, being from a BVH file or inside the model, and the importer's report."""
+        path = self.settings.motion_file
+        if path is None:
+            clip = self.model.clip if self.model else None
+            if clip and clip.poses.shape[1] != self.character.pose_size:
+                raise InputError(f"{clip.name}: its clip is not for {self.character.name}")
+            return (clip, []) if clip else None
+        if not is_capture(path):
+            return None
+        motion, report = retarget(read_bvh(path), self.character, Overrides())
+        return resample(self.character, motion, min(frame_rate(motion), ACTIONS_PER_SECOND)), report
 
     def identity(self) -> dict[str, Any]:
         """What a model records so that it is never replayed on something else."""

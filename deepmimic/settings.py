@@ -1,6 +1,7 @@
 """Every key of an argument file. The defaults are the stock ones; agent files may bring others."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,19 @@ from deepmimic.options import (
     several,
     text,
 )
-from deepmimic.util.resources import portable_name
+from deepmimic.util.arguments import Argument
+from deepmimic.util.resources import portable_name, search
 
 _SECONDS = number(0.001)
+
+
+def _controller(argument: Argument) -> Path | None:
+    """The stock argument files name one that `pybullet_data` lacks. The humanoid has its gains."""
+    name = text(argument)
+    stock = re.search(r"humanoid3d\w*_ctrl\.txt$", name) and not search(
+        name, "characters", argument.file
+    )
+    return None if stock else existing("characters")(argument)
 
 
 @dataclass(frozen=True)
@@ -33,10 +44,13 @@ class Settings:
         "imitate", choice(["imitate", "kin_char"]), "imitate, or kin_char to play a clip alone"
     )
     motion_file: Path | None = option(
-        None, existing("motions"), "clip, clip list or folder of clips"
+        None, existing("motions"), "clip, BVH file, clip list or folder of clips"
     )
     character_files: Path | None = option(
         None, existing("characters"), "character (default: the humanoid)"
+    )
+    char_ctrl_files: Path | None = option(
+        None, _controller, "its gains (default: the character's own)"
     )
     model_files: Path | None = option(None, existing("policies"), "policy to replay or fine-tune")
 
@@ -77,7 +91,9 @@ class Settings:
     )
 
     fall_contact_bodies: tuple[int, ...] | None = option(
-        None, several(number(whole=True)), "bodies that must not touch the ground"
+        None,
+        several(number(whole=True)),
+        "bodies that must not touch the ground (those that the clip keeps off it)",
     )
     enable_char_contact_fall: bool = option(True, boolean, "false permits all ground contact")
     enable_root_rot_fail: bool = option(
@@ -141,13 +157,13 @@ CODING_KEYS = ("observation_coding", "action_coding")
 TIME_LIMIT_KEYS = (*(key for key in keys_of(Settings) if key.startswith("time")), "anneal_samples")
 # What a policy needs to be replayed in the task that it learned.
 TASK_KEYS = (
-    "motion_file", "character_files", "sync_char_root_pos", "sync_char_root_rot",
+    "motion_file", "character_files", "char_ctrl_files", "sync_char_root_pos", "sync_char_root_rot",
     "fall_contact_bodies", "enable_char_contact_fall", "enable_root_rot_fail",
 )  # fmt: skip
 # Stock keys that mean nothing here: the physics, the terrain and the controller type are fixed.
 IGNORED_KEYS = (
     "num_update_substeps", "num_sim_substeps", "world_scale", "gravity", "ball_radius",
-    "terrain_file", "terrain_blend", "char_types", "char_ctrls", "char_ctrl_files", "kin_ctrl",
+    "terrain_file", "terrain_blend", "char_types", "char_ctrls", "kin_ctrl",
     "enable_char_soft_contact", "enable_fall_end", "enable_rand_char_placement", "enable_draw",
     "state_file", "state_files", "char_init_pos_xs", "cam_track_mode",
     "enable_test_time_warp", "enable_amp_obs_local_root",

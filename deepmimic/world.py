@@ -4,6 +4,7 @@ import math
 
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.library import build_library
+from deepmimic.anim.support import permitted_contacts
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.engines.engine import Engine
 from deepmimic.env.tasks.actions import ACTION_CODINGS
@@ -28,7 +29,13 @@ def _body_ids(request: Request, key: str) -> tuple[int, ...] | None:
 def _fall_bodies(request: Request) -> tuple[int, ...]:
     listed = _body_ids(request, "fall_contact_bodies")
     if listed is None:
-        listed = tuple(index for index, body in enumerate(request.character.bodies) if body.falls)
+        permitted, bodies = (
+            permitted_contacts(request.character, request.motions),
+            request.character.bodies,
+        )
+        listed = tuple(
+            index for index, body in enumerate(bodies) if body.falls and not permitted[index]
+        )
     return listed if request.settings.enable_char_contact_fall else ()
 
 

@@ -53,7 +53,7 @@ class Body:
     max_torque: float = 0.0
     reward_weight: float = 0.0
     end_effector: bool = False
-    falls: bool = False  # Whether its ground contact is a fall when settings give no list.
+    falls: bool = True  # If not, it may touch the ground even where the clip keeps it clear.
 
 
 class Skeleton(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError, brief
-from deepmimic.util.files import MEGABYTE
+from deepmimic.util.files import MEGABYTE, write_text
 from deepmimic.util.json_file import Fields, is_number, read_json
 from deepmimic.util.resources import find
 
@@ -100,3 +100,13 @@ def load_motions(path: Path, character: Character) -> list[Motion]:
             f"{path}: expected 1 to {MAX_CLIPS} .txt clips, with some weight above zero"
         )
     return [_motion(read_json(file, MAX_FILE_SIZE), character, weight) for file, weight in entries]
+
+
+def save_motion(motion: Motion, path: Path) -> None:
+    durations = np.r_[np.diff(motion.times), 0]
+    rows = (
+        f"[{duration:.9f}, {', '.join(map(repr, (pose.round(7) + 0.0).tolist()))}]"
+        for duration, pose in zip(durations, motion.poses, strict=True)
+    )
+    head = f'{{\n"Loop": "{"wrap" if motion.loops else "none"}",\n"Frames":\n[\n'
+    write_text(path, head + ",\n".join(rows) + "\n]\n}\n")

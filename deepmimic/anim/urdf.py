@@ -19,6 +19,7 @@ from deepmimic.anim.character import (
     Character,
     Shape,
 )
+from deepmimic.anim.meshes import mesh_bounds
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_text
@@ -26,7 +27,7 @@ from deepmimic.util.files import read_text
 _JOINTS = {"spherical": SPHERICAL, "revolute": HINGE, "continuous": HINGE, "fixed": FIXED}
 # A URDF capsule lies along Z, ours along Y.
 _Y_TO_Z = Rotation.from_rotvec([np.pi / 2, 0, 0])
-_NO_STOPS = (-1e4, 1e4)
+NO_STOPS = (-1e4, 1e4)
 
 
 def quaternion(rotation: Rotation) -> tuple[float, ...]:
@@ -54,7 +55,7 @@ def _origin(element: Element, place: str, scale: float) -> tuple[Array, Rotation
     return position * scale, Rotation.from_euler("xyz", angles)
 
 
-def _shape(collision: Element, place: str, scale: float, unturn: Rotation) -> Shape:
+def _shape(collision: Element, path: Path, place: str, scale: float, unturn: Rotation) -> Shape:
     position, rotation = _origin(collision, place, scale)
     geometry = collision.find("geometry/*")
     kind = "missing" if geometry is None else geometry.tag
@@ -67,16 +68,30 @@ def _shape(collision: Element, place: str, scale: float, unturn: Rotation) -> Sh
 
     if kind == "sphere":
         radius, half = size("radius")[0], ORIGIN
-    elif kind == "capsule":
+    elif kind in ("capsule", "cylinder"):
         radius, half, rotation = (
             size("radius")[0],
             (0.0, size("length")[0] / 2, 0.0),
             rotation * _Y_TO_Z,
         )
+        if kind == "cylinder":  # The capsule or, for a disc, the box that it fills.
+            reach = half[1]
+            kind, radius, half = (
+                ("capsule", radius, (0.0, reach - radius, 0.0))
+                if reach > radius
+                else ("box", 0.0, (radius, reach, radius))
+            )
     elif kind == "box":
         radius, half = 0.0, tuple(size("size", 3) / 2)
+    elif geometry is not None and kind == "mesh":
+        stretch = _numbers(collision, "geometry/mesh", "scale", place, 3, "1 1 1") * scale
+        bounds = mesh_bounds(geometry.get("filename", ""), path, place) * stretch
+        kind, radius, half = "box", 0.0, tuple(np.maximum(np.ptp(bounds, axis=0) / 2, 1e-3))
+        position = position + rotation.apply(bounds.mean(axis=0))
     else:
-        raise InputError(f"{place}: the collision shape is {kind}; use spheres, capsules and boxes")
+        raise InputError(
+            f"{place}: the collision shape is {kind}; use sphere, capsule, box, cylinder or mesh"
+        )
     return Shape(kind, radius, half, tuple(unturn.apply(position)), quaternion(unturn * rotation))
 
 
@@ -94,6 +109,12 @@ def _tree(robot: Element, path: Path) -> list[tuple[Element, Element | None, int
                 f"{path}, joint {joint.get('name')}: needs a known parent and a child of its own"
             )
         hung[child] = joint, parent
+    # Frames for sensors and tools: fixed, without a shape or a mass, and carrying nothing.
+    carriers = {parent for _, parent in hung.values()}
+    for name, (joint, _) in list(hung.items()):
+        bare = links[name].find("collision") is None and links[name].find("inertial/mass") is None
+        if bare and joint.get("type") == "fixed" and name not in carriers:
+            del hung[name], links[name]
     order = [name for name in links if name not in hung][:1]
     while ready := [
         name for name in links if name not in order and hung.get(name, (0, None))[1] in order
@@ -139,9 +160,7 @@ def read_urdf(path: Path, scale: float = 1.0) -> list[Body]:
                 low, high = (
                     _numbers(joint, "limit", key, place, 1, "0")[0] for key in ("lower", "upper")
                 )
-                limits = (
-                    (low, high) if low < high and joint.get("type") == "revolute" else _NO_STOPS
-                )
+                limits = (low, high) if low < high and joint.get("type") == "revolute" else NO_STOPS
             offset, rotation = unturns[parent].apply(offset), unturns[parent] * rotation * turn
         unturns.append(turn.inv())
         mass = _numbers(link, "inertial/mass", "value", place)[0]
@@ -151,7 +170,7 @@ def read_urdf(path: Path, scale: float = 1.0) -> list[Body]:
             _numbers(link, "inertial/origin", "xyz", place, 3, "0 0 0") * scale
         )
         shapes = tuple(
-            _shape(item, place, scale, unturns[-1]) for item in link.findall("collision")
+            _shape(item, path, place, scale, unturns[-1]) for item in link.findall("collision")
         )
         name = link.get("name", "")
         bodies.append(

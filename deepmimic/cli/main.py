@@ -1,9 +1,11 @@
 """Choosing the subcommand, and turning errors into messages and exit statuses."""
 
+import argparse
 import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from deepmimic import __version__
 from deepmimic.util.errors import InputError, note, suggestion
@@ -12,9 +14,18 @@ COMMANDS = {
     "train": ("train", "learn a clip"),
     "play": ("play", "replay a policy or a clip, in a window or into a video"),
     "eval": ("evaluate", "score a policy in PyBullet"),
+    "motion": ("motion", "import a BVH file; check and edit clips"),
+    "export": ("export", "write a policy's motion as BVH or a clip, or the policy as ONNX"),
     "plot": ("plot", "draw the learning curves of runs"),
 }
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+
+
+class Parser(argparse.ArgumentParser):
+    """For commands with positional arguments. It reports as the other commands do."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{self.prog}: {message}")
 
 
 def program() -> str:
@@ -50,7 +61,7 @@ def _dispatch(words: Sequence[str]) -> int:
             f"unknown command {words[0]}.{suggestion(words[0], COMMANDS)} Choose from {', '.join(COMMANDS)}."
         )
     module = importlib.import_module(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
-    if {"-h", "--help"} & set(words):
+    if {"-h", "--help"} & set(words) and hasattr(module, "HELP"):
         print(module.HELP)
         return 0
     return module.run(words[1:])

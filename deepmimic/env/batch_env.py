@@ -7,6 +7,8 @@ from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.records import Step
 from deepmimic.util.compiled import Array
 
+FIRST = np.arange(1)  # The ids of a batch of one.
+
 
 class BatchEnv:
     """Implements `records.Environment`. Returned observations are overwritten by the next call."""

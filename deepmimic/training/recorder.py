@@ -46,9 +46,13 @@ class Recorder:
             agent.policy, request.settings.saved(), request.agent.content, self.record
         )
 
+        if request.imported:
+            self._model.clip = request.imported[0]
+            self._model.settings.pop("motion_file", None)
+
         write_text(self._folder / folder.AGENT, json.dumps(request.agent.content, indent=2) + "\n")
         settings = {
-            **self._model.settings,
+            **request.settings.saved(),
             "agent_files": os.path.abspath(self._folder / folder.AGENT),
         }
         write_text(self._folder / folder.SETTINGS, _argument_lines(settings))

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 import numpy as np
 
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.request import TrainingRequest
 from deepmimic.training import folder
 from deepmimic.training.run import Launch, Run
 from deepmimic.util.communicator import Communicator, on_every_rank, on_root
 from deepmimic.util.errors import note
+from deepmimic.util.resources import BULLET_DATA
 from deepmimic.world import build_env, build_task, fitted_policy
 
 STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
+MAX_CLIP_LINES = 20
 # Per engine: environments in all, then the fewest and most per rank by default, then the most that
 # may be asked for. A PyBullet client takes 30 MB, so that engine gets few, with long paths.
 ENVIRONMENTS = {"pybullet": (16, 2, 8, 1000), "vector": (128, 8, 128, 65536)}
@@ -49,6 +53,18 @@ def rank_environment(request: TrainingRequest, communicator: Communicator) -> Ba
     return build_env(request, size)
 
 
+def _introduce_clips(request: TrainingRequest, program: str) -> None:
+    lines = list(request.imported[1]) if request.imported else []
+    for motion in request.motions:
+        # The packaged clips' faults are known, and are not the user's to mend.
+        if not Path(motion.name).is_relative_to(BULLET_DATA):
+            lines += [
+                f"warning: {line}" for line in clip_warnings(request.character, motion, program)
+            ]
+    for line in lines[:MAX_CLIP_LINES]:
+        note(line)
+
+
 def train(request: TrainingRequest, communicator: Communicator, launch: Launch) -> None:
     settings = request.settings
     policy = on_every_rank(communicator, lambda: starting_policy(request))
@@ -61,6 +77,8 @@ def train(request: TrainingRequest, communicator: Communicator, launch: Launch) 
                 folder.set_aside(settings.output_path, settings.int_output_path)
             if settings.action_coding == "classic-v1":
                 note(STOCK_HINT)
+            if not request.resuming:
+                _introduce_clips(request, launch.program)
 
         on_root(communicator, open_folder)
         from deepmimic.agents.ppo_agent import PPOAgent

@@ -20,12 +20,12 @@ def check_size(path: Path, limit: int) -> None:
         )
 
 
-def read_text(path: Path, limit: int = MEGABYTE) -> str:
+def read_text(path: Path, limit: int = MEGABYTE, errors: str = "strict") -> str:
     """UTF-8 or UTF-16 text, with or without a byte-order mark, with line ends made `\\n`."""
     try:
         check_size(path, limit)
         content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode(json.detect_encoding(content), errors)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -1,0 +1,155 @@
+"""Editing clips. Each function returns a new one."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import HINGE, Character, Skeleton
+from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
+from deepmimic.anim.library import MotionLibrary, build_library, sample_clip
+from deepmimic.anim.motion import MAX_FRAMES, Motion
+from deepmimic.anim.poses import joint_rotations, poses_from_world, zero_pose
+from deepmimic.anim.support import find_support, lifted
+from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.errors import InputError
+
+SEARCH_RATE = 60  # Frames a second among which a cycle's ends are chosen, at most.
+
+
+@kernel
+def _sample(
+    skeleton: Skeleton, library: MotionLibrary, times: Array, poses: Array, velocity: Array
+) -> None:
+    for row in range(len(times)):
+        sample_clip(skeleton, library, 0, times[row], poses[row], velocity)
+
+
+def poses_at(character: Character, motion: Motion, times: Array) -> Array:
+    poses = np.zeros((len(times), character.pose_size))
+    library = build_library(character, [replace(motion, loops=False)])
+    _sample(character.skeleton, library, times, poses, np.zeros(character.velocity_size))
+    return poses
+
+
+def frame_rate(motion: Motion) -> float:
+    return (len(motion.times) - 1) / motion.length
+
+
+def resample(character: Character, motion: Motion, rate: float) -> Motion:
+    """Both ends stay, so the rate is the nearest that divides the length."""
+    count = max(round(motion.length * rate), 1) + 1
+    if count > MAX_FRAMES:
+        raise InputError(
+            f"{motion.name}: {rate:g} frames a second make {count}; the limit is {MAX_FRAMES}"
+        )
+    times = np.linspace(0, motion.length, count)
+    return replace(motion, times=times, poses=poses_at(character, motion, times))
+
+
+def trim(character: Character, motion: Motion, start: float, end: float) -> Motion:
+    """The part between two times, moved to start above the origin."""
+    end = min(end, motion.length)
+    if end - start < 1e-3:
+        raise InputError(
+            f"{motion.name}: nothing lies from {start:g} s to {end:g} s. It lasts {motion.length:g} s."
+        )
+    times = np.r_[
+        start, motion.times[(motion.times > start + 1e-4) & (motion.times < end - 1e-4)], end
+    ]
+    poses = poses_at(character, motion, times)
+    poses[:, :3] -= poses[0, :3] * [1, 0, 1]
+    return replace(motion, times=times - start, poses=poses, loops=False)
+
+
+def ground(character: Character, motion: Motion) -> Motion:
+    """Raised or lowered, frame by frame, to stand on the ground."""
+    poses = motion.poses.copy()
+    lift = find_support(character, motion.times, poses)[0]
+    if motion.loops:
+        lift -= (lift[-1] - lift[0]) * (motion.times / motion.length - 0.5)
+    poses[:, 1] += lift
+    return replace(motion, poses=lifted(character, poses))
+
+
+def close_seam(character: Character, motion: Motion) -> Motion:
+    """Spread the difference between the last pose and the first over the whole clip."""
+    poses, shares = motion.poses.copy(), motion.times / motion.length - 0.5
+    turns = joint_rotations(character, poses)
+    for body, start in character.quaternion_starts.items():
+        gap = (turns[body][-1].inv() * turns[body][0]).as_rotvec()
+        poses[:, start : start + 4] = (
+            turns[body] * Rotation.from_rotvec(np.outer(shares, gap))
+        ).as_quat(scalar_first=True)
+    skeleton = character.skeleton
+    plain = [1, *skeleton.pose_index[:-1][skeleton.joint == HINGE]]
+    poses[:, plain] += np.outer(shares, poses[0, plain] - poses[-1, plain])
+    return replace(motion, poses=poses, loops=True)
+
+
+def best_cycle(
+    character: Character, motion: Motion, shortest: float, longest: float
+) -> tuple[float, float]:
+    """The two times whose poses and velocities are most alike, against how much happens between them."""
+    even = resample(character, motion, min(frame_rate(motion), SEARCH_RATE))
+    centres = posed(character, even.poses).bodies[:, :, CENTER : CENTER + 3]
+    places = (centres - even.poses[:, None, :3] * [1, 0, 1]).reshape(len(centres), -1)
+    speeds = np.gradient(centres.reshape(places.shape), even.times, axis=0)
+    features = np.hstack([places, 0.05 * speeds])
+    features -= features.mean(axis=0)
+    sums = np.cumsum(features, axis=0)
+    squares = np.cumsum(np.square(features).sum(axis=1))
+    step, options = even.times[1], []
+    for span in range(
+        max(math.ceil(shortest / step - 1e-6), 2),
+        min(int(longest / step + 1e-6) + 1, len(features)),
+    ):
+        gaps, means = features[span:] - features[:-span], (sums[span:] - sums[:-span]) / span
+        variety = (squares[span:] - squares[:-span]) / span - np.einsum("ij,ij->i", means, means)
+        # The constant keeps standing still from counting as a perfect cycle.
+        costs = (np.einsum("ij,ij->i", gaps, gaps) + 1e-3) / (variety + 1e-6)
+        options.append((costs.min(), int(costs.argmin()), span))
+    if not options:
+        raise InputError(
+            f"{motion.name}: it lasts {motion.length:g} s, so it has no cycle of {shortest:g} to {longest:g} s"
+        )
+    _, first, span = min(options)
+    return float(even.times[first]), float(even.times[first + span])
+
+
+def _twins(character: Character, rest: Array) -> list[int]:
+    """Each body's mirror image. `rest` is its row of `State.bodies` at the zero pose."""
+    places = rest[:, JOINT : CENTER + 3]
+    twins = [0]
+    for index, body in enumerate(character.bodies[1:], 1):
+        gaps = np.abs(places - places[index] * np.tile([1, 1, -1], 2)).max(axis=1)
+        gaps[
+            (character.skeleton.parent != twins[body.parent])
+            | (character.skeleton.joint != body.joint)
+        ] = np.inf
+        if gaps.min() > 0.05 * np.ptp(places):
+            raise InputError(
+                f"{character.name}: {body.name} has no mirror image across the X-Y plane"
+            )
+        twins.append(int(gaps.argmin()))
+    return twins
+
+
+def mirror(character: Character, motion: Motion) -> Motion:
+    """Left for right."""
+    rest = posed(character, zero_pose(character)[None]).bodies[0]
+    bodies, wanted = posed(character, motion.poses).bodies, {}
+
+    def turn(rows: Array) -> Rotation:
+        return Rotation.from_quat(rows[..., ROTATION : ROTATION + 4], scalar_first=True)
+
+    for body, twin in enumerate(_twins(character, rest)):
+        change = (turn(bodies[:, twin]) * turn(rest[twin]).inv()).as_rotvec()
+        wanted[body] = Rotation.from_rotvec(change * [-1, -1, 1]) * turn(rest[body])
+    return replace(
+        motion,
+        poses=poses_from_world(
+            character, motion.poses[:, :3] * [1, 1, -1], wanted, within_limits=False
+        ),
+    )

@@ -1,0 +1,177 @@
+"""`deepmimic motion`."""
+
+import argparse
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from deepmimic.anim import editing
+from deepmimic.anim.capture.anatomy import ROLES
+from deepmimic.anim.capture.bearings import AXES
+from deepmimic.anim.capture.bvh import read_bvh
+from deepmimic.anim.capture.retarget import Overrides, retarget, retarget_clip
+from deepmimic.anim.character import Character
+from deepmimic.anim.character_file import HUMANOID, load_character
+from deepmimic.anim.clip_files import clip_warnings, is_capture, write_clip
+from deepmimic.anim.inspection import inspect
+from deepmimic.anim.motion import Motion, load_motions
+from deepmimic.anim.support import permitted_contacts
+from deepmimic.cli.main import Parser, program
+from deepmimic.util.errors import InputError
+from deepmimic.util.resources import find
+
+_MAPPING = f"""A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
+{", ".join(ROLES)}. With all twelve limb joints, nothing is searched for."""
+
+
+def _positive(word: str) -> float:
+    value = float(word)
+    if not 1e-6 <= value <= 1e6:
+        raise argparse.ArgumentTypeError("must be a number above zero, up to a million")
+    return value
+
+
+def _seconds(word: str) -> float:
+    return _positive(word) if float(word) else 0.0
+
+
+def _axis(word: str) -> str:
+    return word.lower() if word[:1] in "+-" else f"+{word.lower()}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(f"{program()} motion", description="Import, check and edit clips.")
+    verbs = parser.add_subparsers(dest="verb", required=True)
+
+    def verb(name: str, purpose: str, **more: Any) -> argparse.ArgumentParser:
+        own = verbs.add_parser(name, help=purpose, description=purpose, **more)
+        own.add_argument("input", help="a clip, or a BVH file")
+        written = (
+            "the picture (INPUT's name with .png, here)"
+            if name == "info"
+            else "a clip, or a .bvh file"
+        )
+        own.add_argument("-o", "--output", type=Path, required=name != "info", help=written)
+        own.add_argument(
+            "--character_files",
+            default=HUMANOID,
+            metavar="FILE",
+            help="whose clip it is, or is to be (the humanoid)",
+        )
+        return own
+
+    own = verb("import", "retarget a BVH file, or another humanoid's clip", epilog=_MAPPING)
+    own.add_argument("--mapping", type=Path, metavar="FILE", help="which joint is which")
+    own.add_argument("--up_axis", type=_axis, choices=AXES, help="write a minus as --up_axis=-y")
+    own.add_argument("--facing", type=_axis, choices=AXES, help="the file's axis that becomes +x")
+    own.add_argument("--scale", type=_positive, help="metres of travel per unit (by leg length)")
+    own.add_argument(
+        "--first_frame", choices=["keep", "skip"], help="(skip it if it is an added pose)"
+    )
+    own.add_argument(
+        "--source_character",
+        default=HUMANOID,
+        metavar="FILE",
+        help="whose clip INPUT is (the humanoid)",
+    )
+    verb("info", "measure a clip and draw a contact sheet")
+    own = verb("trim", "keep a part")
+    own.add_argument("--start", type=_seconds, default=0.0, help="seconds")
+    own.add_argument("--end", type=_seconds, default=math.inf, help="seconds")
+    own = verb("loop", "find the best cycle and close its seam")
+    own.add_argument("--shortest", type=_positive, default=0.5, help="seconds (0.5)")
+    own.add_argument("--longest", type=_positive, default=10.0, help="seconds (10)")
+    own.add_argument("--whole", action="store_true", help="take the whole clip as the cycle")
+    verb("ground", "stand the clip on the floor")
+    verb("mirror", "swap left and right")
+    own = verb("resample", "change the frame rate")
+    own.add_argument("--rate", "--fps", type=_positive, default=30.0, help="frames a second (30)")
+    return parser
+
+
+def _character(name: str) -> Character:
+    return load_character(find(name, "characters"))
+
+
+def _one_clip(path: Path, character: Character) -> Motion:
+    motions = load_motions(path, character)
+    if len(motions) > 1:
+        raise InputError(f"{path}: holds {len(motions)} clips. Name one of them.")
+    return motions[0]
+
+
+def _read(options: argparse.Namespace, character: Character) -> Motion:
+    path, given = find(options.input, "motions"), Overrides()
+    if options.verb == "import":
+        skip = options.first_frame and options.first_frame == "skip"
+        given = Overrides(options.mapping, options.up_axis, options.facing, options.scale, skip)
+    if is_capture(path):
+        motion, report = retarget(read_bvh(path), character, given)
+    elif options.verb == "import":
+        source = _character(options.source_character)
+        motion, report = retarget_clip(_one_clip(path, source), source, character, given)
+    else:
+        return _one_clip(path, character)
+    print("\n".join(report))
+    return motion
+
+
+def _loop(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
+    if not options.whole:
+        start, end = editing.best_cycle(character, motion, options.shortest, options.longest)
+        print(f"cycle: {start:.3f} s to {end:.3f} s")
+        motion = editing.trim(character, motion, start, end)
+    seam = inspect(character, motion).seam
+    print(f"seam: {seam.value:.2f} rad at {seam.body}, now spread over the cycle")
+    return editing.ground(character, editing.close_seam(character, motion))
+
+
+def _info(character: Character, motion: Motion, picture: Path) -> None:
+    from deepmimic.contact_sheet import draw_contact_sheet
+
+    if picture.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
+        raise InputError(f"{picture}: the picture's name must end in .png, .jpg, .pdf or .svg")
+    found, permitted = inspect(character, motion), permitted_contacts(character, [motion])
+    x, _, z = motion.poses[-1, :3] - motion.poses[0, :3]
+    seam, depth, spin = found.seam, found.depth, found.joint_speed
+    print(
+        f"length: {motion.length:.3f} s, {len(motion.times)} frames",
+        f"loop: {'wrap' if motion.loops else 'none'}",
+        f"travel: {math.hypot(x, z):.2f} m",
+        f"seam: {seam.value:.2f} rad at {seam.body}, {abs(found.seam_height):.3f} m in height",
+        f"ground penetration: {max(depth.value, 0):.3f} m, {depth.body} at {depth.time:.2f} s",
+        f"top speed: {found.root_speed.value:.1f} m/s",
+        f"top joint speed: {spin.value:.1f} rad/s, {spin.body} at {spin.time:.2f} s",
+        "permitted contacts: "
+        + ", ".join(body.name for body in itertools.compress(character.bodies, permitted)),
+        *clip_warnings(character, motion, program()),
+        sep="\n",
+    )
+    draw_contact_sheet(character, motion, picture)
+    print(f"Wrote {picture}")
+
+
+def run(words: Sequence[str]) -> int:
+    options = _parser().parse_args(words)
+    character = _character(options.character_files)
+    motion = _read(options, character)
+    if options.verb == "info":
+        _info(character, motion, options.output or Path(f"{Path(motion.name).stem}.png"))
+        return 0
+    if options.output.exists() and options.output.samefile(motion.name):
+        raise InputError(
+            f"{options.output}: is the input. Choose another name, so that nothing is lost."
+        )
+    result = {
+        "import": lambda: motion,
+        "trim": lambda: editing.trim(character, motion, options.start, options.end),
+        "loop": lambda: _loop(options, character, motion),
+        "ground": lambda: editing.ground(character, motion),
+        "mirror": lambda: editing.mirror(character, motion),
+        "resample": lambda: editing.resample(character, motion, options.rate),
+    }[options.verb]()
+    write_clip(character, result, options.output)
+    print(f"Wrote {options.output}: {result.length:.3f} s, {len(result.times)} frames")
+    return 0
