@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.motion import Motion
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import MEGABYTE, replacing
+from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, replacing
 
 FORMAT, VERSION = "deepmimic-model", 2
 LATEST_MODEL = "agent0_model.ckpt"
@@ -103,14 +102,5 @@ def load_model(path: Path) -> Model:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-        MemoryError,
-    ) as error:
+    except ARCHIVE_ERRORS as error:
         raise InputError(f"{path}: not a deepmimic model, or a damaged one ({error})") from None

@@ -11,6 +11,7 @@ import numpy as np
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.stage import Stage, open_stage, require_display
+from deepmimic.manual import Sliders
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request
 from deepmimic.util.compiled import Array
@@ -55,9 +56,11 @@ class ClipPlayer:
 
 
 class PolicyPlayer:
+    """Without a model, sliders give the actions."""
+
     def __init__(self, request: Request, window: bool) -> None:
         task = build_task(request, 1, test_seconds=1e9)
-        self._policy = fitted_policy(request, task.spec)
+        self._policy = fitted_policy(request, task.spec) if request.model else None
         if window:
             require_display()
         engine = BulletEngine(request.character, 1, window)
@@ -65,6 +68,9 @@ class PolicyPlayer:
         self._env.set_mode(True)
         self._random = np.random.default_rng(request.settings.rand_seed)
         self.stage = Stage(engine.bodies[0], request.character)
+        self._driver = self._policy or Sliders(
+            self.stage.scene, request.character, task.spec.action
+        )
 
     def _show(self) -> None:
         task = self._env.task
@@ -80,11 +86,12 @@ class PolicyPlayer:
         self._show()
 
     def caption(self) -> str:
-        return f"reward {self._reward:.2f}  value {self._policy.value(self._observations)[0]:.1f}"
+        value = f"  value {self._policy.value(self._observations)[0]:.1f}" if self._policy else ""
+        return f"reward {self._reward:.2f}{value}"
 
     def advance(self) -> None:
         self._observations, rewards, ends = self._env.step(
-            self._policy.act(self._observations), FIRST
+            self._driver.act(self._observations), FIRST
         )
         self._reward = float(rewards[0])
         self._steps_since_end += bool(ends[0] != End.RUNNING or self._steps_since_end)
@@ -94,8 +101,10 @@ class PolicyPlayer:
         self._show()
 
 
-def open_player(request: Request, window: bool) -> Player:
-    player = PolicyPlayer(request, window) if request.model else ClipPlayer(request, window)
+def open_player(request: Request, window: bool, manual: bool = False) -> Player:
+    player = (
+        PolicyPlayer(request, window) if request.model or manual else ClipPlayer(request, window)
+    )
     player.reset()
     return player
 

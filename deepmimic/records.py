@@ -1,5 +1,6 @@
 """What environments and agents agree on. Neither imports the other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -32,6 +33,7 @@ class ObservationSpace:
     deviation: Array
     groups: Array
     goal_size: int = 0
+    image: tuple[int, int, int] | None = None  # Height, width and channels of the first features.
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,18 @@ class ActionSpace:
     deviation: Array
     low: Array
     high: Array
+    choices: int = 0  # If not 0, the action is one whole number below this.
 
 
 @dataclass(frozen=True)
 class EnvSpec:
     observation: ObservationSpace
     action: ActionSpace
-    reward_range: tuple[float, float] = (0.0, 1.0)
+    # With none, values are not bounded and nothing is earned after an episode's end.
+    reward_range: tuple[float, float] | None = (0.0, 1.0)
+    # From rows of achieved and wanted goals to rewards and, if goals end episodes, ends. Where there
+    # is one, the achieved goal comes just before the goal in an observation.
+    goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
 
 
 class Step(NamedTuple):
@@ -76,3 +83,6 @@ class Environment(Protocol):
 
     def full_returns(self) -> Array:
         """The return that a flawless run of each current episode would earn."""
+
+    def successes(self) -> Array:
+        """1 or 0 for each episode that has just ended, or NaN if the task has no such notion."""

@@ -32,6 +32,9 @@ def _register(name: str, maker: str, steps: int | None = None, **arguments: str)
 
 def register_environments() -> None:
     _register("DeepMimic-v0", "DeepMimicEnv")
+    gymnasium.register(
+        "DeepMimicReach-v0", "deepmimic.gym_envs.reach:ReachEnv", max_episode_steps=50
+    )
     for skill in SKILLS:
         name = skill.title().replace("_", "")
         _register(

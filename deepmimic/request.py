@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from deepmimic.agents.settings import FAST_AGENT, STOCK_AGENT, AgentSettings, load_agent_settings
+from deepmimic.agents.settings import (
+    FAST_AGENT,
+    GYM_AGENT,
+    STOCK_AGENT,
+    AgentSettings,
+    load_agent_settings,
+)
 from deepmimic.anim.capture.bvh import read_bvh
 from deepmimic.anim.capture.retarget import Overrides, retarget
 from deepmimic.anim.character import Character
@@ -23,6 +29,7 @@ from deepmimic.settings import (
     BUDGET_KEYS,
     CODING_KEYS,
     IGNORED_KEYS,
+    RUN_KEYS,
     TASK_KEYS,
     TIME_LIMIT_KEYS,
     Settings,
@@ -41,6 +48,11 @@ class Request:
     arguments: Arguments  # Where each setting was written, for messages.
     model: Model | None = None
 
+    def __post_init__(self) -> None:
+        for key in self.arguments if self.settings.env else ():
+            if key not in RUN_KEYS:
+                raise self.error(key, "is for imitating a clip, and means nothing with --env")
+
     def error(self, key: str, problem: str) -> InputError:
         place = f"{self.arguments[key].place}: " if key in self.arguments else ""
         return InputError(f"{place}--{key} {problem}")
@@ -54,10 +66,14 @@ class Request:
     @cached_property
     def motions(self) -> list[Motion]:
         path = self.settings.motion_file
+        if self.settings.env:
+            raise self.error("env", "cannot be used here, where a character and a clip are needed")
         if self.imported:
             return [self.imported[0]]
         if path is None:
-            raise InputError("Name a clip with --motion_file, or an argument file with --arg_file.")
+            raise InputError(
+                "Name a clip with --motion_file, an argument file with --arg_file, or an id with --env."
+            )
         return load_motions(path, self.character)
 
     @cached_property
@@ -76,6 +92,8 @@ class Request:
 
     def identity(self) -> dict[str, Any]:
         """What a model records so that it is never replayed on something else."""
+        if self.settings.env:
+            return {"env": self.settings.env.rpartition(":")[2]}
         return {
             "bodies": [body.name for body in self.character.bodies],
             "clips": fingerprint(self.motions),
@@ -135,7 +153,14 @@ def _saved(model: Model) -> Arguments:
 
 def _task_of(model: Model | None, written: Arguments) -> Arguments:
     """The model's own task, if the user named no other."""
-    return _only(_saved(model), *TASK_KEYS) if model and "motion_file" not in written else {}
+    if not model or _only(written, "motion_file", "env"):
+        return {}
+    if ":" in str(env := model.settings.get("env")):
+        # A file from someone else must not choose what gets imported.
+        raise InputError(
+            f"{model.path}: its environment is in a module. To import that, give --env {env}"
+        )
+    return _only(_saved(model), *TASK_KEYS)
 
 
 def environment_request(command: Arguments, defaults: Arguments | None = None) -> Request:
@@ -159,7 +184,8 @@ def replay_request(command: Arguments) -> Request:
             "Name a policy with --model_files, or a run_ argument file with --arg_file."
         )
     model = load_model(path)
-    arguments = _stack(_task_of(model, written), written, _only(_saved(model), *CODING_KEYS))
+    codings = {} if "env" in written else _only(_saved(model), *CODING_KEYS)
+    arguments = _stack(_task_of(model, written), written, codings)
     return Request(read_options(Settings, arguments), arguments, model)
 
 
@@ -174,7 +200,9 @@ def _brought_by(agent: AgentSettings) -> Arguments:
 
 
 def _same_codings(model: Model, arguments: Arguments) -> bool:
-    return all(_peek(arguments, key) == model.settings[key] for key in CODING_KEYS)
+    return all(
+        _peek(arguments, key) == model.settings[key] for key in CODING_KEYS if key in model.settings
+    )
 
 
 def _resumed(model: Model, command: Arguments) -> TrainingRequest:
@@ -202,15 +230,26 @@ def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
     written = _stack(file, command)
     model_path, agent_path = _peek(written, "model_files"), _peek(written, "agent_files")
     model = load_model(model_path) if model_path else None
+    written = _stack(_task_of(model, written), written)
+    if "env" in written:
+        own = model and model.agent and not agent_path
+        agent = (
+            _agent_of(model)
+            if model and own
+            else load_agent_settings(agent_path or DATA / GYM_AGENT)
+        )
+        arguments = _stack(_only(_brought_by(agent), *RUN_KEYS), written)
+        return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
     agent = load_agent_settings(agent_path) if agent_path else fast
     brought = _brought_by(agent)
-    if model and not agent_path and "recipe" not in written and not _same_codings(model, brought):
-        # The recipe's noise and step sizes only suit its own codings.
+    suits = not model or (_same_codings(model, brought) and model.policy.output == "linear")
+    if model and not agent_path and "recipe" not in written and not suits:
+        # The recipe's noise and step sizes only suit its own codings and kind of policy.
         agent = _agent_of(model)
         brought = _brought_by(agent) | _only(_saved(model), *CODING_KEYS)
     if _only(written, *TIME_LIMIT_KEYS):
         brought = _without(brought, *TIME_LIMIT_KEYS)  # They only make sense as a set.
-    arguments = _stack(brought, _task_of(model, written), written)
+    arguments = _stack(brought, written)
     return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
 
 
@@ -220,7 +259,7 @@ def training_request(command: Arguments) -> TrainingRequest:
     checkpoint = _peek(written, "output_path") / LATEST_MODEL
     if _peek(written, "resume") and checkpoint.exists():
         request = _resumed(load_model(checkpoint), _only(file, "output_path", "mpi_args") | command)
-    elif _peek(written, "resume") and not _only(written, "motion_file", "model_files"):
+    elif _peek(written, "resume") and not _only(written, "motion_file", "model_files", "env"):
         raise InputError(f"{checkpoint}: there is no run to resume")
     else:
         request = _fresh(file, command)
@@ -231,7 +270,15 @@ def training_request(command: Arguments) -> TrainingRequest:
         raise request.error(
             "train_agents", "is false. Use `deepmimic play`, or add --train_agents true."
         )
-    if request.model and not _same_codings(request.model, request.arguments):
+    if request.agent.memory_size and not request.settings.env:
+        raise InputError(
+            f"{request.agent.place}: MemorySize needs --env. The imitation task hides nothing."
+        )
+    if (
+        request.model
+        and not request.settings.env
+        and not _same_codings(request.model, request.arguments)
+    ):
         theirs, ours = (
             " and ".join(values[key] for key in CODING_KEYS)
             for values in (request.model.settings, vars(request.settings))

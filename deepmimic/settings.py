@@ -53,9 +53,10 @@ class Settings:
         None, _controller, "its gains (default: the character's own)"
     )
     model_files: Path | None = option(None, existing("policies"), "policy to replay or fine-tune")
+    env: str | None = option(None, text, "a Gymnasium id, or module:id, in place of a clip")
 
     agent_files: Path | None = option(
-        None, existing("agents"), "agent file (default: the fast recipe)"
+        None, existing("agents"), "agent file (default: the fast recipe, or ppo.txt with --env)"
     )
     engine: str = option(
         "pybullet", choice(["pybullet", "vector"]), "pybullet, or vector for much faster training"
@@ -71,6 +72,11 @@ class Settings:
     rand_seed: int = option(0, number(0, 2**53, True), "seed (0)")
     num_workers: int = option(1, number(1, 4096, True), "MPI processes (1)")
     num_envs: int | None = option(None, number(1, 65536, True), "environments over all workers")
+    device: str = option(
+        "cpu",
+        choice(["cpu", "gpu", "cuda"]),
+        "where the learner runs: cpu, or gpu (also written cuda)",
+    )
     mpi_args: str = option("", text, 'more for mpiexec, as in --mpi_args="-f hosts"')
     output_path: Path = option(Path("output"), destination, "folder for logs and models (output)")
     int_output_path: Path | None = option(None, destination, "folder for numbered models")
@@ -141,7 +147,11 @@ class Settings:
 
     def saved(self) -> dict[str, Any]:
         """JSON values that give these settings again, from any folder."""
-        values = {key: getattr(self, key) for key in keys_of(Settings) if key not in _NOT_SAVED}
+        values = {
+            key: getattr(self, key)
+            for key in (RUN_KEYS if self.env else keys_of(Settings))
+            if key not in _NOT_SAVED
+        }
         return {key: _to_json(value) for key, value in values.items() if value is not None}
 
 
@@ -151,13 +161,18 @@ def _to_json(value: Any) -> Any:
     return "inf" if value == math.inf else value
 
 
-_NOT_SAVED = ("arg_file", "recipe", "mpi_args", "output_path", "resume", "agent_files")
+_NOT_SAVED = ("arg_file", "recipe", "mpi_args", "output_path", "resume", "agent_files", "device")
+# The keys that mean something with --env. The rest describe the imitation task.
+RUN_KEYS = (
+    "arg_file", "env", "model_files", "agent_files", "train_agents", "max_samples", "max_time", "rand_seed",
+    "num_workers", "num_envs", "device", "mpi_args", "output_path", "int_output_path", "resume",
+)  # fmt: skip
 BUDGET_KEYS = ("max_samples", "max_time")
 CODING_KEYS = ("observation_coding", "action_coding")
 TIME_LIMIT_KEYS = (*(key for key in keys_of(Settings) if key.startswith("time")), "anneal_samples")
 # What a policy needs to be replayed in the task that it learned.
 TASK_KEYS = (
-    "motion_file", "character_files", "char_ctrl_files", "sync_char_root_pos", "sync_char_root_rot",
+    "env", "motion_file", "character_files", "char_ctrl_files", "sync_char_root_pos", "sync_char_root_rot",
     "fall_contact_bodies", "enable_char_contact_fall", "enable_root_rot_fail",
 )  # fmt: skip
 # Stock keys that mean nothing here: the physics, the terrain and the controller type are fixed.

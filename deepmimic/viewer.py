@@ -66,9 +66,9 @@ class Viewer:
             time.sleep(max(due - time.monotonic(), 0))
 
 
-def watch(request: Request, seconds: float) -> None:
+def watch(request: Request, seconds: float, manual: bool = False) -> None:
     """Play until the window closes or `seconds` have been played."""
-    player = open_player(request, window=True)
+    player = open_player(request, window=True, manual=manual)
     print(KEYS, flush=True)
     # PyBullet raises from whichever call comes after the user closes the window.
     with contextlib.closing(player.stage.scene), contextlib.suppress(pybullet.error):

@@ -124,15 +124,23 @@ def build_env(request: Request, size: int, test_seconds: float | None = None) ->
 
 
 def fitted_policy(request: Request, spec: EnvSpec, any_clip: bool = False) -> Policy:
-    """The request's policy, once it is known to suit the character and the clip."""
+    """The request's policy, once it is known to suit the environment, or the character and the clip."""
     assert request.model is not None
     model, identity = request.model, request.identity()
-    widths, wanted = model.policy.actor.widths, (len(spec.observation.mean), len(spec.action.mean))
-    if (widths[0], widths[-1]) != wanted:
+    policy, env = model.policy, request.settings.env
+    own = policy.feature_count, len(policy.noise_shares)
+    wanted = len(spec.observation.mean), spec.action.choices or len(spec.action.mean)
+    if own != wanted or (policy.output == "categorical") != bool(spec.action.choices):
         raise InputError(
-            f"{model.path}: has {widths[0]} inputs and {widths[-1]} outputs, but "
-            f"{request.character.name} needs {wanted[0]} and {wanted[1]}"
+            f"{model.path}: has {own[0]} inputs and {own[1]} outputs, but "
+            f"{env or request.character.name} needs {wanted[0]} and {wanted[1]}"
+            + ", as a choice"
+            * bool(spec.action.choices)
         )
+    if env:
+        return policy  # Environments of one shape are often variants, and worth trying.
+    if "env" in model.record:
+        raise InputError(f"{model.path}: was trained on {model.record['env']}. Use --env.")
     if model.record.get("bodies", identity["bodies"]) != identity["bodies"]:
         raise InputError(
             f"{model.path}: was trained for a character with other bodies than {request.character.name}"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from deepmimic.agents.policy import Policy
-from deepmimic.agents.ppo_agent import PPOAgent
+from deepmimic.agents.initial_policy import initial_policy
+from deepmimic.agents.kinds import AGENTS
 from deepmimic.agents.settings import AgentSettings
 from deepmimic.records import ActionSpace, End, EnvSpec, ObservationSpace, Step
 from deepmimic.util.communicator import SerialCommunicator
@@ -36,6 +36,9 @@ class EchoEnv:
     def set_mode(self, testing, samples=0, progress=0.0):
         pass
 
+    def successes(self):
+        return np.full(self.size, np.nan)
+
     def full_returns(self):
         return np.broadcast_to(self.length, self.size)
 
@@ -48,5 +51,7 @@ def toy_agent(env=None, communicator=None, **changes):
         "UpdatePeriod": 0, "InitSamples": 0, "ExpParamsBeg": noise, "ExpParamsEnd": noise, **changes,
     }  # fmt: skip
     env, settings = env or EchoEnv(), AgentSettings(Fields(content, "toy"))
-    policy = Policy.initial(env.spec, settings, np.random.default_rng(0))
-    return PPOAgent(env, policy, settings, communicator or SerialCommunicator(), seed=0)
+    policy = initial_policy(env.spec, settings, np.random.default_rng(0))
+    return AGENTS[settings.kind](
+        env, policy, settings, communicator or SerialCommunicator(), seed=0
+    )

@@ -4,6 +4,7 @@ At these sizes a TensorFlow call costs more than the arithmetic, and its import 
 """
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -32,15 +33,27 @@ _DERIVATIVES: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
+    """Raises ValueError unless the shapes use up the parameters."""
+    pieces = np.split(parameters, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
+    if len(pieces.pop()):
+        raise ValueError("a network has more weights than its layers")
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
 class Network:
     """Its kernels and biases are views of one flat vector: kernel, bias, kernel, bias, ..."""
 
     def __init__(self, widths: Sequence[int], activation: str, parameters: Array) -> None:
         self.widths, self.activation, self.parameters = tuple(widths), activation, parameters
         self.shapes = self.layout(widths)
-        pieces = np.split(parameters, np.cumsum([np.prod(shape) for shape in self.shapes])[:-1])
-        views = [piece.reshape(shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
-        self.kernels, self.biases = views[::2], views[1::2]
+        weights = views(parameters, self.shapes)
+        self.kernels, self.biases = weights[::2], weights[1::2]
+        self.input_size, self.output_size = self.widths[0], self.widths[-1]
+
+    def over(self, parameters: Array) -> "Network":
+        """The same layers on other weights."""
+        return Network(self.widths, self.activation, parameters)
 
     @staticmethod
     def layout(widths: Sequence[int]) -> list[tuple[int, ...]]:
@@ -82,7 +95,7 @@ class Network:
 
 
 class Trace:
-    """A forward pass, kept so that a loss's slopes at the outputs can be carried back."""
+    """A forward pass, kept so that a loss's slopes can be carried back. See `device.Traced`."""
 
     def __init__(self, network: Network, layers: list[Array]) -> None:
         self._network, self._layers = network, layers
@@ -97,10 +110,14 @@ class Trace:
         return slopes
 
     def gradient(self, slopes: Array) -> Array:
-        """Of the parameters, flat like them, and summed over the rows."""
         pieces, ones = [], np.ones(len(slopes), np.float32)
         for layer in reversed(range(len(self._network.kernels))):
             pieces += [ones @ slopes, (self._layers[layer].T @ slopes).ravel()]
             if layer:
                 slopes = self._back(slopes, layer)
         return np.concatenate(pieces[::-1])
+
+    def input_gradient(self, slopes: Array, start: int) -> Array:
+        for layer in range(len(self._network.kernels) - 1, 0, -1):
+            slopes = self._back(slopes, layer)
+        return slopes @ self._network.kernels[0][start:].T

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from deepmimic.agents.encoders import AnyNetwork
 from deepmimic.agents.network import Network
 from deepmimic.agents.policy import Policy
 from deepmimic.util.errors import InputError
@@ -32,11 +33,15 @@ class _Graph:
         self.nodes.append(self._onnx.helper.make_node(operator, inputs, [name]))
         return name
 
-    def network(self, network: Network, values: str, mean: Any, deviation: Any, name: str) -> None:
+    def network(self, network: AnyNetwork, values: str) -> str:
+        assert isinstance(network, Network), "the imitation task has neither images nor memory"
         for layer, weights in enumerate(zip(network.kernels, network.biases, strict=True)):
             values = self.add(
                 "Gemm", self.add(network.activation.title(), values) if layer else values, *weights
             )
+        return values
+
+    def scaled(self, values: str, mean: Any, deviation: Any, name: str) -> None:
         self.add("Add", self.add("Mul", values, deviation), mean, name=name)
 
 
@@ -51,8 +56,16 @@ def write_onnx(policy: Policy, metadata: dict[str, Any], path: Path) -> None:
     )
     if np.isfinite(normalizer.clip):
         inputs = graph.add("Clip", inputs, -normalizer.clip, normalizer.clip)
-    graph.network(policy.actor, inputs, policy.action_mean, policy.action_deviation, "action")
-    graph.network(policy.critic, inputs, policy.value_mean, policy.value_deviation, "value")
+    actions = graph.network(policy.actor, inputs)
+    if policy.output != "linear":  # An off-policy agent's, whose critic takes the action too.
+        first_columns = np.eye(policy.actor.output_size, len(policy.action_mean))
+        actions = graph.add("Tanh", graph.add("MatMul", actions, first_columns))
+        graph.nodes.append(helper.make_node("Concat", [inputs, actions], ["both"], axis=1))
+        inputs = "both"
+    graph.scaled(actions, policy.action_mean, policy.action_deviation, "action")
+    graph.scaled(
+        graph.network(policy.critic, inputs), policy.value_mean, policy.value_deviation, "value"
+    )
     sizes = {"observation": len(normalizer.mean), "action": len(policy.action_mean), "value": 1}
     source, *results = (
         helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])

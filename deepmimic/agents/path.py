@@ -19,6 +19,7 @@ class Path:
     observations: Array
     steps: Array
     end: int
+    env: int = 0
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -47,7 +48,7 @@ class PathRecorder:
         start, self._starts[env] = self._starts[env], self._now
         observations = self._observations[env, start : self._now + 1].copy()
         # A view suffices for the steps: each path is stored, and so copied, before `begin`.
-        return Path(observations, self._steps[env, start : self._now], end)
+        return Path(observations, self._steps[env, start : self._now], end, env)
 
     def restart(self, ids: Array, observations: Array) -> None:
         """Give newly opened paths their first observations."""

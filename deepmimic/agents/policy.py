@@ -1,52 +1,55 @@
 """A trained controller in NumPy: actor, critic and the scales around them."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.network import ACTIVATIONS, Network
+from deepmimic.agents.encoders import AnyNetwork, Recurrence, network_arrays, read_network
+from deepmimic.agents.network import Network
 from deepmimic.agents.normalizer import Normalizer
-from deepmimic.agents.settings import AgentSettings
-from deepmimic.records import EnvSpec
+from deepmimic.records import ActionSpace, EnvSpec
 from deepmimic.util.compiled import Array
+
+# How the actor's outputs give the normalized action. `squashed` ones are means, then log deviations.
+OUTPUTS: dict[str, Callable[[Array], Array]] = {
+    "linear": lambda outputs: outputs,
+    "tanh": np.tanh,
+    "squashed": lambda outputs: np.tanh(outputs[:, : outputs.shape[1] // 2]),
+    "categorical": lambda outputs: outputs.argmax(axis=1, keepdims=True),
+}
 
 
 def value_range(spec: EnvSpec, discount: float) -> tuple[float, float]:
     """The values of failing for ever and of succeeding for ever."""
-    return spec.reward_range[0] / (1 - discount), spec.reward_range[1] / (1 - discount)
+    low, high = spec.reward_range or (-math.inf, math.inf)
+    return low / (1 - discount), high / (1 - discount)
+
+
+def terminal_range(spec: EnvSpec, discount: float) -> tuple[float, float]:
+    """The values after a failure and after a success."""
+    return value_range(spec, discount) if spec.reward_range else (0.0, 0.0)
 
 
 @dataclass
 class Policy:
-    actor: Network
-    critic: Network
+    actor: AnyNetwork
+    critic: AnyNetwork  # An off-policy one also takes the normalized action.
     normalizer: Normalizer
     action_mean: Array
     action_deviation: Array
     value_mean: float
     value_deviation: float
     noise_shares: Array  # Logarithms of each action's share of the exploration noise.
+    output: str = "linear"  # One of OUTPUTS.
 
-    @classmethod
-    def initial(
-        cls, spec: EnvSpec, settings: AgentSettings, random: np.random.Generator
-    ) -> "Policy":
-        inputs, outputs = spec.observation, spec.action
-        actor_widths = len(inputs.mean), *settings.actor.layers, len(outputs.mean)
-        low, high = value_range(spec, settings.discount)
-        return cls(
-            Network.initial(actor_widths, settings.activation, random, settings.actor_output_scale),
-            Network.initial(
-                (len(inputs.mean), *settings.critic.layers, 1), settings.activation, random
-            ),
-            Normalizer(inputs.mean, inputs.deviation, inputs.groups, settings.normalizer_clip),
-            outputs.mean,
-            outputs.deviation,
-            (low + high) / 2,
-            (high - low) / 2 / settings.value_scale,
-            np.zeros(len(outputs.mean), np.float32),
-        )
+    @property
+    def feature_count(self) -> int:
+        """The size of an observation, without the columns of any memory."""
+        encoder = getattr(self.actor, "encoder", None)
+        return encoder.features if isinstance(encoder, Recurrence) else self.actor.input_size
 
     def to_action(self, normalized: Array) -> Array:
         return self.action_mean + self.action_deviation * normalized
@@ -54,20 +57,40 @@ class Policy:
     def to_value(self, normalized: Array) -> Array:
         return self.value_mean + self.value_deviation * normalized[:, 0]
 
+    def from_value(self, values: Array) -> Array:
+        return ((values - self.value_mean) / self.value_deviation).astype(np.float32)
+
+    def normalized_bounds(self, space: ActionSpace) -> tuple[Array, Array]:
+        bounds = (np.array([space.low, space.high]) - self.action_mean) / self.action_deviation
+        low, high = bounds.astype(np.float32)
+        return low, high
+
+    def rescale_values(self, mean: float, deviation: float) -> None:
+        """Change the critic's units, and its last layer so that every value stays as it is."""
+        head = self.critic if isinstance(self.critic, Network) else self.critic.head
+        head.kernels[-1] *= self.value_deviation / deviation
+        head.biases[-1][:] = (
+            self.value_deviation * head.biases[-1] + self.value_mean - mean
+        ) / deviation
+        self.value_mean, self.value_deviation = mean, deviation
+
     def act(self, observations: Array) -> Array:
         """The action without noise, for each row."""
-        return self.to_action(self.actor(self.normalizer.normalize(observations)))
+        return self.to_action(
+            OUTPUTS[self.output](self.actor(self.normalizer.normalize(observations)))
+        )
 
     def value(self, observations: Array) -> Array:
-        return self.to_value(self.critic(self.normalizer.normalize(observations)))
+        inputs = self.normalizer.normalize(observations)
+        if self.critic.input_size > self.actor.input_size:
+            inputs = np.hstack([inputs, OUTPUTS[self.output](self.actor(inputs))])
+        return self.to_value(self.critic(inputs))
 
     def to_arrays(self) -> dict[str, Any]:
         return {
-            "activation": self.actor.activation,
-            "actor": self.actor.parameters,
-            "actor_widths": self.actor.widths,
-            "critic": self.critic.parameters,
-            "critic_widths": self.critic.widths,
+            **network_arrays(self.actor, "actor"),
+            **network_arrays(self.critic, "critic"),
+            "output": self.output,
             "observation_mean": self.normalizer.mean,
             "observation_variance": self.normalizer.variance,
             "observation_groups": self.normalizer.groups,
@@ -83,23 +106,21 @@ class Policy:
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> "Policy":
         """Raises KeyError or ValueError if the arrays do not make a policy."""
-        activation = str(arrays["activation"])
-        actor, critic = (
-            Network(arrays[f"{name}_widths"].tolist(), activation, arrays[name].astype(np.float32))
-            for name in ("actor", "critic")
-        )
-        if activation not in ACTIVATIONS or not np.isfinite(actor.parameters).all():
-            raise ValueError("its actor is not usable")
+        actor, critic = read_network(arrays, "actor"), read_network(arrays, "critic")
+        output = str(arrays.get("output", "linear"))
+        size = OUTPUTS[output](np.zeros((1, actor.output_size))).shape[1]
         normalizer = Normalizer(
-            arrays["observation_mean"].reshape(actor.widths[0]),
+            arrays["observation_mean"].reshape(actor.input_size),
             np.sqrt(arrays["observation_variance"]),
             arrays["observation_groups"],
             float(arrays["observation_clip"]),
             float(arrays["observation_count"]),
         )
-        actions = (
-            arrays[f"action_{name}"].reshape(actor.widths[-1]) for name in ("mean", "deviation")
+        actions = (arrays[f"action_{name}"].reshape(size) for name in ("mean", "deviation"))
+        shares = (
+            arrays["noise_shares"]
+            .astype(np.float32)
+            .reshape(max(size, actor.output_size * (output == "categorical")))
         )
-        shares = arrays["noise_shares"].astype(np.float32).reshape(actor.widths[-1])
         values = float(arrays["value_mean"]), float(arrays["value_deviation"])
-        return cls(actor, critic, normalizer, next(actions), next(actions), *values, shares)
+        return cls(actor, critic, normalizer, next(actions), next(actions), *values, shares, output)

@@ -1,144 +1,176 @@
 """Proximal policy optimization with TD(λ), as in DeepMimic."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.policy import Policy, value_range
-from deepmimic.agents.ppo_loss import STATISTICS, ActorBatch, PPOLoss
+from deepmimic.agents.device import Device
+from deepmimic.agents.distributions import Categorical, Distribution, Gaussian
+from deepmimic.agents.memory import in_runs
+from deepmimic.agents.policy import terminal_range, value_range
+from deepmimic.agents.ppo_loss import STATISTICS, ActorBatch, CriticBatch, PPOLoss
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.agents.settings import AgentSettings
 from deepmimic.agents.solver import Optimizer, Solver
-from deepmimic.records import Environment
-from deepmimic.util.communicator import Communicator
 from deepmimic.util.compiled import Array
 
-_FIGURES = ("Critic_Loss", "Actor_Loss", "Clip_Frac", "KL", "Adv_Mean", "Adv_Std")
+_FIGURES = (
+    "Critic_Loss",
+    "Actor_Loss",
+    "Clip_Frac",
+    "KL",
+    "Adv_Mean",
+    "Adv_Std",
+    "Entropy",
+    "V_Mean",
+)
+# How fast the scale of values follows that of the returns, per iteration.
+RETURN_SCALE_BLEND = 0.1
 
 
 class PPOAgent(RLAgent):
-    def __init__(
-        self,
-        env: Environment,
-        policy: Policy,
-        settings: AgentSettings,
-        communicator: Communicator,
-        seed: int,
-    ) -> None:
-        super().__init__(env, policy, settings, communicator, seed)
-        self._actor = Optimizer(policy.actor.parameters, settings.optimizer, settings.actor)
-        self._critic = Optimizer(policy.critic.parameters, settings.optimizer, settings.critic)
-        # How the noise is shared out among the actions, as logarithms.
-        self._noise = Optimizer(
-            policy.noise_shares,
-            settings.optimizer,
-            replace(settings.actor, step_size=settings.noise_step_size),
-        )
+    def prepare(self, device: Device) -> None:
+        policy, settings, space = self.policy, self.settings, self.env.spec.action
+        noise = replace(settings.actor, step_size=settings.noise_step_size)
         self.solver = Solver(
-            {"actor": self._actor, "critic": self._critic, "noise": self._noise}, communicator
+            {
+                "actor": Optimizer(policy.actor.parameters, settings.optimizer, settings.actor),
+                "critic": Optimizer(policy.critic.parameters, settings.optimizer, settings.critic),
+                "noise": Optimizer(policy.noise_shares, settings.optimizer, noise),
+            },
+            self.communicator,
         )
-        self._loss = PPOLoss(policy, env.spec.action, settings)
-        self.actor_step_size = settings.actor.step_size  # Steered, and before the schedule.
+        self._actor = self.solver.optimizers["actor"]
+        self._distribution: Distribution = (
+            Categorical() if space.choices else Gaussian(policy.noise_shares, settings)
+        )
+        self._loss = PPOLoss(policy, space, self._distribution, settings, device)
 
     def step_fields(self) -> list[tuple[Any, ...]]:
-        shape = self.env.spec.action.mean.shape
         return [
-            ("action", np.float32, shape),
-            ("mean", np.float32, shape),
+            ("action", np.float32, self.env.spec.action.mean.shape),
+            ("output", np.float32, (self.policy.actor.output_size,)),
             ("explored", np.float32),
         ]
 
-    def _deviations(self) -> Array:
-        shares = self.policy.noise_shares
-        return np.float32(self.exploration.noise) * np.exp(shares - shares.mean())
-
     def decide(self, observations: Array) -> tuple[Array, dict[str, Array]]:
-        means = self.policy.actor(self.policy.normalizer.normalize(observations))
-        explored = self.random.random(len(means)) < self.exploration.rate
-        actions = self.random.standard_normal(means.shape, np.float32)
-        actions *= self._deviations() * explored[:, None]
-        actions += means
+        outputs = self.policy.actor(self.policy.normalizer.normalize(observations))
+        explored = self.random.random(len(outputs)) < self.exploration.rate
+        self._distribution.set_level(self.exploration.noise)
+        actions = self._distribution.sample(outputs, explored, self.random)
         return self.policy.to_action(actions), {
             "action": actions,
-            "mean": means,
+            "output": outputs,
             "explored": explored,
         }
 
     def update(self, learn: bool) -> dict[str, float]:
-        settings, batch = self.settings, self.replay_buffer.batch()
-        self.replay_buffer.clear()
-        schedule = 1 + self.progress * (settings.final_step_size_scale - 1)
-        self._actor.step_size = schedule * self.actor_step_size
-        self._critic.step_size = schedule * settings.critic.step_size
-        self._noise.step_size = schedule * settings.noise_step_size
-        figures = dict.fromkeys(_FIGURES, math.nan)
+        batch, figures = self.take_batch(), dict.fromkeys(_FIGURES, math.nan)
+        self.solver.set_schedule(self.schedule)
         if learn:
+            self._distribution.begin_update()
             figures |= self._learn(batch)
-            # Unbounded, one action's noise can collapse. It then uses up the whole KL target.
-            shares, bound = self.policy.noise_shares, math.log(settings.noise_spread)
-            np.clip(shares - shares.mean(), -bound, bound, out=shares)
-            self._steer(figures["Clip_Frac"], figures["KL"], schedule)
-        # Only now, because the stored action means belong to the old statistics.
-        if self.samples < settings.normalizer_samples:
-            self.policy.normalizer.update(batch.observations, self.communicator)
-        return {
-            "Critic_Stepsize": self._critic.step_size,
-            "Actor_Stepsize": self._actor.step_size,
-            **figures,
-        }
+            self._distribution.end_update()
+        figures |= self.solver.step_sizes()
+        self._steer(figures["Clip_Frac"], figures["KL"])
+        # Only now, because the stored outputs belong to the old statistics.
+        self.update_normalizer(batch)
+        return figures
+
+    def _moments(self, values: Array) -> tuple[float, float, float]:
+        """The count, mean and deviation over all ranks."""
+        count, first, second = self.communicator.sum(
+            np.array([len(values), values.sum(), values @ values], float)
+        )
+        mean = first / max(count, 1)
+        return count, mean, math.sqrt(max(second / max(count, 1) - mean**2, 0))
+
+    def _rescale_values(self, mean: float, deviation: float) -> None:
+        policy, blend = self.policy, max(RETURN_SCALE_BLEND, 1 / (1 + self.iteration))
+        shift = mean - policy.value_mean
+        variance = (1 - blend) * (
+            policy.value_deviation**2 + blend * shift**2
+        ) + blend * deviation**2
+        policy.rescale_values(policy.value_mean + blend * shift, max(math.sqrt(variance), 1e-3))
+
+    def _minibatches(
+        self, rows: Array, explored: Array, rounds: int
+    ) -> Iterator[tuple[Array, Array]]:
+        """One epoch's steps for the actor and for the critic."""
+        run = self.settings.sequence_length
+        order = (
+            in_runs(rows, run, self.random)
+            if self.settings.memory_size
+            else self.random.permutation(len(rows))
+        )
+        for_critic = for_actor = np.array_split(order, rounds)
+        if len(explored) < len(order):
+            # Noisy samples are recycled to fill as many minibatches as the critic's.
+            order = np.resize(self.random.permutation(explored), len(order) * bool(len(explored)))
+            for_actor = np.array_split(order, rounds)
+        return zip(for_actor, for_critic, strict=True)
+
+    def _gather(self, inputs: Array, rows: Array) -> Array:
+        gathered = inputs[rows]
+        if self.settings.memory_size:
+            gathered[:, -1] = np.diff(rows, prepend=-2) != 1
+        return gathered
 
     def _learn(self, batch: Batch) -> dict[str, float]:
-        settings, policy = self.settings, self.policy
+        settings, policy, spec, rows = self.settings, self.policy, self.env.spec, batch.rows
         inputs = policy.normalizer.normalize(batch.observations)
         values = policy.to_value(policy.critic(inputs))
-        extremes = value_range(self.env.spec, settings.discount)
-        returns = lambda_returns(batch, values, settings.discount, settings.td_lambda, extremes)
-        targets = ((returns.clip(*extremes) - policy.value_mean) / policy.value_deviation).astype(
-            np.float32
+        returns = lambda_returns(
+            batch,
+            values,
+            settings.discount,
+            settings.td_lambda,
+            terminal_range(spec, settings.discount),
         )
-
-        # The actor learns from noisy actions only; the critic from all.
-        explored = np.flatnonzero(batch.steps["explored"])
-        advantages = returns - values[batch.rows]
-        noisy = advantages[explored]
-        moments = np.array([len(returns), len(noisy), noisy.sum(), noisy @ noisy])
-        total, count, first, second = self.communicator.sum(moments)
+        total, *scale = self._moments(returns)
         if not total:
             return {}
-        mean = first / max(count, 1)
-        deviation = math.sqrt(max(second / max(count, 1) - mean**2, 0))
+        if settings.return_scaling:
+            self._rescale_values(*scale)
+        targets = policy.from_value(returns.clip(*value_range(spec, settings.discount)))
+        old_values = policy.from_value(values[rows])
+
+        # The actor learns from noisy actions only; the critic from all.
+        explored, advantages = np.flatnonzero(batch.steps["explored"]), returns - values[rows]
+        _, mean, deviation = self._moments(advantages[explored])
         bound = settings.advantage_clip
         advantages = (
             ((advantages - mean) / (deviation + 1e-5)).clip(-bound, bound).astype(np.float32)
         )
 
-        rounds = math.ceil(total / settings.minibatch_size)
-        old_noise = self._deviations()
-        actions, means = batch.steps["action"].copy(), batch.steps["mean"].copy()
-        sums = np.zeros((settings.epochs, len(STATISTICS)))
-        for epoch in range(settings.epochs):
-            order = self.random.permutation(len(returns))
-            for_critic = for_actor = np.array_split(order, rounds)
-            if len(explored) < len(order):
-                # Noisy samples are recycled to fill as many minibatches as the critic's.
-                order = np.resize(
-                    self.random.permutation(explored), len(order) * bool(len(explored))
-                )
-                for_actor = np.array_split(order, rounds)
-            for chosen, judged in zip(for_actor, for_critic, strict=True):
+        rounds, epochs = math.ceil(total / settings.minibatch_size), list[Array]()
+        actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
+        stopped = False
+        while len(epochs) < settings.epochs and not stopped:
+            epochs.append(np.zeros(len(STATISTICS)))
+            for chosen, judged in self._minibatches(rows, explored, rounds):
                 actor = ActorBatch(
-                    inputs[batch.rows[chosen]], actions[chosen], means[chosen], advantages[chosen]
+                    self._gather(inputs, rows[chosen]),
+                    actions[chosen],
+                    outputs[chosen],
+                    advantages[chosen],
                 )
-                seen = actor.inputs if chosen is judged else inputs[batch.rows[judged]]
-                flat = self._loss(self._deviations(), old_noise, actor, seen, targets[judged])
-                sums[epoch] += self.solver.step(flat)
+                seen = actor.inputs if chosen is judged else self._gather(inputs, rows[judged])
+                sums = self.solver.step(
+                    self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
+                )
+                epochs[-1] += sums
+                if stopped := sums[STATISTICS.index("kl")] > settings.stop_kl * max(sums[0], 1):
+                    break
 
-        last = dict(zip(STATISTICS, sums[-1].tolist(), strict=True))
-        overall = dict(zip(STATISTICS, sums.sum(axis=0).tolist(), strict=True))
+        last, overall = (
+            dict(zip(STATISTICS, sums.tolist(), strict=True))
+            for sums in (epochs[-1], np.sum(epochs, axis=0))
+        )
         return {
             "Critic_Loss": overall["critic_loss"] / max(overall["critic_count"], 1),
             "Actor_Loss": overall["actor_loss"] / max(overall["actor_count"], 1),
@@ -146,30 +178,27 @@ class PPOAgent(RLAgent):
             "KL": last["kl"] / max(last["actor_count"], 1),
             "Adv_Mean": mean,
             "Adv_Std": deviation,
+            "Entropy": last["entropy"] / max(last["actor_count"], 1),
+            "V_Mean": self._moments(values[rows])[1],
         }
 
-    def _steer(self, clip_fraction: float, kl: float, schedule: float) -> None:
+    def _steer(self, clip_fraction: float, kl: float) -> None:
         """Adapt the actor's step size to how far this update moved the policy."""
         settings, factor = self.settings, 1.0
         if settings.target_kl and kl > 0:
-            factor = min(max(math.sqrt(schedule * settings.target_kl / kl), 0.67), 1.2)
+            factor = min(max(math.sqrt(self.schedule * settings.target_kl / kl), 0.67), 1.2)
         elif settings.target_clip_fraction >= 0 and self.iteration > 5:
             if clip_fraction > 1.5 * settings.target_clip_fraction:
                 factor = settings.step_size_decay
             elif clip_fraction < settings.target_clip_fraction / 1.5:
                 factor = 1 / settings.step_size_decay
         if factor != 1:
-            self.actor_step_size = min(max(self.actor_step_size * factor, 1e-8), 1e-2)
+            self._actor.full_step_size = min(max(self._actor.full_step_size * factor, 1e-8), 1e-2)
 
     def to_arrays(self) -> dict[str, Any]:
-        return {
-            **super().to_arrays(),
-            **self.solver.to_arrays(),
-            "actor_step_size": self.actor_step_size,
-        }
+        return super().to_arrays() | {"actor_step_size": self._actor.full_step_size}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self.solver.restore(arrays)
         if self.settings.target_kl or self.settings.target_clip_fraction >= 0:
-            self.actor_step_size = float(arrays["actor_step_size"])
+            self._actor.full_step_size = float(arrays["actor_step_size"])

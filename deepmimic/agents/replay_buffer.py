@@ -17,6 +17,7 @@ class Batch(NamedTuple):
     rows: Array  # (steps,): the row in `observations` from which each step was taken.
     lengths: Array  # (paths,)
     ends: Array  # (paths,)
+    envs: Array  # (paths,)
 
 
 class ReplayBuffer:
@@ -24,14 +25,14 @@ class ReplayBuffer:
 
     def __init__(self, capacity: int, observation_size: int, step_type: np.dtype) -> None:
         self.capacity, self.size = capacity, 0
-        self._paths: deque[tuple[Array, bytes, int]] = deque()
+        self._paths: deque[tuple[Array, bytes, int, int]] = deque()
         self._no_observations = np.zeros((0, observation_size), np.float32)
         self._step_type = step_type
 
     def store(self, path: Path) -> None:
         if len(path):
             # Joining bytes is many times faster than concatenating record arrays.
-            self._paths.append((path.observations, path.steps.tobytes(), path.end))
+            self._paths.append((path.observations, path.steps.tobytes(), path.end, path.env))
             self.size += len(path)
         while self.size > self.capacity and len(self._paths) > 1:
             self.size -= len(self._paths.popleft()[0]) - 1
@@ -42,7 +43,9 @@ class ReplayBuffer:
 
     def batch(self) -> Batch:
         """All stored paths, oldest first."""
-        observations, steps, ends = zip(*self._paths, strict=True) if self._paths else ((), (), ())
+        observations, steps, ends, envs = (
+            zip(*self._paths, strict=True) if self._paths else [()] * 4
+        )
         lengths = np.array([len(rows) - 1 for rows in observations], np.int64)
         return Batch(
             np.concatenate([self._no_observations, *observations]),
@@ -50,4 +53,5 @@ class ReplayBuffer:
             np.arange(self.size) + np.repeat(np.arange(len(lengths)), lengths),
             lengths,
             np.array(ends, np.int64),
+            np.array(envs, np.int64),
         )

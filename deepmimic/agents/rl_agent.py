@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from deepmimic.agents.device import CPU, Device
+from deepmimic.agents.memory import as_seen_by
 from deepmimic.agents.path import PathRecorder
 from deepmimic.agents.policy import Policy
-from deepmimic.agents.replay_buffer import ReplayBuffer
+from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
 from deepmimic.agents.settings import AgentSettings
+from deepmimic.agents.solver import Solver
+from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.agents.trials import run_trials
 from deepmimic.records import ACTIONS_PER_SECOND, End, Environment
 from deepmimic.util.communicator import Communicator, check_agreement
@@ -31,6 +35,9 @@ class RLAgent(ABC):
     Ranks meet only between rollouts, never while stepping, so they cannot fall out of step.
     """
 
+    solver: Solver
+    transitions: TransitionBuffer | None = None  # Of a learner that keeps old steps.
+
     def __init__(
         self,
         env: Environment,
@@ -38,18 +45,15 @@ class RLAgent(ABC):
         settings: AgentSettings,
         communicator: Communicator,
         seed: int,
+        device: Device = CPU,
     ) -> None:
-        self.env, self.policy, self.settings, self.communicator = (
-            env,
-            policy,
-            settings,
-            communicator,
-        )
+        self.env: Environment = as_seen_by(policy, env)
+        self.policy, self.settings, self.communicator = policy, settings, communicator
         self.mode = Mode.TRAIN
         self.iteration = self.samples = self.episodes = self.exploded = 0
         self.progress = 0.0  # The share of the run's budget that is spent.
         self.exploration = settings.exploration(0, 0.0)
-        self._seed = seed
+        self.seed = seed
         self.random = np.random.default_rng([seed, communicator.rank])
 
         # Every rank takes the same number of steps, in whole update periods of its own time.
@@ -60,7 +64,7 @@ class RLAgent(ABC):
         )
         self.rollout_length = period * math.ceil(settings.batch_size / total_envs / period)
         layout = (
-            len(env.spec.observation.mean),
+            len(self.env.spec.observation.mean),
             np.dtype([("reward", np.float32), *self.step_fields()]),
         )
         self._recorder = PathRecorder(env.size, self.rollout_length, *layout)
@@ -74,7 +78,17 @@ class RLAgent(ABC):
         self._tally = dict.fromkeys(
             ("samples", "reward", "episodes", "return", "length", "falls", "exploded"), 0.0
         )
-        self._episode_means = {"Train_Return": math.nan, "Train_Length": math.nan}
+        self._extremes = np.full((2, 2), np.inf)  # Least return and length; minus the greatest.
+        names = [
+            f"Train_{name}{part}" for part in ("", "_Min", "_Max") for name in ("Return", "Length")
+        ]
+        self._episode_figures = dict.fromkeys(names, math.nan)
+        self.latest_batch = self.replay_buffer.batch()
+        self.prepare(device)
+
+    @abstractmethod
+    def prepare(self, device: Device) -> None:
+        """Set `solver`, and whatever else the learner needs."""
 
     @abstractmethod
     def step_fields(self) -> list[tuple[Any, ...]]:
@@ -88,6 +102,26 @@ class RLAgent(ABC):
     def update(self, learn: bool) -> dict[str, float]:
         """Use the replay buffer, only for normalizers unless `learn`. Returns figures to log."""
 
+    def welcome(self, rows: Array) -> None:  # noqa: B027
+        """Take note of new rows in `transitions`."""
+
+    @property
+    def schedule(self) -> float:
+        """The share of their full size that steps have now."""
+        return 1 + self.progress * (self.settings.final_step_size_scale - 1)
+
+    def share_of(self, total: int) -> int:
+        return len(range(self.communicator.rank, total, self.communicator.size))
+
+    def take_batch(self) -> Batch:
+        self.latest_batch = self.replay_buffer.batch()
+        self.replay_buffer.clear()
+        return self.latest_batch
+
+    def update_normalizer(self, batch: Batch) -> None:
+        if self.samples < self.settings.normalizer_samples:
+            self.policy.normalizer.update(batch.observations, self.communicator)
+
     def set_progress(self, progress: float) -> None:
         """Move all schedules. Paths in the buffer keep the noise that they were drawn with."""
         self.progress = progress
@@ -98,13 +132,7 @@ class RLAgent(ABC):
     def _quota(self, sample_limit: float) -> int:
         """This rank's share of the samples that are left."""
         taken = self.samples + self.communicator.sum(np.array([self._tally["samples"]]))[0]
-        return len(
-            range(
-                self.communicator.rank,
-                int(min(sample_limit - taken, 2**53)),
-                self.communicator.size,
-            )
-        )
+        return self.share_of(int(min(sample_limit - taken, 2**53)))
 
     def _collect(self, quota: int) -> None:
         """Step for one rollout length, or for `quota` samples if that is less."""
@@ -151,7 +179,18 @@ class RLAgent(ABC):
                 self._tally["falls"] += end == End.FAIL
                 self._tally["return"] += self._running[0, env]
                 self._tally["length"] += self._running[1, env]
+        if (sound := self._running[:, ended[ends[ended] != End.EXPLODED]]).size:
+            np.minimum(self._extremes, [sound.min(axis=1), -sound.max(axis=1)], out=self._extremes)
         self._running[:, ended] = 0
+
+    def _note_episodes(self, totals: dict[str, float]) -> None:
+        extremes = np.zeros((self.communicator.size, 2, 2))
+        extremes[self.communicator.rank], self._extremes = self._extremes, np.full((2, 2), np.inf)
+        least, negated = self.communicator.sum(extremes).min(axis=0)
+        means = [totals[name] / totals["episodes"] for name in ("return", "length")]
+        self._episode_figures = dict(
+            zip(self._episode_figures, np.r_[means, least, -negated].tolist(), strict=True)
+        )
 
     def train(self, sample_limit: float = math.inf) -> dict[str, float]:
         """One iteration: collect a batch, or what is left of `sample_limit`, and update."""
@@ -173,8 +212,7 @@ class RLAgent(ABC):
         self.episodes += int(totals["episodes"])
         self.exploded += int(totals["exploded"])
         if totals["episodes"]:
-            self._episode_means["Train_Return"] = totals["return"] / totals["episodes"]
-            self._episode_means["Train_Length"] = totals["length"] / totals["episodes"]
+            self._note_episodes(totals)
 
         normalizer = self.policy.normalizer
         if self.iteration % NORMALIZER_CHECK_PERIOD == 1:
@@ -188,7 +226,7 @@ class RLAgent(ABC):
             figures[f"{name}_Std"] = normalizer.deviation[part].sum() / count
         return {
             "Samples": self.samples,
-            **self._episode_means,
+            **self._episode_figures,
             "Train_Reward": totals["reward"] / totals["samples"],
             "Train_Fall_Rate": totals["falls"] / totals["samples"] * ACTIONS_PER_SECOND,
             "Episodes": self.episodes,
@@ -208,25 +246,33 @@ class RLAgent(ABC):
         self._observations = None
 
     def test(self, env: Environment, episodes: int) -> dict[str, float]:
-        """TEST: mean return, score (return as a share of the most possible) and survival."""
+        """TEST: mean return, score (return as a share of the most possible), survival and success."""
         self.mode = Mode.TEST
-        rank, size = self.communicator.rank, self.communicator.size
         # A stream of its own, and the same starts each time, so that tests can be compared.
-        random = np.random.default_rng([self._seed, rank, 0, 1])
+        random = np.random.default_rng([self.seed, self.communicator.rank, 0, 1])
         env.set_mode(True)
-        trials = run_trials(env, self.policy.act, len(range(rank, episodes, size)), random)
+        trials = run_trials(env, self.policy.act, self.share_of(episodes), random)
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
             self._observations = None
         means = (
             self.communicator.sum(np.array([values.sum() for values in trials], float)) / episodes
         )
-        return dict(zip(("Return", "Score", "Survival"), means.tolist(), strict=True))
+        figures = dict(zip(("Return", "Score", "Survival", "Success"), means.tolist(), strict=True))
+        return {
+            name: value
+            for name, value in figures.items()
+            if name != "Success" or math.isfinite(value)
+        }
 
     def to_arrays(self) -> dict[str, Any]:
         """What a resumed run needs besides the policy."""
-        return {"counters": [self.iteration, self.samples, self.episodes, self.exploded]}
+        return {
+            "counters": [self.iteration, self.samples, self.episodes, self.exploded],
+            **self.solver.to_arrays(),
+        }
 
     def restore(self, arrays: dict[str, Array]) -> None:
         self.iteration, self.samples, self.episodes, self.exploded = arrays["counters"].tolist()
-        self.random = np.random.default_rng([self._seed, self.communicator.rank, self.iteration])
+        self.random = np.random.default_rng([self.seed, self.communicator.rank, self.iteration])
+        self.solver.restore(arrays)

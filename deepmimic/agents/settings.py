@@ -1,10 +1,12 @@
 """Agent files. A key that a file leaves out has the default of `pybullet_envs.deep_mimic`."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.network import ACTIVATIONS
+from deepmimic.agents.off_policy_settings import OFF_POLICY_KEYS, OffPolicySettings
 from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import find
@@ -12,17 +14,30 @@ from deepmimic.util.resources import find
 FAST_AGENT = "agents/ppo_fast.txt"
 STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
 _NAMED_NETWORKS = {"fc_2layers_1024units": (1024, 512)}
-AGENT_KEYS = (
-    "AgentType", "Base", "Arguments", "Activation", "Optimizer", "ValueScale",
+GYM_AGENT = "agents/ppo.txt"
+OFF_POLICY_KINDS = ("ddpg", "td3", "sac")
+_SHARED_KEYS = (
+    "AgentType", "Base", "Arguments", "Activation", "Optimizer", "ValueScale", "MaxGradientNorm",
     "ActorNet", "ActorStepsize", "ActorMomentum", "ActorWeightDecay", "ActorInitOutputScale",
-    "CriticNet", "CriticStepsize", "CriticMomentum", "CriticWeightDecay",
-    "Discount", "TDLambda", "UpdatePeriod", "ItersPerUpdate", "BatchSize", "MiniBatchSize", "Epochs",
-    "ReplayBufferSize", "InitSamples", "NormalizerSamples", "NormalizerClip",
-    "RatioClip", "NormAdvClip", "BoundLossWeight", "NoiseStepsize", "NoiseSpread",
-    "TarClipFrac", "ActorStepsizeDecay", "TargetKL", "FinalStepsizeScale",
-    "OutputIters", "IntOutputIters", "TestEpisodes",
+    "CriticNet", "CriticStepsize", "CriticMomentum", "CriticWeightDecay", "FinalStepsizeScale",
+    "Discount", "UpdatePeriod", "BatchSize", "MiniBatchSize", "ReplayBufferSize", "InitSamples",
+    "NormalizerSamples", "NormalizerClip", "OutputIters", "IntOutputIters", "TestEpisodes",
     "ExpAnnealSamples", "ExpParamsBeg", "ExpParamsEnd",
 )  # fmt: skip
+# PG takes these too and ignores most, so that a stock file needs only its AgentType changed.
+_STOCK_KEYS = (
+    "ItersPerUpdate", "BoundLossWeight", "TDLambda", "Epochs", "RatioClip", "NormAdvClip",
+    "TarClipFrac", "ActorStepsizeDecay",
+)  # fmt: skip
+_PPO_KEYS = (
+    "TargetKL", "StopKL", "NoiseStepsize", "NoiseSpread", "LearnNoise", "EntropyWeight", "ValueClip",
+    "ReturnScaling", "MemorySize", "SequenceLength",
+)  # fmt: skip
+AGENT_KEYS = {
+    "ppo": (*_SHARED_KEYS, *_STOCK_KEYS, *_PPO_KEYS),
+    "pg": (*_SHARED_KEYS, *_STOCK_KEYS, "SaveReplay"),
+    **dict.fromkeys(OFF_POLICY_KINDS, (*_SHARED_KEYS, *OFF_POLICY_KEYS, "SaveReplay")),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,7 @@ class NetworkSettings:
     step_size: float
     momentum: float
     weight_decay: float
+    max_gradient_norm: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,7 @@ def _network(fields: Fields, owner: str, step_size: float) -> NetworkSettings:
         fields.number(f"{owner}Stepsize", step_size, 0),
         fields.number(f"{owner}Momentum", 0.9, 0, 0.9999),
         fields.number(f"{owner}WeightDecay", 0, 0),
+        fields.number("MaxGradientNorm", math.inf, 1e-9),
     )
 
 
@@ -73,8 +90,14 @@ class AgentSettings:
     """The checked content of an agent file. `content` is enough to build it again."""
 
     def __init__(self, fields: Fields) -> None:
-        fields.choice("AgentType", ["ppo"], "ppo")
-        fields.allow_only(AGENT_KEYS)
+        self.kind = fields.choice("AgentType", AGENT_KEYS, "ppo")
+        for key in {key for keys in AGENT_KEYS.values() for key in keys} - {*AGENT_KEYS[self.kind]}:
+            if key in fields:
+                raise InputError(f"{fields.place}: {key} is not a key of {self.kind.upper()}")
+        fields.allow_only(AGENT_KEYS[self.kind])
+        self.off_policy = (
+            OffPolicySettings(fields, self.kind) if self.kind in OFF_POLICY_KINDS else None
+        )
         self.content, self.place = fields.content, fields.place
         self.arguments: dict[str, Any] = fields.child("Arguments", {}).content
 
@@ -87,23 +110,38 @@ class AgentSettings:
         self.discount = fields.number("Discount", 0.95, 0, 0.9999)
         self.td_lambda = fields.number("TDLambda", 0.95, 0, 1)
         self.update_period = fields.number("UpdatePeriod", 1, 0, 1000)
-        self.batch_size = fields.integer("BatchSize", 1024, 1, 2**20)
+        self.batch_size = fields.integer("BatchSize", 1024 if self.kind == "ppo" else 1, 1, 2**20)
         self.minibatch_size = fields.integer("MiniBatchSize", 32, 1)
         self.epochs = fields.integer("Epochs", 1, 1, 1000)
         self.replay_size = fields.integer(
             "ReplayBufferSize", max(50_000, self.batch_size), self.batch_size
         )
+        self.save_replay = fields.boolean("SaveReplay")
+        self.iterations_per_update = (
+            fields.integer("ItersPerUpdate", 1, 1, 10_000) if self.kind == "pg" else 1
+        )
         self.initial_samples = fields.integer("InitSamples", 1000)
-        self.normalizer_samples = fields.number("NormalizerSamples", float("inf"), 0)
-        self.normalizer_clip = fields.number("NormalizerClip", float("inf"), 1e-3)
+        self.normalizer_samples = fields.number("NormalizerSamples", math.inf, 0)
+        self.normalizer_clip = fields.number(
+            "NormalizerClip", math.inf, 1 if "MemorySize" in fields else 1e-3
+        )
 
         self.ratio_clip = fields.number("RatioClip", 0.2, 0)
         self.advantage_clip = fields.number("NormAdvClip", 5, 0)
         self.bound_loss_weight = fields.number("BoundLossWeight", 1, 0)
         self.target_clip_fraction = fields.number("TarClipFrac", -1)
         self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
-        self.noise_step_size = fields.number("NoiseStepsize", 0, 0)
-        self.noise_spread = fields.number("NoiseSpread", float("inf"), 1)
+        self.learn_noise = fields.boolean("LearnNoise")
+        self.noise_step_size = fields.number(
+            "NoiseStepsize", self.learn_noise * self.actor.step_size, 0
+        )
+        self.entropy_weight = fields.number("EntropyWeight", 0, 0)
+        self.value_clip = fields.number("ValueClip", math.inf, 1e-9)
+        self.return_scaling = fields.boolean("ReturnScaling")
+        self.stop_kl = fields.number("StopKL", math.inf, 1e-9)
+        self.memory_size = fields.integer("MemorySize", 0, 0, 4096)
+        self.sequence_length = fields.integer("SequenceLength", 16, 1, 10_000)
+        self.noise_spread = fields.number("NoiseSpread", math.inf, 1)
         self.target_kl = fields.number("TargetKL", 0, 0)
         self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
 

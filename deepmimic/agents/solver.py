@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from deepmimic.agents.encoders import AnyNetwork
 from deepmimic.agents.settings import NetworkSettings
 from deepmimic.util.communicator import Communicator, check_agreement
 from deepmimic.util.compiled import Array, kernel
@@ -35,17 +36,29 @@ def _adam_step(
         weights[index] -= step_size * mean[index] / (np.sqrt(square[index]) + epsilon)
 
 
+def add_decay(network: AnyNetwork, weight: float, gradient: Array) -> float:
+    """Add the gradient of `weight` times half the squared kernels, and return that loss."""
+    if not weight:
+        return 0.0
+    for slope, weights in zip(network.over(gradient).kernels, network.kernels, strict=True):
+        slope += weight * weights
+    return weight / 2 * sum(float(np.vdot(weights, weights)) for weights in network.kernels)
+
+
 class Optimizer:
     """Momentum SGD or Adam on one flat vector of weights, changed in place."""
 
     def __init__(self, weights: Array, method: str, settings: NetworkSettings) -> None:
         self.weights, self.method = weights, method
-        self.step_size, self.momentum = settings.step_size, settings.momentum
+        self.step_size = self.full_step_size = settings.step_size  # After the schedule, and before.
+        self.momentum, self._max_norm = settings.momentum, settings.max_gradient_norm
         self.moments = np.zeros((2 if method == "adam" else 1, len(weights)), np.float32)
         self.steps = 0
 
     def step(self, gradient_sum: Array, count: float) -> None:
         self.steps += 1
+        if self._max_norm < math.inf:
+            count = max(count, math.sqrt(gradient_sum @ gradient_sum) / self._max_norm)
         if self.method == "adam":
             square_bias = math.sqrt(1 - ADAM_SQUARE_DECAY**self.steps)
             step_size = self.step_size * square_bias / (1 - self.momentum**self.steps)
@@ -90,6 +103,16 @@ class Solver:
         self._steps += 1
         return tail
 
+    def set_schedule(self, share: float) -> None:
+        for optimizer in self.optimizers.values():
+            optimizer.step_size = share * optimizer.full_step_size
+
+    def step_sizes(self) -> dict[str, float]:
+        return {
+            f"{name.title()}_Stepsize": self.optimizers[name].step_size
+            for name in ("critic", "actor")
+        }
+
     def check_agreement(self) -> None:
         for name, optimizer in self.optimizers.items():
             check_agreement(self._communicator, f"{name}'s weights", optimizer.weights)
@@ -104,7 +127,7 @@ class Solver:
     def restore(self, arrays: dict[str, Array]) -> None:
         for name, optimizer in self.optimizers.items():
             # After a change of method the old moments mean nothing.
-            if arrays[f"{name}_moments"].shape == optimizer.moments.shape:
+            if np.shape(arrays.get(f"{name}_moments", 0)) == optimizer.moments.shape:
                 optimizer.moments[:], optimizer.steps = (
                     arrays[f"{name}_moments"],
                     int(arrays[f"{name}_steps"]),

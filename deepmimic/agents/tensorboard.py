@@ -4,8 +4,12 @@ import math
 import time
 from pathlib import Path
 
+import numpy as np
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
+from tensorboardX.summary import make_histogram
+
+from deepmimic.util.compiled import Array
 
 
 class EventWriter:
@@ -28,4 +32,11 @@ class EventWriter:
         for name, value in figures.items():
             if math.isfinite(value):
                 event.summary.value.add(tag=name, simple_value=value)
+        self._write(event)
+
+    def write_histograms(self, step: int, tables: dict[str, Array]) -> None:
+        event = Event(wall_time=time.time(), step=step)
+        for name, table in tables.items():
+            if len(values := table[np.isfinite(table)].astype(float)):
+                event.summary.value.add(tag=name, histo=make_histogram(values, 60))
         self._write(event)

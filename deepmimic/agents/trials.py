@@ -15,6 +15,7 @@ class Trials(NamedTuple):
     returns: Array
     scores: Array  # The return as a share of the most that the episode could have paid.
     survived: Array
+    succeeded: Array  # NaN where the environment does not say.
 
 
 def run_trials(
@@ -28,7 +29,9 @@ def run_trials(
 
     `watch` sees the stepped ids and all ends after each step.
     """
-    trials = Trials(np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, bool))
+    trials = Trials(
+        np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, bool), np.zeros(episodes)
+    )
     for first in range(0, episodes, env.size):
         started = ids = np.arange(min(env.size, episodes - first))
         observations = env.reset(ids, random)
@@ -39,6 +42,7 @@ def run_trials(
             trials.returns[first + ids] += rewards[ids]
             trials.survived[first + ids] = (ends[ids] == End.TIMEOUT) | (ends[ids] == End.SUCCESS)
             ids = ids[ends[ids] == End.RUNNING]
+        trials.succeeded[first + started] = env.successes()[started]
         trials.scores[first + started] = (
             trials.returns[first + started] / env.full_returns()[started]
         )

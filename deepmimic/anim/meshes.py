@@ -33,7 +33,7 @@ def mesh_bounds(name: str, urdf: Path, place: str) -> Array:
         else:
             points = np.array(_VERTEX.findall(content), float)
     except ValueError:
-        points = np.empty(0)
+        points = np.empty((0, 3))
     if not len(points) or not (np.abs(points) < 1e9).all():
         raise InputError(f"{path}: not a mesh with finite vertices")
     return np.array([points.min(axis=0), points.max(axis=0)], float)

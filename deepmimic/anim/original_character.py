@@ -50,7 +50,7 @@ def read_original_bodies(fields: Fields) -> list[Body]:
     joints = fields.child("Skeleton").children("Joints")
     joints = _by_id(joints, len(joints), f"{fields.place}, Joints")
     solids = _by_id(fields.children("BodyDefs"), len(joints), f"{fields.place}, BodyDefs")
-    bodies = []
+    bodies: list[Body] = []
     for joint, solid in zip(joints, solids, strict=True):
         kind, shape = _JOINTS[joint.choice("Type", _JOINTS)], _shape(solid)
         bodies.append(

@@ -49,7 +49,7 @@ def poses_from_world(
             else:
                 poses[:, at] = 2 * np.arctan2(local[:, 3], local[:, 0])
                 if within_limits:
-                    poses[:, at] = poses[:, at].clip(*body.limits)
+                    poses[:, at] = poses[:, at].clip(body.limits[0], body.limits[1])
                 turn = turn * Rotation.from_rotvec(np.outer(poses[:, at], [0, 0, 1]))
         reached.append(turn)
     return poses

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
 from deepmimic.evaluation import evaluate, largest_pushes
+from deepmimic.gym_replay import evaluate_in_gym
 from deepmimic.options import boolean, describe, number, option
 
 
@@ -24,9 +25,11 @@ def run(words: Sequence[str]) -> int:
     options, request = read_replay(EvalOptions, words)
     if request.model is None:
         raise request.error("scene", "kin_char has no policy to score")
-    figures = evaluate(request, options.episodes, options.seconds)
-    if options.pushes:
-        figures |= largest_pushes(request)
+    if request.settings.env:
+        figures = evaluate_in_gym(request, options.episodes)
+    else:
+        figures = evaluate(request, options.episodes, options.seconds)
+        figures |= largest_pushes(request) if options.pushes else {}
     print(
         json.dumps(figures)
         if options.json

@@ -11,7 +11,7 @@ from deepmimic import __version__
 from deepmimic.util.errors import InputError, note, suggestion
 
 COMMANDS = {
-    "train": ("train", "learn a clip"),
+    "train": ("train", "learn a clip, or a Gymnasium environment"),
     "play": ("play", "replay a policy or a clip, in a window or into a video"),
     "eval": ("evaluate", "score a policy in PyBullet"),
     "motion": ("motion", "import a BVH file; check and edit clips"),

@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 
 from deepmimic.options import Options, check_keys, describe, keys_of, read_options
-from deepmimic.request import KNOWN_KEYS, Request, replay_request
+from deepmimic.request import KNOWN_KEYS, Request, environment_request, replay_request
 from deepmimic.settings import Settings
-from deepmimic.util.arguments import parse_command_line
+from deepmimic.util.arguments import Arguments, from_values, parse_command_line
 
-SHARED_HELP = describe(Settings, ["arg_file", "model_files", "motion_file", "rand_seed"])
+SHARED_HELP = describe(Settings, ["arg_file", "model_files", "motion_file", "env", "rand_seed"])
+
+
+def _manual_request(arguments: Arguments) -> Request:
+    """With offsets from the clip, so that sliders at rest already follow it."""
+    offsets = {} if "env" in arguments else from_values({"action_coding": "offset-v1"}, "--manual")
+    return environment_request(arguments, offsets)
 
 
 def read_replay(kind: type[Options], words: Sequence[str]) -> tuple[Options, Request]:
     arguments, own = parse_command_line(words), keys_of(kind)
     check_keys(arguments, [*own, *KNOWN_KEYS])
     options = read_options(kind, arguments)
-    return options, replay_request(
-        {key: value for key, value in arguments.items() if key not in own}
-    )
+    build = _manual_request if getattr(options, "manual", False) else replay_request
+    return options, build({key: value for key, value in arguments.items() if key not in own})

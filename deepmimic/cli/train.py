@@ -13,15 +13,14 @@ from deepmimic.request import training_request
 from deepmimic.settings import Settings
 from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import parse_command_line
+from deepmimic.util.communicator import LAUNCH_VARIABLES
 
-HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP [--key value ...]\n\n{describe(Settings)}"
+HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP | --env ID ...\n\n{describe(Settings)}"
 
 
 def run(words: Sequence[str], may_launch: bool = True) -> int:
     columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
-    inside_job = any(
-        name in os.environ for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
-    )
+    inside_job = any(name in os.environ for name in LAUNCH_VARIABLES)
     if may_launch and not inside_job:
         request = training_request(parse_command_line(words))
         if request.settings.num_workers > 1 or request.settings.mpi_args:

@@ -35,5 +35,8 @@ class BatchEnv:
     def full_returns(self) -> Array:
         return self.task.step_limit
 
+    def successes(self) -> Array:
+        return np.full(self.size, np.nan)
+
     def close(self) -> None:
         self.engine.close()

@@ -8,15 +8,27 @@ import time
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
+from deepmimic.env.engines.bullet_scene import (
+    CAMERA_PITCH,
+    CAMERA_YAW,
+    BulletBody,
+    BulletScene,
+    pybullet,
+)
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.quiet import silenced
 
 CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
-CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 2.6, 200.0, -12.0, 50.0
+CAMERA_DISTANCE = 2.6
 WINDOW_DISTANCE = 1.8  # The window's lens is wider.
 BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    )
 
 
 def require_display() -> None:
@@ -120,17 +132,8 @@ class Stage:
             self.scene.call("removeBody", self._boxes.pop(0))
 
     def picture(self, width: int = 640, height: int = 400) -> Array:
-        """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""
         assert self._focus is not None
-        view = pybullet.computeViewMatrixFromYawPitchRoll(
-            self._focus.tolist(), CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH, 0, 1
-        )
-        projection = pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, 0.1, 100)
-        image = self.scene.call(
-            "getCameraImage", width, height, view, projection, lightDirection=[1, 3, 2],
-            renderer=pybullet.ER_TINY_RENDERER, flags=pybullet.ER_NO_SEGMENTATION_MASK,
-        )  # fmt: skip
-        return np.array(image[2], np.uint8).reshape(height, width, 4)[..., :3].copy()
+        return self.scene.picture(self._focus.tolist(), CAMERA_DISTANCE, width, height)
 
 
 def open_stage(character: Character, window: bool = False) -> Stage:

@@ -16,6 +16,8 @@ EVENTS = "events.out.tfevents.deepmimic"
 SETTINGS = "settings.txt"
 AGENT = "agent.txt"
 CURVE = "learning_curve.png"
+REPLAY = "agent0_replay_*.npz"  # One per rank.
+HISTOGRAMS = "histograms"
 NUMBERED_MODELS = "agent0_models"
 
 
@@ -54,7 +56,18 @@ def _free_sibling(folder: Path) -> Path:
 def set_aside(folder: Path, intermediate: Path | None) -> None:
     """Move an earlier run's files to a numbered folder. Other files stay where they are."""
     folder = folder.resolve()
-    names = BEST_MODEL, STOCK_LOG, PROGRESS, EVENTS, SETTINGS, AGENT, CURVE, f"{LATEST_MODEL}*"
+    names = (
+        BEST_MODEL,
+        STOCK_LOG,
+        PROGRESS,
+        EVENTS,
+        SETTINGS,
+        AGENT,
+        CURVE,
+        REPLAY,
+        HISTOGRAMS,
+        f"{LATEST_MODEL}*",
+    )
     found = [path for name in names for path in folder.glob(name)]
     found += [*folder.glob(NUMBERED_MODELS), *folder.glob(f"intermediate/{NUMBERED_MODELS}")]
     if found:

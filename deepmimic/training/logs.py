@@ -3,7 +3,8 @@
 import csv
 from pathlib import Path
 
-from deepmimic.training.folder import EVENTS, PROGRESS, STOCK_LOG
+from deepmimic.agents.tensorboard import EventWriter
+from deepmimic.training.folder import EVENTS, HISTOGRAMS, PROGRESS, STOCK_LOG
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import MEGABYTE, read_text, write_text
 
@@ -48,8 +49,6 @@ class Logs:
     """Rows are appended as they come. Opening drops those past the checkpoint."""
 
     def __init__(self, folder: Path, iterations: int) -> None:
-        from deepmimic.agents.tensorboard import EventWriter
-
         self._stock, self._progress = folder / STOCK_LOG, folder / PROGRESS
         rows = read_rows(self._progress) if iterations and self._progress.exists() else []
         self._earlier = [row for row in rows if row["Iteration"] < iterations]
@@ -58,6 +57,9 @@ class Logs:
         for row in self._earlier:
             self._events.write(int(row["Samples"]), row)
         self._appending = False
+        # A file for each start, since these cannot be written again from the tables.
+        (folder / HISTOGRAMS).mkdir(exist_ok=True)
+        self.histograms = EventWriter(folder / HISTOGRAMS / f"{EVENTS}.{iterations:010d}")
         if self._earlier:
             self._rewrite()
 

@@ -24,7 +24,12 @@ class ProgressDisplay:
 
     def show(self, row: Row, progress: float, seconds_left: float, last: bool) -> None:
         parts = [f"{row['Samples']:,.0f} samples", f"{row['Samples_Per_Second']:,.0f} samples/s"]
-        named = {"reward": "Train_Reward", "return": "Test_Score", "in PyBullet": "PyBullet_Score"}
+        named = {
+            "reward": "Train_Reward",
+            "return": "Test_Score",
+            "success": "Test_Success",
+            "in PyBullet": "PyBullet_Score",
+        }
         parts += [
             f"{name} {row[key]:.3f}"
             for name, key in named.items()

@@ -65,6 +65,9 @@ class Recorder:
     def save_tested(self, tests: Row, seconds: float) -> None:
         """Keep a numbered model, and the best one so far."""
         self.record |= {"samples": self._agent.samples, "seconds": seconds, "tests": tests}
+        batch = self._agent.latest_batch
+        tables = {"Observations": batch.observations, "Actions": batch.steps["action"]}
+        self.logs.histograms.write_histograms(self._agent.samples, tables)
         if self._settings.int_output_path:
             save_model(
                 self._model,
@@ -72,8 +75,8 @@ class Recorder:
             )
         # Without tests, the latest counts as the best.
         score = tests.get("Test_Score", math.inf)
-        if score >= self.record.get("best_score", 0):
-            self.record["best_score"] = score if tests else 0
+        if score >= self.record.get("best_score", -math.inf):
+            self.record |= {"best_score": score} if tests else {}
             save_model(self._model, self._folder / folder.BEST_MODEL)
 
     def save_checkpoint(self, seconds: float) -> None:

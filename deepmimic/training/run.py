@@ -16,6 +16,7 @@ from deepmimic.training.diagnosis import diagnose
 from deepmimic.training.logs import Row
 from deepmimic.training.progress import ProgressDisplay
 from deepmimic.training.recorder import Recorder
+from deepmimic.training.replay_files import save_replay
 from deepmimic.training.tester import Tester, gap_warning
 from deepmimic.util.communicator import on_root
 from deepmimic.util.compiled import Array
@@ -37,7 +38,7 @@ class Run:
     def __init__(
         self, request: TrainingRequest, agent: RLAgent, falls_by_phase: Array, launch: Launch
     ) -> None:
-        self._agent, self._launch = agent, launch
+        self._agent, self._launch, self._settings = agent, launch, request.settings
         self._budget = Budget(request, launch.started)
         self._tester = Tester(request, agent, falls_by_phase)
         self._recorder = on_root(
@@ -59,7 +60,7 @@ class Run:
         progress, late, stopped = self._agent.communicator.sum(votes).tolist()
         return progress, bool(late) or samples >= budget.samples, bool(stopped)
 
-    def _record(self, recorder: Recorder, figures: Row, tested: bool, last: bool) -> Row:
+    def _record(self, recorder: Recorder, figures: Row, tested: bool, saving: bool) -> Row:
         agent, elapsed = self._agent, self._budget.elapsed()
         row = {
             "Iteration": agent.iteration - 1,
@@ -73,7 +74,7 @@ class Run:
         recorder.logs.write(row)
         if tested:
             recorder.save_tested(self._tester.figures, elapsed)
-        if tested or last or agent.iteration % agent.settings.save_period == 0:
+        if saving:
             recorder.save_checkpoint(elapsed)
         return row
 
@@ -99,7 +100,8 @@ class Run:
         if self._agent.exploded:
             lines.append(f"{self._agent.exploded} episodes exploded and were dropped.")
         model = shlex.quote(str(recorder.latest))
-        lines += ["Replay the result with:", f"  {program} play --model_files {model}"]
+        env = f" --env {shlex.quote(self._settings.env)}" if self._settings.env else ""
+        lines += ["Replay the result with:", f"  {program} play --model_files {model}{env}"]
         print("\n".join(lines), flush=True)
 
     def loop(self) -> None:
@@ -121,8 +123,10 @@ class Run:
                 due = spent or (agent.iteration - 1) % agent.settings.test_period == 0
                 if tested := due and not stopped:
                     self._tester.run(budget.samples, last=spent)
+                if saving := tested or stopped or agent.iteration % agent.settings.save_period == 0:
+                    save_replay(agent, self._settings.output_path)
                 if recorder:
-                    row = self._record(recorder, figures, tested, spent or stopped)
+                    row = self._record(recorder, figures, tested, saving)
                     left = budget.time_left(agent.samples, row["Samples_Per_Second"])
                     display.show(row, 1.0 if spent else progress, left, spent or stopped)
                     self._fall_rates.append(row["Train_Fall_Rate"])

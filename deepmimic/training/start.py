@@ -6,14 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from deepmimic.agents.device import Device
+from deepmimic.agents.initial_policy import check_fit, initial_policy, output_kind
+from deepmimic.agents.kinds import AGENTS
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.env.batch_env import BatchEnv
+from deepmimic.env.gym_batch import GymBatch
 from deepmimic.request import TrainingRequest
 from deepmimic.training import folder
+from deepmimic.training.replay_files import load_replay
 from deepmimic.training.run import Launch, Run
 from deepmimic.util.communicator import Communicator, on_every_rank, on_root
-from deepmimic.util.errors import note
+from deepmimic.util.errors import InputError, note
 from deepmimic.util.resources import BULLET_DATA
 from deepmimic.world import build_env, build_task, fitted_policy
 
@@ -21,19 +26,46 @@ STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fe
 MAX_CLIP_LINES = 20
 # Per engine: environments in all, then the fewest and most per rank by default, then the most that
 # may be asked for. A PyBullet client takes 30 MB, so that engine gets few, with long paths.
-ENVIRONMENTS = {"pybullet": (16, 2, 8, 1000), "vector": (128, 8, 128, 65536)}
+ENVIRONMENTS = {
+    "pybullet": (16, 2, 8, 1000),
+    "vector": (128, 8, 128, 65536),
+    "gym": (8, 1, 8, 1024),
+}
+
+
+def _build(request: TrainingRequest, size: int) -> BatchEnv | GymBatch:
+    return (
+        GymBatch(request.settings.env, size) if request.settings.env else build_env(request, size)
+    )
 
 
 def starting_policy(request: TrainingRequest) -> Policy:
     """The policy to train. Building it finds all that can be wrong with the request."""
-    spec = build_task(request, 1).spec
-    if request.model:
-        return fitted_policy(request, spec, any_clip=not request.resuming)
-    return Policy.initial(spec, request.agent, np.random.default_rng(request.settings.rand_seed))
+    settings, agent = request.settings, request.agent
+    Device(settings.device)
+    if settings.env:
+        with contextlib.closing(GymBatch(settings.env, 1)) as env:
+            spec = env.spec
+    else:
+        spec = build_task(request, 1).spec
+    if not request.model:
+        return initial_policy(spec, agent, np.random.default_rng(settings.rand_seed))
+    check_fit(spec, agent)
+    policy = fitted_policy(request, spec, any_clip=not request.resuming)
+    remembers = policy.feature_count < policy.actor.input_size
+    if policy.output != output_kind(spec, agent) or remembers != bool(agent.memory_size):
+        raise InputError(
+            f"{request.model.path}: was trained by another kind of agent than {agent.place}"
+        )
+    return policy
 
 
-def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv:
-    usual, *per_rank = ENVIRONMENTS[request.settings.engine]
+def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv | GymBatch:
+    usual, *per_rank = ENVIRONMENTS["gym" if request.settings.env else request.settings.engine]
+    if request.agent.kind != "ppo":
+        usual = per_rank[
+            0
+        ]  # These learn from every step at once, and gain little from a wide batch.
     fewest, most, limit = (count * communicator.size for count in per_rank)
     total = request.settings.num_envs or min(max(usual, fewest), most)
     if not communicator.size <= total <= limit:
@@ -44,13 +76,13 @@ def rank_environment(request: TrainingRequest, communicator: Communicator) -> Ba
     size = len(range(communicator.rank, total, communicator.size))
 
     def compile_kernels() -> None:
-        with contextlib.closing(build_env(request, 1)) as env:
+        with contextlib.closing(_build(request, 1)) as env:
             env.reset(np.arange(1), np.random.default_rng(0))
             env.step(env.spec.action.mean[None], np.arange(1))
 
     # One rank fills the cache, rather than all at once.
     on_root(communicator, compile_kernels)
-    return build_env(request, size)
+    return _build(request, size)
 
 
 def _introduce_clips(request: TrainingRequest, program: str) -> None:
@@ -75,15 +107,18 @@ def train(request: TrainingRequest, communicator: Communicator, launch: Launch) 
             cleanup.callback(os.close, folder.claim(settings.output_path))
             if not request.resuming:
                 folder.set_aside(settings.output_path, settings.int_output_path)
-            if settings.action_coding == "classic-v1":
+            if settings.action_coding == "classic-v1" and not settings.env:
                 note(STOCK_HINT)
-            if not request.resuming:
+            if not request.resuming and not settings.env:
                 _introduce_clips(request, launch.program)
 
         on_root(communicator, open_folder)
-        from deepmimic.agents.ppo_agent import PPOAgent
-
-        agent = PPOAgent(env, policy, request.agent, communicator, settings.rand_seed)
+        device = on_every_rank(communicator, lambda: Device(settings.device, communicator.rank))
+        agent = AGENTS[request.agent.kind](
+            env, policy, request.agent, communicator, settings.rand_seed, device
+        )
         if request.model and request.resuming:
             agent.restore(request.model.training)
-        Run(request, agent, env.task.falls_by_phase, launch).loop()
+            on_every_rank(communicator, lambda: load_replay(agent, settings.output_path))
+        falls = env.task.falls_by_phase if isinstance(env, BatchEnv) else np.zeros(1)
+        Run(request, agent, falls, launch).loop()

@@ -12,6 +12,8 @@ from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
 
 Result = TypeVar("Result")
+# What launchers set: the size under Open MPI and under MPICH, then the rank under PMIx.
+LAUNCH_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 
 
 class Communicator(Protocol):
@@ -81,9 +83,9 @@ def usable_cores() -> int:
 
 def connect() -> Communicator:
     """Join the job that `mpiexec` or `srun` started. Alone, MPI is not loaded."""
-    sizes = [os.environ.get(name) for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")]
+    *sizes, rank = map(os.environ.get, LAUNCH_VARIABLES)
     launched = int(sizes[0] or sizes[1] or 1)
-    if launched == 1 and ("PMIX_RANK" not in os.environ or any(sizes)):
+    if launched == 1 and (rank is None or any(sizes)):
         return SerialCommunicator()
     if sizes[0]:
         # Otherwise mpi4py prefers the MPICH wheel, and every rank believes that it is alone.

@@ -3,12 +3,18 @@
 import contextlib
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from deepmimic.util.errors import InputError
 
 MEGABYTE = 2**20
+# What reading a damaged or foreign NumPy archive can raise.
+ARCHIVE_ERRORS = (
+    zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError, MemoryError,
+)  # fmt: skip
 
 
 def check_size(path: Path, limit: int) -> None:

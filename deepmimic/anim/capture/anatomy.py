@@ -96,7 +96,7 @@ class _Search:
 
     def _triples(self, chain: list[int]) -> list[tuple[float, tuple[int, ...]]]:
         """Two bones in a row, rated higher the longer and the more alike they are."""
-        rated = []
+        rated: list[tuple[float, tuple[int, ...]]] = []
         for upper, lower in itertools.product(list(self._bones(chain)), repeat=2):
             if upper[1] == lower[0]:
                 odd = math.log(lower[2] / upper[2] / 0.9) / 0.45
@@ -118,7 +118,7 @@ class _Search:
             )
             # Collar bones may start in one place; shoulders do not.
             apart = self.distance(one[0], other[0]) > 0.15 * sizes[0, 0]
-            if apart and np.allclose(*sizes, rtol=0.2, atol=0):
+            if apart and np.allclose(sizes[0], sizes[1], rtol=0.2, atol=0):
                 return Pair(one, other, sizes.sum() / 2)
         return None
 
@@ -221,7 +221,7 @@ class _Search:
 
 def find_roles(rig: Rig, given: Roles, notes: list[str]) -> Roles:
     """`given` wins over what is found. Doubts are added to `notes`."""
-    search, roles = _Search(rig), {}
+    search, roles = _Search(rig), Roles()
     if not set(ROLES[3:]) <= set(given):
         limbs = search.limbs()
         for (kind, pair), first_is_right in zip(

@@ -17,6 +17,8 @@ from deepmimic.util.resources import BULLET_DATA
 with silenced():
     import pybullet as pybullet
 
+CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 200.0, -12.0, 50.0
+
 
 class BulletClient:
     def __init__(self, client: int) -> None:
@@ -50,6 +52,18 @@ class BulletScene(BulletClient):
             numSubSteps=1,
         )
         self.call("changeDynamics", self.ground, -1, lateralFriction=SURFACE_FRICTION)
+
+    def picture(self, focus: list[float], distance: float, width: int, height: int) -> Array:
+        """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""
+        view = pybullet.computeViewMatrixFromYawPitchRoll(
+            focus, distance, CAMERA_YAW, CAMERA_PITCH, 0, 1
+        )
+        projection = pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, 0.1, 100)
+        image = self.call(
+            "getCameraImage", width, height, view, projection, lightDirection=[1, 3, 2],
+            renderer=pybullet.ER_TINY_RENDERER, flags=pybullet.ER_NO_SEGMENTATION_MASK,
+        )  # fmt: skip
+        return np.array(image[2], np.uint8).reshape(height, width, 4)[..., :3].copy()
 
     def close(self) -> None:
         if self.client >= 0 and self.call("isConnected"):

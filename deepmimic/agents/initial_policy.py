@@ -1,0 +1,96 @@
+"""The untrained policy that an agent's settings call for, if the agent suits the environment."""
+
+import numpy as np
+
+from deepmimic.agents.encoders import (
+    AnyNetwork,
+    Convolutions,
+    EncodedNetwork,
+    Encoder,
+    Recurrence,
+    with_memory_columns,
+)
+from deepmimic.agents.network import Network
+from deepmimic.agents.normalizer import Normalizer
+from deepmimic.agents.policy import Policy, value_range
+from deepmimic.agents.settings import AgentSettings
+from deepmimic.records import EnvSpec
+from deepmimic.util.errors import InputError
+
+# A squashed action reaches this many deviations from its mean, or its bounds if they are nearer.
+SQUASHED_REACH = 2.0
+MAX_REPLAY_BYTES = 16 * 2**30
+
+
+def output_kind(spec: EnvSpec, settings: AgentSettings) -> str:
+    if spec.action.choices:
+        return "categorical"
+    return {"ddpg": "tanh", "td3": "tanh", "sac": "squashed"}.get(settings.kind, "linear")
+
+
+def check_fit(spec: EnvSpec, settings: AgentSettings) -> None:
+    own, name = settings.off_policy, settings.kind.upper()
+    replay_bytes = 8 * settings.replay_size * len(spec.observation.mean)
+    refusals = {
+        f"{name} needs continuous actions. Use ppo.txt for discrete ones.": spec.action.choices
+        and settings.kind != "ppo",
+        f"{name} needs finite bounds on every action. Use ppo.txt, or bound them.": (
+            own and not np.isfinite([spec.action.low, spec.action.high]).all()
+        ),
+        "RelabelShare needs an environment with compute_reward, and with achieved_goal and desired_goal "
+        "of one size in its observation.": own and own.relabel_share and not spec.goal_rule,
+        "MemorySize cannot be used with images.": settings.memory_size and spec.observation.image,
+        f"the replay buffer would take {replay_bytes / 2**30:.0f} GB, and the limit is "
+        f"{MAX_REPLAY_BYTES // 2**30}. Lower ReplayBufferSize.": settings.kind != "ppo"
+        and replay_bytes > MAX_REPLAY_BYTES,
+    }
+    for problem, found in refusals.items():
+        if found:
+            raise InputError(f"{settings.place}: {problem}")
+
+
+def initial_policy(spec: EnvSpec, settings: AgentSettings, random: np.random.Generator) -> Policy:
+    check_fit(spec, settings)
+    space, actions, kind = spec.observation, spec.action, output_kind(spec, settings)
+    features, count = len(space.mean), actions.choices or len(actions.mean)
+
+    def network(slot: int, inputs: int, widths: tuple[int, ...], scale: float | None) -> AnyNetwork:
+        encoder: Encoder | None = None
+        if settings.memory_size:
+            encoder = Recurrence(inputs, settings.memory_size, slot)
+        elif space.image:
+            encoder = Convolutions.for_image(inputs, space.image)
+        head = Network.initial(
+            (encoder.output_size if encoder else inputs, *widths),
+            settings.activation,
+            random,
+            scale,
+        )
+        return EncodedNetwork.initial(encoder, head, random) if encoder else head
+
+    actor = network(
+        0,
+        features,
+        (*settings.actor.layers, count * (1 + (kind == "squashed"))),
+        settings.actor_output_scale,
+    )
+    critic = network(
+        1, features + count * bool(settings.off_policy), (*settings.critic.layers, 1), None
+    )
+    mean, deviation = actions.mean, actions.deviation
+    if settings.off_policy:
+        deviation = np.minimum(
+            SQUASHED_REACH * deviation, np.minimum(actions.high - mean, mean - actions.low)
+        )
+    if settings.memory_size:
+        space = with_memory_columns(space, settings.memory_size)
+    low, high = value_range(spec, settings.discount)
+    values = (
+        ((low + high) / 2, (high - low) / 2 / settings.value_scale)
+        if spec.reward_range
+        else (0.0, 1.0)
+    )
+    normalizer = Normalizer(space.mean, space.deviation, space.groups, settings.normalizer_clip)
+    return Policy(
+        actor, critic, normalizer, mean, deviation, *values, np.zeros(count, np.float32), kind
+    )
