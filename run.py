@@ -19,11 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 MODULES = (
-    "pybullet tensorboardX tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
+    "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
     "threadpoolctl imageio_ffmpeg"
 )
 TEST_MODULES = (
-    "pybullet tensorboardX tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
+    "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
     "threadpoolctl imageio_ffmpeg"
 )
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.

@@ -21,7 +21,7 @@ from deepmimic.util.communicator import usable_cores
 from deepmimic.util.resources import DATA
 
 
-def _deepmimic(*words: object) -> str:
+def deepmimic(*words: object) -> str:
     command = [sys.executable, "-m", "deepmimic", *map(str, words)]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     return subprocess.run(
@@ -32,7 +32,7 @@ def _deepmimic(*words: object) -> str:
 def publish(run: Path, policy: Path) -> dict[str, float]:
     """Write the run's final policy, with its scores and without its optimizer."""
     model = load_model(run)
-    scores = json.loads(_deepmimic("eval", "--model_files", run, "--json"))
+    scores = json.loads(deepmimic("eval", "--model_files", run, "--json"))
     save_model(replace(model, record={**model.record, "scores": scores}, training={}), policy)
     return scores
 
@@ -40,7 +40,7 @@ def publish(run: Path, policy: Path) -> dict[str, float]:
 def train(skill: str, options: argparse.Namespace) -> str:
     run = options.output_path / f"{skill}_{options.rand_seed}"
     flags = "--engine", "vector", "--rand_seed", options.rand_seed, "--output_path", run, "--resume"
-    if "Stopped and saved" in _deepmimic(
+    if "Stopped and saved" in deepmimic(
         "train", "--arg_file", f"train_humanoid3d_{skill}_args.txt", *flags
     ):
         return f"{skill}: stopped"

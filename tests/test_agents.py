@@ -6,7 +6,7 @@ import pytest
 from deepmimic.agents.network import ACTIVATIONS
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.path import Path
-from deepmimic.agents.ppo_loss import ActorBatch
+from deepmimic.agents.ppo_loss import ActorBatch, CriticBatch
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import Mode
@@ -80,7 +80,13 @@ def test_ppo_gradients_match_tensorflow(activation):
     random = np.random.default_rng(0)
     env = EchoEnv()
     env.spec = replace(env.spec, action=ActionSpace(*np.outer([0, 1, -0.1, 0.1], np.ones(3))))
-    agent = toy_agent(env, ActorNet=[7, 6], Activation=activation, ActorInitOutputScale=1)
+    agent = toy_agent(
+        env,
+        ActorNet=[7, 6],
+        Activation=activation,
+        ActorInitOutputScale=1,
+        ExpParamsBeg={"Noise": 1},
+    )
     policy, inputs = agent.policy, random.normal(size=(40, 2)).astype(np.float32)
     actions, old_means = (policy.actor(inputs) + random.normal(0, 0.3, (2, 40, 3))).astype("f")
     advantages, targets = random.normal(size=(2, 40)).astype(np.float32)
@@ -96,8 +102,9 @@ def test_ppo_gradients_match_tensorflow(activation):
         loss += tf.nn.l2_loss(tensorflow_outputs(policy.critic, critic, inputs)[:, 0] - targets)
     expected = np.concatenate(tape.gradient(loss, [actor, critic, shares]))
     batch = ActorBatch(inputs, actions, old_means, advantages)
-    flat = agent._loss(noise.numpy(), np.ones(3, np.float32), batch, inputs, targets)
-    assert 0 < flat[-2] < 40, "some ratios are clipped, and some are not"
+    policy.noise_shares[:] = weights[2]
+    flat = agent._loss(batch, CriticBatch(inputs, targets, targets))
+    assert 0 < flat[-3] < 40, "some ratios are clipped, and some are not"
     assert flat[: len(expected)] == pytest.approx(expected, abs=1e-4)
 
 
@@ -137,13 +144,13 @@ def test_a_gradient_that_is_not_finite_is_skipped():
 
 
 def test_ppo_losses_match_hand_worked_numbers():
-    agent = toy_agent(ActorNet=[], CriticNet=[], ActorWeightDecay=0.5)
+    agent = toy_agent(ActorNet=[], CriticNet=[], ActorWeightDecay=0.5, ExpParamsBeg={"Noise": 1})
     # The mean is 3 and the value 1 for both samples. The second's ratio is exp(0.5).
     agent.policy.actor.parameters[:], agent.policy.critic.parameters[:] = [2, 0, 1], [0, 0, 1]
     batch = ActorBatch(*map(np.float32, ([[1, 0]] * 2, [[3], [3]], [[3], [2]], [2, 1])))
-    flat = agent._loss(np.ones(1), np.ones(1), batch, batch.inputs, np.array([0, 4]))
+    flat = agent._loss(batch, CriticBatch(batch.inputs, np.array([0, 4]), np.ones(2)))
     bound, decay, surrogate = 2 * 0.5 * (3 - 2) ** 2, 2 * 0.5 * 0.5 * 2**2, 2 + 1.2
-    assert flat[7:] == pytest.approx([2, 2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
+    assert flat[7:-1] == pytest.approx([2, 2, 2, bound + decay - surrogate, 0.5 * (1 + 9), 1, 0.5])
     assert flat[:6] == pytest.approx([2 + 2 * 0.5 * 2, 0, 2, -2, 0, -2])
 
 

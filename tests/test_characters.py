@@ -11,6 +11,8 @@ from deepmimic.anim.kinematics import posed
 from deepmimic.anim.motion import load_motions
 from deepmimic.anim.support import body_heights
 from deepmimic.cli.main import main
+from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 from tests.helpers import DEEPMIMIC, FIXTURES, SHARED, WALK, run
@@ -94,6 +96,23 @@ def test_the_originals_argument_files_train(flags, tmp_path):
     )
 
 
+def test_a_joint_with_a_turned_capsule_settles():
+    content = (
+        json.dumps(HOPPER)
+        .replace("revolute", "spherical")
+        .replace('"AttachY": -0.25', '"AttachX": 0.25, "AttachThetaZ": 1.57')
+    )
+    engine, pose = (
+        BulletEngine(load_character(written("hopper.txt", content)), 1),
+        np.array([[0, 9, 0, 1, 0, 0, 0, 1, 0, 0, 0.0]]),
+    )
+    engine.set_state(FIRST, pose, np.eye(9)[6:7])
+    for _ in range(15):
+        engine.step(pose[:, 7:], FIRST)
+    engine.close()
+    assert np.abs(engine.velocity[0, 6:]).max() < 0.1
+
+
 def test_default_gains_are_near_the_stock_humanoids(humanoid):
     bare = load_character(
         written("bare.txt", {"Version": 2, "Urdf": "humanoid/humanoid.urdf", "Scale": 0.25})
@@ -115,7 +134,7 @@ def test_meshes_become_the_boxes_that_pybullet_measures():
     pybullet.disconnect(**client)
     robot = load_character(path, written("gains.txt", {"Bodies": {"FR_hip_motor": {"Kp": 7}}}))
     assert len(robot.driven) == 12 and robot.bodies[1].stiffness == 7
-    extents = 2 * np.sort(robot.bodies[0].shapes[0].half_extents)
+    extents = 2 * np.sort(robot.bodies[0].shapes[-1].half_extents)
     assert extents == pytest.approx(np.sort(np.subtract(high, low)), abs=0.02)
 
 

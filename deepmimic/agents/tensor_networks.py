@@ -99,7 +99,9 @@ class TensorTracer:
                 1: arrays[0].shape,
             }
             return np.zeros(shapes[source], np.float32)
-        with tf.device(self._device):
+        # The default executor hands work to another thread, which then competes with other ranks.
+        executor = "SINGLE_THREADED_EXECUTOR" if "CPU" in self._device else ""
+        with tf.device(self._device), tf.experimental.function_executor_type(executor):
             return self._graph(source)(
                 *(tf.constant(array, tf.float32) for array in (self._network.parameters, *arrays))
             ).numpy()

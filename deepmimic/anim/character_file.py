@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import FIXED, Body, Character
+from deepmimic.anim.character import FIXED, Body, Character, Shape
 from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.original_character import read_original_bodies, with_original_gains
 from deepmimic.anim.poses import zero_pose
@@ -37,6 +38,21 @@ def _with_settings(body: Body, fields: Fields) -> Body:
     )
 
 
+def _steadied(body: Body) -> Body:
+    """PyBullet's stable PD takes a body's inertia from its first shape, and ignores how that is turned.
+
+    About a turned capsule's own axis it then expects too much, and the joint shakes itself to pieces.
+    Too little is safe, so such a body gets a ball inside as its first shape.
+    """
+    if not body.shapes or (shape := body.shapes[0]).kind == "sphere":
+        return body
+    kept = np.abs(Rotation.from_quat(shape.rotation, scalar_first=True).as_matrix().diagonal())
+    if (kept[1] if shape.kind == "capsule" else kept.min()) > 0.995:
+        return body
+    core = Shape("sphere", 0.9 * (shape.radius or min(shape.half_extents)), position=shape.position)
+    return replace(body, shapes=(core, *body.shapes))
+
+
 def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
     """Gains from the weight and size of the whole, and from the share of the mass that a joint carries.
 
@@ -52,7 +68,7 @@ def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
     parents = {body.parent for body in bodies}
     return [
         replace(
-            body,
+            _steadied(body),
             stiffness=3 * torque,
             damping=0.3 * torque,
             max_torque=torque,
@@ -77,7 +93,7 @@ def _read_bodies(path: Path) -> list[Body]:
         bodies = read_original_bodies(fields)
         gains = _with_defaults(str(path), bodies)
         return [
-            replace(body, stiffness=own.stiffness, damping=own.damping)
+            replace(body, shapes=own.shapes, stiffness=own.stiffness, damping=own.damping)
             for body, own in zip(bodies, gains, strict=True)
         ]
     fields.allow_only(["Version", "Urdf", "Scale", "Bodies"])

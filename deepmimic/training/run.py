@@ -124,6 +124,7 @@ class Run:
                 if tested := due and not stopped:
                     self._tester.run(budget.samples, last=spent)
                 if saving := tested or stopped or agent.iteration % agent.settings.save_period == 0:
+                    agent.solver.check_agreement()
                     save_replay(agent, self._settings.output_path)
                 if recorder:
                     row = self._record(recorder, figures, tested, saving)

@@ -1,0 +1,166 @@
+"""Our agents beside Stable-Baselines3's, with equal settings, on one thread each and in turns.
+
+    python -m benchmarks.baselines3 [ppo sac cheetah walk] [--seeds 3]
+
+Curves are the mean return of the training episodes that ended in each fifth of the run. Rates leave
+out imports and tests. `walk` is Stable-Baselines3's PPO alone, on `DeepMimicWalk-v0`.
+"""
+
+import argparse
+import time
+
+import gymnasium
+import numpy as np
+import stable_baselines3 as baselines
+import torch
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import VecNormalize
+from threadpoolctl import threadpool_limits
+
+from deepmimic.agents.initial_policy import initial_policy
+from deepmimic.agents.kinds import AGENTS
+from deepmimic.agents.settings import AgentSettings
+from deepmimic.env.gym_batch import GymBatch
+from deepmimic.util.communicator import SerialCommunicator
+from deepmimic.util.json_file import Fields
+
+_SHARED = {
+    "Optimizer": "adam", "Discount": 0.99, "UpdatePeriod": 0, "NormalizerSamples": 0,
+    "ActorInitOutputScale": 0.003,
+}  # fmt: skip
+_OFF_POLICY = {
+    **_SHARED, "ActorNet": [128, 128], "CriticNet": [128, 128], "ActorStepsize": 1e-3,
+    "CriticStepsize": 1e-3,
+    "BatchSize": 50, "MiniBatchSize": 128, "InitSamples": 1000, "WarmupSamples": 1000,
+    "ReplayBufferSize": 200_000,
+    "ExpParamsBeg": {"Rate": 1, "Noise": 0.1}, "ExpParamsEnd": {"Rate": 1, "Noise": 0.1},
+}  # fmt: skip
+_THEIR_OFF_POLICY = {
+    "policy_kwargs": {"net_arch": [128, 128]}, "learning_rate": 1e-3, "train_freq": 50, "gradient_steps": 50,
+    "batch_size": 128, "learning_starts": 1000, "buffer_size": 200_000,
+}  # fmt: skip
+# Environment, copies, samples, our settings, and theirs.
+CASES = {
+    "ppo": (
+        "CartPole-v1", 8, 40_960,
+        {
+            **_SHARED, "AgentType": "PPO", "ActorNet": [64, 64], "CriticNet": [64, 64], "Activation": "tanh",
+            "ActorStepsize": 3e-4, "CriticStepsize": 3e-4, "BatchSize": 2048, "MiniBatchSize": 64, "Epochs": 10,
+            "MaxGradientNorm": 0.5, "InitSamples": 0, "ExpParamsBeg": {"Rate": 1}, "ExpParamsEnd": {"Rate": 1},
+        },
+        {"n_steps": 256},
+    ),
+    "sac": (
+        "Pendulum-v1", 1, 6000,
+        {**_OFF_POLICY, "AgentType": "SAC", "TemperatureStepsize": 1e-3},
+        _THEIR_OFF_POLICY,
+    ),
+    "cheetah": (
+        "HalfCheetah-v5", 1, 100_000,
+        {**_OFF_POLICY, "AgentType": "TD3"},
+        {**_THEIR_OFF_POLICY, "action_noise": NormalActionNoise(np.zeros(6), np.full(6, 0.1))},
+    ),
+}  # fmt: skip
+
+
+class Tally(gymnasium.Wrapper):
+    """Appends each step's reward to a list that all copies share: the return at an end, else NaN."""
+
+    def __init__(self, env, returns):
+        super().__init__(env)
+        self._returns, self._sum = returns, 0.0
+
+    def step(self, action):
+        result = self.env.step(action)
+        self._sum += result[1]
+        self._returns.append(self._sum if any(result[2:4]) else np.nan)
+        self._sum *= not any(result[2:4])
+        return result
+
+
+def ours(case, seed, returns):
+    name, copies, samples, content, _ = CASES[case]
+    env, settings = GymBatch(name, copies), AgentSettings(Fields(content, case))
+    env.envs = [Tally(copy, returns) for copy in env.envs]
+    policy = initial_policy(env.spec, settings, np.random.default_rng(seed))
+    agent = AGENTS[settings.kind](env, policy, settings, SerialCommunicator(), seed)
+
+    def learn():
+        while agent.samples < samples:
+            agent.train(samples)
+
+    return learn
+
+
+def theirs(case, seed, returns):
+    name, copies, samples, content, options = CASES[case]
+    env = make_vec_env(name, copies, seed, wrapper_class=Tally, wrapper_kwargs={"returns": returns})
+    model = getattr(baselines, content["AgentType"])(
+        "MlpPolicy", env, seed=seed, device="cpu", **options
+    )
+    return lambda: model.learn(samples)
+
+
+def compare(case, seeds):
+    results = {ours: [], theirs: []}
+    for seed in range(seeds):
+        for contender, rows in results.items():
+            returns = []
+            learn = contender(case, seed, returns)
+            started = time.process_time()
+            learn()
+            rate = len(returns) / (time.process_time() - started)
+            rows.append([*map(np.nanmean, np.array_split(returns, 5)), rate])
+    base = np.mean(results[theirs], axis=0)[-1]
+    for contender, rows in results.items():
+        *curve, rate = np.mean(rows, axis=0)
+        cells = (
+            CASES[case][0],
+            CASES[case][3]["AgentType"],
+            contender.__name__,
+            ", ".join(f"{value:.0f}" for value in curve),
+        )
+        print(f"| {' | '.join(cells)} | {rate:.0f} | {rate / base:.1f} |", flush=True)
+
+
+def walk(samples=600_000):
+    """The settings of docs/gymnasium.md."""
+    env = VecNormalize(
+        make_vec_env(
+            "DeepMimicWalk-v0", 16, 0, env_kwargs={"engine": "vector", "render_mode": None}
+        ),
+        gamma=0.95,
+    )
+    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -2.3}
+    model = baselines.PPO(
+        "MlpPolicy", env, lambda left: 2e-4 * left, n_steps=128, batch_size=512, n_epochs=4, gamma=0.95,
+        gae_lambda=0.8, clip_range=0.3, policy_kwargs=network, seed=0, device="cpu",
+    )  # fmt: skip
+    model.learn(samples)
+    judge = VecNormalize(
+        make_vec_env("DeepMimicWalk-v0", 4, 1, env_kwargs={"render_mode": None}),
+        training=False,
+        norm_reward=False,
+    )
+    judge.obs_rms = env.obs_rms
+    returns, lengths = evaluate_policy(model, judge, 16, return_episode_rewards=True)
+    print(
+        f"walk in PyBullet: return {np.mean(returns) / 600:.3f}, survival {np.mean(np.equal(lengths, 600)):.2f}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[*CASES, "walk"])
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        for case in options.cases:
+            walk() if case == "walk" else compare(case, options.seeds)
+
+
+if __name__ == "__main__":
+    main()
