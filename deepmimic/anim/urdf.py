@@ -239,4 +239,5 @@ def to_urdf(character: Character) -> str:
         if body.joint == HINGE:
             low, high = map(_text, body.limits)
             SubElement(joint, "limit", lower=low, upper=high, effort="1000", velocity="100")
+    ElementTree.indent(robot)  # PyBullet breaks a line of over 8 kB wherever that falls.
     return ElementTree.tostring(robot, encoding="unicode")
