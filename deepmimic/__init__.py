@@ -14,8 +14,24 @@ from deepmimic.util.errors import InputError  # noqa: E402
 
 if TYPE_CHECKING:
     from deepmimic.controller import Controller, load_controller
+    from deepmimic.env.goals.goal import Characters, Goal
+    from deepmimic.switching import Switcher, load_skills
 
-__all__ = ["Controller", "InputError", "load_controller"]
+__all__ = [
+    "Characters",
+    "Controller",
+    "Goal",
+    "InputError",
+    "Switcher",
+    "load_controller",
+    "load_skills",
+]
+_MODULES = {
+    "Characters": "env.goals.goal",
+    "Goal": "env.goals.goal",
+    "Switcher": "switching",
+    "load_skills": "switching",
+}
 __version__ = "0.1.0"
 
 register_environments()
@@ -23,5 +39,7 @@ register_environments()
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(importlib.import_module("deepmimic.controller"), name)
+        return getattr(
+            importlib.import_module(f"deepmimic.{_MODULES.get(name, 'controller')}"), name
+        )
     raise AttributeError(f"module 'deepmimic' has no attribute {name!r}")

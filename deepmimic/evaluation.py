@@ -8,50 +8,88 @@ import numpy as np
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.trials import run_trials
 from deepmimic.env.batch_env import FIRST, BatchEnv
+from deepmimic.env.tasks.episodes import EpisodeRules
+from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import MEAN_GAP, REWARD_WEIGHTS
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request
+from deepmimic.time_warp import body_places, warped_distance
 from deepmimic.util.compiled import Array
 from deepmimic.util.rotations import about_y, heading
 from deepmimic.util.vectors import quaternion_at, rotate, vector_at
 from deepmimic.world import build_env, fitted_policy
 
 CLIENTS = 8
+MAX_WARP = 900  # Steps that are warped at once; the cost goes with their square.
 # The push test of the DeepMimic paper: on the pelvis, for 0.2 s, mid-cycle, in steps of 10 N.
 PUSH_SECONDS, PUSH_STEP, MAX_PUSH, RECOVERY_SECONDS = 0.2, 10, 5120, 4.0
 
 
-def standard_env(request: Request, size: int, seconds: float) -> BatchEnv:
+def standard_env(request: Request, size: int, seconds: float | None) -> BatchEnv:
     """An environment under the standard rules, whatever the policy was trained with."""
     settings = replace(
         request.settings,
         engine="pybullet",
         reward_weights=REWARD_WEIGHTS,
         enable_rand_perturbs=False,
+        time_end_lim_min=EpisodeRules.test_seconds,
+        time_end_lim_max=EpisodeRules.test_seconds,
     )
     env = build_env(replace(request, settings=settings), size, seconds)
     env.set_mode(True)
     return env
 
 
-def evaluate(request: Request, episodes: int = 32, seconds: float = 20.0) -> dict[str, float]:
-    """`return` is the mean reward per step, with zeros after a fall."""
+class _PoseErrors:
+    """Watches trials. Without a reference to keep time with, each episode is warped onto its clip."""
+
+    def __init__(self, task: ImitationTask) -> None:
+        self._task, self.total, self.count = task, 0.0, 0
+        self._tracks: dict[int, list[Array]] = {}
+
+    def _warp(self, env: int) -> None:
+        task, track = self._task, np.array(self._tracks.pop(env))
+        playback, ids = task.reference.playback, np.arange(len(track))
+        clip = Reference(task.character, task.reference.library, len(track))
+        clip.start(ids, playback.clip[env], playback.time[env] + (ids + 1) / ACTIONS_PER_SECOND)
+        self.total += len(track) * warped_distance(track, body_places(clip.state, ids))
+        self.count += len(track)
+        playback.time[env] += len(track) / ACTIONS_PER_SECOND
+
+    def __call__(self, ids: Array, ends: Array) -> None:
+        task, standing = self._task, ids[(ends[ids] != End.FAIL) & (ends[ids] != End.EXPLODED)]
+        if task.rules.follows_clip:
+            self.total, self.count = (
+                self.total + task.gaps[standing, MEAN_GAP].sum(),
+                self.count + len(standing),
+            )
+            return
+        for env, places in zip(standing.tolist(), body_places(task.state, standing), strict=True):
+            self._tracks.setdefault(env, []).append(places)
+        for env in [
+            env
+            for env, track in self._tracks.items()
+            if ends[env] != End.RUNNING or len(track) == MAX_WARP
+        ]:
+            self._warp(env)
+
+
+def evaluate(
+    request: Request, episodes: int = 32, seconds: float | None = None
+) -> dict[str, float]:
+    """`return` is the mean reward per step, with zeros after a fall. Episodes last 20 s, or a goal's trial."""
     with contextlib.closing(standard_env(request, min(episodes, CLIENTS), seconds)) as env:
-        policy = fitted_policy(request, env.spec)
-        gaps = np.zeros(2)
-
-        def watch(ids: Array, ends: Array) -> None:
-            standing = ids[(ends[ids] != End.FAIL) & (ends[ids] != End.EXPLODED)]
-            gaps[:] += env.task.gaps[standing, MEAN_GAP].sum(), len(standing)
-
+        policy, errors = fitted_policy(request, env.spec), _PoseErrors(env.task)
         random = np.random.default_rng(request.settings.rand_seed)
-        trials = run_trials(env, policy.act, episodes, random, watch)
+        trials = run_trials(env, policy.act, episodes, random, errors)
     figures = {
         "return": trials.scores.mean(),
         "survival": trials.survived.mean(),
-        "pose_error": gaps[0] / max(gaps[1], 1),
+        "pose_error": errors.total / max(errors.count, 1),
+        "success": trials.succeeded.mean(),
     }
-    return {name: round(float(value), 4) for name, value in figures.items()}
+    return {name: round(float(value), 4) for name, value in figures.items() if np.isfinite(value)}
 
 
 def _survives(env: BatchEnv, policy: Policy, local_force: Array) -> bool:

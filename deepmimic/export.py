@@ -12,7 +12,7 @@ from deepmimic.env.batch_env import FIRST
 from deepmimic.evaluation import standard_env
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request
-from deepmimic.settings import CODING_KEYS
+from deepmimic.settings import AMP_SCENES, CODING_KEYS
 from deepmimic.world import build_task, fitted_policy
 
 ONNX_METADATA_VERSION = 1
@@ -23,7 +23,11 @@ def simulate(request: Request, seconds: float | None) -> tuple[Motion, bool]:
 
     Without `seconds`, a clip that loops is played for 10 s and any other to its end.
     """
-    seconds = seconds or (10.0 if request.motions[0].loops else request.motions[0].length + 1)
+    seconds = seconds or (
+        10.0
+        if request.motions[0].loops or request.settings.scene in AMP_SCENES
+        else request.motions[0].length + 1
+    )
     with contextlib.closing(standard_env(request, 1, seconds)) as env:
         policy, random = (
             fitted_policy(request, env.spec),
@@ -40,7 +44,8 @@ def simulate(request: Request, seconds: float | None) -> tuple[Motion, bool]:
 
 def export_policy(request: Request, path: Path) -> list[Path]:
     """Write the policy as ONNX, and its clips beside it. Returns all the files."""
-    policy, settings = fitted_policy(request, build_task(request, 1).spec), request.settings
+    spec, settings = build_task(request, 1).spec, request.settings
+    policy = fitted_policy(request, spec)
     count = len(request.motions)
     clips = [path.with_suffix(f".clip{index if count > 1 else ''}.txt") for index in range(count)]
     metadata = {
@@ -49,6 +54,8 @@ def export_policy(request: Request, path: Path) -> list[Path]:
             key: getattr(settings, key)
             for key in (*CODING_KEYS, "sync_char_root_pos", "sync_char_root_rot")
         },
+        "goal": settings.goal,
+        "goal_size": spec.observation.goal_size,
         "actions_per_second": ACTIONS_PER_SECOND,
         "clips": [clip.name for clip in clips],
         "bodies": [asdict(body) for body in request.character.bodies],

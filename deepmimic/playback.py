@@ -8,15 +8,20 @@ from typing import Protocol
 
 import numpy as np
 
+from deepmimic import goal_input
+from deepmimic.anim.support import lifted
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.stage import Stage, open_stage, require_display
 from deepmimic.manual import Sliders
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request
+from deepmimic.switching import Switcher
 from deepmimic.util.compiled import Array
 from deepmimic.util.video import write_video
 from deepmimic.world import build_task, fitted_policy
+
+TOUR_SECONDS = 3
 
 
 class Player(Protocol):
@@ -26,6 +31,9 @@ class Player(Protocol):
 
     def caption(self) -> str:
         """A few live figures."""
+
+    def obey(self, keys: set[int]) -> list[str]:
+        """Act on keys and clicks of its own, and say what was done."""
 
     def advance(self) -> None:
         """Go on by one action and show it, starting again when there is nothing more to see."""
@@ -43,6 +51,9 @@ class ClipPlayer:
 
     def caption(self) -> str:
         return f"time {self._reference.playback.time[0]:.2f} s"
+
+    def obey(self, keys: set[int]) -> list[str]:
+        return []
 
     def advance(self) -> None:
         reference, library = self._reference, self._reference.library
@@ -66,6 +77,10 @@ class PolicyPlayer:
         engine = BulletEngine(request.character, 1, window)
         self._env, self._window = BatchEnv(engine, task), window
         self._env.set_mode(True)
+        if task.director:
+            task.director.mode = (
+                "live" if window else "train"
+            )  # In a video, goals change by themselves.
         self._random = np.random.default_rng(request.settings.rand_seed)
         self.stage = Stage(engine.bodies[0], request.character)
         self._driver = self._policy or Sliders(
@@ -76,9 +91,15 @@ class PolicyPlayer:
         task = self._env.task
         self.stage.show(
             task.state.pose[0],
-            task.reference.state.pose[0] if self._window else None,
+            task.reference.state.pose[0] if self._window and task.rules.follows_clip else None,
             simulated=True,
         )
+        if task.director and (points := task.director.goal.marker()) is not None:
+            self.stage.mark(points[0])
+
+    def obey(self, keys: set[int]) -> list[str]:
+        director = self._env.task.director
+        return goal_input.obey(director.goal, keys, self.stage) if director else []
 
     def reset(self) -> None:
         self._observations = self._env.reset(FIRST, self._random, phases=np.zeros(1))
@@ -101,6 +122,51 @@ class PolicyPlayer:
         self._show()
 
 
+class SkillPlayer:
+    """Number keys choose the skill. A video goes through them in turn."""
+
+    def __init__(self, switcher: Switcher, window: bool) -> None:
+        if window:
+            require_display()
+        self._switcher, self._window = switcher, window
+        self._engine = BulletEngine(switcher.character, 1, window)
+        self.stage = Stage(self._engine.bodies[0], switcher.character)
+        self.reset()
+
+    def reset(self) -> None:
+        self._switcher.reset()
+        self._steps, self._tour = (
+            0,
+            itertools.cycle([*self._switcher.skills[1:], self._switcher.skills[0]]),
+        )
+        pose, velocity = self._switcher.reference_state()
+        self._engine.set_state(FIRST, lifted(self._switcher.character, pose[None]), velocity[None])
+        self.stage.show(self._engine.pose[0], simulated=True)
+
+    def caption(self) -> str:
+        return " then ".join(filter(None, [self._switcher.current, self._switcher.pending]))
+
+    def obey(self, keys: set[int]) -> list[str]:
+        chosen = [
+            name
+            for key, name in zip(b"1234567890", self._switcher.skills, strict=False)
+            if key in keys
+        ]
+        for name in chosen:
+            self._switcher.switch(name)
+        return [f"asked for {name}" for name in chosen]
+
+    def advance(self) -> None:
+        engine, switcher = self._engine, self._switcher
+        self._steps = 0 if switcher.pending else self._steps + 1
+        if not self._window and self._steps > TOUR_SECONDS * ACTIONS_PER_SECOND:
+            switcher.switch(next(self._tour))
+        engine.step(switcher.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+        if not np.isfinite(engine.pose).all():
+            self.reset()
+        self.stage.show(engine.pose[0], simulated=True)
+
+
 def open_player(request: Request, window: bool, manual: bool = False) -> Player:
     player = (
         PolicyPlayer(request, window) if request.model or manual else ClipPlayer(request, window)
@@ -117,7 +183,6 @@ def pictures(
         player.advance()
 
 
-def record(request: Request, path: Path, seconds: float) -> None:
-    player = open_player(request, window=False)
+def record(player: Player, path: Path, seconds: float) -> None:
     with contextlib.closing(player.stage.scene):
         write_video(path, pictures(player, seconds), ACTIONS_PER_SECOND)

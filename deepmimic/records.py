@@ -48,6 +48,15 @@ class ActionSpace:
 
 
 @dataclass(frozen=True)
+class Style:
+    """The features by which a motion's style is judged, and a source of good examples."""
+
+    columns: Array
+    # For a count, that many observations from the clips, and those one action later.
+    demonstrate: Callable[[int, np.random.Generator], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     observation: ObservationSpace
     action: ActionSpace
@@ -56,6 +65,7 @@ class EnvSpec:
     # From rows of achieved and wanted goals to rewards and, if goals end episodes, ends. Where there
     # is one, the achieved goal comes just before the goal in an observation.
     goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
+    style: Style | None = None
 
 
 class Step(NamedTuple):

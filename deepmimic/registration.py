@@ -35,7 +35,7 @@ def register_environments() -> None:
     gymnasium.register(
         "DeepMimicReach-v0", "deepmimic.gym_envs.reach:ReachEnv", max_episode_steps=50
     )
-    for skill in SKILLS:
+    for skill in (*SKILLS, "heading", "target", "strike"):
         name = skill.title().replace("_", "")
         _register(
             f"DeepMimic{name}-v0", "DeepMimicEnv", arg_file=f"train_humanoid3d_{skill}_args.txt"

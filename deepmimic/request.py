@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from deepmimic.agents.settings import (
+    AMP_AGENT,
     FAST_AGENT,
     GYM_AGENT,
     STOCK_AGENT,
@@ -22,10 +23,11 @@ from deepmimic.anim.character_file import HUMANOID, load_character
 from deepmimic.anim.clip_files import is_capture
 from deepmimic.anim.editing import frame_rate, resample
 from deepmimic.anim.motion import Motion, fingerprint, load_motions
+from deepmimic.env.goals.settings import GoalSettings
 from deepmimic.model_file import LATEST_MODEL, Model, load_model
-from deepmimic.options import check_keys, keys_of, read_options
 from deepmimic.records import ACTIONS_PER_SECOND
 from deepmimic.settings import (
+    AMP_SCENES,
     BUDGET_KEYS,
     CODING_KEYS,
     IGNORED_KEYS,
@@ -37,6 +39,7 @@ from deepmimic.settings import (
 from deepmimic.util.arguments import Arguments, from_values, read_argument_file
 from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields
+from deepmimic.util.options import check_keys, keys_of, read_options
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 KNOWN_KEYS = (*keys_of(Settings), *IGNORED_KEYS, "character_file")
@@ -97,6 +100,7 @@ class Request:
         return {
             "bodies": [body.name for body in self.character.bodies],
             "clips": fingerprint(self.motions),
+            "goal": self.settings.goal and self.settings.goal.rpartition(":")[2].lower(),
         }
 
 
@@ -153,22 +157,37 @@ def _saved(model: Model) -> Arguments:
 
 def _task_of(model: Model | None, written: Arguments) -> Arguments:
     """The model's own task, if the user named no other."""
-    if not model or _only(written, "motion_file", "env"):
+    if not model or "env" in written:
         return {}
-    if ":" in str(env := model.settings.get("env")):
-        # A file from someone else must not choose what gets imported.
-        raise InputError(
-            f"{model.path}: its environment is in a module. To import that, give --env {env}"
-        )
-    return _only(_saved(model), *TASK_KEYS)
+    # A policy needs its goal and its scene whatever the clip.
+    keys = ("scene", *keys_of(GoalSettings)) if "motion_file" in written else TASK_KEYS
+    saved = _without(_only(_saved(model), *keys), *written)
+    for key in _only(saved, "env", "goal"):
+        if ":" in (name := str(model.settings[key])):
+            # A file from someone else must not choose what gets imported.
+            raise InputError(
+                f"{model.path}: its {key} is in a module. To import that, give --{key} {name}"
+            )
+    return saved
+
+
+def _scene_defaults(arguments: Arguments) -> Arguments:
+    """What an AMP scene brings: its goal, and the codings nearest to the original's."""
+    if (scene := _peek(arguments, "scene")) not in AMP_SCENES:
+        return {}
+    values = {
+        "goal": AMP_SCENES[scene],
+        "observation_coding": "bodies-v1",
+        "action_coding": "vector-v1",
+    }
+    return from_values(values, f"--scene {scene}")
 
 
 def environment_request(command: Arguments, defaults: Arguments | None = None) -> Request:
     """A task with no agent and no policy."""
+    written = _stack(_argument_file(command), _checked(command))
     arguments = _without(
-        _stack(defaults or {}, _argument_file(command), _checked(command)),
-        "model_files",
-        "agent_files",
+        _stack(_scene_defaults(written), defaults or {}, written), "model_files", "agent_files"
     )
     return Request(read_options(Settings, arguments), arguments)
 
@@ -185,7 +204,7 @@ def replay_request(command: Arguments) -> Request:
         )
     model = load_model(path)
     codings = {} if "env" in written else _only(_saved(model), *CODING_KEYS)
-    arguments = _stack(_task_of(model, written), written, codings)
+    arguments = _stack(_task_of(model, written), _scene_defaults(written), written, codings)
     return Request(read_options(Settings, arguments), arguments, model)
 
 
@@ -222,7 +241,9 @@ def _resumed(model: Model, command: Arguments) -> TrainingRequest:
 
 
 def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
-    fast = load_agent_settings(DATA / FAST_AGENT)
+    fast = load_agent_settings(
+        DATA / (AMP_AGENT if _scene_defaults(file | command) else FAST_AGENT)
+    )
     if _peek(file | command, "recipe"):
         file = _without(
             file, "agent_files", *TIME_LIMIT_KEYS, *_without(_brought_by(fast), *BUDGET_KEYS)
@@ -230,7 +251,7 @@ def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
     written = _stack(file, command)
     model_path, agent_path = _peek(written, "model_files"), _peek(written, "agent_files")
     model = load_model(model_path) if model_path else None
-    written = _stack(_task_of(model, written), written)
+    written = _stack(_task_of(model, written), _only(_scene_defaults(written), "goal"), written)
     if "env" in written:
         own = model and model.agent and not agent_path
         agent = (
@@ -249,7 +270,7 @@ def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
         brought = _brought_by(agent) | _only(_saved(model), *CODING_KEYS)
     if _only(written, *TIME_LIMIT_KEYS):
         brought = _without(brought, *TIME_LIMIT_KEYS)  # They only make sense as a set.
-    arguments = _stack(brought, written)
+    arguments = _stack(_scene_defaults(written), brought, written)
     return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
 
 
@@ -264,7 +285,7 @@ def training_request(command: Arguments) -> TrainingRequest:
     else:
         request = _fresh(file, command)
 
-    if request.settings.scene != "imitate":
+    if request.settings.scene == "kin_char":
         raise request.error("scene", "kin_char only plays a clip. Use `deepmimic play`.")
     if not request.settings.train_agents:
         raise request.error(

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from deepmimic.env.goals.settings import GoalSettings
 from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.observations import OBSERVATION_CODINGS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
-from deepmimic.options import (
+from deepmimic.util.arguments import Argument
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.options import (
     boolean,
     choice,
     destination,
@@ -20,10 +23,22 @@ from deepmimic.options import (
     several,
     text,
 )
-from deepmimic.util.arguments import Argument
 from deepmimic.util.resources import portable_name, search
 
 _SECONDS = number(0.001)
+
+
+# With the goal that each implies.
+AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "target"}
+SCENES = ("imitate", *AMP_SCENES, "kin_char")
+
+
+def _scene(argument: Argument) -> str:
+    if (name := text(argument).lower()) not in SCENES:
+        raise InputError(
+            f"{argument.place}: there is no scene {brief(name)} here. Choose from {', '.join(SCENES)}."
+        )
+    return name
 
 
 def _controller(argument: Argument) -> Path | None:
@@ -36,13 +51,11 @@ def _controller(argument: Argument) -> Path | None:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(GoalSettings):
     arg_file: Path | None = option(
         None, existing("args"), "file of further keys; the command line wins"
     )
-    scene: str = option(
-        "imitate", choice(["imitate", "kin_char"]), "imitate, or kin_char to play a clip alone"
-    )
+    scene: str = option("imitate", _scene, f"{', '.join(SCENES)}; the last plays a clip alone")
     motion_file: Path | None = option(
         None, existing("motions"), "clip, BVH file, clip list or folder of clips"
     )
@@ -172,7 +185,8 @@ CODING_KEYS = ("observation_coding", "action_coding")
 TIME_LIMIT_KEYS = (*(key for key in keys_of(Settings) if key.startswith("time")), "anneal_samples")
 # What a policy needs to be replayed in the task that it learned.
 TASK_KEYS = (
-    "env", "motion_file", "character_files", "char_ctrl_files", "sync_char_root_pos", "sync_char_root_rot",
+    *keys_of(GoalSettings), "scene", "env",
+    "motion_file", "character_files", "char_ctrl_files", "sync_char_root_pos", "sync_char_root_rot",
     "fall_contact_bodies", "enable_char_contact_fall", "enable_root_rot_fail",
 )  # fmt: skip
 # Stock keys that mean nothing here: the physics, the terrain and the controller type are fixed.
@@ -181,5 +195,5 @@ IGNORED_KEYS = (
     "terrain_file", "terrain_blend", "char_types", "char_ctrls", "kin_ctrl",
     "enable_char_soft_contact", "enable_fall_end", "enable_rand_char_placement", "enable_draw",
     "state_file", "state_files", "char_init_pos_xs", "cam_track_mode",
-    "enable_test_time_warp", "enable_amp_obs_local_root",
+    "tar_fail_dist", "enable_test_time_warp", "enable_amp_obs_local_root",
 )  # fmt: skip

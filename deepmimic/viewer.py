@@ -6,13 +6,13 @@ import time
 import numpy as np
 
 from deepmimic.env.engines.bullet_scene import pybullet
-from deepmimic.playback import Player, open_player
+from deepmimic.playback import Player
 from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.request import Request
 
 KEYS = (
     "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
-    "Drag a body with the mouse; Ctrl and drag turns the camera."
+    "Drag a body with the mouse; Ctrl and drag turns the camera. "
+    "With a goal, the arrows steer or a click sets the target; with --skills, the numbers choose."
 )
 SLOW_MOTION = 4
 # Drawing text waits for a frame of the window, so it is not done at every step.
@@ -53,11 +53,12 @@ class Viewer:
         while self._steps < seconds * ACTIONS_PER_SECOND:
             events = self._player.stage.scene.call("getKeyboardEvents").items()
             # A quick tap within one frame is reported only as a release.
-            pressed = {chr(key) for key, state in events if state & pybullet.KEY_WAS_RELEASED}
+            codes = {key for key, state in events if state & pybullet.KEY_WAS_RELEASED}
+            pressed = set(map(chr, codes))
             if "q" in pressed:
                 return
-            for key in pressed & set("rmbs "):
-                print(self._obey(key), flush=True)
+            for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(codes)]:
+                print(done, flush=True)
             if not self._paused:
                 self._advance()
             period = (SLOW_MOTION if self._slow else 1) / ACTIONS_PER_SECOND
@@ -66,9 +67,8 @@ class Viewer:
             time.sleep(max(due - time.monotonic(), 0))
 
 
-def watch(request: Request, seconds: float, manual: bool = False) -> None:
+def watch(player: Player, seconds: float) -> None:
     """Play until the window closes or `seconds` have been played."""
-    player = open_player(request, window=True, manual=manual)
     print(KEYS, flush=True)
     # PyBullet raises from whichever call comes after the user closes the window.
     with contextlib.closing(player.stage.scene), contextlib.suppress(pybullet.error):

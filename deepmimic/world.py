@@ -1,12 +1,16 @@
 """Building tasks and environments from a request, and checking that its parts fit together."""
 
 import math
+from dataclasses import replace
 
+from deepmimic.agents.initial_policy import widened
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.library import build_library
 from deepmimic.anim.support import permitted_contacts
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.engines.engine import Engine
+from deepmimic.env.goals.director import Director, make_goal
+from deepmimic.env.goals.goal import Characters
 from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.episodes import EpisodeRules, TimeLimits
 from deepmimic.env.tasks.imitation import ImitationTask
@@ -16,6 +20,7 @@ from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import REWARD_TERMS
 from deepmimic.records import EnvSpec
 from deepmimic.request import Request
+from deepmimic.settings import AMP_SCENES
 from deepmimic.util.errors import InputError
 
 
@@ -82,7 +87,14 @@ def build_task(request: Request, size: int, test_seconds: float | None = None) -
             "reward_weights",
             f"takes one weight for each of {', '.join(REWARD_TERMS)}, not all zero",
         )
-    limits = _time_limits(request)
+    limits, follows = _time_limits(request), settings.scene not in AMP_SCENES
+    if not follows and (
+        settings.observation_coding != "bodies-v1" or settings.action_coding == "offset-v1"
+    ):
+        raise request.error(
+            "scene",
+            "has no reference, so it needs bodies-v1 observations and actions other than offset-v1",
+        )
     rules = EpisodeRules(
         fall_bodies=_fall_bodies(request),
         limits=limits,
@@ -93,19 +105,31 @@ def build_task(request: Request, size: int, test_seconds: float | None = None) -
         max_body_gap=settings.max_body_gap,
         root_rotation_fails=settings.enable_root_rot_fail,
         random_heading=settings.enable_rand_rot_reset,
+        follows_clip=follows,
     )
     library = build_library(character, request.motions)
-    return ImitationTask(
+
+    def direct(characters: Characters) -> Director:
+        # Under AMP the environment pays for the goal alone, and the agent adds the style.
+        return Director(
+            make_goal(characters, settings), settings.goal_weight if follows else 1.0, follows
+        )
+
+    task = ImitationTask(
         character,
         Reference(
             character, library, size, settings.sync_char_root_pos, settings.sync_char_root_rot
         ),
         ObservationCoding(settings.observation_coding, character),
-        ACTION_CODINGS[settings.action_coding](character),
+        ACTION_CODINGS[settings.action_coding](character, library),
         rules,
         settings.reward_weights,
         _pushes(request, size),
+        direct if settings.goal else None,
     )
+    if task.director and task.director.goal.trial_seconds and not test_seconds:
+        task.rules = replace(rules, test_seconds=task.director.goal.trial_seconds)
+    return task
 
 
 def build_engine(request: Request, size: int) -> Engine:
@@ -128,6 +152,17 @@ def fitted_policy(request: Request, spec: EnvSpec, any_clip: bool = False) -> Po
     assert request.model is not None
     model, identity = request.model, request.identity()
     policy, env = model.policy, request.settings.env
+    goal = identity.get("goal")
+    if (
+        goal
+        and not model.record.get("goal")
+        and policy.feature_count == len(spec.observation.mean) - spec.observation.goal_size
+    ):
+        policy = widened(policy, spec.observation)
+    elif not env and model.record.get("goal", goal) != goal:
+        raise InputError(
+            f"{model.path}: was trained with the goal {model.record['goal']}, not {goal}"
+        )
     own = policy.feature_count, len(policy.noise_shares)
     wanted = len(spec.observation.mean), spec.action.choices or len(spec.action.mean)
     if own != wanted or (policy.output == "categorical") != bool(spec.action.choices):
@@ -150,4 +185,4 @@ def fitted_policy(request: Request, spec: EnvSpec, any_clip: bool = False) -> Po
             f"{model.path}: was trained on {model.settings.get('motion_file')}, and the frames of "
             f"{request.settings.motion_file} differ. Name that clip, or fine-tune with `deepmimic train`."
         )
-    return model.policy
+    return policy

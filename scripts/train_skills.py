@@ -1,4 +1,4 @@
-"""Train the stock skills, score each in PyBullet, and write its policy to `data/policies`.
+"""Train the shipped policies, score each in PyBullet, and write its policy to `data/policies`.
 
     python -m scripts.train_skills [SKILL ...] [--jobs 2] [--rand_seed 0]
 
@@ -20,6 +20,12 @@ from deepmimic.registration import SKILLS
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.resources import DATA
 
+OTHERS = ("goblin_walk", "heading", "target", "strike", "amp_humanoid3d_walk")
+
+
+def full_name(skill: str) -> str:
+    return skill if (DATA / f"args/train_{skill}_args.txt").exists() else f"humanoid3d_{skill}"
+
 
 def deepmimic(*words: object) -> str:
     command = [sys.executable, "-m", "deepmimic", *map(str, words)]
@@ -32,7 +38,8 @@ def deepmimic(*words: object) -> str:
 def publish(run: Path, policy: Path) -> dict[str, float]:
     """Write the run's final policy, with its scores and without its optimizer."""
     model = load_model(run)
-    scores = json.loads(deepmimic("eval", "--model_files", run, "--json"))
+    trials = ("--episodes", 100, "--pushes", "false") if model.settings.get("goal") else ()
+    scores = json.loads(deepmimic("eval", "--model_files", run, "--json", *trials))
     save_model(replace(model, record={**model.record, "scores": scores}, training={}), policy)
     return scores
 
@@ -41,15 +48,15 @@ def train(skill: str, options: argparse.Namespace) -> str:
     run = options.output_path / f"{skill}_{options.rand_seed}"
     flags = "--engine", "vector", "--rand_seed", options.rand_seed, "--output_path", run, "--resume"
     if "Stopped and saved" in deepmimic(
-        "train", "--arg_file", f"train_humanoid3d_{skill}_args.txt", *flags
+        "train", "--arg_file", f"train_{full_name(skill)}_args.txt", *flags
     ):
         return f"{skill}: stopped"
-    return f"{skill}: {publish(run, options.policies / f'humanoid3d_{skill}.npz')}"
+    return f"{skill}: {publish(run, options.policies / f'{full_name(skill)}.npz')}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("skills", nargs="*", default=SKILLS)
+    parser.add_argument("skills", nargs="*", default=SKILLS + OTHERS)
     parser.add_argument("--jobs", type=int, default=usable_cores())
     parser.add_argument("--rand_seed", type=int, default=0)
     parser.add_argument("--output_path", type=Path, default=Path("output_skills"))

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from deepmimic.agents.network import ACTIVATIONS
+from deepmimic.agents.network_settings import NetworkSettings
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.path import Path
 from deepmimic.agents.ppo_loss import ActorBatch, CriticBatch
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import Mode
-from deepmimic.agents.settings import NetworkSettings
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.tensors import tf
 from deepmimic.records import ActionSpace, End

@@ -22,11 +22,12 @@ from deepmimic.agents.initial_policy import initial_policy
 from deepmimic.agents.kinds import AGENTS
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.network import Network
+from deepmimic.agents.network_settings import NetworkSettings
 from deepmimic.agents.path import Path as StepPath
 from deepmimic.agents.ppo_loss import CriticBatch
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.samplers import Priorities, in_hindsight
-from deepmimic.agents.settings import NetworkSettings, load_agent_settings
+from deepmimic.agents.settings import load_agent_settings
 from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.cli.main import main

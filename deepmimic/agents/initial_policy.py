@@ -1,5 +1,7 @@
 """The untrained policy that an agent's settings call for, if the agent suits the environment."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from deepmimic.agents.encoders import (
@@ -14,7 +16,7 @@ from deepmimic.agents.network import Network
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.policy import Policy, value_range
 from deepmimic.agents.settings import AgentSettings
-from deepmimic.records import EnvSpec
+from deepmimic.records import EnvSpec, ObservationSpace
 from deepmimic.util.errors import InputError
 
 # A squashed action reaches this many deviations from its mean, or its bounds if they are nearer.
@@ -32,6 +34,10 @@ def check_fit(spec: EnvSpec, settings: AgentSettings) -> None:
     own, name = settings.off_policy, settings.kind.upper()
     replay_bytes = 8 * settings.replay_size * len(spec.observation.mean)
     refusals = {
+        "AMP needs one of the _amp scenes, such as --scene imitate_amp.": settings.style
+        and not spec.style,
+        "the _amp scenes need an agent of AgentType AMP, such as amp_fast.txt.": spec.style
+        and not settings.style,
         f"{name} needs continuous actions. Use ppo.txt for discrete ones.": spec.action.choices
         and settings.kind != "ppo",
         f"{name} needs finite bounds on every action. Use ppo.txt, or bound them.": (
@@ -41,7 +47,7 @@ def check_fit(spec: EnvSpec, settings: AgentSettings) -> None:
         "of one size in its observation.": own and own.relabel_share and not spec.goal_rule,
         "MemorySize cannot be used with images.": settings.memory_size and spec.observation.image,
         f"the replay buffer would take {replay_bytes / 2**30:.0f} GB, and the limit is "
-        f"{MAX_REPLAY_BYTES // 2**30}. Lower ReplayBufferSize.": settings.kind != "ppo"
+        f"{MAX_REPLAY_BYTES // 2**30}. Lower ReplayBufferSize.": not settings.on_policy
         and replay_bytes > MAX_REPLAY_BYTES,
     }
     for problem, found in refusals.items():
@@ -93,4 +99,29 @@ def initial_policy(spec: EnvSpec, settings: AgentSettings, random: np.random.Gen
     normalizer = Normalizer(space.mean, space.deviation, space.groups, settings.normalizer_clip)
     return Policy(
         actor, critic, normalizer, mean, deviation, *values, np.zeros(count, np.float32), kind
+    )
+
+
+def widened(policy: Policy, space: ObservationSpace) -> Policy:
+    """The same policy with further inputs at the end, which it ignores until it learns better."""
+    old, extra = policy.normalizer, slice(policy.feature_count, None)
+
+    def wider(network: AnyNetwork) -> Network:
+        assert isinstance(network, Network)
+        count, cut = len(space.mean[extra]), policy.feature_count * network.widths[1]
+        parameters = np.insert(network.parameters, cut, np.zeros(count * network.widths[1]))
+        return Network(
+            (network.widths[0] + count, *network.widths[1:]), network.activation, parameters
+        )
+
+    statistics = (
+        np.r_[getattr(old, name), getattr(space, name)[extra]]
+        for name in ("mean", "deviation", "groups")
+    )
+    # A long history would keep the new inputs' statistics from settling.
+    normalizer = Normalizer(
+        next(statistics), next(statistics), next(statistics), old.clip, min(old.count, 1e5)
+    )
+    return replace(
+        policy, actor=wider(policy.actor), critic=wider(policy.critic), normalizer=normalizer
     )

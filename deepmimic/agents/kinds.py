@@ -8,6 +8,7 @@ from deepmimic.agents.settings import OFF_POLICY_KINDS
 
 AGENTS: dict[str, type[RLAgent]] = {
     "ppo": PPOAgent,
+    "amp": PPOAgent,
     "pg": PGAgent,
     **dict.fromkeys(OFF_POLICY_KINDS, OffPolicyAgent),
 }

@@ -121,3 +121,18 @@ class Trace:
         for layer in range(len(self._network.kernels) - 1, 0, -1):
             slopes = self._back(slopes, layer)
         return slopes @ self._network.kernels[0][start:].T
+
+    def steepness(self) -> tuple[float, Array]:
+        """Half the summed squares of the output's gradient in the inputs, and that sum's own gradient.
+
+        For one output and ReLU, with which the network is linear around each input.
+        """
+        kernels, slopes = self._network.kernels, [np.ones_like(self.outputs)]
+        for layer in reversed(range(len(kernels))):
+            slopes.append(self._back(slopes[-1], layer))
+        carried, pieces = slopes.pop(), []
+        total = float(np.vdot(carried, carried)) / 2
+        for kernel, output in zip(kernels, self._layers[1:], strict=True):
+            pieces += [(carried.T @ slopes.pop()).ravel(), np.zeros(kernel.shape[1], np.float32)]
+            carried = (carried @ kernel) * (output > 0)
+        return total, np.concatenate(pieces)

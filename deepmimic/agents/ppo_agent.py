@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.device import Device
+from deepmimic.agents.discriminator import STYLE_FIGURES, Discriminator
 from deepmimic.agents.distributions import Categorical, Distribution, Gaussian
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.policy import terminal_range, value_range
@@ -49,6 +50,16 @@ class PPOAgent(RLAgent):
             Categorical() if space.choices else Gaussian(policy.noise_shares, settings)
         )
         self._loss = PPOLoss(policy, space, self._distribution, settings, device)
+        self._discriminator = None
+        if settings.style and (style := self.env.spec.style):
+            self._discriminator = Discriminator(
+                style,
+                settings.style,
+                settings.optimizer,
+                policy.normalizer,
+                self.communicator,
+                self.seed,
+            )
 
     def step_fields(self) -> list[tuple[Any, ...]]:
         return [
@@ -69,7 +80,10 @@ class PPOAgent(RLAgent):
         }
 
     def update(self, learn: bool) -> dict[str, float]:
-        batch, figures = self.take_batch(), dict.fromkeys(_FIGURES, math.nan)
+        batch, figures = (
+            self.take_batch(),
+            dict.fromkeys(_FIGURES + STYLE_FIGURES * bool(self._discriminator), math.nan),
+        )
         self.solver.set_schedule(self.schedule)
         if learn:
             self._distribution.begin_update()
@@ -123,6 +137,9 @@ class PPOAgent(RLAgent):
     def _learn(self, batch: Batch) -> dict[str, float]:
         settings, policy, spec, rows = self.settings, self.policy, self.env.spec, batch.rows
         inputs = policy.normalizer.normalize(batch.observations)
+        styled = self._discriminator and self._discriminator.rewrite(
+            batch, inputs, bool(spec.observation.goal_size), self.random
+        )
         values = policy.to_value(policy.critic(inputs))
         returns = lambda_returns(
             batch,
@@ -180,6 +197,7 @@ class PPOAgent(RLAgent):
             "Adv_Std": deviation,
             "Entropy": last["entropy"] / max(last["actor_count"], 1),
             "V_Mean": self._moments(values[rows])[1],
+            **(styled or {}),
         }
 
     def _steer(self, clip_fraction: float, kl: float) -> None:
@@ -196,9 +214,12 @@ class PPOAgent(RLAgent):
             self._actor.full_step_size = min(max(self._actor.full_step_size * factor, 1e-8), 1e-2)
 
     def to_arrays(self) -> dict[str, Any]:
-        return super().to_arrays() | {"actor_step_size": self._actor.full_step_size}
+        style = self._discriminator.to_arrays() if self._discriminator else {}
+        return super().to_arrays() | style | {"actor_step_size": self._actor.full_step_size}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
+        if self._discriminator:
+            self._discriminator.restore(arrays)
         if self.settings.target_kl or self.settings.target_clip_fraction >= 0:
             self._actor.full_step_size = float(arrays["actor_step_size"])

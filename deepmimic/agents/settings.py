@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.network import ACTIVATIONS
+from deepmimic.agents.network_settings import network_settings
 from deepmimic.agents.off_policy_settings import OFF_POLICY_KEYS, OffPolicySettings
+from deepmimic.agents.style_settings import STYLE_KEYS, StyleSettings
 from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import find
 
 FAST_AGENT = "agents/ppo_fast.txt"
 STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
-_NAMED_NETWORKS = {"fc_2layers_1024units": (1024, 512)}
-GYM_AGENT = "agents/ppo.txt"
+GYM_AGENT, AMP_AGENT = "agents/ppo.txt", "agents/amp_fast.txt"
 OFF_POLICY_KINDS = ("ddpg", "td3", "sac")
 _SHARED_KEYS = (
     "AgentType", "Base", "Arguments", "Activation", "Optimizer", "ValueScale", "MaxGradientNorm",
@@ -35,18 +36,10 @@ _PPO_KEYS = (
 )  # fmt: skip
 AGENT_KEYS = {
     "ppo": (*_SHARED_KEYS, *_STOCK_KEYS, *_PPO_KEYS),
+    "amp": (*_SHARED_KEYS, *_STOCK_KEYS, *_PPO_KEYS, *STYLE_KEYS),
     "pg": (*_SHARED_KEYS, *_STOCK_KEYS, "SaveReplay"),
     **dict.fromkeys(OFF_POLICY_KINDS, (*_SHARED_KEYS, *OFF_POLICY_KEYS, "SaveReplay")),
 }
-
-
-@dataclass(frozen=True)
-class NetworkSettings:
-    layers: tuple[int, ...]
-    step_size: float
-    momentum: float
-    weight_decay: float
-    max_gradient_norm: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -54,27 +47,6 @@ class Exploration:
     rate: float  # The share of actions that get noise.
     noise: float  # Its deviation, in normalized action units.
     temperature: float  # Only logged, as in the stock agent.
-
-
-def _network(fields: Fields, owner: str, step_size: float) -> NetworkSettings:
-    layers = fields.get(f"{owner}Net", "fc_2layers_1024units")
-    if isinstance(layers, str):
-        layers = _NAMED_NETWORKS.get(layers.lower())
-    if not (
-        isinstance(layers, list | tuple)
-        and len(layers) <= 8
-        and all(type(width) is int and 1 <= width <= 4096 for width in layers)
-    ):
-        raise fields.error(
-            f"{owner}Net", "fc_2layers_1024units or a list of up to 8 widths from 1 to 4096"
-        )
-    return NetworkSettings(
-        tuple(layers),
-        fields.number(f"{owner}Stepsize", step_size, 0),
-        fields.number(f"{owner}Momentum", 0.9, 0, 0.9999),
-        fields.number(f"{owner}WeightDecay", 0, 0),
-        fields.number("MaxGradientNorm", math.inf, 1e-9),
-    )
 
 
 def _exploration(fields: Fields) -> Exploration:
@@ -98,10 +70,15 @@ class AgentSettings:
         self.off_policy = (
             OffPolicySettings(fields, self.kind) if self.kind in OFF_POLICY_KINDS else None
         )
+        self.style = StyleSettings(fields) if self.kind == "amp" else None
+        self.on_policy = self.kind in ("ppo", "amp")
         self.content, self.place = fields.content, fields.place
         self.arguments: dict[str, Any] = fields.child("Arguments", {}).content
 
-        self.actor, self.critic = _network(fields, "Actor", 1e-3), _network(fields, "Critic", 1e-2)
+        self.actor, self.critic = (
+            network_settings(fields, "Actor", 1e-3),
+            network_settings(fields, "Critic", 1e-2),
+        )
         self.activation = fields.choice("Activation", ACTIVATIONS, "relu")
         self.optimizer = fields.choice("Optimizer", ["momentum", "adam"], "momentum")
         self.actor_output_scale = fields.number("ActorInitOutputScale", 1, 0)
@@ -110,7 +87,7 @@ class AgentSettings:
         self.discount = fields.number("Discount", 0.95, 0, 0.9999)
         self.td_lambda = fields.number("TDLambda", 0.95, 0, 1)
         self.update_period = fields.number("UpdatePeriod", 1, 0, 1000)
-        self.batch_size = fields.integer("BatchSize", 1024 if self.kind == "ppo" else 1, 1, 2**20)
+        self.batch_size = fields.integer("BatchSize", 1024 if self.on_policy else 1, 1, 2**20)
         self.minibatch_size = fields.integer("MiniBatchSize", 32, 1)
         self.epochs = fields.integer("Epochs", 1, 1, 1000)
         self.replay_size = fields.integer(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.encoders import AnyNetwork
-from deepmimic.agents.settings import NetworkSettings
+from deepmimic.agents.network_settings import NetworkSettings
 from deepmimic.util.communicator import Communicator, check_agreement
 from deepmimic.util.compiled import Array, kernel
 

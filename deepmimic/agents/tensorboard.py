@@ -20,7 +20,7 @@ HISTOGRAM_BINS = 60
 def _crc32c(content: Array) -> int:
     remainder = 0xFFFFFFFF
     for byte in content:
-        remainder ^= np.int64(byte)
+        remainder ^= int(byte)
         for _ in range(8):
             remainder = (remainder >> 1) ^ (0x82F63B78 * (remainder & 1))
     return remainder ^ 0xFFFFFFFF
@@ -52,7 +52,7 @@ def _histogram(values: Array) -> bytes:
     lists = _nested(6, edges[1:].astype("<f8").tobytes()) + _nested(
         7, counts.astype("<f8").tobytes()
     )
-    return b"".join(_double(field, total) for field, total in enumerate(totals, 1)) + lists
+    return b"".join(_double(field, float(total)) for field, total in enumerate(totals, 1)) + lists
 
 
 class EventWriter:

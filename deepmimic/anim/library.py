@@ -12,6 +12,8 @@ from deepmimic.util.compiled import Array, inline, routine
 from deepmimic.util.rotations import from_rotation_vector
 from deepmimic.util.vectors import add, multiply, put, quaternion_at, scale, vector_at
 
+LEAST_TURN = 0.4  # Radians. A smaller one is taken for a flaw in the seam.
+
 
 class MotionLibrary(NamedTuple):
     # One entry per clip; `first_frame` has one more.
@@ -19,6 +21,7 @@ class MotionLibrary(NamedTuple):
     length: Array
     loops: Array
     stride: Array  # Horizontal travel of one cycle.
+    turn: Array  # About Y, from one cycle to the next. Zero unless the clip plainly goes round a bend.
     chance: Array
     # One row per frame.
     times: Array
@@ -44,6 +47,17 @@ def frame_velocities(character: Character, motion: Motion) -> Array:
     return changes
 
 
+def _turn(motion: Motion) -> float:
+    first, last = Rotation.from_quat(motion.poses[[0, -1], 3:7], scalar_first=True)
+    _, y, _, w = (last * first.inv()).as_quat(canonical=True)
+    angle = 2 * math.atan2(y, w)
+    return angle if abs(angle) > LEAST_TURN else 0.0
+
+
+def draw_clips(library: MotionLibrary, count: int, random: np.random.Generator) -> Array:
+    return np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
+
+
 def build_library(character: Character, motions: list[Motion]) -> MotionLibrary:
     weights = np.array([motion.weight for motion in motions])
     return MotionLibrary(
@@ -53,6 +67,7 @@ def build_library(character: Character, motions: list[Motion]) -> MotionLibrary:
         stride=np.array(
             [(motion.poses[-1, :3] - motion.poses[0, :3]) * [1, 0, 1] for motion in motions]
         ),
+        turn=np.array([_turn(motion) for motion in motions]),
         chance=weights / weights.sum(),
         times=np.concatenate([motion.times for motion in motions]),
         poses=np.concatenate([motion.poses for motion in motions]),

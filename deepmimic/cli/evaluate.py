@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
 from deepmimic.evaluation import evaluate, largest_pushes
 from deepmimic.gym_replay import evaluate_in_gym
-from deepmimic.options import boolean, describe, number, option
+from deepmimic.util.options import boolean, describe, number, option
 
 
 @dataclass(frozen=True)
 class EvalOptions:
     episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
-    seconds: float = option(20.0, number(0.1, 3600), "their length (20)")
+    seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
     pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
     json: bool = option(False, boolean, "print one JSON object")
 

@@ -8,10 +8,21 @@ from pathlib import Path
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
 from deepmimic.gym_replay import play_in_gym
 from deepmimic.manual import drive_gym
-from deepmimic.options import boolean, describe, destination, number, option
-from deepmimic.playback import record
+from deepmimic.playback import Player, SkillPlayer, open_player, record
 from deepmimic.settings import Settings
+from deepmimic.switching import load_skills
+from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import InputError
+from deepmimic.util.options import (
+    boolean,
+    check_keys,
+    describe,
+    destination,
+    keys_of,
+    number,
+    option,
+    read_options,
+)
 from deepmimic.viewer import KEYS, watch
 
 
@@ -21,6 +32,12 @@ class PlayOptions:
     seconds: float | None = option(None, number(0.01, 3600), "how long to play (a video: 5)")
     manual: bool = option(
         False, boolean, "drive the actions yourself: with sliders, or with keys under --env"
+    )
+    skills: list[str] | None = option(
+        None, lambda given: given.words, "switch among these shipped skills, run_ files or models"
+    )
+    getups: list[str] | None = option(
+        None, lambda given: given.words, "and these after a fall (the humanoid's two)"
     )
 
 
@@ -33,20 +50,35 @@ HELP = f"""usage: deepmimic play --arg_file FILE | --model_files MODEL
 {KEYS}"""
 
 
-def run(words: Sequence[str]) -> int:
-    options, request = read_replay(PlayOptions, words)
-    video, env = options.video, request.settings.env
-    seconds = options.seconds or (5.0 if video else math.inf)
-    if options.manual and video:
-        raise InputError("--manual is live, so it cannot be used with --video")
-    if env and options.manual:
-        drive_gym(env, request.settings.rand_seed)
-    elif env:
-        play_in_gym(request, video, seconds)
-    elif video:
-        record(request, video, seconds)
+def _show(player: Player, video: Path | None, seconds: float) -> None:
+    if video:
+        record(player, video, seconds)
     else:
-        watch(request, seconds, options.manual)
+        watch(player, seconds)
+
+
+def run(words: Sequence[str]) -> int:
+    arguments = parse_command_line(words)
+    options = read_options(PlayOptions, arguments)
+    video, seconds = options.video, options.seconds or (5.0 if options.video else math.inf)
+    if options.manual and (video or options.skills):
+        raise InputError("--manual cannot be used with --video or --skills")
+    if options.skills:
+        check_keys(arguments, keys_of(PlayOptions))
+        switcher = load_skills(options.skills, options.getups)
+        print(
+            "Skills: "
+            + ", ".join(
+                f"{key} {name}" for key, name in zip("1234567890", switcher.skills, strict=False)
+            )
+        )
+        _show(SkillPlayer(switcher, not video), video, seconds)
+    elif not (request := read_replay(PlayOptions, words)[1]).settings.env:
+        _show(open_player(request, not video, options.manual), video, seconds)
+    elif options.manual:
+        drive_gym(request.settings.env, request.settings.rand_seed)
+    else:
+        play_in_gym(request, video, seconds)
     if video:
         print(f"Wrote {video}")
     return 0

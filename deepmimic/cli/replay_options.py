@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from deepmimic.options import Options, check_keys, describe, keys_of, read_options
 from deepmimic.request import KNOWN_KEYS, Request, environment_request, replay_request
 from deepmimic.settings import Settings
 from deepmimic.util.arguments import Arguments, from_values, parse_command_line
+from deepmimic.util.options import Options, check_keys, describe, keys_of, read_options
 
-SHARED_HELP = describe(Settings, ["arg_file", "model_files", "motion_file", "env", "rand_seed"])
+SHARED_HELP = describe(
+    Settings, ["arg_file", "model_files", "motion_file", "goal", "env", "rand_seed"]
+)
 
 
 def _manual_request(arguments: Arguments) -> Request:

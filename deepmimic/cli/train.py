@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from deepmimic import _IMPORTED_AT
 from deepmimic.cli import worker
 from deepmimic.cli.launcher import launch_workers
-from deepmimic.options import describe
 from deepmimic.request import training_request
 from deepmimic.settings import Settings
 from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.communicator import LAUNCH_VARIABLES
+from deepmimic.util.options import describe
 
 HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP | --env ID ...\n\n{describe(Settings)}"
 

@@ -36,7 +36,7 @@ class BatchEnv:
         return self.task.step_limit
 
     def successes(self) -> Array:
-        return np.full(self.size, np.nan)
+        return self.task.successes()
 
     def close(self) -> None:
         self.engine.close()

@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import os
-import sys
 from typing import Any
 
 import gymnasium
@@ -13,14 +11,15 @@ from deepmimic.env.gym_spaces import ActionRows, ObservationRows
 from deepmimic.records import End, EnvSpec, Step
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.resources import see_working_directory
 
 # Steps after which a test episode is cut, if the environment has no limit of its own.
 MAX_TEST_STEPS = 10_000
 
 
 def make(name: str, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
-    if ":" in name and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())  # Where a user's own module most likely is.
+    if ":" in name:
+        see_working_directory()
     options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
     try:
         return gymnasium.make(name, disable_env_checker=True, **options)

@@ -20,6 +20,7 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.quiet import silenced
 
 CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
+MARKER_COLOUR = (0.9, 0.1, 0.1, 1.0)
 CAMERA_DISTANCE = 2.6
 WINDOW_DISTANCE = 1.8  # The window's lens is wider.
 BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
@@ -55,7 +56,7 @@ class Stage:
         self._rest = np.zeros(character.velocity_size)
         self._ghost: BulletBody[BulletScene] | None = None
         self._focus: Array | None = None
-        self._text = -1
+        self._text = self._marker = -1
         self._boxes: list[int] = []
         self._paint(body, CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
@@ -114,6 +115,37 @@ class Stage:
         self._text = self.scene.call(
             "addUserDebugText", text, place, [0, 0, 0], 1.2, replaceItemUniqueId=self._text
         )
+
+    def mark(self, point: Array) -> None:
+        """Show a goal's point as a ball."""
+        if self._marker < 0:
+            ball = self.scene.call(
+                "createVisualShape", pybullet.GEOM_SPHERE, radius=0.1, rgbaColor=MARKER_COLOUR
+            )
+            self._marker = self.scene.call("createMultiBody", 0, -1, ball)
+        self.scene.call(
+            "resetBasePositionAndOrientation",
+            self._marker,
+            np.nan_to_num(point).tolist(),
+            [0, 0, 0, 1],
+        )
+
+    def clicked_ground(self) -> Array | None:
+        """Where the left button was last pressed since the last call, if that was on the ground."""
+        presses = [
+            event
+            for event in self.scene.call("getMouseEvents")
+            if event[0] == 2 and event[3] == 0 and event[4] & pybullet.KEY_WAS_TRIGGERED
+        ]
+        width, height, view, projection = self.scene.call("getDebugVisualizerCamera")[:4]
+        if not presses or not width * height:
+            return None
+        x, y = 2 * presses[-1][1] / width - 1, 1 - 2 * presses[-1][2] / height
+        ends = np.array([[x, y, -1, 1], [x, y, 0.9, 1]]) @ np.linalg.pinv(
+            np.reshape(view, (4, 4)) @ np.reshape(projection, (4, 4))
+        )
+        near, far = ends[:, :3] / ends[:, 3:]
+        return near + (far - near) * near[1] / (near[1] - far[1]) if far[1] < near[1] else None
 
     def throw_box(self, random: np.random.Generator) -> None:
         """Throw a box at the character from a random side. Only the latest few stay."""

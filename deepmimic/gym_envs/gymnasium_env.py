@@ -11,6 +11,7 @@ from deepmimic.env.engines.engine import TIME_STEP, Engine
 from deepmimic.env.tasks.reward import REWARD_TERMS
 from deepmimic.records import ACTIONS_PER_SECOND, End
 from deepmimic.request import Request, environment_request
+from deepmimic.scene_axes import SceneAxes
 from deepmimic.util.arguments import from_values
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
@@ -99,7 +100,9 @@ class _Adapter(gymnasium.Env[Array, Array]):
         observations, rewards, ends = self._env.step(action[None], self._ids)
         terminated, truncated = episode_flags(ends[0])
         terms = zip(REWARD_TERMS, np.nan_to_num(self._env.task.terms[0]).tolist(), strict=True)
-        info = {f"reward_{name}": value for name, value in terms}
+        info: dict[str, Any] = {f"reward_{name}": value for name, value in terms}
+        if director := self._env.task.director:
+            info["reward_goal"] = float(np.nan_to_num(director.goal.reward()[0]))
         return (
             self._to_observation(observations),
             float(rewards[0]),
@@ -145,6 +148,15 @@ class DeepMimicEnv(_Adapter):
         self.action_space = gymnasium.spaces.Box(
             -1, 1, self._env.spec.action.mean.shape, np.float32
         )
+
+    def set_goal(self, **values: Any) -> None:
+        """As `Controller.set_goal`. The goal then stays until the next `reset`."""
+        if not (director := self._env.task.director):
+            raise InputError("this environment has no goal")
+        director.goal.characters.mode = "live"
+        if values.get("target") is not None:
+            values["target"] = SceneAxes().point(values["target"])
+        director.command(values)
 
     def _to_action(self, action: Array) -> Array:
         return action.clip(-1, 1) * self._env.spec.action.high

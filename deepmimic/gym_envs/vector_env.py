@@ -60,12 +60,15 @@ class DeepMimicVectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
             checked_actions(actions, self.action_space.shape).clip(-1, 1) * env.spec.action.high
         )
         observations, rewards, ends = env.step(actions, np.flatnonzero(stepped))
+        terms = dict(zip(REWARD_TERMS, np.nan_to_num(env.task.terms).T, strict=True))
+        if env.task.director:
+            terms["goal"] = np.nan_to_num(env.task.director.goal.reward())
         if self._ended.any():
             observations = env.reset(np.flatnonzero(self._ended), self.np_random)
         terminated, truncated = episode_flags(ends * stepped)
         self._ended = terminated | truncated
         info: dict[str, Any] = {}
-        for name, values in zip(REWARD_TERMS, np.nan_to_num(env.task.terms).T, strict=True):
+        for name, values in terms.items():
             info |= {f"reward_{name}": values * stepped, f"_reward_{name}": stepped}
         return bounded(observations), rewards * stepped, terminated, truncated, info
 

@@ -101,6 +101,7 @@ class Run:
             lines.append(f"{self._agent.exploded} episodes exploded and were dropped.")
         model = shlex.quote(str(recorder.latest))
         env = f" --env {shlex.quote(self._settings.env)}" if self._settings.env else ""
+        env += f" --goal {shlex.quote(goal)}" if ":" in (goal := self._settings.goal or "") else ""
         lines += ["Replay the result with:", f"  {program} play --model_files {model}{env}"]
         print("\n".join(lines), flush=True)
 

@@ -62,7 +62,7 @@ def starting_policy(request: TrainingRequest) -> Policy:
 
 def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv | GymBatch:
     usual, *per_rank = ENVIRONMENTS["gym" if request.settings.env else request.settings.engine]
-    if request.agent.kind != "ppo":
+    if not request.agent.on_policy:
         usual = per_rank[
             0
         ]  # These learn from every step at once, and gain little from a wide batch.

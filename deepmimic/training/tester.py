@@ -50,7 +50,7 @@ class Tester:
     def __init__(self, request: TrainingRequest, agent: RLAgent, falls_by_phase: Array) -> None:
         self._agent, self._falls = agent, falls_by_phase
         self._names = ["Test_Return", "Test_Score", "Test_Survival"]
-        self._names += ["Test_Success"] * bool(request.settings.env)
+        self._names += ["Test_Success"] * bool(request.settings.env or request.settings.goal)
         self._cross_check = None
         if request.settings.engine != "pybullet":
             self._cross_check = CrossCheck(request, agent)

@@ -1,6 +1,7 @@
 """Finding the files that users and settings name."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,6 +58,12 @@ def find(name: str, kind: str, beside: Path | None = None, place: str = "") -> P
     ]
     hint = suggestion(Path(name).name, nearby)
     raise InputError(f"{place + ': ' if place else ''}cannot find the file {name}.{hint}")
+
+
+def see_working_directory() -> None:
+    """Let a module that the user names be imported from where it most likely is."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
 
 
 def portable_name(path: Path) -> str:

@@ -9,8 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
+from deepmimic.anim.character import HINGE, SPHERICAL, VELOCITY_SIZES, Character, Skeleton
 from deepmimic.anim.library import MotionLibrary, sample_clip
+from deepmimic.anim.poses import joint_rotations
 from deepmimic.env.tasks.reference import Playback, Reference
 from deepmimic.records import ACTIONS_PER_SECOND, ActionSpace
 from deepmimic.util.compiled import Array, kernel
@@ -64,14 +65,15 @@ def _decode_offsets(
 ) -> None:  # fmt: skip
     for env in ids:
         # A target holds for a whole action, so aim at the clip half-way through it.
-        time = playback.time[env] + 0.5 / ACTIONS_PER_SECOND
+        rate = math.sqrt(playback.pace[env])
+        time = playback.time[env] + 0.5 * rate / ACTIONS_PER_SECOND
         sample_clip(skeleton, library, playback.clip[env], time, pose, velocity)
         for body in range(1, len(skeleton.joint)):
             at, speed_at = skeleton.pose_index[body], skeleton.velocity_index[body]
             if skeleton.joint[body] == SPHERICAL:
                 offset = add(
                     vector_at(actions[env], speed_at - 6),
-                    scale(vector_at(velocity, speed_at), leads[body]),
+                    scale(vector_at(velocity, speed_at), rate * leads[body]),
                 )
                 put(
                     targets[env],
@@ -80,7 +82,7 @@ def _decode_offsets(
                 )
             elif skeleton.joint[body] == HINGE:
                 targets[env, at - 7] = (
-                    pose[at] + actions[env, speed_at - 6] + leads[body] * velocity[speed_at]
+                    pose[at] + actions[env, speed_at - 6] + rate * leads[body] * velocity[speed_at]
                 )
 
 
@@ -104,7 +106,42 @@ class OffsetActions:
         _decode_offsets(*clips, self._leads, *self._scratch, actions, ids, targets)
 
 
-ACTION_CODINGS: dict[str, Callable[[Character], ActionCoding]] = {
-    "classic-v1": ClassicActions,
-    "offset-v1": OffsetActions,
+@kernel
+def _decode_vectors(skeleton: Skeleton, actions: Array, ids: Array, targets: Array) -> None:
+    for env in ids:
+        for body in range(1, len(skeleton.joint)):
+            at, source = skeleton.pose_index[body] - 7, skeleton.velocity_index[body] - 6
+            if skeleton.joint[body] == SPHERICAL:
+                put(targets[env], at, from_rotation_vector(vector_at(actions[env], source)))
+            elif skeleton.joint[body] == HINGE:
+                targets[env, at] = actions[env, source]
+
+
+class VectorActions:
+    """Absolute targets: a rotation vector per spherical joint, an angle per hinge."""
+
+    def __init__(self, mean: Array, deviation: float) -> None:
+        ones = np.ones(len(mean))
+        self.space = ActionSpace(mean, deviation * ones, -2 * math.pi * ones, 2 * math.pi * ones)
+
+    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
+        _decode_vectors(reference.skeleton, actions, ids, targets)
+
+
+def _mean_posture(character: Character, library: MotionLibrary) -> Array:
+    turns = joint_rotations(character, library.poses)
+    return np.concatenate(
+        [
+            turns[index].mean().as_rotvec()[-VELOCITY_SIZES[character.bodies[index].joint] :]
+            for index in character.driven
+        ]
+    )
+
+
+# The last two differ only in the mean and deviation with which a policy starts.
+ACTION_CODINGS: dict[str, Callable[[Character, MotionLibrary], ActionCoding]] = {
+    "classic-v1": lambda character, _: ClassicActions(character),
+    "offset-v1": lambda character, _: OffsetActions(character),
+    "posture-v1": lambda character, library: VectorActions(_mean_posture(character, library), 0.5),
+    "vector-v1": lambda character, _: VectorActions(np.zeros(character.velocity_size - 6), math.pi),
 }

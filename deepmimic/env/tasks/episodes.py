@@ -41,6 +41,7 @@ class EpisodeRules:
     retry_share: float = 0.0  # Of early falls in training, those whose start is tried again.
     root_rotation_fails: bool = False
     random_heading: bool = False
+    follows_clip: bool = True  # If not, as under AMP, the clips give only the starts.
 
 
 def to_steps(seconds: Array) -> Array:

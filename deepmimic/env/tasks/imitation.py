@@ -1,10 +1,14 @@
 """The imitation task: follow a clip without falling."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, empty_state, place_bodies
-from deepmimic.anim.library import MotionLibrary, phase_at
+from deepmimic.anim.library import MotionLibrary, draw_clips, phase_at
+from deepmimic.env.goals.director import Director
+from deepmimic.env.goals.goal import Characters
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.observations import ObservationCoding
@@ -18,6 +22,7 @@ from deepmimic.env.tasks.reward import (
     measure_gaps,
     reward_terms,
 )
+from deepmimic.env.tasks.style import style_of
 from deepmimic.records import ACTIONS_PER_SECOND, End, EnvSpec
 from deepmimic.util.compiled import Array, kernel
 
@@ -63,12 +68,20 @@ class ImitationTask:
         rules: EpisodeRules,
         reward_weights: tuple[float, ...],
         pushes: RandomPushes | None = None,
+        direct: Callable[[Characters], Director] | None = None,
     ) -> None:
         size = len(reference.playback.time)
         self.character, self.reference, self.rules = character, reference, rules
-        self.spec = EnvSpec(observation.space, action.space)
         self.state = empty_state(character, size)
-        self.terms = np.zeros((size, len(REWARD_TERMS)))
+        self.director = direct(Characters(character, self.state, reference)) if direct else None
+        space = self.director.extend(observation.space) if self.director else observation.space
+        style = (
+            None
+            if rules.follows_clip
+            else style_of(character, reference.library, observation, len(space.mean))
+        )
+        self.spec = EnvSpec(space, action.space, style=style)
+        self.terms = np.ones((size, len(REWARD_TERMS)))
         self.gaps = np.zeros((size, 4))
         self.steps, self.step_limit = np.zeros(size, np.int64), np.ones(size, np.int64)
         self.testing, self.samples, self.progress = False, 0, 0.0
@@ -77,7 +90,7 @@ class ImitationTask:
         self._pushes = pushes
         self._weights = np.array(reward_weights) / sum(reward_weights)
         self._fall_bodies = np.array(rules.fall_bodies, np.int64)
-        self._observations = np.zeros((size, observation.size), np.float32)
+        self._observations = np.zeros((size, len(space.mean)), np.float32)
         self._targets = np.zeros((size, character.pose_size - 7))
         self._last_end = np.zeros(size, np.int64)
         self._astray_steps = np.zeros(size, np.int64)
@@ -88,14 +101,21 @@ class ImitationTask:
     ) -> tuple[Array, Array]:
         """A clip and a time in it for each episode."""
         library, playback, count = self.reference.library, self.reference.playback, len(ids)
-        clips = np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
+        clips = draw_clips(library, count, random)
+        if (
+            phases is None
+            and self.testing
+            and self.director
+            and self.director.goal.trial_phase is not None
+        ):
+            phases = np.full(count, self.director.goal.trial_phase)
         if phases is None:
             # A test of a clip that ends must leave something to perform.
             phases = random.random(count) * np.where(
                 library.loops[clips] | (not self.testing), 1.0, 0.5
             )
         times = phases * library.length[clips]
-        if self.rules.retry_share and not self.testing:
+        if self.rules.retry_share and self.rules.follows_clip and not self.testing:
             # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
             retry = self._fallen[ids] & (self.steps[ids] <= RETRY_STEPS)
             retry &= random.random(count) < self.rules.retry_share
@@ -111,7 +131,7 @@ class ImitationTask:
         """Put `state` on the clip, lifted out of the ground, at the given or random phases."""
         library, count = self.reference.library, len(ids)
         clips, times = self._draw_starts(ids, random, phases)
-        loops, lengths = library.loops[clips], library.length[clips]
+        loops, lengths = library.loops[clips] | (not self.rules.follows_clip), library.length[clips]
         yaws = random.uniform(-np.pi, np.pi, count) if self.rules.random_heading else 0.0
         self.reference.start(ids, clips, times, yaws)
 
@@ -134,6 +154,28 @@ class ImitationTask:
         self._fallen[ids] = self._exploded[ids] = False
         if self._pushes and not self.testing:
             self._pushes.reset(ids, random)
+        if self.director:
+            self.director.reset(ids, random, self.testing)
+
+    def take_over(
+        self, ids: Array, pose: Array, velocity: Array, random: np.random.Generator
+    ) -> None:
+        """Begin from a state that comes from elsewhere, with the reference turned and slid to it."""
+        self.state.pose[ids], self.state.velocity[ids] = pose, velocity
+        place_bodies(self.character.skeleton, self.state, ids)
+        self.reference.anchor(ids, self.state.pose)
+        if self.director:
+            self.director.reset(ids, random, self.testing)
+
+    def follow(self, ids: Array, pose: Array, velocity: Array) -> None:
+        """Take in the state after one action, and move the reference and the goal on."""
+        self.state.pose[:], self.state.velocity[:] = pose, velocity
+        place_bodies(self.character.skeleton, self.state, ids)
+        _find_explosions(self.state, ids, self._exploded)
+        if self.rules.follows_clip:
+            self.reference.advance(ids, self.state.pose)
+        if self.director:
+            self.director.advance(ids[~self._exploded[ids]])
 
     def push(self, ids: Array, forces: Array) -> None:
         """Write the outside forces of the coming action. A task with none leaves them alone."""
@@ -149,17 +191,17 @@ class ImitationTask:
         return self._targets
 
     def advance(self, ids: Array, pose: Array, velocity: Array, touched: Array) -> None:
-        """Take in the engine's state after one action."""
+        """`follow`, and judge the new state."""
+        self.follow(ids, pose, velocity)
+        self.steps[ids] += 1
+        self._fallen[:] = touched[:, self._fall_bodies].any(axis=1)
+        if self.rules.follows_clip:
+            self._compare(ids)
+
+    def _compare(self, ids: Array) -> None:
         state, wanted, gaps = self.state, self.reference.state, self.gaps
-        state.pose[:], state.velocity[:] = pose, velocity
-        place_bodies(self.character.skeleton, state, ids)
-        _find_explosions(state, ids, self._exploded)
-        self.reference.advance(ids, state.pose)
         reward_terms(self.character.skeleton, state, wanted, ids, self.terms)
         measure_gaps(state, wanted, ids, gaps)
-        self.steps[ids] += 1
-
-        self._fallen[:] = touched[:, self._fall_bodies].any(axis=1)
         if self.rules.root_rotation_fails:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))
             self._fallen |= half_angle_cosine < np.cos(np.pi / 4)
@@ -179,10 +221,20 @@ class ImitationTask:
 
     def observe(self, ids: Array) -> Array:
         self._observation.encode(self.state, self.reference, ids, self._observations)
+        if self.director:
+            self.director.observe(self._observations)
         return self._observations
 
     def rewards(self) -> Array:
-        return np.where(self._fallen | self._exploded, 0.0, self.terms @ self._weights)
+        rewards = self.terms @ self._weights
+        if self.director:
+            rewards += self.director.weight * (self.director.goal.reward() - rewards)
+        return np.where(self._fallen | self._exploded, 0.0, rewards)
+
+    def successes(self) -> Array:
+        """A fall spoils a goal that was met."""
+        met = self.director.goal.success() if self.director else np.nan
+        return met * (1.0 - (self._fallen | self._exploded))
 
     def ends(self) -> Array:
         ends = self._last_end * (self.steps >= self.step_limit)

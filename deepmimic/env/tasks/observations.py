@@ -157,6 +157,7 @@ BODY_ERRORS = Part(
 )
 
 OBSERVATION_CODINGS = {
+    "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
     "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
 }

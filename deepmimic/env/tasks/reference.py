@@ -1,5 +1,6 @@
 """The reference: where the clip says that each character should be."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,16 @@ from deepmimic.util.vectors import add, multiply, put, quaternion_at, rotate, ve
 
 
 class Playback(NamedTuple):
-    """Per environment: a clip and a time in it, turned about Y by `yaw`, then moved by `offset`."""
+    """Per environment: a clip and a time in it, turned about Y by `yaw`, then moved by `offset`.
+
+    At a `pace` other than 1 it travels that much faster, half by quicker steps and half by longer ones.
+    """
 
     clip: Array
     time: Array
     yaw: Array
     offset: Array
+    pace: Array
 
 
 @routine
@@ -34,6 +39,10 @@ def sample_reference(
 ) -> None:
     """Write one environment's reference, `ahead` seconds from now, in the simulation's world."""
     sample_clip(skeleton, library, playback.clip[env], playback.time[env] + ahead, pose, velocity)
+    if playback.pace[env] != 1:
+        rate = math.sqrt(playback.pace[env])
+        for index in range(len(velocity)):
+            velocity[index] *= playback.pace[env] if index == 0 or index == 2 else rate
     turn = about_y(playback.yaw[env])
     put(pose, 0, add(rotate(turn, vector_at(pose, 0)), vector_at(playback.offset[env], 0)))
     put(pose, 3, multiply(turn, quaternion_at(pose, 3)))
@@ -50,7 +59,7 @@ def _advance(
     for env in ids:
         clip, pose, velocity = playback.clip[env], state.pose[env], state.velocity[env]
         cycle = cycle_at(library, clip, playback.time[env])
-        playback.time[env] += seconds
+        playback.time[env] += seconds * math.sqrt(playback.pace[env])
         sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
         if at_once or cycle_at(library, clip, playback.time[env]) != cycle:
             x, z = (poses[env, 0], poses[env, 2]) if move else (pose[0], pose[2])
@@ -58,7 +67,9 @@ def _advance(
                 playback.yaw[env] += yaw_between(
                     quaternion_at(pose, 3), quaternion_at(poses[env], 3)
                 )
-                sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
+            elif not at_once:
+                playback.yaw[env] += library.turn[clip]
+            sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
             playback.offset[env, 0] += x - pose[0]
             playback.offset[env, 2] += z - pose[2]
             pose[0], pose[2] = x, z
@@ -77,7 +88,11 @@ class Reference:
     ) -> None:
         self.skeleton, self.library = character.skeleton, library
         self.playback = Playback(
-            np.zeros(size, np.int64), np.zeros(size), np.zeros(size), np.zeros((size, 3))
+            np.zeros(size, np.int64),
+            np.zeros(size),
+            np.zeros(size),
+            np.zeros((size, 3)),
+            np.ones(size),
         )
         self.state = empty_state(character, size)
         self._sync = sync_position, sync_heading
@@ -102,13 +117,17 @@ class Reference:
     def start(
         self, ids: Array, clips: Array | int, times: Array | float, yaws: Array | float = 0.0
     ) -> None:
-        for array, values in zip(self.playback, (clips, times, yaws, 0.0), strict=True):
+        for array, values in zip(self.playback, (clips, times, yaws, 0.0, 1.0), strict=True):
             array[ids] = values
         self._update(ids, 0.0, self.state.pose, False, False, False)
 
     def anchor(self, ids: Array, poses: Array) -> None:
         """Turn and slide the reference to where the characters stand and face."""
         self._update(ids, 0.0, poses, True, True, True)
+
+    def slide(self, ids: Array, places: Array) -> None:
+        """Take up changes to `playback`, and move the roots over the first three columns of `places`."""
+        self._update(ids, 0.0, np.ascontiguousarray(places), True, False, True)
 
     def advance(self, ids: Array, poses: Array) -> None:
         """Go on by one action. Each new cycle forgives the drift of the one before."""

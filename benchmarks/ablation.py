@@ -1,0 +1,62 @@
+"""The fast recipe with one choice at a time taken away.
+
+    python -m benchmarks.ablation [CHOICE ...] [--skills SKILL:SAMPLES ...]
+
+Each figure is the return and survival of 64 test episodes of 10 s in the vector engine, for one seed.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from deepmimic.training.logs import read_rows
+from scripts.train_skills import deepmimic
+
+CHANGES = {
+    "recipe": {},
+    "classic_observation": {"Arguments": {"observation_coding": "classic-v1"}},
+    "no_offsets": {"Arguments": {"action_coding": "posture-v1"}},
+    "fixed_step_size": {"TargetKL": 0},
+    "even_noise": {"NoiseStepsize": 0},
+    "long_episodes": {"Arguments": {"time_lim_min": 10, "retry_share": 0}},
+}
+
+
+def score(change: str, skill: str, samples: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        agent, run = Path(folder, "agent.json"), Path(folder, "run")
+        tests = {"TestEpisodes": 64, "IntOutputIters": 10**6}
+        agent.write_text(json.dumps({"Base": "ppo_fast.txt", **tests, **CHANGES[change]}))
+        flags = (
+            "--engine",
+            "vector",
+            "--agent_files",
+            agent,
+            "--max_samples",
+            samples,
+            "--output_path",
+            run,
+        )
+        deepmimic("train", "--arg_file", f"train_humanoid3d_{skill}_args.txt", *flags)
+        last = read_rows(run / "progress.csv")[-1]
+    return f"{last['Test_Score']:.2f}, {last['Test_Survival']:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("changes", nargs="*", default=list(CHANGES))
+    parser.add_argument("--skills", nargs="+", default=["walk:300000", "spinkick:700000"])
+    options = parser.parse_args()
+    for change in options.changes:
+        runs = (skill.split(":") for skill in options.skills)
+        print(
+            f"| {change} | "
+            + " | ".join(score(change, skill, int(samples)) for skill, samples in runs)
+            + " |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

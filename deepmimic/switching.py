@@ -1,0 +1,191 @@
+"""Several policies driving one character in turn."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character_file import HUMANOID
+from deepmimic.controller import Controller, File
+from deepmimic.records import ACTIONS_PER_SECOND
+from deepmimic.rehearsal import Rehearsal
+from deepmimic.request import Request, replay_request
+from deepmimic.scene_axes import SceneAxes
+from deepmimic.util.arguments import from_values
+from deepmimic.util.compiled import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.resources import DATA, search
+
+if TYPE_CHECKING:
+    from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+
+STOCK_GETUPS = ("getup_faceup", "getup_facedown")
+FALLEN = "fallen"
+SEARCH_PERIOD = 3  # Actions between rehearsals.
+# The promise that a switch needs, and how fast that falls with each second of waiting.
+WANTED_PROMISE, IMPATIENCE = 0.93, 0.06
+# Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
+HANDOVER = (0.5, 0.4)
+FALLEN_HEIGHT, FALLEN_UPRIGHTNESS = 0.35, 0.2  # Against the clip's.
+SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
+
+
+class _Skill:
+    def __init__(self, request: Request, axes: tuple[str, float], getup: bool) -> None:
+        self.controller, self.getup, self.character = (
+            Controller(request, *axes),
+            getup,
+            request.character,
+        )
+        self.loops, self.length = request.motions[0].loops, request.motions[0].length
+        self.rehearsal = Rehearsal(request, 1.0 if self.loops else 0.8 if getup else 0.3)
+        self.first_targets = request.motions[0].poses[0, 7:]
+
+
+class Switcher:
+    """Made by `load_skills`. It is used like a `Controller`, and starts with the first skill."""
+
+    def __init__(
+        self,
+        skills: dict[str, Request],
+        getups: dict[str, Request],
+        up_axis: str = "y",
+        ground_height: float = 0.0,
+    ) -> None:
+        self._axes, self.skills = SceneAxes(up_axis, ground_height), list(skills)
+        self._all = {
+            name: _Skill(request, (up_axis, ground_height), name not in skills)
+            for name, request in (getups | skills).items()
+        }
+        if not skills or not self._all[self.skills[0]].loops:
+            raise InputError(
+                "the first skill must loop, as the character returns to it after the others"
+            )
+        self.character = self._all[self.skills[0]].character
+        for name, skill in self._all.items():
+            if skill.character.bodies != self.character.bodies:
+                raise InputError(f"{name} is for another character than {self.skills[0]}")
+        self.reset()
+
+    def reset(self, time: float = 0.0) -> None:
+        self.pending: str | None = None
+        self._home = self.skills[0]
+        self._enter(self._home, time)
+
+    def controller(self, name: str) -> Controller:
+        """One skill's controller, to give it a goal."""
+        if name not in self.skills:
+            raise InputError(f"there is no skill {name!r}. Choose from {', '.join(self.skills)}.")
+        return self._all[name].controller
+
+    def switch(self, name: str) -> None:
+        """Ask for a skill. It is `pending` until a good moment, and then `current`."""
+        self.controller(name)
+        self.pending, self._waited = (
+            None if name == self.current and self._all[name].loops else name,
+            0,
+        )
+
+    def reference_state(self) -> tuple[Array, Array]:
+        return self._skill.controller.reference_state()
+
+    def spawn(
+        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: int = 0
+    ) -> "BulletBody[BulletClient]":
+        return self._skill.controller.spawn(position, heading, client)
+
+    def _enter(self, name: str, time: float) -> None:
+        self.current, self._skill, self._time, self._waited = name, self._all[name], time, 0
+        self._skill.controller.reset(time)
+        self._grace = ACTIONS_PER_SECOND // 3  # A new clip may start some way from the character.
+        self.pending = None if name == self.pending else self.pending
+        self._home = name if self._skill.loops else self._home
+
+    def _has_fallen(self, pose: Array) -> bool:
+        wanted = self._axes.inward(self.character, *self.reference_state())[0]
+        own_up, wanted_up = (
+            Rotation.from_quat([pose[3:7], wanted[3:7]], scalar_first=True).inv().apply([0, 1, 0])
+        )
+        return bool(wanted[1] - pose[1] > FALLEN_HEIGHT or own_up @ wanted_up < FALLEN_UPRIGHTNESS)
+
+    def _search(self, names: list[str], pose: Array, velocity: Array, forced: bool) -> None:
+        """Enter the best of the skills if it is promising enough."""
+        self._waited += 1
+        if forced or self._waited % SEARCH_PERIOD == 1:
+            entries = {name: self._all[name].rehearsal.best_entry(pose, velocity) for name in names}
+            name = max(entries, key=lambda name: entries[name].promise)
+            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5)
+            if forced or entries[name].promise >= wanted:
+                self._enter(name, entries[name].time)
+            elif self.current == FALLEN:
+                self._skill = self._all[name]
+
+    def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
+        """As `Controller.act`. While a switch is pending, every third call takes some tens of milliseconds."""
+        state, getups = (
+            self._axes.inward(self.character, pose, velocity),
+            [name for name, skill in self._all.items() if skill.getup],
+        )
+        self._grace -= 1
+        if getups and self.current != FALLEN and self._grace < 0 and self._has_fallen(state[0]):
+            self.current, self._skill, self._time, self._waited = (
+                FALLEN,
+                self._all[getups[0]],
+                0.0,
+                0,
+            )
+        left = math.inf if self._skill.loops else self._skill.length - self._time
+        if self.current == FALLEN:
+            late = self._time > MAX_LYING_SECONDS
+            if late or np.linalg.norm(state[1][:3]) < SETTLED_SPEED:
+                self._search(getups, *state, late)
+        elif left < HANDOVER[0]:
+            self._search([self._home], *state, left < -HANDOVER[1])
+        elif self.pending and self._skill.loops:
+            self._search([self.pending], *state, False)
+        self._time += 1 / ACTIONS_PER_SECOND
+        # Lying as a get-up begins makes the next rehearsal likelier to succeed.
+        return (
+            self._skill.first_targets.copy()
+            if self.current == FALLEN
+            else self._skill.controller.act(pose, velocity)
+        )
+
+
+def skill_requests(skills: Iterable[File] | Mapping[str, File], place: str) -> dict[str, Request]:
+    """Each is the name of a shipped policy, a `run_` argument file or a model."""
+    if isinstance(skills, str):
+        raise InputError(f"{place}: expected a list of skills, not the text {brief(skills)}")
+    named = (
+        dict(skills)
+        if isinstance(skills, Mapping)
+        else {Path(source).stem: source for source in skills}
+    )
+    requests = {}
+    for name, source in named.items():
+        file = search(f"run_humanoid3d_{source}_args.txt", "args") or source
+        key = "arg_file" if Path(file).suffix.lower() == ".txt" else "model_files"
+        requests[name] = replay_request(from_values({key: file}, place))
+    return requests
+
+
+def load_skills(
+    skills: Iterable[File] | Mapping[str, File],
+    getups: Iterable[File] | Mapping[str, File] | None = None,
+    *,
+    up_axis: str = "y",
+    ground_height: float = 0.0,
+) -> Switcher:
+    """The policies in `skills`, under their names or their files' stems, and those that follow a fall.
+
+    For the stock humanoid, `getups` defaults to the shipped ones.
+    """
+    requests = skill_requests(skills, "skills")
+    if getups is None:
+        stock = all(request.character.name == str(DATA / HUMANOID) for request in requests.values())
+        getups = STOCK_GETUPS if stock else ()
+    return Switcher(requests, skill_requests(getups, "getups"), up_axis, ground_height)
