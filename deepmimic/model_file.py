@@ -1,6 +1,8 @@
 """Policies and checkpoints on disk: a NumPy archive with a JSON header, and no pickle."""
 
+import contextlib
 import json
+import shlex
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +16,7 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, replacing
 
 FORMAT, VERSION = "deepmimic-model", 2
-LATEST_MODEL = "agent0_model.ckpt"
+LATEST_MODEL, PREVIOUS_MODEL = "agent0_model.ckpt", "agent0_previous_model.ckpt"
 MAX_SIZE = 2048 * MEGABYTE
 
 
@@ -85,6 +87,18 @@ def _read_archive(path: Path) -> Model:
     )
 
 
+def _offer(damaged: Path) -> str:
+    previous = damaged.with_name(PREVIOUS_MODEL)
+    with contextlib.suppress(*ARCHIVE_ERRORS, OSError):
+        if damaged.name == LATEST_MODEL:
+            samples, command = (
+                _read_archive(previous).record["samples"],
+                shlex.join(["cp", str(previous), str(damaged)]),
+            )
+            return f". The one before it, at {samples:,} samples, is whole. To go back to it: {command}"
+    return ""
+
+
 def load_model(path: Path) -> Model:
     """Read our format, a run folder's latest model, or a TensorFlow 1 checkpoint."""
     if path.is_dir():
@@ -103,4 +117,6 @@ def load_model(path: Path) -> Model:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except ARCHIVE_ERRORS as error:
-        raise InputError(f"{path}: not a deepmimic model, or a damaged one ({error})") from None
+        raise InputError(
+            f"{path}: not a deepmimic model, or a damaged one ({error}){_offer(path)}"
+        ) from None

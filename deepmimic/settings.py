@@ -24,6 +24,7 @@ from deepmimic.util.options import (
     text,
 )
 from deepmimic.util.resources import portable_name, search
+from deepmimic.util.watchdog import DEFAULT_TIMEOUT
 
 _SECONDS = number(0.001)
 
@@ -91,6 +92,11 @@ class Settings(GoalSettings):
         "where the learner runs: cpu, or gpu (also written cuda)",
     )
     mpi_args: str = option("", text, 'more for mpiexec, as in --mpi_args="-f hosts"')
+    rank_timeout: float = option(
+        DEFAULT_TIMEOUT,
+        number(1, 1e9),
+        "seconds that a rank waits for the others before the job fails (900)",
+    )
     output_path: Path = option(Path("output"), destination, "folder for logs and models (output)")
     int_output_path: Path | None = option(None, destination, "folder for numbered models")
     resume: bool = option(False, boolean, "continue the run in the output folder")
@@ -178,7 +184,8 @@ _NOT_SAVED = ("arg_file", "recipe", "mpi_args", "output_path", "resume", "agent_
 # The keys that mean something with --env. The rest describe the imitation task.
 RUN_KEYS = (
     "arg_file", "env", "model_files", "agent_files", "train_agents", "max_samples", "max_time", "rand_seed",
-    "num_workers", "num_envs", "device", "mpi_args", "output_path", "int_output_path", "resume",
+    "num_workers", "num_envs", "device", "mpi_args", "rank_timeout",
+    "output_path", "int_output_path", "resume",
 )  # fmt: skip
 BUDGET_KEYS = ("max_samples", "max_time")
 CODING_KEYS = ("observation_coding", "action_coding")

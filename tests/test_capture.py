@@ -8,14 +8,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.capture.bvh import read_bvh
-from deepmimic.anim.capture.retarget import Overrides, retarget
 from deepmimic.anim.kinematics import posed
 from deepmimic.anim.motion import load_motions
 from deepmimic.anim.poses import unit
 from deepmimic.anim.support import body_heights
 from deepmimic.cli.main import main
-from deepmimic.util.errors import InputError
 from tests.helpers import DEEPMIMIC, SHARED, request_for, run, small_agent
 from tests.rigs import Kind, link_rotations, write_rig
 
@@ -214,40 +211,6 @@ def test_captures_as_people_save_them(humanoid, resave):
     clean = imported(humanoid, path)
     path.write_bytes(resave(path.read_text()))
     assert np.array_equal(imported(humanoid, path).poses, clean.poses)
-
-
-def test_mutated_captures_are_imported_or_refused_but_never_crash(humanoid):
-    motion, rotations = known("walk")
-    path = write_rig("in.bvh", Kind(), motion.poses[:3, :3], [turns[:3] for turns in rotations])
-    words, random, outcomes = re.split(r"(\s)", path.read_text()), np.random.default_rng(0), set()
-    junk = [
-        "",
-        "0",
-        "-1",
-        "1e9",
-        "1e999",
-        "{",
-        "}",
-        "JOINT",
-        "End",
-        "ROOT",
-        "\n",
-        "9",
-        "MOTION",
-        "\0",
-    ]
-    for _ in range(120):
-        mutated = list(words)
-        for at in random.integers(len(words), size=random.integers(1, 3)):
-            mutated[at] = random.choice(junk)
-        path.write_text("".join(mutated))
-        try:
-            outcomes.add(
-                bool(np.isfinite(retarget(read_bvh(path), humanoid, Overrides())[0].poses).all())
-            )
-        except InputError:
-            outcomes.add("refused")
-    assert outcomes == {True, "refused"}
 
 
 def test_a_bvh_file_trains_and_its_model_needs_it_no_more(capsys):

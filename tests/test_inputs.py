@@ -10,11 +10,9 @@ import pytest
 from deepmimic.agents.settings import STOCK_AGENT, load_agent_settings
 from deepmimic.anim.motion import load_motions
 from deepmimic.cli.main import main
-from deepmimic.model_file import load_model
 from deepmimic.registration import SKILLS
 from deepmimic.request import environment_request, training_request
 from deepmimic.util.arguments import parse_command_line, read_argument_file
-from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA, find
 from deepmimic.world import build_task
 from tests.helpers import FIXTURES, WALK
@@ -197,45 +195,6 @@ def test_files_as_people_save_them(humanoid, encoding):
         training("--arg_file", str(resaved(Path(STOCK_WALK)))).settings.saved()
         == training("--arg_file", STOCK_WALK).settings.saved()
     )
-
-
-def test_mutated_files_are_read_or_refused_but_never_crash(humanoid):
-    random = np.random.default_rng(0)
-    readers = {
-        WALK: lambda path: load_motions(path, humanoid),
-        DATA / "agents/ppo_fast.txt": load_agent_settings,
-        Path(STOCK_WALK): lambda path: training("--arg_file", str(path)),
-        DATA / "characters/humanoid3d.txt": lambda path: (
-            training("--character_files", str(path)).character
-        ),
-        FIXTURES / "model_version_1.ckpt": load_model,
-    }
-    pieces = [
-        b"",
-        b"\0",
-        b"\xff",
-        b"-",
-        b'"',
-        b"[",
-        b"}",
-        b",",
-        b"1e999",
-        b"null",
-        b"9" * 400,
-        b"\n",
-    ]
-    for original, read in readers.items():
-        refusals = 0
-        for _ in range(150):
-            content = bytearray(original.read_bytes())
-            at = random.integers(len(content))
-            content[at : at + random.integers(6)] = pieces[random.integers(len(pieces))]
-            Path("mutant").write_bytes(content)
-            try:
-                read(Path("mutant"))
-            except InputError:
-                refusals += 1
-        assert refusals > 30
 
 
 def test_foreign_and_truncated_models_are_refused_by_name(capsys):

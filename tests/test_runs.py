@@ -145,6 +145,29 @@ def test_a_full_disk_leaves_the_last_model_whole(monkeypatch):
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
 
 
+def test_a_damaged_checkpoint_offers_the_one_before():
+    run(*TRAIN, *small_agent(), "--max_samples", 500)
+    os.truncate("output/agent0_model.ckpt", 5000)
+    message = run(*TRAIN, "--resume", status=2).stderr
+    assert "output/agent0_model.ckpt: not a deepmimic model" in message
+    run(*message.split("go back to it: ")[1].split())
+    run(*TRAIN, "--resume")
+    check_logs_are_whole()
+
+
+def test_a_rank_that_hangs_fails_the_job():
+    job = start(*TRAIN, *small_agent(), "--num_workers", 2)
+    wait_until(lambda: len(rows()) >= 4)  # Compiling, which could outlast the timeout, is over.
+    job.terminate()
+    job.communicate(timeout=60)
+    count, job = len(rows()), start(*TRAIN, "--resume", "--rank_timeout", 5)
+    wait_until(lambda: len(rows()) > count or job.poll())
+    os.kill(workers(job)[-1], signal.SIGSTOP)
+    assert (
+        "no word from the other ranks for 5 s" in job.communicate(timeout=60)[0] and job.returncode
+    )
+
+
 def test_a_time_budget_and_a_bar_on_a_terminal():
     ours, theirs = pty.openpty()
     command = [*TRAIN, *small_agent(), "--max_time", "1"]

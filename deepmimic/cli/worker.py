@@ -15,7 +15,7 @@ from deepmimic.request import TrainingRequest, training_request
 from deepmimic.training.run import Launch
 from deepmimic.training.start import train
 from deepmimic.util.arguments import parse_command_line
-from deepmimic.util.communicator import connect, on_every_rank
+from deepmimic.util.communicator import MpiCommunicator, connect, on_every_rank
 from deepmimic.util.errors import InputError
 
 
@@ -54,6 +54,8 @@ def work(
             checked = request or on_every_rank(
                 communicator, lambda: training_request(parse_command_line(words))
             )
+            if isinstance(communicator, MpiCommunicator):
+                communicator.watchdog.seconds = checked.settings.rank_timeout
             with threadpool_limits(1):
                 train(checked, communicator, launch)
         except InputError:

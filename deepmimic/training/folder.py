@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from deepmimic.model_file import LATEST_MODEL
+from deepmimic.model_file import LATEST_MODEL, PREVIOUS_MODEL
 from deepmimic.util.errors import InputError, note
 
 BEST_MODEL = "agent0_best_model.ckpt"
@@ -58,6 +58,7 @@ def set_aside(folder: Path, intermediate: Path | None) -> None:
     folder = folder.resolve()
     names = (
         BEST_MODEL,
+        PREVIOUS_MODEL,
         STOCK_LOG,
         PROGRESS,
         EVENTS,

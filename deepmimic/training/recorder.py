@@ -4,15 +4,16 @@ import json
 import math
 import os
 import shlex
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.model_file import LATEST_MODEL, Model, save_model
+from deepmimic.model_file import LATEST_MODEL, PREVIOUS_MODEL, Model, save_model
 from deepmimic.request import TrainingRequest
 from deepmimic.training import folder
 from deepmimic.training.logs import Logs, Row
-from deepmimic.util.files import write_text
+from deepmimic.util.files import replacing, write_text
 
 
 def _argument_lines(values: dict[str, object]) -> str:
@@ -81,6 +82,10 @@ class Recorder:
 
     def save_checkpoint(self, seconds: float) -> None:
         self.record |= {"samples": self._agent.samples, "seconds": seconds}
+        if self.latest.exists():
+            # A copy, so that there is never a moment without a latest.
+            with replacing(self._folder / PREVIOUS_MODEL) as scratch:
+                shutil.copyfile(self.latest, scratch)
         save_model(replace(self._model, training=self._agent.to_arrays()), self.latest)
 
     def draw_curve(self) -> None:

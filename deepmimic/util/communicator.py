@@ -10,6 +10,7 @@ import numpy as np
 
 from deepmimic.util.compiled import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.watchdog import Watchdog
 
 Result = TypeVar("Result")
 # What launchers set: the size under Open MPI and under MPICH, then the rank under PMIx.
@@ -48,6 +49,7 @@ class MpiCommunicator:
     def __init__(self) -> None:
         from mpi4py import MPI
 
+        self.watchdog = Watchdog()
         self._world, self._in_place = MPI.COMM_WORLD, MPI.IN_PLACE
         self.rank, self.size = self._world.rank, self._world.size
         self._crowded = False
@@ -63,14 +65,16 @@ class MpiCommunicator:
 
     def sum(self, values: Array) -> Array:
         values = np.require(values, requirements=["C", "W"])
-        self._gather_round()
-        self._world.Allreduce(self._in_place, values)
+        with self.watchdog:
+            self._gather_round()
+            self._world.Allreduce(self._in_place, values)
         return values
 
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         length = self.sum(np.array([len(content) * (self.rank == root)]))[0]
         buffer = bytearray(content if self.rank == root else int(length))
-        self._world.Bcast(buffer, root)
+        with self.watchdog:
+            self._world.Bcast(buffer, root)
         return bytes(buffer)
 
     def abort(self, status: int) -> NoReturn:

@@ -20,8 +20,10 @@ def _candidates(name: str, kind: str, beside: Path | None) -> Iterator[Path]:
     yield given
     if beside is not None:
         yield beside.parent / given
-        # The original keeps `args/` and `data/` side by side.
+        # The original keeps `args/` and `data/` side by side, and its clip lists inside the latter.
         yield beside.parent.parent / given
+        if beside.parent.parent.name == "data":
+            yield beside.parent.parent.parent / given
     inside = Path(*given.parts[1:]) if given.parts[:1] == ("data",) else given
     yield from (DATA / inside, DATA / kind / inside)
     yield from (

@@ -1,0 +1,95 @@
+"""A model of how one iteration of the fast recipe scales to more ranks than this machine has.
+
+    python -m benchmarks.ranks
+
+Compute is measured, by running one rank's share of the work alone. So are the number and size of the
+Allreduces, and their time between two real ranks. The rest is the usual model of an Allreduce:
+2 log2(n) latencies, and 2 (n - 1) / n times the bytes over one link. Waiting for slow ranks is left out.
+"""
+
+import contextlib
+import math
+import subprocess
+import sys
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from deepmimic.agents.ppo_agent import PPOAgent
+from deepmimic.cli.launcher import find_mpiexec
+from deepmimic.request import training_request
+from deepmimic.training.start import rank_environment, starting_policy
+from deepmimic.util.arguments import from_values
+from deepmimic.util.communicator import SerialCommunicator, connect
+
+NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.
+
+
+class OneOfMany(SerialCommunicator):
+    """As if all other ranks had the same data."""
+
+    def __init__(self, size):
+        self.size, self.sizes = size, []
+
+    def sum(self, values):
+        self.sizes.append(values.nbytes)
+        return values * self.size
+
+
+def one_rank(engine, ranks):
+    """Seconds of compute per sample of the whole job, then Allreduces and bytes per sample."""
+    values = {"arg_file": "run_humanoid3d_walk_args.txt", "train_agents": True, "engine": engine}
+    request, others = training_request(from_values(values, "benchmark")), OneOfMany(ranks)
+    with contextlib.closing(rank_environment(request, others)) as env:
+        agent = PPOAgent(env, starting_policy(request), request.agent, others, 0)
+        agent.set_progress(0.9)
+        agent.train()
+        others.sizes, rounds, started = (
+            [],
+            1 if engine == "pybullet" and ranks == 1 else 8,
+            time.process_time(),
+        )
+        for _ in range(rounds):
+            agent.train()
+    return np.array([time.process_time() - started, len(others.sizes), sum(others.sizes)]) / rounds
+
+
+def time_allreduces():
+    communicator, seconds = connect(), []
+    for size in (1, 125_000):
+        values, times = np.zeros(size, np.float32), []
+        for _ in range(200):
+            started = time.perf_counter()
+            communicator.sum(values)
+            times.append(time.perf_counter() - started)
+        seconds.append(np.median(times))
+    if communicator.rank == 0:
+        print(seconds[0] / 2, 500_000 / (seconds[1] - seconds[0]))
+
+
+def main():
+    command = [find_mpiexec(), "-n", "2", sys.executable, "-m", "benchmarks.ranks", "pair"]
+    memory = tuple(
+        map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
+    )
+    print(f"Shared memory: {1e6 * memory[0]:.1f} µs and {memory[1] / 1e9:.1f} GB/s")
+    for engine in ("vector", "pybullet"):
+        alone = 0.0
+        for ranks in (1, 2, 16, 64, 256):
+            compute, calls, size = one_rank(engine, ranks)
+            alone = alone or compute
+            talks = [
+                2 * calls * math.log2(ranks) * latency + 2 * (ranks - 1) / ranks * size / rate
+                for latency, rate in (memory, NETWORK)
+            ]
+            cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
+            print(
+                f"| {engine} | {ranks} | {1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB | {' | '.join(cells)} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        time_allreduces() if sys.argv[1:] == ["pair"] else main()
