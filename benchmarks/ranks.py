@@ -38,7 +38,7 @@ class OneOfMany(SerialCommunicator):
 
 
 def one_rank(engine, ranks):
-    """Seconds of compute per sample of the whole job, then Allreduces and bytes per sample."""
+    """Per iteration: seconds of compute, Allreduces, and their bytes."""
     values = {"arg_file": "run_humanoid3d_walk_args.txt", "train_agents": True, "engine": engine}
     request, others = training_request(from_values(values, "benchmark")), OneOfMany(ranks)
     with contextlib.closing(rank_environment(request, others)) as env:
@@ -85,7 +85,14 @@ def main():
             ]
             cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
             print(
-                f"| {engine} | {ranks} | {1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB | {' | '.join(cells)} |",
+                "",
+                engine,
+                ranks,
+                f"{1e3 * compute:.0f} ms",
+                f"{calls:.0f}, {size / 1e6:.1f} MB",
+                *cells,
+                "",
+                sep=" | ",
                 flush=True,
             )
 
