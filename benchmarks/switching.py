@@ -18,7 +18,7 @@ from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.goals.goal import along
 
 RATE, FEET, CHEST = 30, [5, 11], 1
-SKILLS = ["walk", "jump", "punch", "kick", "dance_b"]
+SKILLS = ["heading", "jump", "punch", "kick", "dance_b"]
 
 
 class Trial:
@@ -42,12 +42,15 @@ class Trial:
         """The seconds that it took, or None if it failed."""
         switcher, start = self.switcher, self.steps
         switcher.switch(name)
-        while switcher.pending:
+        while switcher.current != name:
             if not self.step() or self.steps - start > 6 * RATE:
                 return None
         waited = (self.steps - start) / RATE
-        steps = 4 * RATE if name in ("punch", "kick") else 3 * RATE
-        return waited if all(self.step() for _ in range(steps)) else None
+        start = self.steps
+        while self.steps - start < 3 * RATE or switcher.pending or not switcher._skill.loops:
+            if not self.step() or self.steps - start > 12 * RATE:
+                return None
+        return waited
 
     def recovers(self, random):
         self.engine.pushes[0, CHEST] = 1200 * along(np.array(random.uniform(-np.pi, np.pi)))
@@ -80,9 +83,7 @@ def main():
             old = trial.switcher.current
             new = str(random.choice([name for name in options.skills if name != old]))
             if (wait := trial.switch(new)) is None:
-                failures.append(
-                    f"{old} to {new} ({'waiting' if trial.switcher.pending else 'fell'})"
-                )
+                failures.append(f"{old} to {new} (in {trial.switcher.current})")
                 break
             waits.append(wait)
     if options.switches:

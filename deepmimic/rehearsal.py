@@ -11,6 +11,8 @@ from deepmimic.util.compiled import Array
 from deepmimic.world import build_env, fitted_policy
 
 PHASES, REHEARSED, STEPS = 48, 8, 54
+JITTER = 0.04  # m/s and rad/s.
+USUAL_REWARD = 0.72
 
 
 class Entry(NamedTuple):
@@ -38,26 +40,44 @@ class Rehearsal:
             self._policy.value(env.reset(self._ids, self._random, self._ids / PHASES))
         )
 
-    def best_entry(self, pose: Array, velocity: Array) -> Entry:
-        env, task, policy = self._env, self._env.task, self._policy
-        env.reset(self._ids, self._random, self._phases)
-        times = task.reference.playback.time.copy()
-        task.take_over(self._ids, pose, velocity, self._random)
-        observations = task.observe(self._ids)
-        ids = np.argsort(-policy.value(observations))[:REHEARSED]
-        env.engine.set_state(ids, task.state.pose, task.state.velocity)
-        promises, earned = np.full(PHASES, -np.inf), np.zeros(PHASES)
+    def _begin(self, phases: Array, pose: Array, velocities: Array) -> Array:
+        task, ids = self._env.task, self._ids[: len(phases)]
+        self._env.reset(ids, self._random, phases)
+        task.reference.start(
+            ids, 0, phases * task.reference.library.length[0]
+        )  # As a controller does.
+        task.take_over(ids, pose, velocities, self._random)
+        self._env.engine.set_state(ids, task.state.pose, task.state.velocity)
+        return task.observe(ids)
+
+    def _play(self, observations: Array, ids: Array) -> Array:
+        """The promise of each."""
+        env, policy, played = self._env, self._policy, ids
+        promises, earned = np.zeros((2, PHASES))
         while len(ids):
             observations, rewards, ends = env.step(policy.act(observations), ids)
             earned[ids] += rewards[ids]
             if len(over := ids[ends[ids] != End.RUNNING]):
+                steps, values = env.task.steps[over], policy.value(observations[over]) / self._usual
                 # The end of a clip is worth much whatever the state, so there the rewards speak.
                 values = np.where(
-                    ends[over] == End.SUCCESS,
-                    earned[over] / task.steps[over] / 0.75,
-                    policy.value(observations[over]) / self._usual,
+                    ends[over] == End.SUCCESS, earned[over] / steps / USUAL_REWARD, values
                 )
-                stood = np.isin(ends[over], (End.SUCCESS, End.TIMEOUT))
-                promises[over] = np.where(stood, values, task.steps[over] / STEPS - 1.01)
+                promises[over] = np.where(
+                    np.isin(ends[over], (End.SUCCESS, End.TIMEOUT)), values, steps / STEPS - 1.01
+                )
             ids = ids[ends[ids] == End.RUNNING]
-        return Entry(float(times[promises.argmax()]), float(promises.max()))
+        return promises[played]
+
+    def best_entry(self, pose: Array, velocity: Array, wanted: float) -> Entry:
+        """An entry that promises `wanted` is tried again from nearby states, as it may have been luck."""
+        observations = self._begin(self._phases, pose, velocity)
+        times = self._env.task.reference.playback.time.copy()
+        ids = np.argsort(-self._policy.value(observations))[:REHEARSED]
+        promises = self._play(observations, ids)
+        best, promise = ids[promises.argmax()], promises.max()
+        if promise >= wanted:
+            velocities = velocity + self._random.normal(0, JITTER, (REHEARSED, len(velocity)))
+            observations = self._begin(np.full(REHEARSED, self._phases[best]), pose, velocities)
+            promise = self._play(observations, self._ids[:REHEARSED]).mean()
+        return Entry(float(times[best]), float(promise))

@@ -27,9 +27,10 @@ STOCK_GETUPS = ("getup_faceup", "getup_facedown")
 FALLEN = "fallen"
 SEARCH_PERIOD = 3  # Actions between rehearsals.
 # The promise that a switch needs, and how fast that falls with each second of waiting.
-WANTED_PROMISE, IMPATIENCE = 0.93, 0.06
+WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
 # Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
 HANDOVER = (0.5, 0.4)
+DETOUR_AFTER = 1.5  # Seconds.
 FALLEN_HEIGHT, FALLEN_UPRIGHTNESS = 0.35, 0.2  # Against the clip's.
 SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
 
@@ -73,7 +74,8 @@ class Switcher:
 
     def reset(self, time: float = 0.0) -> None:
         self.pending: str | None = None
-        self._home = self.skills[0]
+        self._home = self.skills[0]  # The looping skill that was last asked for.
+        self._visited: list[str] = []  # On the way to the pending skill.
         self._enter(self._home, time)
 
     def controller(self, name: str) -> Controller:
@@ -103,7 +105,8 @@ class Switcher:
         self._skill.controller.reset(time)
         self._grace = ACTIONS_PER_SECOND // 3  # A new clip may start some way from the character.
         self.pending = None if name == self.pending else self.pending
-        self._home = name if self._skill.loops else self._home
+        self._visited = [*self._visited, name] if self.pending and self._skill.loops else [name]
+        self._home = name if self._skill.loops and not self.pending else self._home
 
     def _has_fallen(self, pose: Array) -> bool:
         wanted = self._axes.inward(self.character, *self.reference_state())[0]
@@ -113,16 +116,34 @@ class Switcher:
         return bool(wanted[1] - pose[1] > FALLEN_HEIGHT or own_up @ wanted_up < FALLEN_UPRIGHTNESS)
 
     def _search(self, names: list[str], pose: Array, velocity: Array, forced: bool) -> None:
-        """Enter the best of the skills if it is promising enough."""
+        """Enter the first of the skills that is promising enough or, if `forced`, the best."""
         self._waited += 1
         if forced or self._waited % SEARCH_PERIOD == 1:
-            entries = {name: self._all[name].rehearsal.best_entry(pose, velocity) for name in names}
+            wanted, entries = (
+                max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5),
+                {},
+            )
+            for name in names:
+                entries[name] = self._all[name].rehearsal.best_entry(pose, velocity, wanted)
+                if entries[name].promise >= wanted:
+                    break
             name = max(entries, key=lambda name: entries[name].promise)
-            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5)
             if forced or entries[name].promise >= wanted:
                 self._enter(name, entries[name].time)
             elif self.current == FALLEN:
                 self._skill = self._all[name]
+
+    def _head_for(
+        self, goal: str, pose: Array, velocity: Array, detour: bool, forced: bool
+    ) -> None:
+        """With `detour`, another looping skill will do as a stepping stone."""
+        others = [
+            name
+            for name in self.skills
+            if self._all[name].loops and name not in (goal, *self._visited)
+        ]
+        self.pending = goal
+        self._search([goal, *others * detour], pose, velocity, forced)
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
         """As `Controller.act`. While a switch is pending, every third call takes some tens of milliseconds."""
@@ -144,9 +165,11 @@ class Switcher:
             if late or np.linalg.norm(state[1][:3]) < SETTLED_SPEED:
                 self._search(getups, *state, late)
         elif left < HANDOVER[0]:
-            self._search([self._home], *state, left < -HANDOVER[1])
+            self._head_for(self.pending or self._home, *state, left < 0, left < -HANDOVER[1])
         elif self.pending and self._skill.loops:
-            self._search([self.pending], *state, False)
+            self._head_for(
+                self.pending, *state, self._waited > DETOUR_AFTER * ACTIONS_PER_SECOND, False
+            )
         self._time += 1 / ACTIONS_PER_SECOND
         # Lying as a get-up begins makes the next rehearsal likelier to succeed.
         return (

@@ -13,8 +13,8 @@ from deepmimic.records import ACTIONS_PER_SECOND
 from deepmimic.registration import SKILLS
 from deepmimic.request import Request, replay_request
 from deepmimic.util.arguments import from_values
-from deepmimic.util.resources import DATA
 from deepmimic.util.video import write_video
+from scripts.train_skills import full_name
 
 # Peng et al. 2018, Tables 2 and 6: return, million samples, pushes forward / sideways in newtons.
 # Pose errors in metres are from Table 3 of Peng et al. 2021.
@@ -37,8 +37,7 @@ PAPER = {
 }
 
 
-def shipped_skills() -> list[str]:
-    return [skill for skill in SKILLS if (DATA / f"policies/humanoid3d_{skill}.npz").exists()]
+GOAL_STEPS = 150
 
 
 def animate(request: Request, path: Path, size: int) -> None:
@@ -46,8 +45,9 @@ def animate(request: Request, path: Path, size: int) -> None:
     player, motion = open_player(request, window=False), request.motions[0]
     steps = round(motion.length * ACTIONS_PER_SECOND)
     pictures = []
-    for step in range(steps * 2 if motion.loops else steps + 10):
-        if step >= steps * motion.loops and step % 2 == 0:
+    first, last = (steps, 2 * steps) if motion.loops else (0, steps + 10)
+    for step in range(GOAL_STEPS if request.settings.goal else last):
+        if (step >= first or request.settings.goal) and step % 2 == 0:
             pictures.append(player.stage.picture(size, size))
         player.advance()
     player.stage.scene.close()
@@ -76,18 +76,19 @@ def table_row(skill: str, request: Request, rate: float, start_up: float) -> str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("skills", nargs="*", default=shipped_skills())
+    parser.add_argument("skills", nargs="*", default=SKILLS)
     parser.add_argument("--pictures", type=Path, help="folder for the animations")
     parser.add_argument("--size", type=int, default=200)
     parser.add_argument("--rate", type=float, default=20_000, help="samples/s, for the minutes")
     parser.add_argument("--start_up", type=float, default=10, help="seconds, for the minutes")
     options = parser.parse_args()
     for skill in options.skills:
-        arguments = from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "gallery")
+        arguments = from_values({"arg_file": f"run_{full_name(skill)}_args.txt"}, "gallery")
         request = replay_request(arguments)
         if options.pictures:
             animate(request, options.pictures / f"{skill}.gif", options.size)
-        print(table_row(skill, request, options.rate, options.start_up), flush=True)
+        if skill in PAPER:
+            print(table_row(skill, request, options.rate, options.start_up), flush=True)
 
 
 if __name__ == "__main__":

@@ -207,13 +207,13 @@ def test_the_viewer_takes_goals(display, words, action, answer):
 
 def test_skills_switch_and_a_fall_ends_in_walking():
     trial, random = (
-        Trial(deepmimic.load_skills(["walk", "jump", "punch"])),
+        Trial(deepmimic.load_skills(["target", "jump", "punch"])),
         np.random.default_rng(0),
     )
     trial.begin(random)
     assert trial.switch("jump") is not None and trial.switcher.current == "jump"
     assert trial.switch("punch") is not None and trial.switcher.current == "jump", "it hands back"
-    with pytest.raises(InputError, match="Choose from walk, jump, punch"):
+    with pytest.raises(InputError, match="Choose from target, jump, punch"):
         trial.switcher.switch("fly")
     outcomes = []
     for _ in range(3):

@@ -17,10 +17,11 @@ from deepmimic.cli.main import main
 from deepmimic.evaluation import evaluate
 from deepmimic.model_file import load_model
 from deepmimic.playback import open_player
+from deepmimic.registration import SKILLS
 from deepmimic.request import replay_request
 from deepmimic.util.arguments import from_values
 from deepmimic.util.resources import find
-from scripts.gallery import PAPER, shipped_skills
+from scripts.gallery import PAPER
 from tests.helpers import DEEPMIMIC, ROOT, WALK, environment, referee, run, wait_until
 
 RUN_WALK = "run_humanoid3d_walk_args.txt"
@@ -206,7 +207,7 @@ def test_a_thrown_box_disturbs_the_walk():
     assert final_caption(1) < final_caption(0) - 0.02
 
 
-@pytest.mark.parametrize("skill", shipped_skills())
+@pytest.mark.parametrize("skill", SKILLS)
 def test_a_shipped_policy_is_small_performs_and_says_how_it_was_made(skill):
     request = replay_request(from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "test"))
     record = request.model.record
