@@ -1,12 +1,16 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
+from deepmimic.anim.library import build_library
 from deepmimic.env.tasks.episodes import TimeLimits
+from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import MEAN_GAP
+from deepmimic.env.tasks.starts import Starts
 from deepmimic.records import End
 from deepmimic.world import build_env, build_task
 from tests.helpers import ONE, WALK, referee, request_for, stock_link_states
@@ -190,3 +194,16 @@ def test_an_early_fall_is_retried_from_the_same_place():
     assert task.reference.playback.time[0] == pytest.approx(1.2666 / 2, abs=1 / 30)
     follow(task).reset(ONE, np.random.default_rng(3))
     assert task.reference.playback.time[0] != pytest.approx(1.2666 / 2, abs=0.2)
+
+
+def test_a_long_clip_is_practised_where_it_fails(humanoid):
+    walk, ids = request_for().motions[0], np.arange(400)
+    reference = Reference(
+        humanoid, build_library(humanoid, [replace(walk, times=30 * walk.times)]), 400
+    )
+    reference.start(ids, 0, 25.0)
+    starts, random = Starts(reference, 0.8), np.random.default_rng(0)
+    _, times = starts.practise(
+        ids, ids < 3, np.full(400, 99), starts.anywhere(400, random, None, None), random
+    )
+    assert np.mean((times > 22.5) & (times < 24.7)) == pytest.approx(0.53, abs=0.08)

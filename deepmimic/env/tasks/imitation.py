@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, empty_state, place_bodies
-from deepmimic.anim.library import MotionLibrary, draw_clips, phase_at
+from deepmimic.anim.library import MotionLibrary, phase_at
 from deepmimic.env.goals.director import Director
 from deepmimic.env.goals.goal import Characters
 from deepmimic.env.tasks.actions import ActionCoding
@@ -22,16 +22,15 @@ from deepmimic.env.tasks.reward import (
     measure_gaps,
     reward_terms,
 )
+from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.style import style_of
-from deepmimic.records import ACTIONS_PER_SECOND, End, EnvSpec
+from deepmimic.records import End, EnvSpec
 from deepmimic.util.compiled import Array, kernel
 
 # Where a test counts a character as fallen even though no listed body touches the ground.
 ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
 # The original's test for a simulation that has blown up, in m/s and rad/s.
 EXPLOSION_SPEED = 100.0
-# A fall within this many steps is blamed on the start.
-RETRY_STEPS = 60
 
 
 @kernel
@@ -87,7 +86,10 @@ class ImitationTask:
         self.testing, self.samples, self.progress = False, 0, 0.0
         self._observation, self._action = observation, action
         self.falls_by_phase = np.zeros(10)  # In training. Whoever reads it may clear it.
-        self._pushes = pushes
+        self._pushes, self._starts = (
+            pushes,
+            Starts(reference, rules.retry_share * rules.follows_clip),
+        )
         self._weights = np.array(reward_weights) / sum(reward_weights)
         self._fall_bodies = np.array(rules.fall_bodies, np.int64)
         self._observations = np.zeros((size, len(space.mean)), np.float32)
@@ -100,32 +102,21 @@ class ImitationTask:
         self, ids: Array, random: np.random.Generator, phases: Array | None
     ) -> tuple[Array, Array]:
         """A clip and a time in it for each episode."""
-        library, playback, count = self.reference.library, self.reference.playback, len(ids)
-        clips = draw_clips(library, count, random)
         if (
             phases is None
             and self.testing
             and self.director
             and self.director.goal.trial_phase is not None
         ):
-            phases = np.full(count, self.director.goal.trial_phase)
-        if phases is None:
-            # A test of a clip that ends must leave something to perform.
-            phases = random.random(count) * np.where(
-                library.loops[clips] | (not self.testing), 1.0, 0.5
-            )
-        times = phases * library.length[clips]
-        if self.rules.retry_share and self.rules.follows_clip and not self.testing:
-            # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
-            retry = self._fallen[ids] & (self.steps[ids] <= RETRY_STEPS)
-            retry &= random.random(count) < self.rules.retry_share
-            clips = np.where(retry, playback.clip[ids], clips)
-            nearby = (
-                playback.time[ids]
-                - (self.steps[ids] + random.uniform(-1, 1, count)) / ACTIONS_PER_SECOND
-            )
-            times = np.where(retry, nearby.clip(0, library.length[clips]), times)
-        return clips, times
+            phases = np.full(len(ids), self.director.goal.trial_phase)
+        drawn = self._starts.anywhere(
+            len(ids), random, phases, self.rules.test_seconds * self.testing
+        )
+        return (
+            drawn
+            if self.testing
+            else self._starts.practise(ids, self._fallen[ids], self.steps[ids], drawn, random)
+        )
 
     def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> None:
         """Put `state` on the clip, lifted out of the ground, at the given or random phases."""
