@@ -101,6 +101,8 @@ def two_hosts():
 
 
 def hosts(_):
+    # The namespaces share a machine, and MPI would go round the link through its memory.
+    os.environ.update(MPIR_CVAR_NOLOCAL="1", UCX_TLS="tcp,self", FI_PROVIDER="tcp")
     with two_hosts() as (near, far):
         mpi = f"--mpi_args=-f hosts -iface wire -launcher ssh -launcher-exec {Path('enter').absolute()}"
         command = (
@@ -134,7 +136,7 @@ def hosts(_):
                     assert far_ranks(), job.stdout.read()
                     fault()
                     began = time.monotonic()
-                    assert job.wait(8 * TIMEOUT)
+                    assert job.wait(3 * TIMEOUT)
                 finally:
                     job.kill()
             seconds = time.monotonic() - began

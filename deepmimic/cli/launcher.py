@@ -8,11 +8,14 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 
 from deepmimic.settings import Settings
 from deepmimic.util.errors import InputError, note
+from deepmimic.util.watchdog import SILENCE
 
+GRACE_SECONDS = 3
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -45,6 +48,19 @@ def _environment() -> dict[str, str]:
     return environment
 
 
+def _relay_errors(job: "subprocess.Popen[bytes]") -> None:
+    """Once a rank has given up on the others, `mpiexec` may wait for ever on a host that it cannot reach."""
+    assert job.stderr is not None
+    for line in job.stderr:
+        with contextlib.suppress(OSError):
+            os.write(2, line)
+        if SILENCE.encode() in line:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                job.wait(GRACE_SECONDS)
+            if job.poll() is None:
+                os.killpg(job.pid, signal.SIGKILL)
+
+
 def launch_workers(settings: Settings, worker_words: list[str]) -> int:
     """Run the job and return its exit status.
 
@@ -67,6 +83,7 @@ def launch_workers(settings: Settings, worker_words: list[str]) -> int:
     job = subprocess.Popen(
         [*command, *worker_words],
         stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         bufsize=0,
         env=_environment(),
         start_new_session=True,
@@ -85,7 +102,10 @@ def launch_workers(settings: Settings, worker_words: list[str]) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
+    relay = threading.Thread(target=_relay_errors, args=[job], daemon=True)
+    relay.start()
     status = job.wait()
+    relay.join(GRACE_SECONDS)
     if status not in (0, 2):
         note("The job failed. --resume continues from its last checkpoint.")
     return status if status >= 0 else 128 - status

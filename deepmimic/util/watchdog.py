@@ -8,6 +8,7 @@ import time
 
 from deepmimic.util.errors import note
 
+SILENCE = "error: no word from the other ranks"
 DEFAULT_TIMEOUT = 900.0  # Seconds. It must cover compiling and the longest test.
 
 
@@ -31,5 +32,5 @@ class Watchdog:
             time.sleep(1)
             waited, last = (waited + 1) * (self._since == last < math.inf), self._since
         with contextlib.suppress(OSError):
-            note(f"error: no word from the other ranks for {self.seconds:g} s (--rank_timeout)")
+            note(f"{SILENCE} for {self.seconds:g} s (--rank_timeout)")
         os._exit(1)

@@ -50,7 +50,7 @@ class Starts:
         drawn: tuple[Array, Array],
         random: np.random.Generator,
     ) -> tuple[Array, Array]:
-        """The `drawn` starts, some of them moved to where episodes fail. `fallen` and `steps` are of those that just ended."""
+        """The `drawn` starts, some moved to where episodes fail. `fallen` and `steps` are the last episodes'."""
         if not self._retry_share:
             return drawn
         (clips, times), length, count = drawn, self._library.length, len(ids)
