@@ -206,4 +206,7 @@ def test_a_long_clip_is_practised_where_it_fails(humanoid):
     _, times = starts.practise(
         ids, ids < 3, np.full(400, 99), starts.anywhere(400, random, None, None), random
     )
-    assert np.mean((times > 22.5) & (times < 24.7)) == pytest.approx(0.53, abs=0.08)
+    assert np.mean((times > 22.5) & (times < 24.7)) == pytest.approx(0.25, abs=0.06)
+    far = reference.state.pose + 3 * np.eye(43)[2]
+    reference.advance(ids, far)
+    assert far[0, 2] - reference.state.pose[0, 2] == pytest.approx(0.15, abs=1e-3)

@@ -13,6 +13,10 @@ from deepmimic.util.compiled import Array, kernel, routine
 from deepmimic.util.rotations import about_y, yaw_between
 from deepmimic.util.vectors import add, multiply, put, quaternion_at, rotate, vector_at
 
+# A clip this long lets drift build up beyond any that short training episodes meet. So its reference
+# is dragged along, within this many metres.
+LONG_SECONDS, MAX_DRIFT = 10.0, 0.15
+
 
 class Playback(NamedTuple):
     """Per environment: a clip and a time in it, turned about Y by `yaw`, then moved by `offset`.
@@ -73,6 +77,12 @@ def _advance(
             playback.offset[env, 0] += x - pose[0]
             playback.offset[env, 2] += z - pose[2]
             pose[0], pose[2] = x, z
+        elif move and seconds and library.length[clip] > LONG_SECONDS:
+            x, z = poses[env, 0] - pose[0], poses[env, 2] - pose[2]
+            share = 1 - MAX_DRIFT / max(math.hypot(x, z), MAX_DRIFT)
+            playback.offset[env, 0] += share * x
+            playback.offset[env, 2] += share * z
+            pose[0], pose[2] = pose[0] + share * x, pose[2] + share * z
 
 
 class Reference:

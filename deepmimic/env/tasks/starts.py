@@ -3,14 +3,14 @@
 import numpy as np
 
 from deepmimic.anim.library import draw_clips
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.reference import LONG_SECONDS, Reference
 from deepmimic.records import ACTIONS_PER_SECOND
 from deepmimic.util.compiled import Array
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
 # In a clip over LONG_SECONDS, the hard part may be a small share of it. So REVISIT_SHARE of the
 # episodes start REVISIT_LEAD seconds before one of the latest REMEMBERED falls.
-LONG_SECONDS, REVISIT_SHARE, REVISIT_LEAD, REMEMBERED = 10.0, 0.5, (0.3, 2.5), 256
+REVISIT_SHARE, REVISIT_LEAD, REMEMBERED = 0.2, (0.3, 2.5), 256
 
 
 class Starts:
