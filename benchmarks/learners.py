@@ -18,12 +18,6 @@ CASES = {
     "sac": ("Pendulum-v1", {"Base": "sac.txt"}, 10_000, "return"),
     "td3": ("Pendulum-v1", {"Base": "td3.txt"}, 15_000, "return"),
     "ddpg": ("Pendulum-v1", {"Base": "ddpg.txt"}, 15_000, "return"),
-    "sac_prioritized": (
-        "Pendulum-v1",
-        {"Base": "sac.txt", "PriorityExponent": 0.6},
-        10_000,
-        "return",
-    ),
     "pg": ("Pendulum-v1", {"Base": "pg.txt"}, 60_000, "return"),
     "ppo": ("CartPole-v1", {"Base": "ppo.txt"}, 50_000, "return"),
     "recurrent": (RECALL, {"Base": "ppo_recurrent.txt"}, 20_000, "success"),
