@@ -37,7 +37,7 @@ SCENES = ("imitate", *AMP_SCENES, "kin_char")
 def _scene(argument: Argument) -> str:
     if (name := text(argument).lower()) not in SCENES:
         raise InputError(
-            f"{argument.place}: there is no scene {brief(name)} here. Choose from {', '.join(SCENES)}."
+            f"{argument.place}: --scene {brief(name)} is not a scene here. Choose from {', '.join(SCENES)}."
         )
     return name
 

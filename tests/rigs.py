@@ -34,6 +34,7 @@ class Kind:
     toes: bool = True
     helpers: bool = False  # Joints of no length, and twist joints half-way along bones.
     tail: bool = False
+    stretch: float = 0  # How much bones change in length, as when they are estimated from video.
 
 
 def link_rotations(poses):
@@ -115,7 +116,12 @@ def write_rig(path, kind, root_positions, rotations, frame_time=1 / 30):
             if parent < 0:
                 columns.append(world.apply(np.add(root_positions, [3, 0, -2])) * kind.scale)
             elif moves:
-                columns.append(np.tile(offset * (kind.positions == "replace"), (frames, 1)))
+                columns.append(
+                    np.outer(
+                        1 + kind.stretch * np.sin(np.arange(frames) + index),
+                        offset * (kind.positions == "replace"),
+                    )
+                )
             angles = (turns[parent].inv() * turns[index] if parent >= 0 else turns[index]).as_euler(
                 order, True
             )

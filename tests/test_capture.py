@@ -25,6 +25,7 @@ KINDS = {
     "posed first frame": Kind(posed_first_frame=True),
     "dummy root": Kind(dummy_root=True, scale=1000),
     "positions replace": Kind(positions="replace", dummy_root=True),
+    "stretchy": Kind(positions="replace", stretch=0.03),
     "positions add": Kind(positions="add"),
     "a pose": Kind(rest="a", clavicles=False),
     "splayed": Kind("none", 17, rest="splayed"),

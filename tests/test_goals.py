@@ -140,7 +140,7 @@ def test_a_goal_of_ones_own_trains_from_a_policy_without_one(capsys):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--scene dribble_amp", "no scene 'dribble_amp'"),
+        ("--scene dribble_amp", "'dribble_amp' is not a scene"),
         ("--goal haeding", "Did you mean heading"),
         ("--goal json:dumps", "subclass of deepmimic.Goal"),
         ("--goal strike --strike_bodies 99", "has no body 99"),

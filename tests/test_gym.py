@@ -13,7 +13,8 @@ from deepmimic.util.resources import find
 from tests.helpers import run
 
 OLD_WALK = "HumanoidDeepMimicWalkBulletEnv-v1"
-IDS = [name for name in gymnasium.registry if "DeepMimic" in name and name != "DeepMimic-v0"]
+IDS = [name for name in gym.envs.registry if "DeepMimic" in name and name != "DeepMimic-v0"]
+GOAL_SIZES = {"DeepMimicHeading-v0": 3, "DeepMimicTarget-v0": 4, "DeepMimicStrike-v0": 7}
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 
 
@@ -24,8 +25,13 @@ def test_ids_pass_both_checkers(name, monkeypatch):
         with library.make(name) as env:
             check(env.unwrapped, skip_render_check=True)
             assert (env.observation_space.shape, env.action_space.shape) == (
-                ((197,), (36,)) if "Bullet" in name else ((340,), (28,))
+                ((197,), (36,)) if "Bullet" in name else ((340 + GOAL_SIZES.get(name, 0),), (28,))
             )
+
+
+def test_the_arm_passes_the_checker():
+    with gymnasium.make("DeepMimicReach-v0") as env:
+        check_env(env.unwrapped, skip_render_check=True)
 
 
 @pytest.mark.parametrize("library", [gym, gymnasium])

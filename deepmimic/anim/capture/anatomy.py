@@ -64,7 +64,11 @@ class _Search:
         self.lengths = []
         for rows in self.placed.rig.translations:
             length = float(np.median(np.linalg.norm(rows, axis=1)))
-            self.lengths.append(length if rows.std(axis=0).max() <= 0.1 * length else 0.0)
+            self.lengths.append(
+                length
+                if np.median(np.abs(rows - np.median(rows, axis=0)), axis=0).max() <= 0.1 * length
+                else 0.0
+            )
         # From each joint's parent: the longest way down, and the longest side branch.
         self.reach, self.branch = np.zeros((2, len(rig.names)))
         for joint in reversed(range(len(rig.names))):
@@ -80,7 +84,9 @@ class _Search:
         return line
 
     def distance(self, start: int, end: int) -> float:
-        return float(np.linalg.norm(self.placed.bone(start, end), axis=1).min())
+        """Nearly the least over the motion, as a frame or two may be broken."""
+        lengths = np.sort(np.linalg.norm(self.placed.bone(start, end), axis=1))
+        return float(lengths[len(lengths) // 20])
 
     def _bones(self, chain: list[int]) -> Iterator[tuple[int, int, float, int]]:
         """Stretches that stay straight: start, end, length, and the number of joints skipped."""
@@ -91,8 +97,13 @@ class _Search:
             after = chain[last + 1 : last + 2]
             helper = after and self.lengths[after[0]] < tiny and self.rig.names[after[0]]
             helper = helper or (parts[-1] < tiny and not self.rig.names[end])
-            if parts[0] > tiny and not helper and self.distance(start, end) > 0.995 * sum(parts):
-                yield start, end, sum(parts), sum(part > tiny for part in parts) - 1
+            skipped = sum(part > tiny for part in parts) - 1
+            if (
+                parts[0] > tiny
+                and not helper
+                and (not skipped or self.distance(start, end) > 0.995 * sum(parts))
+            ):
+                yield start, end, sum(parts), skipped
 
     def _triples(self, chain: list[int]) -> list[tuple[float, tuple[int, ...]]]:
         """Two bones in a row, rated higher the longer and the more alike they are."""

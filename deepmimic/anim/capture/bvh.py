@@ -155,7 +155,9 @@ def _translations(joints: list[_Joint], table: Array) -> list[Array]:
     votes = 0.0
     for index, (axes, values) in moved.items():
         middle, offset = np.median(values, axis=0), joints[index].offset[axes]
-        if index and np.ptp(values, axis=0).max() <= 0.1 * np.linalg.norm(offset):
+        if index and np.median(np.abs(values - middle), axis=0).max() <= 0.1 * np.linalg.norm(
+            offset
+        ):
             votes += np.linalg.norm(middle - offset) - np.linalg.norm(middle)
     translations = [joint.offset[None] for joint in joints]
     for index, (axes, values) in moved.items():
