@@ -127,23 +127,23 @@ def compare(case, seeds):
 
 def walk(samples=600_000):
     """The settings of docs/gymnasium.md."""
-    env = VecNormalize(
-        make_vec_env(
-            "DeepMimicWalk-v0", 16, 0, env_kwargs={"engine": "vector", "render_mode": None}
-        ),
-        gamma=0.95,
-    )
-    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -2.3}
+
+    def copies(count, seed, engine):
+        # One unit becomes 0.5 rad, so that step sizes and noise of the usual size fit.
+        scale = {"min_action": np.float32(-6.28), "max_action": np.float32(6.28)}
+        return make_vec_env(
+            "DeepMimicWalk-v0", count, seed, env_kwargs={"engine": engine, "render_mode": None},
+            wrapper_class=gymnasium.wrappers.RescaleAction, wrapper_kwargs=scale,
+        )  # fmt: skip
+
+    env = VecNormalize(copies(16, 0, "vector"), gamma=0.95, clip_obs=5)
+    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -0.9}
     model = baselines.PPO(
-        "MlpPolicy", env, lambda left: 2e-4 * left, n_steps=128, batch_size=512, n_epochs=4, gamma=0.95,
+        "MlpPolicy", env, lambda left: 5e-4 * left, n_steps=128, batch_size=512, n_epochs=4, gamma=0.95,
         gae_lambda=0.8, clip_range=0.3, policy_kwargs=network, seed=0, device="cpu",
     )  # fmt: skip
     model.learn(samples)
-    judge = VecNormalize(
-        make_vec_env("DeepMimicWalk-v0", 4, 1, env_kwargs={"render_mode": None}),
-        training=False,
-        norm_reward=False,
-    )
+    judge = VecNormalize(copies(4, 1, "pybullet"), training=False, norm_reward=False, clip_obs=5)
     judge.obs_rms = env.obs_rms
     returns, lengths = evaluate_policy(model, judge, 16, return_episode_rewards=True)
     print(
