@@ -55,10 +55,8 @@ class Shadowed(BulletEngine):
         shadow.pose[:], shadow.velocity[:] = self.pose, self.velocity
         shadow.step(targets, ids)
         super().step(targets, ids)
-        gaps, grounded = (
-            worst_joint(self._character, self.pose[ids], shadow.pose[ids]),
-            self.touched[ids].any(axis=1),
-        )
+        gaps = worst_joint(self._character, self.pose[ids], shadow.pose[ids])
+        grounded = self.touched[ids].any(axis=1)
         self.flight += gaps[~grounded].tolist()
         self.contact += gaps[grounded].tolist()
         self.same_contacts += (self.touched == shadow.touched)[ids].all(axis=1).tolist()

@@ -32,10 +32,8 @@ def walking_states(size: int, steps: int) -> tuple[Character, Array, Array, list
     """A batch of states in mid-walk, and the targets that the policy goes on to choose."""
     request = replay_request(from_values({**WALK, "engine": "vector"}, "benchmark"))
     env, ids = build_env(request, size), np.arange(size)
-    policy, observations = (
-        fitted_policy(request, env.spec),
-        env.reset(ids, np.random.default_rng(0)),
-    )
+    policy = fitted_policy(request, env.spec)
+    observations = env.reset(ids, np.random.default_rng(0))
     for _ in range(10):
         observations = env.step(policy.act(observations), ids).observations
     pose, velocity, targets = env.engine.pose.copy(), env.engine.velocity.copy(), []
@@ -179,10 +177,8 @@ def mujoco_physics() -> Work:
     velocities[:, 3:6] = (
         Rotation.from_quat(poses[:, 3:7], scalar_first=True).inv().apply(velocities[:, 3:6])
     )
-    poses, velocities = (
-        poses[:, np.r_[:7, np.concatenate(angles)]],
-        velocities[:, np.r_[:6, np.concatenate(speeds)]],
-    )
+    poses = poses[:, np.r_[:7, np.concatenate(angles)]]
+    velocities = velocities[:, np.r_[:6, np.concatenate(speeds)]]
 
     def control(values: Array) -> Array:
         return (

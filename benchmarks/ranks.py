@@ -45,11 +45,9 @@ def one_rank(engine, ranks):
         agent = PPOAgent(env, starting_policy(request), request.agent, others, 0)
         agent.set_progress(0.9)
         agent.train()
-        others.sizes, rounds, started = (
-            [],
-            1 if engine == "pybullet" and ranks == 1 else 8,
-            time.process_time(),
-        )
+        others.sizes = []
+        rounds = 1 if engine == "pybullet" and ranks == 1 else 8
+        started = time.process_time()
         for _ in range(rounds):
             agent.train()
     return np.array([time.process_time() - started, len(others.sizes), sum(others.sizes)]) / rounds

@@ -29,10 +29,8 @@ def simulate(request: Request, seconds: float | None) -> tuple[Motion, bool]:
         else request.motions[0].length + 1
     )
     with contextlib.closing(standard_env(request, 1, seconds)) as env:
-        policy, random = (
-            fitted_policy(request, env.spec),
-            np.random.default_rng(request.settings.rand_seed),
-        )
+        policy = fitted_policy(request, env.spec)
+        random = np.random.default_rng(request.settings.rand_seed)
         observations, end = env.reset(FIRST, random, phases=np.zeros(1)), End.RUNNING
         poses = [env.engine.pose[0].copy()]
         while end == End.RUNNING:

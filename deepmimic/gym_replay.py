@@ -25,10 +25,8 @@ def evaluate_in_gym(request: Request, episodes: int) -> dict[str, float]:
     assert request.settings.env
     with contextlib.closing(GymBatch(request.settings.env, min(episodes, 8))) as env:
         env.set_mode(True)
-        policy, random = (
-            fitted_policy(request, env.spec),
-            np.random.default_rng(request.settings.rand_seed),
-        )
+        policy = fitted_policy(request, env.spec)
+        random = np.random.default_rng(request.settings.rand_seed)
         trials = run_trials(as_seen_by(policy, env), policy.act, episodes, random)
     figures = {
         "return": trials.returns.mean(),
@@ -54,10 +52,8 @@ def rendered(name: str, mode: str | None) -> Iterator[GymBatch]:
 
 def _steps(request: Request, batch: GymBatch) -> Iterator[None]:
     """Pauses after each reset and each step, for ever."""
-    policy, random = (
-        fitted_policy(request, batch.spec),
-        np.random.default_rng(request.settings.rand_seed),
-    )
+    policy = fitted_policy(request, batch.spec)
+    random = np.random.default_rng(request.settings.rand_seed)
     env = as_seen_by(policy, batch)
     for episode in itertools.count(1):
         observations, total, ends = env.reset(FIRST, random), 0.0, [End.RUNNING]

@@ -91,10 +91,8 @@ def _offer(damaged: Path) -> str:
     previous = damaged.with_name(PREVIOUS_MODEL)
     with contextlib.suppress(*ARCHIVE_ERRORS, OSError):
         if damaged.name == LATEST_MODEL:
-            samples, command = (
-                _read_archive(previous).record["samples"],
-                shlex.join(["cp", str(previous), str(damaged)]),
-            )
+            samples = _read_archive(previous).record["samples"]
+            command = shlex.join(["cp", str(previous), str(damaged)])
             return f". The one before it, at {samples:,} samples, is whole. To go back to it: {command}"
     return ""
 

@@ -135,10 +135,8 @@ class SkillPlayer:
 
     def reset(self) -> None:
         self._switcher.reset()
-        self._steps, self._tour = (
-            0,
-            itertools.cycle([*self._switcher.skills[1:], self._switcher.skills[0]]),
-        )
+        self._steps = 0
+        self._tour = itertools.cycle([*self._switcher.skills[1:], self._switcher.skills[0]])
         pose, velocity = self._switcher.reference_state()
         self._engine.set_state(FIRST, lifted(self._switcher.character, pose[None]), velocity[None])
         self.stage.show(self._engine.pose[0], simulated=True)

@@ -37,10 +37,8 @@ class SceneAxes:
         self, character: Character, pose: ArrayLike, velocity: ArrayLike
     ) -> tuple[Array, Array]:
         """A checked copy of the user's state, in our axes."""
-        pose, velocity = (
-            _checked("pose", pose, character.pose_size),
-            _checked("velocity", velocity, character.velocity_size),
-        )
+        pose = _checked("pose", pose, character.pose_size)
+        velocity = _checked("velocity", velocity, character.velocity_size)
         for body, start in character.quaternion_starts.items():
             if not (norm := np.linalg.norm(pose[start : start + 4])):
                 raise InputError(f"pose: the quaternion of {character.bodies[body].name} is zero")

@@ -37,11 +37,9 @@ SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
 
 class _Skill:
     def __init__(self, request: Request, axes: tuple[str, float], getup: bool) -> None:
-        self.controller, self.getup, self.character = (
-            Controller(request, *axes),
-            getup,
-            request.character,
-        )
+        self.controller = Controller(request, *axes)
+        self.getup = getup
+        self.character = request.character
         self.loops, self.length = request.motions[0].loops, request.motions[0].length
         self.rehearsal = Rehearsal(request, 1.0 if self.loops else 0.8 if getup else 0.3)
         self.first_targets = request.motions[0].poses[0, 7:]
@@ -87,10 +85,8 @@ class Switcher:
     def switch(self, name: str) -> None:
         """Ask for a skill. It is `pending` until a good moment, and then `current`."""
         self.controller(name)
-        self.pending, self._waited = (
-            None if name == self.current and self._all[name].loops else name,
-            0,
-        )
+        self.pending = None if name == self.current and self._all[name].loops else name
+        self._waited = 0
 
     def reference_state(self) -> tuple[Array, Array]:
         return self._skill.controller.reference_state()
@@ -119,10 +115,8 @@ class Switcher:
         """Enter the first of the skills that is promising enough or, if `forced`, the best."""
         self._waited += 1
         if forced or self._waited % SEARCH_PERIOD == 1:
-            wanted, entries = (
-                max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5),
-                {},
-            )
+            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5)
+            entries = {}
             for name in names:
                 entries[name] = self._all[name].rehearsal.best_entry(pose, velocity, wanted)
                 if entries[name].promise >= wanted:
@@ -147,18 +141,14 @@ class Switcher:
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
         """As `Controller.act`. While a switch is pending, every third call takes some tens of milliseconds."""
-        state, getups = (
-            self._axes.inward(self.character, pose, velocity),
-            [name for name, skill in self._all.items() if skill.getup],
-        )
+        state = self._axes.inward(self.character, pose, velocity)
+        getups = [name for name, skill in self._all.items() if skill.getup]
         self._grace -= 1
         if getups and self.current != FALLEN and self._grace < 0 and self._has_fallen(state[0]):
-            self.current, self._skill, self._time, self._waited = (
-                FALLEN,
-                self._all[getups[0]],
-                0.0,
-                0,
-            )
+            self.current = FALLEN
+            self._skill = self._all[getups[0]]
+            self._time = 0.0
+            self._waited = 0
         left = math.inf if self._skill.loops else self._skill.length - self._time
         if self.current == FALLEN:
             late = self._time > MAX_LYING_SECONDS

@@ -34,10 +34,8 @@ def _body_ids(request: Request, key: str) -> tuple[int, ...] | None:
 def _fall_bodies(request: Request) -> tuple[int, ...]:
     listed = _body_ids(request, "fall_contact_bodies")
     if listed is None:
-        permitted, bodies = (
-            permitted_contacts(request.character, request.motions),
-            request.character.bodies,
-        )
+        permitted = permitted_contacts(request.character, request.motions)
+        bodies = request.character.bodies
         listed = tuple(
             index for index, body in enumerate(bodies) if body.falls and not permitted[index]
         )

@@ -102,10 +102,8 @@ def test_a_joint_with_a_turned_capsule_settles():
         .replace("revolute", "spherical")
         .replace('"AttachY": -0.25', '"AttachX": 0.25, "AttachThetaZ": 1.57')
     )
-    engine, pose = (
-        BulletEngine(load_character(written("hopper.txt", content)), 1),
-        np.array([[0, 9, 0, 1, 0, 0, 0, 1, 0, 0, 0.0]]),
-    )
+    engine = BulletEngine(load_character(written("hopper.txt", content)), 1)
+    pose = np.array([[0, 9, 0, 1, 0, 0, 0, 1, 0, 0, 0.0]])
     engine.set_state(FIRST, pose, np.eye(9)[6:7])
     for _ in range(15):
         engine.step(pose[:, 7:], FIRST)

@@ -84,11 +84,9 @@ PARSERS = {
 @pytest.mark.parametrize("name", PARSERS)
 def test_mutated_files_are_read_or_refused(name):
     seed, file, read = PARSERS[name]
-    content, path, random = (
-        seed.read_bytes() if isinstance(seed, Path) else seed(),
-        Path(file),
-        np.random.default_rng(0),
-    )
+    content = seed.read_bytes() if isinstance(seed, Path) else seed()
+    path = Path(file)
+    random = np.random.default_rng(0)
     path.write_bytes(content)
     read(path)
     words, refused = re.split(rb"([\w.+-]+)", content), 0

@@ -206,10 +206,8 @@ def test_the_viewer_takes_goals(display, words, action, answer):
 
 
 def test_skills_switch_and_a_fall_ends_in_walking():
-    trial, random = (
-        Trial(deepmimic.load_skills(["target", "jump", "punch"])),
-        np.random.default_rng(0),
-    )
+    trial = Trial(deepmimic.load_skills(["target", "jump", "punch"]))
+    random = np.random.default_rng(0)
     trial.begin(random)
     assert trial.switch("jump") is not None and trial.switcher.current == "jump"
     assert trial.switch("punch") is not None and trial.switcher.current == "jump", "it hands back"

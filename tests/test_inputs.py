@@ -61,10 +61,8 @@ def test_the_command_line_wins_and_a_budget_replaces_a_budget():
 
 
 def test_the_recipe_replaces_agent_codings_and_limits_but_not_the_task():
-    stock, fast = (
-        training("--arg_file", STOCK_WALK),
-        training("--arg_file", STOCK_WALK, "--recipe", "fast"),
-    )
+    stock = training("--arg_file", STOCK_WALK)
+    fast = training("--arg_file", STOCK_WALK, "--recipe", "fast")
     assert (
         stock.agent.actor.layers,
         stock.settings.action_coding,

@@ -46,11 +46,9 @@ from tests.helpers import DEEPMIMIC, FIXTURES, run, start, wait_until
 from tests.test_runs import alive, check_logs_are_whole, rows, workers
 from tests.toy import EchoEnv, toy_agent
 
-RECALL, SPOT, REACH = (
-    "benchmarks.toy_envs:Recall-v0",
-    "benchmarks.toy_envs:Spot-v0",
-    "DeepMimicReach-v0",
-)
+RECALL = "benchmarks.toy_envs:Recall-v0"
+SPOT = "benchmarks.toy_envs:Spot-v0"
+REACH = "DeepMimicReach-v0"
 SMALL = {"ActorNet": [32, 32], "CriticNet": [32, 32]}
 QUICK = {**SMALL, "MiniBatchSize": 64, "InitSamples": 200, "WarmupSamples": 200}
 
@@ -325,10 +323,8 @@ def test_environments_start_differently_and_time_limits_are_not_failures():
 )
 def test_tensorflow_gives_numpys_outputs_and_gradients(name, base):
     network, random = gym_agent(name, base, 1).policy.critic, np.random.default_rng(0)
-    inputs, slopes = (
-        random.normal(size=(5, network.input_size)).astype("f"),
-        random.normal(size=(5, 1)).astype("f"),
-    )
+    inputs = random.normal(size=(5, network.input_size)).astype("f")
+    slopes = random.normal(size=(5, 1)).astype("f")
     inputs[:, -1] = 1
     trace = Device("tensorflow").tracer(network)(inputs)
     assert trace.outputs == pytest.approx(network(inputs), abs=1e-4)
@@ -385,10 +381,8 @@ def test_squashed_actions_match_scipy_and_finite_differences():
 
 
 def test_categorical_matches_scipy_and_finite_differences():
-    (new, old), actions = (
-        np.random.default_rng(0).normal(size=(2, 4, 3)),
-        np.array([[0], [2], [1], [2]]),
-    )
+    (new, old) = np.random.default_rng(0).normal(size=(2, 4, 3))
+    actions = np.array([[0], [2], [1], [2]])
 
     def compare(values):
         return Categorical().compare(values, old, actions)

@@ -81,10 +81,8 @@ def test_the_classic_observation_matches_pybullet():
     x, _, z = Rotation.from_quat(pose[3:7], scalar_first=True).apply([1, 0, 0])
     unturn = Rotation.from_rotvec([0, -math.atan2(-z, x), 0])
     rotations = (unturn * Rotation.from_quat(links[1])).as_quat(canonical=True, scalar_first=True)
-    places, speeds = (
-        np.c_[unturn.apply(links[0] - pose[:3]), rotations],
-        np.c_[unturn.apply(links[6]), unturn.apply(links[7])],
-    )
+    places = np.c_[unturn.apply(links[0] - pose[:3]), rotations]
+    speeds = np.c_[unturn.apply(links[6]), unturn.apply(links[7])]
     assert observation == pytest.approx(
         np.r_[0.3, pose[1], places.ravel(), speeds.ravel()], abs=1e-4
     )
@@ -158,11 +156,9 @@ def test_random_pushes_keep_to_their_settings_and_to_training():
         "min_pertrub_duration": 0.2,
         "max_perturb_duration": 0.2,
     }
-    task, forces, sizes = (
-        started(enable_rand_perturbs=True, perturb_part_ids=[1], **ranges),
-        np.zeros((1, 15, 3)),
-        [],
-    )
+    task = started(enable_rand_perturbs=True, perturb_part_ids=[1], **ranges)
+    forces = np.zeros((1, 15, 3))
+    sizes = []
     for _ in range(30):
         task.push(ONE, forces)
         sizes.append(np.linalg.norm(forces[0, 1]))

@@ -24,10 +24,8 @@ class Squashed:
 
     def __init__(self, outputs: Array, random: np.random.Generator) -> None:
         means, wanted = np.split(outputs, 2, axis=1)
-        logs, draws = (
-            wanted.clip(*LOG_DEVIATION_RANGE),
-            random.standard_normal(means.shape, np.float32),
-        )
+        logs = wanted.clip(*LOG_DEVIATION_RANGE)
+        draws = random.standard_normal(means.shape, np.float32)
         self._free, self._noise = logs == wanted, np.exp(logs) * draws
         self.actions, size = np.tanh(means + self._noise), np.abs(means + self._noise)
         # log(1 - tanh²), in a form that does not round to log 0.

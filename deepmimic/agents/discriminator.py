@@ -30,12 +30,10 @@ class Discriminator:
         communicator: Communicator,
         seed: int,
     ) -> None:
-        self._style, self._settings, self._normalizer, self._communicator = (
-            style,
-            settings,
-            normalizer,
-            communicator,
-        )
+        self._style = style
+        self._settings = settings
+        self._normalizer = normalizer
+        self._communicator = communicator
         widths = (2 * len(style.columns), *settings.network.layers, 1)
         self._network = Network.initial(
             widths, "relu", np.random.default_rng(seed), settings.output_scale
@@ -82,11 +80,10 @@ class Discriminator:
             * communicator.sum(np.array([len(pairs)]))[0]
             / settings.batch_size
         )
-        count, sums = (
-            len(range(communicator.rank, settings.batch_size, communicator.size))
-            * bool(len(pairs)),
-            np.zeros(len(_STATISTICS)),
+        count = len(range(communicator.rank, settings.batch_size, communicator.size)) * bool(
+            len(pairs)
         )
+        sums = np.zeros(len(_STATISTICS))
         for _ in range(steps):
             expert = self._pairs(
                 *map(self._normalizer.normalize, self._style.demonstrate(count, random))

@@ -46,11 +46,9 @@ class Gaussian:
     """
 
     def __init__(self, shares: Array, settings: AgentSettings) -> None:
-        self._shares, self._learned, self._bound = (
-            shares,
-            settings.learn_noise,
-            math.log(settings.noise_spread),
-        )
+        self._shares = shares
+        self._learned = settings.learn_noise
+        self._bound = math.log(settings.noise_spread)
         self._level = settings.first_exploration.noise
         self.begin_update()
 

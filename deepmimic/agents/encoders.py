@@ -119,14 +119,10 @@ class EncodedNetwork:
     def __init__(self, encoder: Encoder, head: Network, parameters: Array) -> None:
         self.encoder, self.parameters = encoder, parameters
         cut = len(parameters) - len(head.parameters)
-        self.head, self.weights = (
-            head.over(parameters[cut:]),
-            views(parameters[:cut], encoder.shapes),
-        )
-        self.shapes, self.kernels = (
-            encoder.shapes + head.shapes,
-            self.weights[::2] + self.head.kernels,
-        )
+        self.head = head.over(parameters[cut:])
+        self.weights = views(parameters[:cut], encoder.shapes)
+        self.shapes = encoder.shapes + head.shapes
+        self.kernels = self.weights[::2] + self.head.kernels
         self.input_size, self.output_size = encoder.input_size, head.output_size
 
     @classmethod

@@ -27,11 +27,9 @@ class Remembering:
             env.spec, observation=with_memory_columns(env.spec.observation, networks[0][0].width)
         )
         self._rows = np.ones((env.size, len(self.spec.observation.mean)), np.float32)
-        self.set_mode, self.full_returns, self.successes = (
-            env.set_mode,
-            env.full_returns,
-            env.successes,
-        )
+        self.set_mode = env.set_mode
+        self.full_returns = env.full_returns
+        self.successes = env.successes
 
     def reset(self, ids: Array, random: np.random.Generator) -> Array:
         self._rows[ids, : self._features] = self._env.reset(ids, random)[ids]

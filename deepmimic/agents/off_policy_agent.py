@@ -84,10 +84,8 @@ class OffPolicyAgent(RLAgent):
             correction = own.priority_correction + self.progress * (1 - own.priority_correction)
             rows, weights = self._priorities.draw(count, correction, random)
         else:
-            rows, weights = (
-                random.integers(max(buffer.size, 1), size=count),
-                np.ones(count, np.float32),
-            )
+            rows = random.integers(max(buffer.size, 1), size=count)
+            weights = np.ones(count, np.float32)
         batch = in_hindsight(buffer, rows, self.env.spec, own.relabel_share, random)
         with_actor = (self.solver.optimizers["critic"].steps + 1) % own.actor_delay == 0
         flat, errors = self._loss(batch, weights, with_actor, random)

@@ -82,18 +82,14 @@ class OffPolicyLoss:
         actions, both = drawn.actions, np.hstack([inputs, drawn.actions])
         traces = [critic(both) for critic in self._critics[: None if self._soft else 1]]
         values = np.hstack([trace.outputs for trace in traces])
-        lowest, slopes = (
-            values.argmin(axis=1, keepdims=True),
-            2 * penalty * actions / actions.shape[1],
-        )
+        lowest = values.argmin(axis=1, keepdims=True)
+        slopes = 2 * penalty * actions / actions.shape[1]
         for index, trace in enumerate(traces):
             slopes -= trace.input_gradient(
                 np.float32(policy.value_deviation) * (lowest == index), inputs.shape[1]
             )
-        gradient, entropy = (
-            actor.gradient(drawn.slopes(slopes, self.temperature)),
-            -float(drawn.log_chances.sum()),
-        )
+        gradient = actor.gradient(drawn.slopes(slopes, self.temperature))
+        entropy = -float(drawn.log_chances.sum())
         loss = penalty * np.vdot(actions, actions) / actions.shape[1] - self.temperature * entropy
         loss += add_decay(policy.actor, len(inputs) * self._settings.actor.weight_decay, gradient)
         return gradient, loss - policy.to_value(values.min(axis=1, keepdims=True)).sum(), entropy

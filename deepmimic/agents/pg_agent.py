@@ -44,11 +44,9 @@ class PGAgent(RLAgent):
 
     def _judge(self, rows: Array) -> tuple[Transitions, Array, Traced, Array]:
         """The transitions, their inputs, the critic's pass, and its normalized one-step errors."""
-        policy, discount, batch = (
-            self.policy,
-            self.settings.discount,
-            self._buffer.stored.take(rows),
-        )
+        policy = self.policy
+        discount = self.settings.discount
+        batch = self._buffer.stored.take(rows)
         inputs, following = map(policy.normalizer.normalize, (batch.observations, batch.following))
         later = terminal_values(
             batch.ends,

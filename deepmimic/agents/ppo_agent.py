@@ -80,10 +80,8 @@ class PPOAgent(RLAgent):
         }
 
     def update(self, learn: bool) -> dict[str, float]:
-        batch, figures = (
-            self.take_batch(),
-            dict.fromkeys(_FIGURES + STYLE_FIGURES * bool(self._discriminator), math.nan),
-        )
+        batch = self.take_batch()
+        figures = dict.fromkeys(_FIGURES + STYLE_FIGURES * bool(self._discriminator), math.nan)
         self.solver.set_schedule(self.schedule)
         if learn:
             self._distribution.begin_update()

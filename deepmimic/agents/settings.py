@@ -75,10 +75,8 @@ class AgentSettings:
         self.content, self.place = fields.content, fields.place
         self.arguments: dict[str, Any] = fields.child("Arguments", {}).content
 
-        self.actor, self.critic = (
-            network_settings(fields, "Actor", 1e-3),
-            network_settings(fields, "Critic", 1e-2),
-        )
+        self.actor = network_settings(fields, "Actor", 1e-3)
+        self.critic = network_settings(fields, "Critic", 1e-2)
         self.activation = fields.choice("Activation", ACTIVATIONS, "relu")
         self.optimizer = fields.choice("Optimizer", ["momentum", "adam"], "momentum")
         self.actor_output_scale = fields.number("ActorInitOutputScale", 1, 0)

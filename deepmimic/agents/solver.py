@@ -128,7 +128,5 @@ class Solver:
         for name, optimizer in self.optimizers.items():
             # After a change of method the old moments mean nothing.
             if np.shape(arrays.get(f"{name}_moments", 0)) == optimizer.moments.shape:
-                optimizer.moments[:], optimizer.steps = (
-                    arrays[f"{name}_moments"],
-                    int(arrays[f"{name}_steps"]),
-                )
+                optimizer.moments[:] = arrays[f"{name}_moments"]
+                optimizer.steps = int(arrays[f"{name}_steps"])

@@ -25,11 +25,9 @@ def _convolve(encoder: Convolutions, weights: list[Tensor], inputs: Tensor) -> T
 
 def _recur(encoder: Recurrence, weights: list[Tensor], inputs: Tensor) -> Tensor:
     """A row whose flag is 0 goes on from the row before, so gradients flow back through time."""
-    features, rows, fresh = (
-        inputs[:, : encoder.features],
-        tf.range(tf.shape(inputs)[0]),
-        inputs[:, -1] > 0.5,
-    )
+    features = inputs[:, : encoder.features]
+    rows = tf.range(tf.shape(inputs)[0])
+    fresh = inputs[:, -1] > 0.5
     starts, sequence = tf.boolean_mask(rows, fresh), tf.cumsum(tf.cast(fresh, tf.int32)) - 1
     times = rows - tf.gather(starts, sequence)
     # (time, sequence). Past its end a sequence runs into the next, and that part is never read.

@@ -49,10 +49,8 @@ class TransitionBuffer:
         rows = (self._next + np.arange(len(new.ends))) % self.capacity
         for column, values in zip(self.stored, new, strict=True):
             column[rows] = values
-        self._next, self.size = (
-            (self._next + len(rows)) % self.capacity,
-            min(self.size + len(rows), self.capacity),
-        )
+        self._next = (self._next + len(rows)) % self.capacity
+        self.size = min(self.size + len(rows), self.capacity)
         return rows
 
     def _release(self, env: int) -> Array:

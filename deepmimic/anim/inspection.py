@@ -13,13 +13,11 @@ from deepmimic.anim.support import body_heights
 from deepmimic.util.compiled import Array
 
 # Beyond these a clip is worth mending: radians, metres, metres, rad/s and m/s.
-MAX_SEAM_ANGLE, MAX_SEAM_HEIGHT, MAX_DEPTH, MAX_JOINT_SPEED, MAX_ROOT_SPEED = (
-    0.2,
-    0.03,
-    0.03,
-    40.0,
-    13.0,
-)
+MAX_SEAM_ANGLE = 0.2
+MAX_SEAM_HEIGHT = 0.03
+MAX_DEPTH = 0.03
+MAX_JOINT_SPEED = 40.0
+MAX_ROOT_SPEED = 13.0
 
 
 class Worst(NamedTuple):
@@ -47,10 +45,8 @@ def inspect(character: Character, motion: Motion) -> Findings:
         (turns[0].inv() * turns[1]).magnitude()
         for turns in joint_rotations(character, motion.poses[[0, -1]])
     ]
-    velocities, starts = (
-        frame_velocities(character, motion),
-        character.skeleton.velocity_index.clip(3),
-    )
+    velocities = frame_velocities(character, motion)
+    starts = character.skeleton.velocity_index.clip(3)
     spins = [
         np.linalg.norm(velocities[:, start:end], axis=1)
         for start, end in itertools.pairwise(starts)

@@ -69,11 +69,9 @@ def _shape(collision: Element, path: Path, place: str, scale: float, unturn: Rot
     if kind == "sphere":
         radius, half = size("radius")[0], ORIGIN
     elif kind in ("capsule", "cylinder"):
-        radius, half, rotation = (
-            size("radius")[0],
-            (0.0, size("length")[0] / 2, 0.0),
-            rotation * _Y_TO_Z,
-        )
+        radius = size("radius")[0]
+        half = (0.0, size("length")[0] / 2, 0.0)
+        rotation = rotation * _Y_TO_Z
         if kind == "cylinder":  # The capsule or, for a disc, the box that it fills.
             reach = half[1]
             kind, radius, half = (

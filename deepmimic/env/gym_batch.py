@@ -33,10 +33,8 @@ class GymBatch:
     def __init__(self, name: str, size: int, render_mode: str | None = None) -> None:
         self.envs, self.size = [make(name, render_mode) for _ in range(size)], size
         first = self.envs[0]
-        self._observation, self._action = (
-            ObservationRows(first.observation_space, name),
-            ActionRows(first.action_space, name),
-        )
+        self._observation = ObservationRows(first.observation_space, name)
+        self._action = ActionRows(first.action_space, name)
         achieved, wanted = self._observation.goal_sizes
         has_goals = 0 < achieved == wanted and first.has_wrapper_attr("compute_reward")
         self.spec = EnvSpec(
@@ -47,10 +45,8 @@ class GymBatch:
         )
         self._rows = np.zeros((size, len(self.spec.observation.mean)), np.float32)
         self._steps, self._successes = [0] * size, np.full(size, np.nan)
-        self._endless, self._step_limit = (
-            not (first.spec and first.spec.max_episode_steps),
-            math.inf,
-        )
+        self._endless = not (first.spec and first.spec.max_episode_steps)
+        self._step_limit = math.inf
 
     def _ask(self, method: str, achieved: Array, wanted: Array) -> Array:
         """Goal environments should take whole batches, but not all do. `info` is always empty."""
@@ -81,10 +77,8 @@ class GymBatch:
             )
             self._observation.write(observation, self._rows[env])
             self._steps[env] += 1
-            rewards[env], self._successes[env] = (
-                np.ravel(reward)[0],
-                info.get("is_success", self._successes[env]),
-            )
+            rewards[env] = np.ravel(reward)[0]
+            self._successes[env] = info.get("is_success", self._successes[env])
             if not math.isfinite(rewards[env] + self._rows[env].sum()):
                 rewards[env], ends[env] = 0, End.EXPLODED
             elif terminated:

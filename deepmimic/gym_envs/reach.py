@@ -80,10 +80,8 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         return self._observe(), {}
 
     def step(self, action: Array) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        scene, aim = (
-            self._scene,
-            (self._hand + STRIDE * np.clip(action, -1, 1)).clip(LOW - 0.1, HIGH + 0.1),
-        )
+        scene = self._scene
+        aim = (self._hand + STRIDE * np.clip(action, -1, 1)).clip(LOW - 0.1, HIGH + 0.1)
         angles = scene.call("calculateInverseKinematics", self._arm, HAND, aim.tolist())
         scene.call(
             "setJointMotorControlArray",

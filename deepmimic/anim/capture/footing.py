@@ -79,10 +79,8 @@ def _reach(
     )
     # Near a straight leg a millimetre is degrees at the knee, which would snap.
     bend = old + ndimage.gaussian_filter1d(new - old, blur, axis=0, mode="nearest")
-    line, span = (
-        unit(goal - hip),
-        np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend.clip(0, 3.1))),
-    )
+    line = unit(goal - hip)
+    span = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend.clip(0, 3.1)))
     along = (thigh**2 - shin**2 + span**2) / (2 * span)
     upper = along * line + np.sqrt(np.maximum(thigh**2 - along**2, 0)) * unit(np.cross(hinge, line))
     return limb_frames(upper, span * line - upper, np.cross(line, np.cross(hinge, line)))

@@ -132,10 +132,8 @@ class BulletBody(Generic[Scene]):
             "resetBasePositionAndOrientation", self.id, pose[:3].tolist(), pose[3:7].tolist()
         )
         self.scene.call("resetBaseVelocity", self.id, velocity[:3].tolist(), velocity[3:6].tolist())
-        angles, speeds = (
-            self._split(pose[7:], self._pose_slices),
-            self._split(velocity[6:], self._speed_slices),
-        )
+        angles = self._split(pose[7:], self._pose_slices)
+        speeds = self._split(velocity[6:], self._speed_slices)
         self.scene.call("resetJointStatesMultiDof", self.id, self.joints, angles, speeds)
 
     def get(self, pose: Array, velocity: Array) -> None:

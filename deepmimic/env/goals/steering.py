@@ -33,10 +33,8 @@ def _change_clip(reference: Reference, env: int, clip: int) -> None:
             0.03 * (library.velocities[frames, 6:] - now.velocity[env, 6:]),
         ]
     )
-    reference.playback.clip[env], reference.playback.time[env] = (
-        clip,
-        library.times[frames][np.square(gaps).sum(axis=1).argmin()],
-    )
+    reference.playback.clip[env] = clip
+    reference.playback.time[env] = library.times[frames][np.square(gaps).sum(axis=1).argmin()]
 
 
 def steer(characters: Characters, ids: Array, directions: Array, speeds: Array | None) -> None:

@@ -74,10 +74,8 @@ class Strike(Goal):
 
     def advance(self, ids: Array) -> None:
         # A foot moves further in one action than the target is wide, so its path counts.
-        start, path = (
-            self._last[ids] - self._points[ids, None],
-            self._strikers()[ids] - self._last[ids],
-        )
+        start = self._last[ids] - self._points[ids, None]
+        path = self._strikers()[ids] - self._last[ids]
         share = (-np.sum(start * path, axis=2) / (np.sum(path * path, axis=2) + 1e-12)).clip(0, 1)
         distance = np.linalg.norm(start + share[..., None] * path, axis=2).min(axis=1)
         self._nearest[ids] = np.minimum(self._nearest[ids], distance)

@@ -39,10 +39,8 @@ class Pace:
         self._characters, self._settings = characters, settings
         least, most = settings.rand_target_time_min, settings.rand_target_time_max
         self._pause = sorted((least or most or usual_pause[0], most or least or usual_pause[1]))
-        least, most = (
-            settings.tar_speed_min or settings.tar_speed,
-            settings.tar_speed_max or settings.tar_speed,
-        )
+        least = settings.tar_speed_min or settings.tar_speed
+        most = settings.tar_speed_max or settings.tar_speed
         self._natural = clip_speeds(characters.reference.library)
         self._ranges = np.outer(self._natural, PACES)  # Per clip.
         if least or most:
@@ -91,10 +89,8 @@ class Pace:
     def reward(self, directions: Array) -> Array:
         forward, velocity = along(directions), self._characters.velocity * [1, 0, 1]
         progress = np.einsum("ij,ij->i", forward, velocity)
-        shortfall, sideways = (
-            self.speed - progress,
-            np.einsum("ij,ij->i", velocity, velocity) - progress**2,
-        )
+        shortfall = self.speed - progress
+        sideways = np.einsum("ij,ij->i", velocity, velocity) - progress**2
         if self._settings.enable_min_tar_vel:
             shortfall = np.maximum(shortfall, 0)
         return np.exp(-self._settings.vel_reward_scale * (shortfall**2 + sideways / 2))
@@ -168,10 +164,8 @@ class Target(Goal):
     def __init__(self, characters: Characters, settings: GoalSettings) -> None:
         super().__init__(characters)
         self._settings, self.pace = settings, Pace(characters, settings, (3, 6))
-        self._points, self._reached = (
-            np.zeros((characters.count, 3)),
-            np.zeros(characters.count, bool),
-        )
+        self._points = np.zeros((characters.count, 3))
+        self._reached = np.zeros(characters.count, bool)
 
     def _place(self, ids: Array) -> None:
         characters, count = self.characters, len(ids)
@@ -183,10 +177,8 @@ class Target(Goal):
         ) * characters.random.uniform(reach[0], reach[1], (count, 1))
         if characters.mode == "live":
             offsets = 3 * along(travel_direction(characters)[ids])
-        self._points[ids], self._reached[ids] = (
-            characters.position[ids] * [1, 0, 1] + offsets,
-            False,
-        )
+        self._points[ids] = characters.position[ids] * [1, 0, 1] + offsets
+        self._reached[ids] = False
 
     def _bearing(self) -> tuple[Array, Array]:
         offsets = self._points - self.characters.position

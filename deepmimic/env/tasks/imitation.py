@@ -86,10 +86,8 @@ class ImitationTask:
         self.testing, self.samples, self.progress = False, 0, 0.0
         self._observation, self._action = observation, action
         self.falls_by_phase = np.zeros(10)  # In training. Whoever reads it may clear it.
-        self._pushes, self._starts = (
-            pushes,
-            Starts(reference, rules.retry_share * rules.follows_clip),
-        )
+        self._pushes = pushes
+        self._starts = Starts(reference, rules.retry_share * rules.follows_clip)
         self._weights = np.array(reward_weights) / sum(reward_weights)
         self._fall_bodies = np.array(rules.fall_bodies, np.int64)
         self._observations = np.zeros((size, len(space.mean)), np.float32)
@@ -134,10 +132,8 @@ class ImitationTask:
         if self.testing:
             seconds, hold = np.full(count, self.rules.test_seconds), 0.0
         else:
-            seconds, hold = (
-                self.rules.limits.draw(count, self.samples, self.progress, random),
-                self.rules.hold_end,
-            )
+            seconds = self.rules.limits.draw(count, self.samples, self.progress, random)
+            hold = self.rules.hold_end
         remaining = np.where(loops, np.inf, lengths + hold - times)
         self.step_limit[ids] = to_steps(np.minimum(seconds, remaining))
         self._last_end[ids] = np.where(remaining <= seconds, End.SUCCESS, End.TIMEOUT)

@@ -109,10 +109,8 @@ def _body_errors(state: State, reference: State, ids: Array, out: Array, start: 
     """
     for env in ids:
         row, pose, wanted, at = out[env], state.pose[env], reference.pose[env], start
-        unturn, shift = (
-            inverse(quaternion_at(pose, 3)),
-            (wanted[0] - pose[0], 0.0, wanted[2] - pose[2]),
-        )
+        unturn = inverse(quaternion_at(pose, 3))
+        shift = (wanted[0] - pose[0], 0.0, wanted[2] - pose[2])
         for index in range(state.bodies.shape[1]):
             body, goal = state.bodies[env, index], reference.bodies[env, index]
             gap = subtract(vector_at(goal, CENTER), vector_at(body, CENTER))

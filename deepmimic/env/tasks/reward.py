@@ -50,10 +50,8 @@ def reward_terms(
             + 0.01 * squared_distance(vector_at(velocity, 0), vector_at(wanted_velocity, 0))
             + 0.001 * root_spin
         )
-        angles, spins = (
-            skeleton.reward_weight[0] * dot(turn, turn),
-            skeleton.reward_weight[0] * root_spin,
-        )
+        angles = skeleton.reward_weight[0] * dot(turn, turn)
+        spins = skeleton.reward_weight[0] * root_spin
         for body in range(1, len(skeleton.joint)):
             at, weight = skeleton.pose_index[body], skeleton.reward_weight[body]
             if skeleton.joint[body] == SPHERICAL:

@@ -15,11 +15,9 @@ REVISIT_SHARE, REVISIT_LEAD, REMEMBERED = 0.2, (0.3, 2.5), 256
 
 class Starts:
     def __init__(self, reference: Reference, retry_share: float) -> None:
-        self._library, self._playback, self._retry_share = (
-            reference.library,
-            reference.playback,
-            retry_share,
-        )
+        self._library = reference.library
+        self._playback = reference.playback
+        self._retry_share = retry_share
         self._falls = np.zeros((0, 2))  # Clip and time.
 
     def anywhere(

@@ -17,11 +17,9 @@ class Demonstrations:
         self, character: Character, library: MotionLibrary, coding: ObservationCoding, width: int
     ) -> None:
         """`width` is that of a whole observation, goal included."""
-        self._reference, self._coding, self._width = (
-            Reference(character, library, CHUNK),
-            coding,
-            width,
-        )
+        self._reference = Reference(character, library, CHUNK)
+        self._coding = coding
+        self._width = width
 
     def __call__(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
         reference, library = self._reference, self._reference.library

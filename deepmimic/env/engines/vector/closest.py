@@ -30,11 +30,9 @@ def between_segments(
 ) -> tuple[Vector, Vector]:
     """Solve for the two lines, then clamp each parameter and solve again for the other."""
     apart = subtract(other_middle, middle)
-    own, theirs, shared = (
-        dot(half, half) + 1e-12,
-        dot(other_half, other_half) + 1e-12,
-        dot(half, other_half),
-    )
+    own = dot(half, half) + 1e-12
+    theirs = dot(other_half, other_half) + 1e-12
+    shared = dot(half, other_half)
     along, other_along = dot(half, apart), dot(other_half, apart)
     s = _within_one(
         (along * theirs - other_along * shared) / maximum(own * theirs - shared * shared, 1e-12)

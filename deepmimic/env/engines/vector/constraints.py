@@ -204,10 +204,8 @@ def solve_constraints(model: Model, work: Workspace, stops: int, count: int) -> 
             _set_impulse(work, index, 0, maximum(_unclamped_impulse(work, index, 0), 0.0))
         for index in range(stops, count):
             first, second = _unclamped_impulse(work, index, 1), _unclamped_impulse(work, index, 2)
-            size, limit = (
-                sqrt(first * first + second * second),
-                FRICTION * work.constraints[index, IMPULSE],
-            )
+            size = sqrt(first * first + second * second)
+            limit = FRICTION * work.constraints[index, IMPULSE]
             share = where(size > limit, limit / size, 1.0)
             _set_impulse(work, index, 1, first * share)
             _set_impulse(work, index, 2, second * share)

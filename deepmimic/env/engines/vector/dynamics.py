@@ -78,11 +78,9 @@ def load_bodies(model: Model, work: Workspace, inertia_column: int) -> None:
         put_matrix(factor, BLOCK_A, inertia)
         put_matrix(factor, BLOCK_B, (vector(0.0, -z, y), vector(z, 0.0, -x), vector(-y, x, 0.0)))
         put_matrix(factor, BLOCK_C, diagonal(mass))
-        spin, angular, linear = (
-            vector_at(frame, SPIN),
-            vector_at(frame, BIAS_SPIN),
-            vector_at(frame, BIAS_VELOCITY),
-        )
+        spin = vector_at(frame, SPIN)
+        angular = vector_at(frame, BIAS_SPIN)
+        linear = vector_at(frame, BIAS_VELOCITY)
         torque = add(
             add(apply(inertia, angular), cross(moment, linear)), cross(spin, apply(inertia, spin))
         )

@@ -109,11 +109,9 @@ def add_ground_contacts(model: Model, work: Workspace, count: int) -> int:
     root = vector_at(work.joints[len(model.parent)], TURN)
     for shape in range(len(model.shapes)):
         constants, cache, link = model.shapes[shape], work.caches[shape], model.shape_link[shape]
-        middle, threshold, body = (
-            vector_at(work.middles[shape], 0),
-            constants[THRESHOLD],
-            model.link_body[link],
-        )
+        middle = vector_at(work.middles[shape], 0)
+        threshold = constants[THRESHOLD]
+        body = model.link_body[link]
         if not anywhere(
             (middle[1] + root[1] < constants[REACH] + threshold) | (cache[CACHE_COUNT] > 0.0)
         ):

@@ -158,10 +158,8 @@ def _as_lanes(_: Any, floats: Any) -> Any:
     kind = types.Array(_LANES, 2, "C")
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        source, view = (
-            context.make_array(floats)(context, builder, values[0]),
-            context.make_array(kind)(context, builder),
-        )
+        source = context.make_array(floats)(context, builder, values[0])
+        view = context.make_array(kind)(context, builder)
         shape, strides = (
             cgutils.unpack_tuple(builder, part)[:2] for part in (source.shape, source.strides)
         )

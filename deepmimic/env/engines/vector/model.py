@@ -131,11 +131,9 @@ def build_model(character: Character) -> Model:
             origin, turn = np.zeros(3), Rotation.identity()
         frames.append((origin, turn))
 
-        row, center, axes = (
-            rows[link_body[index]],
-            origin + turn.apply(link.center),
-            turn.as_matrix(),
-        )
+        row = rows[link_body[index]]
+        center = origin + turn.apply(link.center)
+        axes = turn.as_matrix()
         link_centers.append(center)
         row[MASS:INERTIA] += link.mass * np.r_[1, center]
         parallel_axis = link.mass * (center @ center * np.eye(3) - np.outer(center, center))

@@ -55,11 +55,9 @@ def _nearest(
 def add_self_contacts(model: Model, work: Workspace, count: int) -> int:
     """List the touching pairs after `count` constraints. Returns the new count."""
     for pair in range(len(model.pairs)):
-        first, second, threshold = (
-            model.pairs[pair, 0],
-            model.pairs[pair, 1],
-            model.pair_threshold[pair],
-        )
+        first = model.pairs[pair, 0]
+        second = model.pairs[pair, 1]
+        threshold = model.pair_threshold[pair]
         reach = model.shapes[first, REACH] + model.shapes[second, REACH] + threshold
         close = (
             squared_distance(vector_at(work.middles[first], 0), vector_at(work.middles[second], 0))
@@ -69,10 +67,8 @@ def add_self_contacts(model: Model, work: Workspace, count: int) -> int:
             point, normal, gap = _nearest(model, work, first, second)
             active = close & (gap < threshold)
             if anywhere(active):
-                body, other = (
-                    model.link_body[model.shape_link[first]],
-                    model.link_body[model.shape_link[second]],
-                )
+                body = model.link_body[model.shape_link[first]]
+                other = model.link_body[model.shape_link[second]]
                 add_contact(model, work, count, active, body, other, point, normal, gap)
                 count += 1
     return count
