@@ -1,4 +1,4 @@
-"""Run deepmimic from a checkout: `python run.py train|play|eval|plot|test ...`.
+"""Run deepmimic from a checkout: `python run.py COMMAND ...`, or `python run.py test`.
 
 If this interpreter lacks the dependencies, they are installed into `.venv` first. Only the
 standard library may be imported before that, in a form that older Pythons can read.
@@ -22,10 +22,7 @@ MODULES = (
     "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
     "threadpoolctl imageio_ffmpeg"
 )
-TEST_MODULES = (
-    "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
-    "threadpoolctl imageio_ffmpeg"
-)
+TEST_MODULES = "build bvhio onnx onnxruntime pytest xdist tensorboard"
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.
 VERSIONS = ("3.11", "3.10", "3.12", "3.13")
 

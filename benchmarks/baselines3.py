@@ -53,14 +53,18 @@ CASES = {
         {"n_steps": 256},
     ),
     "sac": (
-        "Pendulum-v1", 1, 6000,
+        "Pendulum-v1", 1, 10_000,
         {**_OFF_POLICY, "AgentType": "SAC", "TemperatureStepsize": 1e-3},
         _THEIR_OFF_POLICY,
     ),
+    # After a shorter warm-up, many seeds learn to slide on their backs and stay there.
     "cheetah": (
         "HalfCheetah-v5", 1, 100_000,
-        {**_OFF_POLICY, "AgentType": "TD3"},
-        {**_THEIR_OFF_POLICY, "action_noise": NormalActionNoise(np.zeros(6), np.full(6, 0.1))},
+        {**_OFF_POLICY, "AgentType": "TD3", "InitSamples": 10_000, "WarmupSamples": 10_000},
+        {
+            **_THEIR_OFF_POLICY, "learning_starts": 10_000,
+            "action_noise": NormalActionNoise(np.zeros(6), np.full(6, 0.1)),
+        },
     ),
 }  # fmt: skip
 
@@ -104,6 +108,12 @@ def theirs(case, seed, returns):
 
 
 def compare(case, seeds):
+    def show(contender, label, row, more=""):
+        curve = ", ".join(f"{value:.0f}" for value in row[:-1])
+        print(
+            f"{case}, {contender.__name__}, {label}: {curve} at {row[-1]:.0f}/s{more}", flush=True
+        )
+
     results = {ours: [], theirs: []}
     for seed in range(seeds):
         for contender, rows in results.items():
@@ -113,19 +123,13 @@ def compare(case, seeds):
             learn()
             rate = len(returns) / (time.process_time() - started)
             rows.append([*map(np.nanmean, np.array_split(returns, 5)), rate])
-    base = np.mean(results[theirs], axis=0)[-1]
-    for contender, rows in results.items():
-        *curve, rate = np.mean(rows, axis=0)
-        cells = (
-            CASES[case][0],
-            CASES[case][3]["AgentType"],
-            contender.__name__,
-            ", ".join(f"{value:.0f}" for value in curve),
-        )
-        print(f"| {' | '.join(cells)} | {rate:.0f} | {rate / base:.1f} |", flush=True)
+            show(contender, f"seed {seed}", rows[-1])
+    means = {contender: np.mean(rows, axis=0) for contender, rows in results.items()}
+    for contender, row in means.items():
+        show(contender, "mean", row, f", {row[-1] / means[theirs][-1]:.1f} x theirs")
 
 
-def walk(samples=600_000):
+def walk(samples=1_200_000):
     """The settings of docs/gymnasium.md."""
 
     def copies(count, seed, engine):

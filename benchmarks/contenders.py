@@ -15,7 +15,8 @@ from deepmimic.anim.character import ROOT, SPHERICAL, Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.engines.vector.engine import VectorEngine
 from deepmimic.model_file import load_model
-from deepmimic.request import replay_request, training_request
+from deepmimic.request import replay_request
+from deepmimic.training.request import training_request
 from deepmimic.training.start import rank_environment, starting_policy
 from deepmimic.util.arguments import from_values
 from deepmimic.util.communicator import SerialCommunicator

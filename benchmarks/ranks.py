@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.cli.launcher import find_mpiexec
-from deepmimic.request import training_request
+from deepmimic.training.request import training_request
 from deepmimic.training.start import rank_environment, starting_policy
 from deepmimic.util.arguments import from_values
 from deepmimic.util.communicator import SerialCommunicator, connect

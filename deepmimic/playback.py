@@ -78,9 +78,8 @@ class PolicyPlayer:
         self._env, self._window = BatchEnv(engine, task), window
         self._env.set_mode(True)
         if task.director:
-            task.director.mode = (
-                "live" if window else "train"
-            )  # In a video, goals change by themselves.
+            # In a video, goals change by themselves.
+            task.director.mode = "live" if window else "train"
         self._random = np.random.default_rng(request.settings.rand_seed)
         self.stage = Stage(engine.bodies[0], request.character)
         self._driver = self._policy or Sliders(

@@ -35,6 +35,14 @@ class ObservationSpace:
     goal_size: int = 0
     image: tuple[int, int, int] | None = None  # Height, width and channels of the first features.
 
+    def extended(self, count: int, group: int, goal_size: int = 0) -> "ObservationSpace":
+        """With further features at the end, of mean 0 and deviation 1."""
+        mean, deviation, groups = (
+            np.pad(values, (0, count), constant_values=value)
+            for values, value in ((self.mean, 0), (self.deviation, 1), (self.groups, group))
+        )
+        return ObservationSpace(mean, deviation, groups, goal_size, self.image)
+
 
 @dataclass(frozen=True)
 class ActionSpace:

@@ -43,9 +43,8 @@ class Rehearsal:
     def _begin(self, phases: Array, pose: Array, velocities: Array) -> Array:
         task, ids = self._env.task, self._ids[: len(phases)]
         self._env.reset(ids, self._random, phases)
-        task.reference.start(
-            ids, 0, phases * task.reference.library.length[0]
-        )  # As a controller does.
+        # As a controller does.
+        task.reference.start(ids, 0, phases * task.reference.library.length[0])
         task.take_over(ids, pose, velocities, self._random)
         self._env.engine.set_state(ids, task.state.pose, task.state.velocity)
         return task.observe(ids)

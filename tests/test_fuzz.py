@@ -17,8 +17,8 @@ from deepmimic.agents.settings import load_agent_settings
 from deepmimic.anim.character_file import load_character
 from deepmimic.anim.meshes import mesh_bounds
 from deepmimic.env.engines.vector.model import build_model
-from deepmimic.request import training_request
 from deepmimic.training.logs import read_rows
+from deepmimic.training.request import training_request
 from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import InputError

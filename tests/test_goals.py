@@ -18,9 +18,10 @@ from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.evaluation import evaluate
 from deepmimic.model_file import load_model
 from deepmimic.records import Step, Style
-from deepmimic.request import environment_request, replay_request, training_request
+from deepmimic.request import environment_request, replay_request
 from deepmimic.scene_axes import SceneAxes
 from deepmimic.time_warp import warped_distance
+from deepmimic.training.request import training_request
 from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import from_values, parse_command_line
 from deepmimic.util.errors import InputError

@@ -11,7 +11,8 @@ from deepmimic.agents.settings import STOCK_AGENT, load_agent_settings
 from deepmimic.anim.motion import load_motions
 from deepmimic.cli.main import main
 from deepmimic.registration import SKILLS
-from deepmimic.request import environment_request, training_request
+from deepmimic.request import environment_request
+from deepmimic.training.request import training_request
 from deepmimic.util.arguments import parse_command_line, read_argument_file
 from deepmimic.util.resources import BULLET_DATA, DATA, find
 from deepmimic.world import build_task

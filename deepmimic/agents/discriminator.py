@@ -11,7 +11,7 @@ from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.agents.style_settings import StyleSettings
 from deepmimic.records import Style
-from deepmimic.util.communicator import Communicator
+from deepmimic.util.communicator import Communicator, share_of
 from deepmimic.util.compiled import Array
 
 _STATISTICS = ("count", "Disc_Loss", "Disc_Acc_Expert", "Disc_Acc_Agent", "Grad_Penalty")
@@ -80,9 +80,7 @@ class Discriminator:
             * communicator.sum(np.array([len(pairs)]))[0]
             / settings.batch_size
         )
-        count = len(range(communicator.rank, settings.batch_size, communicator.size)) * bool(
-            len(pairs)
-        )
+        count = share_of(communicator, settings.batch_size) * bool(len(pairs))
         sums = np.zeros(len(_STATISTICS))
         for _ in range(steps):
             expert = self._pairs(

@@ -102,12 +102,7 @@ class Recurrence:
 
 
 def with_memory_columns(space: ObservationSpace, width: int) -> ObservationSpace:
-    def padded(values: Array, value: float) -> Array:
-        return np.pad(values, (0, 2 * width + 1), constant_values=value)
-
-    return ObservationSpace(
-        padded(space.mean, 0), padded(space.deviation, 1), padded(space.groups, FROZEN)
-    )
+    return space.extended(2 * width + 1, FROZEN)
 
 
 Encoder = Convolutions | Recurrence
@@ -129,9 +124,8 @@ class EncodedNetwork:
     def initial(
         cls, encoder: Encoder, head: Network, random: np.random.Generator
     ) -> "EncodedNetwork":
-        gain = (
-            6 if isinstance(encoder, Convolutions) else 3
-        )  # Keeps a ReLU's variance, or a tanh's.
+        # Keeps a ReLU's variance, or a tanh's.
+        gain = 6 if isinstance(encoder, Convolutions) else 3
         weights = [
             random.uniform(-1, 1, math.prod(shape))
             * math.sqrt(gain / math.prod(shape[:-1]))

@@ -13,6 +13,7 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.transitions import TransitionBuffer
+from deepmimic.util.communicator import share_of
 from deepmimic.util.compiled import Array
 
 
@@ -29,9 +30,9 @@ class OffPolicyAgent(RLAgent):
         settings, policy = self.settings, self.policy
         assert settings.off_policy
         self._own = own = settings.off_policy
-        self._critics = [policy.critic, _twin(policy.critic, np.random.default_rng(self.seed))][
-            : 1 + own.twin_critics
-        ]
+        self._critics = [policy.critic]
+        if own.twin_critics:
+            self._critics.append(_twin(policy.critic, np.random.default_rng(self.seed)))
         self._loss = OffPolicyLoss(policy, self._critics, self.env.spec, settings, device)
         optimizers = {
             name: Optimizer(critic.parameters, settings.optimizer, settings.critic)
@@ -79,7 +80,7 @@ class OffPolicyAgent(RLAgent):
 
     def _step(self) -> Array:
         own, buffer, random = self._own, self._buffer, self.random
-        count = self.share_of(self.settings.minibatch_size) * bool(buffer.size)
+        count = share_of(self.communicator, self.settings.minibatch_size) * bool(buffer.size)
         if self._priorities:
             correction = own.priority_correction + self.progress * (1 - own.priority_correction)
             rows, weights = self._priorities.draw(count, correction, random)

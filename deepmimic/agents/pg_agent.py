@@ -12,6 +12,7 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.agents.transitions import TransitionBuffer, Transitions, terminal_values
 from deepmimic.records import ACTIONS_PER_SECOND
+from deepmimic.util.communicator import share_of
 from deepmimic.util.compiled import Array
 
 # How many times the minibatch's size is looked through for exploratory samples, at most.
@@ -61,7 +62,7 @@ class PGAgent(RLAgent):
 
     def _step(self) -> Array:
         policy, settings, size = self.policy, self.settings, self._buffer.size
-        count = self.share_of(settings.minibatch_size) * bool(size)
+        count = share_of(self.communicator, settings.minibatch_size) * bool(size)
         _, _, critic, errors = self._judge(self.random.integers(max(size, 1), size=count))
         critic_gradient = critic.gradient(errors)
         add_decay(policy.critic, count * settings.critic.weight_decay, critic_gradient)

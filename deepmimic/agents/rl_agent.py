@@ -17,7 +17,7 @@ from deepmimic.agents.solver import Solver
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.agents.trials import run_trials
 from deepmimic.records import ACTIONS_PER_SECOND, End, Environment
-from deepmimic.util.communicator import Communicator, check_agreement
+from deepmimic.util.communicator import Communicator, check_agreement, share_of
 from deepmimic.util.compiled import Array
 
 NORMALIZER_CHECK_PERIOD = 25  # Iterations.
@@ -110,9 +110,6 @@ class RLAgent(ABC):
         """The share of their full size that steps have now."""
         return 1 + self.progress * (self.settings.final_step_size_scale - 1)
 
-    def share_of(self, total: int) -> int:
-        return len(range(self.communicator.rank, total, self.communicator.size))
-
     def take_batch(self) -> Batch:
         self.latest_batch = self.replay_buffer.batch()
         self.replay_buffer.clear()
@@ -132,7 +129,7 @@ class RLAgent(ABC):
     def _quota(self, sample_limit: float) -> int:
         """This rank's share of the samples that are left."""
         taken = self.samples + self.communicator.sum(np.array([self._tally["samples"]]))[0]
-        return self.share_of(int(min(sample_limit - taken, 2**53)))
+        return share_of(self.communicator, int(min(sample_limit - taken, 2**53)))
 
     def _collect(self, quota: int) -> None:
         """Step for one rollout length, or for `quota` samples if that is less."""
@@ -251,7 +248,7 @@ class RLAgent(ABC):
         # A stream of its own, and the same starts each time, so that tests can be compared.
         random = np.random.default_rng([self.seed, self.communicator.rank, 0, 1])
         env.set_mode(True)
-        trials = run_trials(env, self.policy.act, self.share_of(episodes), random)
+        trials = run_trials(env, self.policy.act, share_of(self.communicator, episodes), random)
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
             self._observations = None

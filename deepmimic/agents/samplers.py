@@ -36,9 +36,8 @@ class Priorities:
     """Schaul et al. 2016: a row's chance goes with its last error to the power `exponent`."""
 
     def __init__(self, capacity: int, exponent: float) -> None:
-        self._tree = np.zeros(
-            2 << (capacity - 1).bit_length()
-        )  # Node n is the sum of 2n and 2n + 1.
+        # Node n is the sum of 2n and 2n + 1.
+        self._tree = np.zeros(2 << (capacity - 1).bit_length())
         self._exponent, self._highest = exponent, 1.0
 
     def welcome(self, rows: Array) -> None:

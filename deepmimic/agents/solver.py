@@ -10,7 +10,7 @@ from deepmimic.agents.network_settings import NetworkSettings
 from deepmimic.util.communicator import Communicator, check_agreement
 from deepmimic.util.compiled import Array, kernel
 
-AGREEMENT_PERIOD = 1000
+AGREEMENT_PERIOD = 1000  # Steps.
 ADAM_SQUARE_DECAY, ADAM_EPSILON = 0.99, 1e-8
 
 

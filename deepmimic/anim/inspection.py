@@ -12,12 +12,10 @@ from deepmimic.anim.poses import joint_rotations
 from deepmimic.anim.support import body_heights
 from deepmimic.util.compiled import Array
 
-# Beyond these a clip is worth mending: radians, metres, metres, rad/s and m/s.
-MAX_SEAM_ANGLE = 0.2
-MAX_SEAM_HEIGHT = 0.03
-MAX_DEPTH = 0.03
-MAX_JOINT_SPEED = 40.0
-MAX_ROOT_SPEED = 13.0
+# Beyond these a clip is worth mending.
+MAX_SEAM_ANGLE = 0.2  # Radians.
+MAX_SEAM_HEIGHT = MAX_DEPTH = 0.03  # Metres.
+MAX_JOINT_SPEED, MAX_ROOT_SPEED = 40.0, 13.0  # rad/s and m/s.
 
 
 class Worst(NamedTuple):

@@ -1,15 +1,13 @@
 """`deepmimic plot`."""
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from deepmimic.cli.main import Parser
 from deepmimic.training.curves import plot_runs
 from deepmimic.util.errors import InputError
 
-_PARSER = argparse.ArgumentParser(
-    "deepmimic plot", description="Draw the learning curves of runs in one picture."
-)
+_PARSER = Parser("deepmimic plot", description="Draw the learning curves of runs in one picture.")
 _PARSER.add_argument(
     "runs", nargs="*", type=Path, default=[Path("output")], help="output folders or log files"
 )

@@ -1,8 +1,9 @@
-"""What `play` and `eval` share: their own options beside the keys that name a policy."""
+"""What `play`, `eval` and `export` share: their own options beside the keys that name a policy."""
 
 from collections.abc import Sequence
 
-from deepmimic.request import KNOWN_KEYS, Request, environment_request, replay_request
+from deepmimic.layers import KNOWN_KEYS
+from deepmimic.request import Request, environment_request, replay_request
 from deepmimic.settings import Settings
 from deepmimic.util.arguments import Arguments, from_values, parse_command_line
 from deepmimic.util.options import Options, check_keys, describe, keys_of, read_options

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from deepmimic import _IMPORTED_AT
 from deepmimic.cli import worker
 from deepmimic.cli.launcher import launch_workers
-from deepmimic.request import training_request
 from deepmimic.settings import Settings
+from deepmimic.training.request import training_request
 from deepmimic.training.start import starting_policy
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.communicator import LAUNCH_VARIABLES

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from threadpoolctl import threadpool_limits
 
 from deepmimic.cli.main import BAD_INPUT, FAILURE, program, reporting_errors
-from deepmimic.request import TrainingRequest, training_request
+from deepmimic.training.request import TrainingRequest, training_request
 from deepmimic.training.run import Launch
 from deepmimic.training.start import train
 from deepmimic.util.arguments import parse_command_line

@@ -19,9 +19,8 @@ def _is_image(space: spaces.Space[Any]) -> bool:
     if not isinstance(space, spaces.Box):
         return False
     planes = len(space.shape) == 3 and min(space.shape[0], space.shape[2]) <= 16
-    return (planes or (len(space.shape) == 2 and space.dtype == np.uint8)) and sorted(space.shape)[
-        -2
-    ] >= 5
+    grey = len(space.shape) == 2 and space.dtype == np.uint8
+    return (planes or grey) and sorted(space.shape)[-2] >= 5
 
 
 def _leaves(
@@ -49,13 +48,9 @@ class ObservationRows:
         )
 
         def order(keys: tuple[Any, ...]) -> int:
-            return (
-                -1
-                if keys == picture
-                else 1 + GOAL_KEYS.index(keys[0])
-                if keys and keys[0] in GOAL_KEYS
-                else 0
-            )
+            if keys == picture:
+                return -1
+            return 1 + GOAL_KEYS.index(keys[0]) if keys and keys[0] in GOAL_KEYS else 0
 
         self._leaves = sorted(leaves, key=lambda item: order(item[0]))
         self.goal_sizes = [

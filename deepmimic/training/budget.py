@@ -3,7 +3,7 @@
 import math
 import time
 
-from deepmimic.request import TrainingRequest
+from deepmimic.training.request import TrainingRequest
 
 
 class Budget:

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.request import TrainingRequest
 from deepmimic.training.budget import Budget
 from deepmimic.training.diagnosis import diagnose
 from deepmimic.training.logs import Row
 from deepmimic.training.progress import ProgressDisplay
 from deepmimic.training.recorder import Recorder
 from deepmimic.training.replay_files import save_replay
+from deepmimic.training.request import TrainingRequest
 from deepmimic.training.tester import Tester, gap_warning
 from deepmimic.util.communicator import on_root
 from deepmimic.util.compiled import Array

@@ -13,11 +13,11 @@ from deepmimic.agents.policy import Policy
 from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.gym_batch import GymBatch
-from deepmimic.request import TrainingRequest
 from deepmimic.training import folder
 from deepmimic.training.replay_files import load_replay
+from deepmimic.training.request import TrainingRequest
 from deepmimic.training.run import Launch, Run
-from deepmimic.util.communicator import Communicator, on_every_rank, on_root
+from deepmimic.util.communicator import Communicator, on_every_rank, on_root, share_of
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.resources import BULLET_DATA
 from deepmimic.world import build_env, build_task, fitted_policy
@@ -63,9 +63,8 @@ def starting_policy(request: TrainingRequest) -> Policy:
 def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv | GymBatch:
     usual, *per_rank = ENVIRONMENTS["gym" if request.settings.env else request.settings.engine]
     if not request.agent.on_policy:
-        usual = per_rank[
-            0
-        ]  # These learn from every step at once, and gain little from a wide batch.
+        # These learn from every step at once, and gain little from a wide batch.
+        usual = per_rank[0]
     fewest, most, limit = (count * communicator.size for count in per_rank)
     total = request.settings.num_envs or min(max(usual, fewest), most)
     if not communicator.size <= total <= limit:
@@ -73,7 +72,7 @@ def rank_environment(request: TrainingRequest, communicator: Communicator) -> Ba
             "num_envs",
             f"must give each of the {communicator.size} workers 1 to {per_rank[-1]} environments",
         )
-    size = len(range(communicator.rank, total, communicator.size))
+    size = share_of(communicator, total)
 
     def compile_kernels() -> None:
         with contextlib.closing(_build(request, 1)) as env:

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.request import Request, TrainingRequest
+from deepmimic.request import Request
 from deepmimic.training.logs import Row
+from deepmimic.training.request import TrainingRequest
 from deepmimic.util.compiled import Array
 from deepmimic.world import build_env
 

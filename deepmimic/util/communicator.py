@@ -103,6 +103,11 @@ def connect() -> Communicator:
     return communicator
 
 
+def share_of(communicator: Communicator, total: int) -> int:
+    """This rank's part of a count that all divide as evenly as they can."""
+    return len(range(communicator.rank, total, communicator.size))
+
+
 def on_every_rank(communicator: Communicator, action: Callable[[], Result]) -> Result:
     """Run `action`, then wait for all. If any rank's input was bad, every rank raises."""
     failure = None

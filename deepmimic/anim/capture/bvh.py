@@ -28,9 +28,8 @@ class _Joint:
     name: str
     parent: int
     offset: Array = field(default_factory=lambda: np.zeros(3))
-    channels: dict[str, int] = field(
-        default_factory=dict
-    )  # Each one's column, in the file's order.
+    # Each one's column, in the file's order.
+    channels: dict[str, int] = field(default_factory=dict)
 
 
 def _number(word: str) -> float:

@@ -53,12 +53,7 @@ class Director:
         self.mode: str | None = None  # If set, it holds whatever the task is doing.
 
     def extend(self, space: ObservationSpace) -> ObservationSpace:
-        size = self.goal.size
-        columns = ((space.mean, 0), (space.deviation, 1), (space.groups, PER_FEATURE))
-        mean, deviation, groups = (
-            np.pad(values, (0, size), constant_values=value) for values, value in columns
-        )
-        return ObservationSpace(mean, deviation, groups, size)
+        return space.extended(self.goal.size, PER_FEATURE, self.goal.size)
 
     def reset(self, ids: Array, random: np.random.Generator, testing: bool) -> None:
         characters = self.goal.characters

@@ -32,9 +32,8 @@ class Characters:
         self.count = len(state.pose)
         self.seconds = np.zeros(self.count)  # Since the episode began.
         self.random = np.random.default_rng(0)
-        self.mode = (
-            "train"  # "test" in a trial, and "live" where a person or a program gives the goals.
-        )
+        # "test" in a trial, and "live" where a person or a program gives the goals.
+        self.mode = "train"
 
     @property
     def position(self) -> Array:

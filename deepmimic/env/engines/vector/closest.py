@@ -77,13 +77,10 @@ def between_boxes(box: Box, other: Box) -> tuple[Vector, Vector, Lanes]:
     apart, own, theirs = subtract(box[0], other[0]), transpose(box[1]), transpose(other[1])
     gap, normal = splat(-1e9), own[0]
     for index in range(15):
-        axis = (
-            own[index]
-            if index < 3
-            else theirs[index - 3]
-            if index < 6
-            else cross(own[index // 3 - 2], theirs[index % 3])
-        )
+        if index < 6:
+            axis = own[index] if index < 3 else theirs[index - 3]
+        else:
+            axis = cross(own[index // 3 - 2], theirs[index % 3])
         length = sqrt(dot(axis, axis))
         axis = scale(axis, where(dot(axis, apart) < 0.0, -1.0, 1.0) / maximum(length, 1e-3))
         separation = dot(axis, apart) - _extent(box, axis) - _extent(other, axis)
