@@ -13,6 +13,7 @@ from deepmimic.settings import (
     BUDGET_KEYS,
     IGNORED_KEYS,
     TASK_KEYS,
+    UNSAVED_KEYS,
     Settings,
 )
 from deepmimic.util.arguments import Arguments, from_values, read_argument_file
@@ -57,7 +58,7 @@ def argument_file(command: Arguments) -> Arguments:
 
 
 def saved_in(model: Model) -> Arguments:
-    return from_values(model.settings, str(model.path), model.path)
+    return without(from_values(model.settings, str(model.path), model.path), *UNSAVED_KEYS)
 
 
 def task_of(model: Model | None, written: Arguments) -> Arguments:

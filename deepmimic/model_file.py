@@ -14,6 +14,7 @@ from deepmimic.agents.policy import Policy
 from deepmimic.anim.motion import Motion
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, replacing
+from deepmimic.util.json_file import Fields
 
 FORMAT, VERSION = "deepmimic-model", 2
 LATEST_MODEL, PREVIOUS_MODEL = "agent0_model.ckpt", "agent0_previous_model.ckpt"
@@ -54,7 +55,20 @@ def _clip(arrays: dict[str, Any], path: Path) -> Motion:
     times, poses = arrays["times"].astype(float), arrays["poses"].astype(float)
     if poses.ndim != 2 or times.shape != poses.shape[:1] or not np.diff(times).min() > 0:
         raise ValueError("its clip is not usable")
+    if not (np.abs(np.r_[times, poses.ravel()]) < 1e9).all():
+        raise ValueError("its clip is not finite")
     return Motion(str(path), times, poses, loops=False)
+
+
+def _check_record(record: Fields) -> None:
+    """The parts that a resumed run calculates with."""
+    for key in ("samples", "seconds"):
+        record.number(key, 0, 0)
+    if not isinstance(record.get("commands", []), list):
+        raise record.error("commands", "a list")
+    scores = [record.get("best_score", 0), *record.child("tests", {}).content.values()]
+    if not all(isinstance(score, int | float) for score in scores):
+        raise InputError(f"{record.place}: its scores must be numbers")
 
 
 def _read_archive(path: Path) -> Model:
@@ -73,14 +87,17 @@ def _read_archive(path: Path) -> Model:
             {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
             for group in ("policy/", "training/", "clip/")
         )
-    if header["version"] == 1 and "character_files" not in header["settings"]:
+    fields = Fields(header, str(path))
+    settings, record = fields.child("settings").content, fields.child("record")
+    _check_record(record)
+    if header["version"] == 1 and "character_files" not in settings:
         # Without a list, version 1 trained the humanoid to keep only its trunk off the ground.
-        header["settings"] = {"fall_contact_bodies": [0, 1, 2], **header["settings"]}
+        settings = {"fall_contact_bodies": [0, 1, 2], **settings}
     return Model(
         Policy.from_arrays(policy),
-        dict(header["settings"]),
+        settings,
         header["agent"],
-        dict(header["record"]),
+        record.content,
         training,
         path,
         _clip(clip, path) if clip else None,

@@ -10,7 +10,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.character_file import HUMANOID, load_character
 from deepmimic.anim.clip_files import is_capture
 from deepmimic.anim.editing import frame_rate, resample
-from deepmimic.anim.motion import Motion, fingerprint, load_motions
+from deepmimic.anim.motion import Motion, fingerprint, fits, load_motions
 from deepmimic.layers import (
     argument_file,
     checked,
@@ -75,7 +75,7 @@ class Request:
         path = self.settings.motion_file
         if path is None:
             clip = self.model.clip if self.model else None
-            if clip and clip.poses.shape[1] != self.character.pose_size:
+            if clip and not fits(clip, self.character):
                 raise InputError(f"{clip.name}: its clip is not for {self.character.name}")
             return (clip, []) if clip else None
         if not is_capture(path):

@@ -169,7 +169,7 @@ class Settings(GoalSettings):
         values = {
             key: getattr(self, key)
             for key in (RUN_KEYS if self.env else keys_of(Settings))
-            if key not in _NOT_SAVED
+            if key not in UNSAVED_KEYS
         }
         return {key: _to_json(value) for key, value in values.items() if value is not None}
 
@@ -180,7 +180,7 @@ def _to_json(value: Any) -> Any:
     return "inf" if value == math.inf else value
 
 
-_NOT_SAVED = ("arg_file", "recipe", "mpi_args", "output_path", "resume", "agent_files", "device")
+UNSAVED_KEYS = ("arg_file", "recipe", "mpi_args", "output_path", "resume", "agent_files", "device")
 # The keys that mean something with --env. The rest describe the imitation task.
 RUN_KEYS = (
     "arg_file", "env", "model_files", "agent_files", "train_agents", "max_samples", "max_time", "rand_seed",

@@ -6,6 +6,7 @@ FUZZ_ROUNDS=5000 python run.py test tests/test_fuzz.py goes on for longer.
 import json
 import os
 import re
+import shutil
 import time
 import tracemalloc
 from pathlib import Path
@@ -13,14 +14,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from deepmimic import load_controller
 from deepmimic.agents.settings import load_agent_settings
-from deepmimic.anim.character_file import load_character
+from deepmimic.anim.capture.bvh import read_bvh
+from deepmimic.anim.capture.retarget import Overrides, retarget
+from deepmimic.anim.character_file import HUMANOID, load_character
 from deepmimic.anim.meshes import mesh_bounds
 from deepmimic.env.engines.vector.model import build_model
-from deepmimic.training.logs import read_rows
+from deepmimic.training.logs import Logs
+from deepmimic.training.recorder import Recorder
 from deepmimic.training.request import training_request
-from deepmimic.training.start import starting_policy
+from deepmimic.training.run import Launch
+from deepmimic.training.start import starting_policy, train
 from deepmimic.util.arguments import parse_command_line
+from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
 from tests.helpers import FIXTURES, WALK
@@ -32,6 +39,7 @@ JUNK = [
     b"", b"0", b"-1", b"1e9", b"1e999", b"1e-300", b"99999999999", b"nan", b"null", b"true", b"[]", b"{}", b'""',
     b"[", b"}", b'"', b",", b"\n", b"\0", b"\xff", b"--", b"<", b"0.5", b"../", b"[" * 2000, b"9" * 5000,
 ]  # fmt: skip
+VALUES = [None, True, 0, -1, 0.5, float("nan"), "", "x", [], ["x"], [[1]], {}, {"x": "x"}]
 
 
 def short_clip():
@@ -50,6 +58,15 @@ def trainable(*words):
 
 def simulable(path):
     build_model(load_character(path))
+
+
+def imported_with(mapping):
+    Path("seed.bvh").exists() or Path("seed.bvh").write_bytes(short_capture())
+    retarget(read_bvh(Path("seed.bvh")), load_character(DATA / HUMANOID), Overrides(mapping))
+
+
+def reopened(log):
+    Logs(log.parent, 2).write({"Iteration": 2, "Samples": 150})
 
 
 # A seed, the name to save it under, and what reads it.
@@ -71,14 +88,44 @@ PARSERS = {
     "urdf": (DATA / "characters/goblin.urdf", "a.urdf", simulable),
     "original": (lambda: json.dumps(HOPPER).encode(), "a.txt", simulable),
     "bvh": (short_capture, "a.bvh", lambda path: trainable("--motion_file", path)),
+    "gains": (
+        lambda: b'{"Version": 2, "Bodies": {"neck": {"Kp": 90, "Kd": 9, "Limits": [-1, 1]}}}',
+        "a.txt",
+        lambda path: build_model(load_character(DATA / HUMANOID, path)),
+    ),
+    "mapping": (
+        lambda: json.dumps({"right_ankle": "RightFoot", "left_ankle": "LeftFoot"}).encode(),
+        "a.json",
+        imported_with,
+    ),
     "mesh": (lambda: b"v 0 0 0\nv 1 2 3\n", "a.obj", lambda path: mesh_bounds(str(path), path, "")),
     "model": (
         FIXTURES / "model_version_2.ckpt",
         "a.ckpt",
         lambda path: trainable("--model_files", path),
     ),
-    "log": (lambda: b"Samples,Wall_Time\n1,2\n3,4.5\n", "a.csv", read_rows),
+    "log": (
+        lambda: b"Iteration,Samples,Wall_Time\n0,50,2\n1,100,4.5\n",
+        "progress.csv",
+        reopened,
+    ),
 }
+
+
+def is_refused(read, round_number):
+    """Anything but success or an InputError, within the caps, fails the test."""
+    if round_number % 4 == 0:  # Tracing is slow.
+        tracemalloc.start()
+    started, refused = time.process_time(), False
+    try:
+        read()
+    except InputError:
+        refused = True
+    finally:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert time.process_time() - started < MAX_SECONDS and peak < MAX_BYTES
+    return refused
 
 
 @pytest.mark.parametrize("name", PARSERS)
@@ -98,15 +145,65 @@ def test_mutated_files_are_read_or_refused(name):
                 random.integers(len(pool))
             ]
         path.write_bytes(b"".join(mutated))
-        if round_number % 4 == 0:  # Tracing is slow.
-            tracemalloc.start()
-        started = time.process_time()
-        try:
-            read(path)
-        except InputError:
-            refused += 1
-        finally:
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        assert time.process_time() - started < MAX_SECONDS and peak < MAX_BYTES
+        refused += is_refused(lambda: read(path), round_number)
+    assert refused
+
+
+def spoiled(value, random):
+    """A JSON value with one part, at any depth, changed or gone."""
+    if isinstance(value, dict) and value and random.random() < 0.85:
+        key = random.choice(list(value))
+        rest = {name: part for name, part in value.items() if name != key}
+        return rest if random.random() < 0.2 else {**rest, key: spoiled(value[key], random)}
+    return VALUES[random.integers(len(VALUES))]
+
+
+def spoil_archive(path, random):
+    """Mutated bytes only fail the checksum. This gives a sound archive with unsound content."""
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    name = "header" if "header" in arrays and random.random() < 0.4 else random.choice(list(arrays))
+    old = arrays.pop(name)
+    if name == "header":
+        text = json.dumps(spoiled(json.loads(old.tobytes()), random))
+        arrays[name] = np.frombuffer(text.encode(), np.uint8)
+    elif random.random() < 0.9:
+        filled = [np.full(old.shape, value) for value in (0, -1, np.nan, 10**12, "x")]
+        options = [*filled, old.ravel()[1:], old.ravel()[:1], old[None], np.array(3)]
+        arrays[name] = options[random.integers(len(options))]
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def resume():
+    request = training_request(parse_command_line(["--resume", "--max_samples", "160"]))
+    train(request, SerialCommunicator(), Launch())
+
+
+def control():
+    controller = load_controller(model_file="output/agent0_model.ckpt")
+    assert np.isfinite(controller.act(*controller.reference_state())).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "use"),
+    [
+        ("run_version_2/agent0_model.ckpt", "agent0_model.ckpt", resume),
+        ("run_version_2/agent0_replay_0.npz", "agent0_replay_0.npz", resume),
+        ("model_version_2.ckpt", "agent0_model.ckpt", control),
+    ],
+    ids=["checkpoint", "replay", "policy"],
+)
+def test_archives_with_foreign_content_are_used_or_refused(source, name, use, monkeypatch):
+    monkeypatch.setattr(Recorder, "draw_curve", lambda _: None)
+    random, refused = np.random.default_rng(0), 0
+    for round_number in range(ROUNDS):
+        shutil.rmtree("output", ignore_errors=True)
+        shutil.copytree(FIXTURES / "run_version_2", "output")
+        shutil.copy(FIXTURES / source, Path("output", name))
+        if round_number:
+            spoil_archive(Path("output", name), random)
+            refused += is_refused(use, round_number)
+        else:
+            use()
     assert refused

@@ -10,6 +10,7 @@ import pytest
 from deepmimic.agents.settings import STOCK_AGENT, load_agent_settings
 from deepmimic.anim.motion import load_motions
 from deepmimic.cli.main import main
+from deepmimic.model_file import load_model, save_model
 from deepmimic.registration import SKILLS
 from deepmimic.request import environment_request
 from deepmimic.training.request import training_request
@@ -203,3 +204,16 @@ def test_foreign_and_truncated_models_are_refused_by_name(capsys):
         assert "bad.ckpt: not a deepmimic model" in refused(
             capsys, "eval", "--model_files", "bad.ckpt"
         )
+
+
+@pytest.mark.parametrize("fixture", ["model_version_2.ckpt", "run_version_2/agent0_model.ckpt"])
+def test_a_model_does_not_choose_what_is_run_or_imported(fixture):
+    model = load_model(FIXTURES / fixture)
+    model.agent["Arguments"] |= {"mpi_args": "-x", "goal": "theirs:Goal", "output_path": "far"}
+    if "env" not in model.settings:
+        model.settings["action_coding"] = "vector-v1"  # So that fine-tuning takes its own agent.
+    model.settings["mpi_args"], model.training = "-x", {"counters": [0] * 4}
+    save_model(model, Path("output/agent0_model.ckpt"))
+    for words in (["--model_files", "output"], ["--resume"]):
+        settings = training(*words).settings
+        assert (settings.mpi_args, settings.goal, settings.output_path.name) == ("", None, "output")

@@ -10,7 +10,7 @@ import numpy as np
 from deepmimic.agents.encoders import AnyNetwork, Recurrence, network_arrays, read_network
 from deepmimic.agents.network import Network
 from deepmimic.agents.normalizer import Normalizer
-from deepmimic.records import ActionSpace, EnvSpec
+from deepmimic.records import FROZEN, ActionSpace, EnvSpec
 from deepmimic.util.compiled import Array
 
 # How the actor's outputs give the normalized action. `squashed` ones are means, then log deviations.
@@ -109,18 +109,30 @@ class Policy:
         actor, critic = read_network(arrays, "actor"), read_network(arrays, "critic")
         output = str(arrays.get("output", "linear"))
         size = OUTPUTS[output](np.zeros((1, actor.output_size))).shape[1]
-        normalizer = Normalizer(
-            arrays["observation_mean"].reshape(actor.input_size),
-            np.sqrt(arrays["observation_variance"]),
-            arrays["observation_groups"],
-            float(arrays["observation_clip"]),
-            float(arrays["observation_count"]),
+        features, outputs = actor.input_size, actor.output_size
+        if critic.input_size not in (features, features + size) or critic.output_size != 1:
+            raise ValueError("its critic does not fit its actor")
+
+        def read(name: str, count: int = 1, least: float = -1e30) -> Array:
+            values = arrays[name].reshape(count)
+            if not ((least <= values) & (values <= 1e30)).all():
+                raise ValueError(f"its {name} is out of range")
+            return values
+
+        groups = read("observation_groups", features)
+        variance = read("observation_variance", features, 0)
+        if not (clip := float(arrays["observation_clip"])) > 0 or 0 in variance[groups == FROZEN]:
+            raise ValueError("its normalizer is not usable")
+        mean, count = read("observation_mean", features), read("observation_count", least=0)
+        shares = read("noise_shares", outputs if output == "categorical" else size)
+        return cls(
+            actor,
+            critic,
+            Normalizer(mean, np.sqrt(variance), groups, clip, float(count[0])),
+            read("action_mean", size),
+            read("action_deviation", size, 1e-30),
+            float(read("value_mean")[0]),
+            float(read("value_deviation", least=1e-30)[0]),
+            shares.astype(np.float32),
+            output,
         )
-        actions = (arrays[f"action_{name}"].reshape(size) for name in ("mean", "deviation"))
-        shares = (
-            arrays["noise_shares"]
-            .astype(np.float32)
-            .reshape(max(size, actor.output_size * (output == "categorical")))
-        )
-        values = float(arrays["value_mean"]), float(arrays["value_deviation"])
-        return cls(actor, critic, normalizer, next(actions), next(actions), *values, shares, output)

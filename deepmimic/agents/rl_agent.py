@@ -270,6 +270,7 @@ class RLAgent(ABC):
         }
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        self.iteration, self.samples, self.episodes, self.exploded = arrays["counters"].tolist()
+        counters = arrays["counters"].reshape(4).tolist()
+        self.iteration, self.samples, self.episodes, self.exploded = counters
         self.random = np.random.default_rng([self.seed, self.communicator.rank, self.iteration])
         self.solver.restore(arrays)

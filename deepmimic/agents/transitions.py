@@ -95,7 +95,13 @@ class TransitionBuffer:
             with np.load(path, allow_pickle=False) as arrays:
                 if arrays["version"] > FORMAT_VERSION:
                     raise ValueError("it needs a newer deepmimic")
-                return self._append(Transitions(*(arrays[name] for name in Transitions._fields)))
+                saved = Transitions(*(arrays[name] for name in Transitions._fields))
+            for values, like in zip(saved, self.stored, strict=True):
+                if values.dtype != like.dtype or values.shape != (len(saved.ends), *like.shape[1:]):
+                    raise ValueError("its columns differ")
+            if saved.remaining.min(initial=0) < 0:
+                raise ValueError("its episodes are not whole")
+            return self._append(saved)
         except (*ARCHIVE_ERRORS, OSError) as error:
             raise InputError(
                 f"{path}: not this run's replay buffer ({error}). Move it away to resume without it."

@@ -41,6 +41,14 @@ def fingerprint(motions: list[Motion]) -> str:
     return digest.hexdigest()[:16]
 
 
+def fits(motion: Motion, character: Character) -> bool:
+    """Whether the poses have the character's size, and unit quaternions where it has them."""
+    return motion.poses.shape[1] == character.pose_size and all(
+        np.allclose(np.linalg.norm(motion.poses[:, start : start + 4], axis=1), 1, atol=1e-3)
+        for start in character.quaternion_starts.values()
+    )
+
+
 def _frame_table(fields: Fields, character: Character) -> Array:
     rows = fields.get("Frames")
     if not isinstance(rows, list) or not 2 <= len(rows) <= MAX_FRAMES:

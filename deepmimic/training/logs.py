@@ -51,6 +51,12 @@ class Logs:
     def __init__(self, folder: Path, iterations: int) -> None:
         self._stock, self._progress = folder / STOCK_LOG, folder / PROGRESS
         rows = read_rows(self._progress) if iterations and self._progress.exists() else []
+        if not all(
+            0 <= row.get(name, NAN) < 2**62 for row in rows for name in ("Iteration", "Samples")
+        ):
+            raise InputError(
+                f"{self._progress}: every row needs its Iteration and Samples. Move it away to resume without it."
+            )
         self._earlier = [row for row in rows if row["Iteration"] < iterations]
         self._columns = list(self._earlier[0]) if self._earlier else []
         self._events = EventWriter(folder / EVENTS)

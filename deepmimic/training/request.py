@@ -59,6 +59,11 @@ def _brought_by(agent: AgentSettings) -> Arguments:
     return checked(from_values(agent.arguments, f"{agent.place}, Arguments"))
 
 
+def _brought_by_model(agent: AgentSettings) -> Arguments:
+    """A file from someone else must not choose what is imported or run, or where we write."""
+    return without(_brought_by(agent), "goal", "env", "mpi_args", "output_path", "int_output_path")
+
+
 def _same_codings(model: Model, arguments: Arguments) -> bool:
     return all(
         peek(arguments, key) == model.settings[key] for key in CODING_KEYS if key in model.settings
@@ -85,9 +90,11 @@ def _for_gym(written: Arguments, model: Model | None) -> TrainingRequest:
     path = peek(written, "agent_files")
     if model and model.agent and not path:
         agent = _agent_of(model)
+        brought = _brought_by_model(agent)
     else:
         agent = load_agent_settings(path or DATA / GYM_AGENT)
-    arguments = stack(only(_brought_by(agent), *RUN_KEYS), written)
+        brought = _brought_by(agent)
+    arguments = stack(only(brought, *RUN_KEYS), written)
     return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
 
 
@@ -99,7 +106,7 @@ def _for_clip(written: Arguments, model: Model | None, fast: AgentSettings) -> T
     if model and not path and "recipe" not in written and not suits:
         # The recipe's noise and step sizes only suit its own codings and kind of policy.
         agent = _agent_of(model)
-        brought = _brought_by(agent) | only(saved_in(model), *CODING_KEYS)
+        brought = _brought_by_model(agent) | only(saved_in(model), *CODING_KEYS)
     if only(written, *TIME_LIMIT_KEYS):
         brought = without(brought, *TIME_LIMIT_KEYS)  # They only make sense as a set.
     arguments = stack(scene_defaults(written), brought, written)

@@ -1,7 +1,9 @@
 """Setting a run up on every rank."""
 
 import contextlib
+import io
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +12,20 @@ from deepmimic.agents.device import Device
 from deepmimic.agents.initial_policy import check_fit, initial_policy, output_kind
 from deepmimic.agents.kinds import AGENTS
 from deepmimic.agents.policy import Policy
+from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.anim.clip_files import clip_warnings
-from deepmimic.env.batch_env import BatchEnv
+from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
+from deepmimic.model_file import Model
 from deepmimic.training import folder
 from deepmimic.training.replay_files import load_replay
 from deepmimic.training.request import TrainingRequest
 from deepmimic.training.run import Launch, Run
 from deepmimic.util.communicator import Communicator, on_every_rank, on_root, share_of
 from deepmimic.util.errors import InputError, note
+from deepmimic.util.files import ARCHIVE_ERRORS
 from deepmimic.util.resources import BULLET_DATA
-from deepmimic.world import build_env, build_task, fitted_policy
+from deepmimic.world import build_engine, build_env, build_task, fitted_policy
 
 STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
 MAX_CLIP_LINES = 20
@@ -60,6 +65,25 @@ def starting_policy(request: TrainingRequest) -> Policy:
     return policy
 
 
+def _step_once(request: TrainingRequest) -> None:
+    with contextlib.closing(_build(request, 1)) as env:
+        env.reset(FIRST, np.random.default_rng(0))
+        env.step(env.spec.action.mean[None], FIRST)
+
+
+def _fill_cache(request: TrainingRequest, communicator: Communicator) -> None:
+    """Rank 0 compiles for all. With the vector engine, rank 1 takes the task's kernels meanwhile."""
+    if request.settings.engine != "vector" or communicator.size == 1:
+        if communicator.rank == 0:
+            _step_once(request)
+    elif communicator.rank == 0:
+        engine = build_engine(request, 1)
+        engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
+    elif communicator.rank == 1:
+        with contextlib.redirect_stderr(io.StringIO()):  # One notice of compiling is enough.
+            _step_once(replace(request, settings=replace(request.settings, engine="pybullet")))
+
+
 def rank_environment(request: TrainingRequest, communicator: Communicator) -> BatchEnv | GymBatch:
     usual, *per_rank = ENVIRONMENTS["gym" if request.settings.env else request.settings.engine]
     if not request.agent.on_policy:
@@ -72,16 +96,8 @@ def rank_environment(request: TrainingRequest, communicator: Communicator) -> Ba
             "num_envs",
             f"must give each of the {communicator.size} workers 1 to {per_rank[-1]} environments",
         )
-    size = share_of(communicator, total)
-
-    def compile_kernels() -> None:
-        with contextlib.closing(_build(request, 1)) as env:
-            env.reset(np.arange(1), np.random.default_rng(0))
-            env.step(env.spec.action.mean[None], np.arange(1))
-
-    # One rank fills the cache, rather than all at once.
-    on_root(communicator, compile_kernels)
-    return _build(request, size)
+    on_every_rank(communicator, lambda: _fill_cache(request, communicator))
+    return _build(request, share_of(communicator, total))
 
 
 def _introduce_clips(request: TrainingRequest, program: str) -> None:
@@ -94,6 +110,22 @@ def _introduce_clips(request: TrainingRequest, program: str) -> None:
             ]
     for line in lines[:MAX_CLIP_LINES]:
         note(line)
+
+
+def _restore(agent: RLAgent, model: Model) -> None:
+    try:
+        for name, values in model.training.items():
+            counts = name == "counters" or name.endswith("_steps")
+            if not np.isfinite(values).all() or (
+                counts and (values.dtype.kind != "i" or values.min() < 0)
+            ):
+                raise ValueError(f"{name} is out of range")
+        agent.restore(model.training)
+    except ARCHIVE_ERRORS as error:
+        raise InputError(
+            f"{model.path}: its training state is damaged, or is not for this agent ({error}). "
+            "Use --model_files to fine-tune its policy."
+        ) from None
 
 
 def train(request: TrainingRequest, communicator: Communicator, launch: Launch) -> None:
@@ -117,7 +149,7 @@ def train(request: TrainingRequest, communicator: Communicator, launch: Launch) 
             env, policy, request.agent, communicator, settings.rand_seed, device
         )
         if request.model and request.resuming:
-            agent.restore(request.model.training)
+            _restore(agent, request.model)
             on_every_rank(communicator, lambda: load_replay(agent, settings.output_path))
         falls = env.task.falls_by_phase if isinstance(env, BatchEnv) else np.zeros(1)
         Run(request, agent, falls, launch).loop()

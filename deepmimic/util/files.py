@@ -14,6 +14,7 @@ MEGABYTE = 2**20
 # What reading a damaged or foreign NumPy archive can raise.
 ARCHIVE_ERRORS = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError, MemoryError,
+    ArithmeticError, AttributeError,
 )  # fmt: skip
 
 
