@@ -15,7 +15,7 @@ from deepmimic.cli.main import main
 from deepmimic.request import environment_request, replay_request
 from deepmimic.util.arguments import from_values, parse_command_line
 from deepmimic.world import build_task
-from tests.helpers import DEEPMIMIC, WALK, request_for, run, small_agent
+from tests.helpers import DEEPMIMIC, FIXTURES, WALK, request_for, run, small_agent
 
 
 def edited(character, *words):
@@ -126,3 +126,20 @@ def test_onnx_runtime_gives_our_actions(humanoid, model):
     assert load_motions(Path(clip), humanoid)[0].poses == pytest.approx(
         request.motions[0].poses, abs=1e-6
     )
+
+
+def test_an_export_keeps_all_that_version_1_had():
+    flags = "--model_files", str(FIXTURES / "model_version_2.ckpt"), "-o", "policy.onnx"
+    assert main(["export", *flags]) == 0
+    paths = FIXTURES / "export_version_1.onnx", "policy.onnx"
+    sessions = [onnxruntime.InferenceSession(path) for path in paths]
+    old, new = (
+        json.loads(one.get_modelmeta().custom_metadata_map["deepmimic"]) for one in sessions
+    )
+    assert old.keys() <= new.keys() and old["version"] == 1
+    assert all(old[key] == new[key] for key in old.keys() - {"version", "bodies"})
+    for before, now in zip(old["bodies"], new["bodies"], strict=True):
+        assert before.keys() <= now.keys() and before["mass"] == now["mass"]
+    inputs = {"observation": np.full((1, 340), 0.1, np.float32)}
+    old, new = (np.hstack(one.run(["action", "value"], inputs)) for one in sessions)
+    assert new == pytest.approx(old, abs=1e-5)
