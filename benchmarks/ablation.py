@@ -18,6 +18,7 @@ CHANGES = {
     "classic_observation": {"Arguments": {"observation_coding": "classic-v1"}},
     "no_offsets": {"Arguments": {"action_coding": "posture-v1"}},
     "fixed_step_size": {"TargetKL": 0},
+    "no_whitening": {"WhitenHidden": False},
     "even_noise": {"NoiseStepsize": 0},
     "long_episodes": {"Arguments": {"time_lim_min": 10, "retry_share": 0}},
 }
@@ -46,7 +47,7 @@ def score(change: str, skill: str, samples: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("changes", nargs="*", default=list(CHANGES))
-    parser.add_argument("--skills", nargs="+", default=["walk:300000", "spinkick:700000"])
+    parser.add_argument("--skills", nargs="+", default=["walk:250000", "spinkick:400000"])
     options = parser.parse_args()
     for change in options.changes:
         runs = (skill.split(":") for skill in options.skills)

@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.agents.ppo_agent import PPOAgent
+from deepmimic.agents.whitening import EARLY_ITERATIONS
 from deepmimic.anim.character import ROOT, SPHERICAL, Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.engines.vector.engine import VectorEngine
@@ -80,14 +82,12 @@ def vector_physics(size: int = 256) -> Work:
 
 def training(engine: str) -> Work:
     """Whole iterations of the default recipe: act, step, observe, reward, store and update."""
-    from deepmimic.agents.ppo_agent import PPOAgent
-
     values = {**WALK, "train_agents": True, "engine": engine}
     request, alone = training_request(from_values(values, "benchmark")), SerialCommunicator()
     agent = PPOAgent(
         rank_environment(request, alone), starting_policy(request), request.agent, alone, 0
     )
-    agent.samples = 1  # Past the warm-up, so that every iteration updates.
+    agent.samples, agent.iteration = 1, EARLY_ITERATIONS  # As in the middle of a run.
     agent.set_progress(0.9)
 
     def work() -> int:

@@ -9,7 +9,6 @@ import argparse
 import contextlib
 import os
 import signal
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.jobs import watched_training
 from deepmimic.model_file import load_model
 from tests.helpers import DEEPMIMIC, run, small_agent, start, wait_until
 from tests.test_runs import check_logs_are_whole, rows
@@ -73,21 +73,8 @@ def two_hosts():
         for host in hosts:
             run("ip", "netns", "add", host)
             cleanup.callback(run, "ip", "netns", "delete", host)
-        run(
-            "ip",
-            "link",
-            "add",
-            "wire",
-            "netns",
-            hosts[0],
-            "type",
-            "veth",
-            "peer",
-            "name",
-            "wire",
-            "netns",
-            hosts[1],
-        )
+        peer = "peer", "name", "wire", "netns", hosts[1]
+        run("ip", "link", "add", "wire", "netns", hosts[0], "type", "veth", *peer)
         for host in hosts:
             run("ip", "-n", host, "address", "add", f"{host}/24", "dev", "wire")
             for device in ("lo", "wire"):
@@ -105,18 +92,8 @@ def hosts(_):
     os.environ.update(MPIR_CVAR_NOLOCAL="1", UCX_TLS="tcp,self", FI_PROVIDER="tcp")
     with two_hosts() as (near, far):
         mpi = f"--mpi_args=-f hosts -iface wire -launcher ssh -launcher-exec {Path('enter').absolute()}"
-        command = (
-            "ip",
-            "netns",
-            "exec",
-            near,
-            *TRAIN,
-            *small_agent(),
-            "--resume",
-            "--num_workers",
-            2,
-            mpi,
-        )
+        flags = *small_agent(), "--resume", "--num_workers", 2, mpi
+        command = "ip", "netns", "exec", near, *TRAIN, *flags
 
         def far_ranks():
             processes = map(
@@ -151,27 +128,11 @@ def hosts(_):
 
 
 def long(options):
-    flags = (
-        "--arg_file",
-        "train_humanoid3d_walk_args.txt",
-        "--engine",
-        "vector",
-        "--max_samples",
-        options.samples,
-    )
-    job, sizes = psutil.Popen(list(map(str, [*TRAIN, *flags])), stdout=subprocess.DEVNULL), []
-    while job.poll() is None:
-        with contextlib.suppress(psutil.Error, OSError):
-            files = [path for path in Path("output").rglob("[!.]*") if path.is_file()]
-            sizes.append(
-                [job.memory_info().rss / 1e6, sum(path.stat().st_size for path in files) / 1e6]
-            )
-        time.sleep(2)
-    for name, column in zip(("resident", "on disk"), np.transpose(sizes), strict=True):
-        print(
-            f"MB {name}, the median of each fifth: "
-            + ", ".join(f"{np.median(part):.0f}" for part in np.array_split(column, 5))
-        )
+    job = watched_training(Path("output"), engine="vector", max_samples=options.samples)
+    for name, sizes in (("resident", job.memory), ("on disk", job.disk)):
+        medians = (f"{np.median(part):.1f}" for part in np.array_split(sizes, 5))
+        print(f"MB {name}, the median of each fifth: {', '.join(medians)}")
+    check_logs_are_whole()
 
 
 def main():

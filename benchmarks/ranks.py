@@ -17,6 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from deepmimic.agents.ppo_agent import PPOAgent
+from deepmimic.agents.whitening import EARLY_ITERATIONS, PERIOD
 from deepmimic.cli.launcher import find_mpiexec
 from deepmimic.training.request import training_request
 from deepmimic.training.start import rank_environment, starting_policy
@@ -30,11 +31,17 @@ class OneOfMany(SerialCommunicator):
     """As if all other ranks had the same data."""
 
     def __init__(self, size):
-        self.size, self.sizes = size, []
+        self.size, self.sizes, self._last = size, [], b""
 
     def sum(self, values):
         self.sizes.append(values.nbytes)
         return values * self.size
+
+    def broadcast(self, content, root=0):
+        """Only whitening matrices travel this way. Another rank's is taken to be like our last."""
+        self._last = content or self._last
+        self.sizes.append(len(self._last))
+        return self._last
 
 
 def one_rank(engine, ranks):
@@ -44,9 +51,10 @@ def one_rank(engine, ranks):
     with contextlib.closing(rank_environment(request, others)) as env:
         agent = PPOAgent(env, starting_policy(request), request.agent, others, 0)
         agent.set_progress(0.9)
+        agent.samples, agent.iteration = 1, EARLY_ITERATIONS  # As in the middle of a run.
         agent.train()
         others.sizes = []
-        rounds = 1 if engine == "pybullet" and ranks == 1 else 8
+        rounds = PERIOD * (1 if engine == "pybullet" else 3)
         started = time.process_time()
         for _ in range(rounds):
             agent.train()
@@ -82,17 +90,8 @@ def main():
                 for latency, rate in (memory, NETWORK)
             ]
             cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
-            print(
-                "",
-                engine,
-                ranks,
-                f"{1e3 * compute:.0f} ms",
-                f"{calls:.0f}, {size / 1e6:.1f} MB",
-                *cells,
-                "",
-                sep=" | ",
-                flush=True,
-            )
+            work = f"{1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB"
+            print(f"| {engine} | {ranks} | {work} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,68 +5,30 @@ python -m benchmarks.scaling batch
 """
 
 import argparse
-import contextlib
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
-import psutil
-
 from benchmarks.contenders import vector_physics
+from benchmarks.jobs import watched_training
 from benchmarks.speed import rate
 from deepmimic.request import replay_request
-from deepmimic.training.logs import Row, read_rows
 from deepmimic.util.arguments import from_values
 from deepmimic.world import build_env
-
-
-def _train(engine: str, workers: int, samples: int) -> tuple[float, list[float], list[Row]]:
-    """Samples/s after start-up, the largest rank's megabytes each second, and the log."""
-    with tempfile.TemporaryDirectory() as folder:
-        flags = {
-            "engine": engine,
-            "num_workers": workers,
-            "max_samples": samples,
-            "output_path": folder,
-        }
-        command = [
-            sys.executable,
-            "-m",
-            "deepmimic",
-            "train",
-            "--arg_file",
-            "train_humanoid3d_walk_args.txt",
-        ]
-        job = psutil.Popen(
-            [*command, *(f"--{key}={value}" for key, value in flags.items())],
-            stdout=subprocess.DEVNULL,
-        )
-        memory = []
-        while job.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                if Path(folder, "progress.csv").exists():
-                    memory.append(
-                        max(process.memory_info().rss for process in [job, *job.children(True)])
-                        / 1e6
-                    )
-            time.sleep(1)
-        rows = read_rows(Path(folder, "progress.csv"))
-    first, last = rows[1], rows[-2]
-    return (
-        (last["Samples"] - first["Samples"]) / (last["Wall_Time"] - first["Wall_Time"]) / 3600,
-        memory,
-        rows,
-    )
 
 
 def by_workers(engine: str, counts: list[int], samples: int) -> None:
     baseline = None
     for count in counts:
-        speed, memory, rows = _train(engine, count, samples)
+        with tempfile.TemporaryDirectory() as folder:
+            _, rows, memory, _ = watched_training(
+                Path(folder), engine=engine, num_workers=count, max_samples=samples
+            )
+        first, last = rows[1], rows[-2]  # Without start-up and the tests at either end.
+        speed = (
+            (last["Samples"] - first["Samples"]) / (last["Wall_Time"] - first["Wall_Time"]) / 3600
+        )
         baseline = baseline or speed
         early, late = memory[len(memory) // 4], memory[3 * len(memory) // 4]
         print(

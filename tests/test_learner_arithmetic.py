@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 
 from deepmimic.agents.bounded_actions import Squashed
 from deepmimic.agents.device import CPU, Device
@@ -19,7 +19,9 @@ from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.transitions import TransitionBuffer
+from deepmimic.agents.whitening import DAMPING, Whitening
 from deepmimic.records import End
+from deepmimic.util.communicator import SerialCommunicator
 from tests.gym_toys import RECALL, SPOT, gym_agent
 from tests.toy import EchoEnv, toy_agent
 
@@ -166,3 +168,24 @@ def test_hindsight_goals_come_from_later_in_the_same_episode():
         }
         assert (drawn.steps["reward"] == (drawn.following[:, 0] == drawn.following[:, 1])).all()
     assert (buffer.stored.following[:, 1] == -1).all()
+
+
+def test_a_whitened_step_matches_scipy():
+    random = np.random.default_rng(0)
+    network = Network.initial([3, 6, 5, 2], "relu", random)
+    inputs = random.normal(size=(40, 3)).astype("f")
+    gradient = random.normal(size=len(network.parameters)).astype("f")
+    expected, values = network.over(network.parameters - 0.1 * gradient), inputs
+    for layer in (1, 2):
+        values = np.maximum(values @ network.kernels[layer - 1], 0)
+        moments = values.T @ values / np.sum(values**2) * values.shape[1]
+        # Plain descent between two whitenings is a step by the inverse of the moments.
+        step = linalg.solve(
+            moments + DAMPING * np.eye(len(moments)), network.over(gradient).kernels[layer]
+        )
+        expected.kernels[layer][:] = network.kernels[layer] - 0.1 * step
+    whitening = Whitening(network, SerialCommunicator())
+    whitening.refresh(inputs, 99)
+    settings = NetworkSettings((), 0.1, 0, 0)
+    Optimizer(network.parameters, "momentum", settings, whitening).step(gradient, 1)
+    assert network.parameters == pytest.approx(expected.parameters, abs=1e-4)

@@ -39,7 +39,7 @@ from tests.test_runs import alive, check_logs_are_whole, rows, workers
         (
             RECALL,
             "ppo_recurrent.txt",
-            {"BatchSize": 512, "MemorySize": 16},
+            {"BatchSize": 512, "MemorySize": 16, "WhitenHidden": True},
             14_000,
             "Success",
             0.95,

@@ -140,6 +140,10 @@ class EncodedNetwork:
     def __call__(self, inputs: Array) -> Array:
         return self.head(self.encoder(self.weights, inputs))
 
+    def hidden_outputs(self, inputs: Array) -> list[Array]:
+        """Of the head alone."""
+        return self.head.hidden_outputs(self.encoder(self.weights, inputs))
+
 
 AnyNetwork = Network | EncodedNetwork
 

@@ -90,6 +90,9 @@ class Network:
     def __call__(self, inputs: Array) -> Array:
         return self._layers(inputs)[-1]
 
+    def hidden_outputs(self, inputs: Array) -> list[Array]:
+        return self._layers(inputs)[1:-1]
+
     def trace(self, inputs: Array) -> "Trace":
         return Trace(self, self._layers(inputs))
 

@@ -17,6 +17,7 @@ from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.solver import Optimizer, Solver
+from deepmimic.agents.whitening import Whitening
 from deepmimic.util.compiled import Array
 
 _FIGURES = (
@@ -37,14 +38,14 @@ class PPOAgent(RLAgent):
     def prepare(self, device: Device) -> None:
         policy, settings, space = self.policy, self.settings, self.env.spec.action
         noise = replace(settings.actor, step_size=settings.noise_step_size)
-        self.solver = Solver(
-            {
-                "actor": Optimizer(policy.actor.parameters, settings.optimizer, settings.actor),
-                "critic": Optimizer(policy.critic.parameters, settings.optimizer, settings.critic),
-                "noise": Optimizer(policy.noise_shares, settings.optimizer, noise),
-            },
-            self.communicator,
-        )
+        optimizers, self._whitenings = {}, []
+        for name in ("actor", "critic"):
+            network, own = getattr(policy, name), getattr(settings, name)
+            whitening = Whitening(network, self.communicator) if settings.whiten_hidden else None
+            optimizers[name] = Optimizer(network.parameters, settings.optimizer, own, whitening)
+            self._whitenings += [whitening] if whitening else []
+        optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
+        self.solver = Solver(optimizers, self.communicator)
         self._actor = self.solver.optimizers["actor"]
         self._distribution: Distribution = (
             Categorical() if space.choices else Gaussian(policy.noise_shares, settings)
@@ -149,6 +150,8 @@ class PPOAgent(RLAgent):
         total, *scale = self._moments(returns)
         if not total:
             return {}
+        for whitening in self._whitenings:
+            whitening.refresh(inputs, self.iteration)
         if settings.return_scaling:
             self._rescale_values(*scale)
         targets = policy.from_value(returns.clip(*value_range(spec, settings.discount)))

@@ -32,7 +32,7 @@ _STOCK_KEYS = (
 )  # fmt: skip
 _PPO_KEYS = (
     "TargetKL", "StopKL", "NoiseStepsize", "NoiseSpread", "LearnNoise", "EntropyWeight", "ValueClip",
-    "ReturnScaling", "MemorySize", "SequenceLength",
+    "ReturnScaling", "MemorySize", "SequenceLength", "WhitenHidden",
 )  # fmt: skip
 AGENT_KEYS = {
     "ppo": (*_SHARED_KEYS, *_STOCK_KEYS, *_PPO_KEYS),
@@ -117,6 +117,7 @@ class AgentSettings:
         self.memory_size = fields.integer("MemorySize", 0, 0, 4096)
         self.sequence_length = fields.integer("SequenceLength", 16, 1, 10_000)
         self.noise_spread = fields.number("NoiseSpread", math.inf, 1)
+        self.whiten_hidden = fields.boolean("WhitenHidden")
         self.target_kl = fields.number("TargetKL", 0, 0)
         self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from deepmimic.agents.encoders import AnyNetwork
 from deepmimic.agents.network_settings import NetworkSettings
+from deepmimic.agents.whitening import Whitening
 from deepmimic.util.communicator import Communicator, check_agreement
 from deepmimic.util.compiled import Array, kernel
 
@@ -48,8 +49,14 @@ def add_decay(network: AnyNetwork, weight: float, gradient: Array) -> float:
 class Optimizer:
     """Momentum SGD or Adam on one flat vector of weights, changed in place."""
 
-    def __init__(self, weights: Array, method: str, settings: NetworkSettings) -> None:
-        self.weights, self.method = weights, method
+    def __init__(
+        self,
+        weights: Array,
+        method: str,
+        settings: NetworkSettings,
+        whitening: Whitening | None = None,
+    ) -> None:
+        self.weights, self.method, self._whitening = weights, method, whitening
         self.step_size = self.full_step_size = settings.step_size  # After the schedule, and before.
         self.momentum, self._max_norm = settings.momentum, settings.max_gradient_norm
         self.moments = np.zeros((2 if method == "adam" else 1, len(weights)), np.float32)
@@ -59,16 +66,26 @@ class Optimizer:
         self.steps += 1
         if self._max_norm < math.inf:
             count = max(count, math.sqrt(gradient_sum @ gradient_sum) / self._max_norm)
+        if self._whitening:
+            move = np.zeros_like(self.weights)
+            self._whitening(gradient_sum)
+            self._descend(move, gradient_sum, count)
+            self._whitening(move)
+            self.weights += move
+        else:
+            self._descend(self.weights, gradient_sum, count)
+
+    def _descend(self, weights: Array, gradient_sum: Array, count: float) -> None:
         if self.method == "adam":
             square_bias = math.sqrt(1 - ADAM_SQUARE_DECAY**self.steps)
             step_size = self.step_size * square_bias / (1 - self.momentum**self.steps)
             constants = np.array(
                 [1 / count, self.momentum, step_size, ADAM_EPSILON * square_bias], np.float32
             )
-            _adam_step(self.weights, gradient_sum, self.moments[0], self.moments[1], constants)
+            _adam_step(weights, gradient_sum, self.moments[0], self.moments[1], constants)
         else:
             constants = np.array([1 / count, self.momentum, self.step_size], np.float32)
-            _momentum_step(self.weights, gradient_sum, self.moments[0], constants)
+            _momentum_step(weights, gradient_sum, self.moments[0], constants)
 
 
 class Solver:
