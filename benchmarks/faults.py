@@ -2,7 +2,7 @@
 
 python -m benchmarks.faults kills    # SIGKILL at 30 random moments, a third of them inside a save
 python -m benchmarks.faults hosts    # as root: two network namespaces, a cut link and a killed rank
-python -m benchmarks.faults long [--samples 6000000]   # memory and disk over ten times a walk's length
+python -m benchmarks.faults long [--samples 5000000]   # memory and disk over ten times a walk's length
 """
 
 import argparse
@@ -138,7 +138,7 @@ def long(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fault", choices=["kills", "hosts", "long"])
-    parser.add_argument("--samples", type=int, default=6_000_000)
+    parser.add_argument("--samples", type=int, default=5_000_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -19,7 +19,7 @@ from benchmarks.jobs import watched_training
 from benchmarks.speed import rate
 from scripts.train_skills import deepmimic
 
-QUICK = {"engine": "vector", "max_samples": 300_000}
+QUICK = {"engine": "vector", "max_samples": 350_000}
 CASES = {
     "quick_walk": ("walk", QUICK),
     "first_walk": ("walk", QUICK),  # With nothing compiled yet.
