@@ -118,6 +118,7 @@ def main(words: list[str]) -> int:
         os.environ["DEEPMIMIC_PROGRAM"] = shlex.join(["python", os.path.relpath(__file__)])
         os.execv(python, [python, __file__, *words])
     if testing:
+        os.environ.pop("DEEPMIMIC_PROGRAM", None)  # Tests call the package by its own name.
         return subprocess.call([sys.executable, "-m", "pytest", "-n", "2", *words[1:]], cwd=ROOT)
     os.environ.setdefault("DEEPMIMIC_PROGRAM", shlex.join(["python", os.path.relpath(__file__)]))
     from deepmimic.cli.main import main as deepmimic
