@@ -70,7 +70,7 @@ def check_build_tools(version: str) -> None:
             "or use Python 3.11 on x86-64 Linux."
         )
     say(
-        f"PyBullet has no wheel for Python {version} here. A build is under way; it takes several minutes."
+        f"PyBullet has no wheel for Python {version} here. A build is under way; it takes about 15 minutes."
     )
 
 

@@ -1,6 +1,8 @@
 """A policy as an ONNX graph from raw observations to actions and values."""
 
 import json
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +51,8 @@ def write_onnx(policy: Policy, metadata: dict[str, Any], path: Path) -> None:
     try:
         import onnx
     except ImportError:
-        raise InputError(f"{path}: writing ONNX needs the onnx package: pip install onnx") from None
+        command = shlex.join([sys.executable, "-m", "pip", "install", "onnx"])
+        raise InputError(f"{path}: writing ONNX needs the onnx package: {command}") from None
     graph, normalizer, helper = _Graph(onnx), policy.normalizer, onnx.helper
     inputs = graph.add(
         "Mul", graph.add("Sub", "observation", normalizer.mean), 1 / normalizer.deviation

@@ -146,4 +146,4 @@ class Solver:
             # After a change of method the old moments mean nothing.
             if np.shape(arrays.get(f"{name}_moments", 0)) == optimizer.moments.shape:
                 optimizer.moments[:] = arrays[f"{name}_moments"]
-                optimizer.steps = int(arrays[f"{name}_steps"])
+                optimizer.steps = int(arrays[f"{name}_steps"].reshape(()))
