@@ -79,8 +79,8 @@ def main() -> None:
     parser.add_argument("skills", nargs="*", default=SKILLS)
     parser.add_argument("--pictures", type=Path, help="folder for the animations")
     parser.add_argument("--size", type=int, default=200)
-    parser.add_argument("--rate", type=float, default=20_000, help="samples/s, for the minutes")
-    parser.add_argument("--start_up", type=float, default=10, help="seconds, for the minutes")
+    parser.add_argument("--rate", type=float, default=12_000, help="samples/s, for the minutes")
+    parser.add_argument("--start_up", type=float, default=4, help="seconds, for the minutes")
     options = parser.parse_args()
     for skill in options.skills:
         arguments = from_values({"arg_file": f"run_{full_name(skill)}_args.txt"}, "gallery")
