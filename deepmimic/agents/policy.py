@@ -130,7 +130,7 @@ class Policy:
             critic,
             Normalizer(mean, np.sqrt(variance), groups, clip, float(count[0])),
             read("action_mean", size),
-            read("action_deviation", size, 1e-30),
+            read("action_deviation", size, 0),
             float(read("value_mean")[0]),
             float(read("value_deviation", least=1e-30)[0]),
             shares.astype(np.float32),
