@@ -199,7 +199,12 @@ def test_files_as_people_save_them(humanoid, encoding):
 
 def test_foreign_and_truncated_models_are_refused_by_name(capsys):
     whole = (FIXTURES / "model_version_1.ckpt").read_bytes()
-    for content in (b"", b"text", whole[: len(whole) // 2]):
+    for content in (
+        b"",
+        b"text",
+        whole[: len(whole) // 2],
+        whole.replace(b"(340,), }", b"(340,), ("),
+    ):
         Path("bad.ckpt").write_bytes(content)
         assert "bad.ckpt: not a deepmimic model" in refused(
             capsys, "eval", "--model_files", "bad.ckpt"

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,10 +12,10 @@ from pathlib import Path
 from deepmimic.util.errors import InputError
 
 MEGABYTE = 2**20
-# What reading a damaged or foreign NumPy archive can raise.
+# What reading a damaged or foreign NumPy archive can raise. An array's header is parsed as Python.
 ARCHIVE_ERRORS = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError, MemoryError,
-    ArithmeticError, AttributeError,
+    ArithmeticError, AttributeError, SyntaxError, tokenize.TokenError,
 )  # fmt: skip
 
 
