@@ -32,7 +32,7 @@ _MODULES = {
     "Switcher": "switching",
     "load_skills": "switching",
 }
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 register_environments()
 
