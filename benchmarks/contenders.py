@@ -21,7 +21,7 @@ from deepmimic.request import replay_request
 from deepmimic.training.request import training_request
 from deepmimic.training.start import rank_environment, starting_policy
 from deepmimic.util.arguments import from_values
-from deepmimic.util.communicator import SerialCommunicator
+from deepmimic.util.communicator import Communicator, SerialCommunicator
 from deepmimic.util.compiled import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA, find
@@ -80,15 +80,20 @@ def vector_physics(size: int = 256) -> Work:
     return work
 
 
+def midway_agent(engine: str, communicator: Communicator) -> PPOAgent:
+    """The default recipe on the shipped walk, as in the middle of a run."""
+    values = {**WALK, "train_agents": True, "engine": engine}
+    request = training_request(from_values(values, "benchmark"))
+    env = rank_environment(request, communicator)
+    agent = PPOAgent(env, starting_policy(request), request.agent, communicator, 0)
+    agent.samples, agent.iteration = 1, EARLY_ITERATIONS
+    agent.set_progress(0.9)
+    return agent
+
+
 def training(engine: str) -> Work:
     """Whole iterations of the default recipe: act, step, observe, reward, store and update."""
-    values = {**WALK, "train_agents": True, "engine": engine}
-    request, alone = training_request(from_values(values, "benchmark")), SerialCommunicator()
-    agent = PPOAgent(
-        rank_environment(request, alone), starting_policy(request), request.agent, alone, 0
-    )
-    agent.samples, agent.iteration = 1, EARLY_ITERATIONS  # As in the middle of a run.
-    agent.set_progress(0.9)
+    agent = midway_agent(engine, SerialCommunicator())
 
     def work() -> int:
         before = agent.samples

@@ -16,12 +16,9 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from deepmimic.agents.ppo_agent import PPOAgent
-from deepmimic.agents.whitening import EARLY_ITERATIONS, PERIOD
+from benchmarks.contenders import midway_agent
+from deepmimic.agents.whitening import PERIOD
 from deepmimic.cli.launcher import find_mpiexec
-from deepmimic.training.request import training_request
-from deepmimic.training.start import rank_environment, starting_policy
-from deepmimic.util.arguments import from_values
 from deepmimic.util.communicator import SerialCommunicator, connect
 
 NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.
@@ -38,7 +35,7 @@ class OneOfMany(SerialCommunicator):
         return values * self.size
 
     def broadcast(self, content, root=0):
-        """Only whitening matrices travel this way. Another rank's is taken to be like our last."""
+        """Another rank sends only whitening matrices, which are taken to be like our last."""
         self._last = content or self._last
         self.sizes.append(len(self._last))
         return self._last
@@ -46,12 +43,9 @@ class OneOfMany(SerialCommunicator):
 
 def one_rank(engine, ranks):
     """Per iteration: seconds of compute, Allreduces, and their bytes."""
-    values = {"arg_file": "run_humanoid3d_walk_args.txt", "train_agents": True, "engine": engine}
-    request, others = training_request(from_values(values, "benchmark")), OneOfMany(ranks)
-    with contextlib.closing(rank_environment(request, others)) as env:
-        agent = PPOAgent(env, starting_policy(request), request.agent, others, 0)
-        agent.set_progress(0.9)
-        agent.samples, agent.iteration = 1, EARLY_ITERATIONS  # As in the middle of a run.
+    others = OneOfMany(ranks)
+    agent = midway_agent(engine, others)
+    with contextlib.closing(agent.env):
         agent.train()
         others.sizes = []
         rounds = PERIOD * (1 if engine == "pybullet" else 3)

@@ -60,8 +60,8 @@ class _PoseErrors:
     def __call__(self, ids: Array, ends: Array) -> None:
         task, standing = self._task, ids[(ends[ids] != End.FAIL) & (ends[ids] != End.EXPLODED)]
         if task.rules.follows_clip:
-            self.total = self.total + task.gaps[standing, MEAN_GAP].sum()
-            self.count = self.count + len(standing)
+            self.total += task.gaps[standing, MEAN_GAP].sum()
+            self.count += len(standing)
             return
         for env, places in zip(standing.tolist(), body_places(task.state, standing), strict=True):
             self._tracks.setdefault(env, []).append(places)

@@ -38,12 +38,11 @@ class PPOAgent(RLAgent):
     def prepare(self, device: Device) -> None:
         policy, settings, space = self.policy, self.settings, self.env.spec.action
         noise = replace(settings.actor, step_size=settings.noise_step_size)
-        optimizers, self._whitenings = {}, []
+        optimizers = {}
         for name in ("actor", "critic"):
             network, own = getattr(policy, name), getattr(settings, name)
             whitening = Whitening(network, self.communicator) if settings.whiten_hidden else None
             optimizers[name] = Optimizer(network.parameters, settings.optimizer, own, whitening)
-            self._whitenings += [whitening] if whitening else []
         optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
         self.solver = Solver(optimizers, self.communicator)
         self._actor = self.solver.optimizers["actor"]
@@ -150,8 +149,9 @@ class PPOAgent(RLAgent):
         total, *scale = self._moments(returns)
         if not total:
             return {}
-        for whitening in self._whitenings:
-            whitening.refresh(inputs, self.iteration)
+        for optimizer in self.solver.optimizers.values():
+            if optimizer.whitening:
+                optimizer.whitening.refresh(inputs, self.iteration)
         if settings.return_scaling:
             self._rescale_values(*scale)
         targets = policy.from_value(returns.clip(*value_range(spec, settings.discount)))

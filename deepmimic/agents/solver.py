@@ -56,7 +56,7 @@ class Optimizer:
         settings: NetworkSettings,
         whitening: Whitening | None = None,
     ) -> None:
-        self.weights, self.method, self._whitening = weights, method, whitening
+        self.weights, self.method, self.whitening = weights, method, whitening
         self.step_size = self.full_step_size = settings.step_size  # After the schedule, and before.
         self.momentum, self._max_norm = settings.momentum, settings.max_gradient_norm
         self.moments = np.zeros((2 if method == "adam" else 1, len(weights)), np.float32)
@@ -66,11 +66,11 @@ class Optimizer:
         self.steps += 1
         if self._max_norm < math.inf:
             count = max(count, math.sqrt(gradient_sum @ gradient_sum) / self._max_norm)
-        if self._whitening:
+        if self.whitening:
             move = np.zeros_like(self.weights)
-            self._whitening(gradient_sum)
+            self.whitening(gradient_sum)
             self._descend(move, gradient_sum, count)
-            self._whitening(move)
+            self.whitening(move)
             self.weights += move
         else:
             self._descend(self.weights, gradient_sum, count)

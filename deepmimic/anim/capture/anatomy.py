@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.capture.rig import Placement, Rig
+from deepmimic.anim.capture.rig import Placement, Rig, holds_still
 from deepmimic.anim.poses import unit
 from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.json_file import read_json
@@ -64,11 +64,7 @@ class _Search:
         self.lengths = []
         for rows in self.placed.rig.translations:
             length = float(np.median(np.linalg.norm(rows, axis=1)))
-            self.lengths.append(
-                length
-                if np.median(np.abs(rows - np.median(rows, axis=0)), axis=0).max() <= 0.1 * length
-                else 0.0
-            )
+            self.lengths.append(length if holds_still(rows, length) else 0.0)
         # From each joint's parent: the longest way down, and the longest side branch.
         self.reach, self.branch = np.zeros((2, len(rig.names)))
         for joint in reversed(range(len(rig.names))):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.capture.rig import Rig
+from deepmimic.anim.capture.rig import Rig, holds_still
 from deepmimic.anim.character import IDENTITY
 from deepmimic.anim.motion import MAX_FRAMES
 from deepmimic.util.compiled import Array
@@ -154,9 +154,7 @@ def _translations(joints: list[_Joint], table: Array) -> list[Array]:
     votes = 0.0
     for index, (axes, values) in moved.items():
         middle, offset = np.median(values, axis=0), joints[index].offset[axes]
-        if index and np.median(np.abs(values - middle), axis=0).max() <= 0.1 * np.linalg.norm(
-            offset
-        ):
+        if index and holds_still(values, float(np.linalg.norm(offset))):
             votes += np.linalg.norm(middle - offset) - np.linalg.norm(middle)
     translations = [joint.offset[None] for joint in joints]
     for index, (axes, values) in moved.items():

@@ -11,6 +11,12 @@ from deepmimic.anim.poses import joint_rotations
 from deepmimic.util.compiled import Array
 
 
+def holds_still(translations: Array, length: float) -> bool:
+    """Whether a joint stays in place on a bone of that length. A few broken frames do not count."""
+    strays = np.abs(translations - np.median(translations, axis=0))
+    return bool(np.median(strays, axis=0).max() <= 0.1 * length)
+
+
 @dataclass(frozen=True)
 class Rig:
     """Parents come before children. A bone's tip is a joint with an empty name."""
