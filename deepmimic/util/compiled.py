@@ -4,8 +4,10 @@ Compiled functions allocate nothing: callers pass the output arrays. That lets t
 reference counting, which would otherwise cost more than their arithmetic.
 """
 
+import ast
 import functools
 import hashlib
+import importlib.util
 import os
 import re
 from collections.abc import Callable
@@ -22,25 +24,50 @@ Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).resolve().parents[2]
-_IMPORT = re.compile(r"^from (deepmimic[\w.]*) import", re.MULTILINE)
+_IMPORT = re.compile(rb"^ *((?:from [\w.]+ )?import (?:\([^)]*\)|.*))", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False, "error_model": "numpy"}
 _INTERNAL = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
+def _source_file(root: Path, module: str) -> Path | None:
+    path = root.joinpath(*module.split("."))
+    return next(filter(Path.is_file, [path.with_suffix(".py"), path / "__init__.py"]), None)
+
+
 @functools.cache
-def _fingerprint(module: str) -> str:
+def _imports(root: Path, module: str) -> tuple[bytes, list[str]]:
+    """A module's source, and the modules of its own package that it names in any import."""
+    if not (path := _source_file(root, module)):
+        raise ModuleNotFoundError(f"{module} has no source under {root}")
+    source, names = path.read_bytes(), []
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    # Parsing only the import statements is many times faster than parsing the module.
+    for node in ast.parse(b"\n".join(_IMPORT.findall(source))).body:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            members = (f"{origin}.{alias.name}" for alias in node.names)
+            names += [origin, *(name for name in members if _source_file(root, name))]
+    return source, [name for name in names if name.split(".")[0] == module.split(".")[0]]
+
+
+@functools.cache
+def fingerprint(module: str, root: Path = _ROOT) -> str:
     """A hash of a module and all it imports. Numba itself watches only a kernel's own file."""
-    path = _ROOT / (module.replace(".", "/") + ".py")
-    source = path.read_text(encoding="utf-8") if path.is_file() else ""
-    imported = "".join(_fingerprint(name) for name in _IMPORT.findall(source))
-    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+    modules, digest = [module], hashlib.sha256()
+    for name in modules:
+        source, imported = _imports(root, name)
+        digest.update(source)
+        modules += [other for other in dict.fromkeys(imported) if other not in modules]
+    return digest.hexdigest()[:16]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code in the user's cache."""
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(setting or home, "deepmimic", _fingerprint(function.__module__))
+    folder = Path(setting or home, "deepmimic", fingerprint(function.__module__))
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
