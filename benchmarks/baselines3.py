@@ -20,8 +20,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from threadpoolctl import threadpool_limits
 
 from deepmimic.agents.initial_policy import initial_policy
-from deepmimic.agents.kinds import AGENTS
-from deepmimic.agents.settings import AgentSettings
+from deepmimic.agents.registry import AGENTS
+from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.json_file import Fields

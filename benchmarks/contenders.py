@@ -14,18 +14,18 @@ from scipy.spatial.transform import Rotation
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.agents.whitening import EARLY_ITERATIONS
 from deepmimic.anim.character import ROOT, SPHERICAL, Character
+from deepmimic.assembly.assets import replay_request
+from deepmimic.assembly.environments import build_env, fitted_policy
+from deepmimic.config.resolve import training_request
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.engines.vector.engine import VectorEngine
-from deepmimic.model_file import load_model
-from deepmimic.request import replay_request
-from deepmimic.training.request import training_request
-from deepmimic.training.start import rank_environment, starting_policy
+from deepmimic.models.model_file import load_model
+from deepmimic.training.rank import rank_environment, starting_policy
 from deepmimic.util.arguments import from_values
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, SerialCommunicator
-from deepmimic.util.compiled import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA, find
-from deepmimic.world import build_env, fitted_policy
 
 Work = Callable[[], int]
 WALK = {"arg_file": "run_humanoid3d_walk_args.txt"}

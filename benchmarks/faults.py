@@ -17,9 +17,9 @@ import numpy as np
 import psutil
 
 from benchmarks.jobs import watched_training
-from deepmimic.model_file import load_model
-from tests.helpers import DEEPMIMIC, run, small_agent, start, wait_until
-from tests.test_runs import check_logs_are_whole, rows
+from deepmimic.models.model_file import load_model
+from support.helpers import DEEPMIMIC, run, small_agent, start, wait_until
+from support.runs import check_logs_are_whole, rows
 
 TRAIN = [*DEEPMIMIC, "train"]
 TIMEOUT = 15
@@ -99,7 +99,9 @@ def hosts(_):
             processes = map(
                 psutil.Process, map(int, run("ip", "netns", "pids", far).stdout.split())
             )
-            return [process for process in processes if "deepmimic.cli.worker" in process.cmdline()]
+            return [
+                process for process in processes if "deepmimic.training.worker" in process.cmdline()
+            ]
 
         faults = {
             "cut link": lambda: run("ip", "-n", far, "link", "set", "wire", "down"),

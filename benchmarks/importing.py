@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deepmimic.anim.character_file import HUMANOID, load_character
+from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_files import write_clip
 from deepmimic.anim.editing import close_seam, poses_at
 from deepmimic.anim.motion import load_motions

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from scripts.train_skills import deepmimic
 
-RECALL, SPOT = "benchmarks.toy_envs:Recall-v0", "benchmarks.toy_envs:Spot-v0"
+RECALL, SPOT = "support.toy_envs:Recall-v0", "support.toy_envs:Spot-v0"
 # Environment, agent, samples, figure.
 CASES = {
     "sac": ("Pendulum-v1", {"Base": "sac.txt"}, 10_000, "return"),

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.contenders import midway_agent
 from deepmimic.agents.whitening import PERIOD
-from deepmimic.cli.launcher import find_mpiexec
+from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.communicator import SerialCommunicator, connect
 
 NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.

@@ -13,9 +13,9 @@ from pathlib import Path
 from benchmarks.contenders import vector_physics
 from benchmarks.jobs import watched_training
 from benchmarks.speed import rate
-from deepmimic.request import replay_request
+from deepmimic.assembly.assets import replay_request
+from deepmimic.assembly.environments import build_env
 from deepmimic.util.arguments import from_values
-from deepmimic.world import build_env
 
 
 def by_workers(engine: str, counts: list[int], samples: int) -> None:

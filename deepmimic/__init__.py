@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 _IMPORTED_AT = time.time()  # --max_time counts from here, before any slow import.
 
-from deepmimic.registration import register_environments  # noqa: E402
+from deepmimic.gym_envs.registration import register_environments  # noqa: E402
 from deepmimic.util.errors import InputError  # noqa: E402
 
 if TYPE_CHECKING:
-    from deepmimic.controller import Controller, load_controller
-    from deepmimic.env.goals.goal import Characters, Goal
-    from deepmimic.switching import Switcher, load_skills
+    from deepmimic.control.controller import Controller, load_controller
+    from deepmimic.control.switching import Switcher, load_skills
+    from deepmimic.env.tasks.goals.goal import Characters, Goal
 
 __all__ = [
     "Characters",
@@ -27,10 +27,10 @@ __all__ = [
     "load_skills",
 ]
 _MODULES = {
-    "Characters": "env.goals.goal",
-    "Goal": "env.goals.goal",
-    "Switcher": "switching",
-    "load_skills": "switching",
+    "Characters": "env.tasks.goals.goal",
+    "Goal": "env.tasks.goals.goal",
+    "Switcher": "control.switching",
+    "load_skills": "control.switching",
 }
 __version__ = "0.3.0"
 
@@ -40,6 +40,6 @@ register_environments()
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(
-            importlib.import_module(f"deepmimic.{_MODULES.get(name, 'controller')}"), name
+            importlib.import_module(f"deepmimic.{_MODULES.get(name, 'control.controller')}"), name
         )
     raise AttributeError(f"module 'deepmimic' has no attribute {name!r}")

@@ -8,34 +8,14 @@ The scores are those that `train_skills` recorded in each policy.
 import argparse
 from pathlib import Path
 
-from deepmimic.playback import open_player
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.registration import SKILLS
-from deepmimic.request import Request, replay_request
+from deepmimic.assembly.assets import Request, replay_request
+from deepmimic.gym_envs.registration import SKILLS
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.render.video import write_video
 from deepmimic.util.arguments import from_values
-from deepmimic.util.video import write_video
+from deepmimic.viewer.players import open_player
 from scripts.train_skills import full_name
-
-# Peng et al. 2018, Tables 2 and 6: return, million samples, pushes forward / sideways in newtons.
-# Pose errors in metres are from Table 3 of Peng et al. 2021.
-PAPER = {
-    "walk": (0.985, 61, "0.018", "240 / 300"),
-    "run": (0.951, 53, "0.028", "720 / 300"),
-    "jump": (0.947, 86, "0.033", ""),
-    "crawl": (0.932, 68, "0.044", ""),
-    "roll": (0.735, 81, "0.072", ""),
-    "kick": (0.854, 50, "", ""),
-    "punch": (0.812, 60, "", ""),
-    "spin": (0.664, 191, "0.063", ""),
-    "spinkick": (0.748, 67, "0.042", "690 / 600"),
-    "cartwheel": (0.804, 51, "0.039", "200 / 470"),
-    "backflip": (0.729, 72, "0.076", "440 / 100"),
-    "dance_a": (0.863, 67, "", ""),
-    "dance_b": (0.822, 79, "", ""),
-    "getup_faceup": (0.838, 66, "", ""),
-    "getup_facedown": (0.885, 49, "", ""),
-}
-
+from support.paper import PAPER
 
 GOAL_STEPS = 150
 
@@ -48,9 +28,9 @@ def animate(request: Request, path: Path, size: int) -> None:
     first, last = (steps, 2 * steps) if motion.loops else (0, steps + 10)
     for step in range(GOAL_STEPS if request.settings.goal else last):
         if (step >= first or request.settings.goal) and step % 2 == 0:
-            pictures.append(player.stage.picture(size, size))
+            pictures.append(player.renderer.picture(size, size))
         player.advance()
-    player.stage.scene.close()
+    player.renderer.scene.close()
     write_video(path, iter(pictures), ACTIONS_PER_SECOND / 2)
 
 

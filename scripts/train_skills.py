@@ -15,8 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from deepmimic.model_file import load_model, save_model
-from deepmimic.registration import SKILLS
+from deepmimic.gym_envs.registration import SKILLS
+from deepmimic.models.model_file import load_model, save_model
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.resources import DATA
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from deepmimic.anim.character_file import HUMANOID, load_character
+from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.util.resources import DATA
 
 

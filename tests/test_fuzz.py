@@ -15,24 +15,24 @@ import numpy as np
 import pytest
 
 from deepmimic import load_controller
-from deepmimic.agents.settings import load_agent_settings
-from deepmimic.anim.capture.bvh import read_bvh
-from deepmimic.anim.capture.retarget import Overrides, retarget
-from deepmimic.anim.character_file import HUMANOID, load_character
-from deepmimic.anim.meshes import mesh_bounds
+from deepmimic.agents.settings.common import load_agent_settings
+from deepmimic.anim.characters.load import HUMANOID, load_character
+from deepmimic.anim.characters.meshes import mesh_bounds
+from deepmimic.anim.formats.bvh import read_bvh
+from deepmimic.anim.retarget.pipeline import Overrides, retarget
+from deepmimic.config.resolve import training_request
 from deepmimic.env.engines.vector.model import build_model
 from deepmimic.training.logs import Logs
+from deepmimic.training.loop import Launch
+from deepmimic.training.rank import starting_policy, train
 from deepmimic.training.recorder import Recorder
-from deepmimic.training.request import training_request
-from deepmimic.training.run import Launch
-from deepmimic.training.start import starting_policy, train
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
-from tests.helpers import FIXTURES, WALK
-from tests.test_capture import capture
-from tests.test_characters import HOPPER
+from support.helpers import FIXTURES, WALK
+from support.hopper import HOPPER
+from support.rigs import capture
 
 ROUNDS, MAX_SECONDS, MAX_BYTES = int(os.environ.get("FUZZ_ROUNDS", 60)), 5, 300e6
 JUNK = [

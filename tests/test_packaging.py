@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import run as bootstrap
-from tests.helpers import ROOT, environment, run, small_agent
+from support.helpers import ROOT, environment, run, small_agent
 
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
 

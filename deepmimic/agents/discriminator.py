@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.network import Network
+from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.replay_buffer import Batch
+from deepmimic.agents.settings.amp import StyleSettings
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
-from deepmimic.agents.style_settings import StyleSettings
-from deepmimic.records import Style
+from deepmimic.interfaces.environment import Style
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, share_of
-from deepmimic.util.compiled import Array
 
 _STATISTICS = ("count", "Disc_Loss", "Disc_Acc_Expert", "Disc_Acc_Agent", "Grad_Penalty")
 STYLE_FIGURES = (*_STATISTICS[1:], "Disc_Reward_Mean")
@@ -35,7 +35,7 @@ class Discriminator:
         self._normalizer = normalizer
         self._communicator = communicator
         widths = (2 * len(style.columns), *settings.network.layers, 1)
-        self._network = Network.initial(
+        self._network = DenseNetwork.initial(
             widths, "relu", np.random.default_rng(seed), settings.output_scale
         )
         self.solver = Solver(

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from deepmimic.agents.encoders import (
+from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.networks.encoders import (
     AnyNetwork,
     Convolutions,
     EncodedNetwork,
@@ -12,11 +13,11 @@ from deepmimic.agents.encoders import (
     Recurrence,
     with_memory_columns,
 )
-from deepmimic.agents.network import Network
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.policy import Policy, value_range
-from deepmimic.agents.settings import AgentSettings
-from deepmimic.records import EnvSpec, ObservationSpace
+from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.interfaces.environment import EnvSpec
+from deepmimic.interfaces.spaces import ObservationSpace
 from deepmimic.util.errors import InputError
 
 # A squashed action reaches this many deviations from its mean, or its bounds if they are nearer.
@@ -66,7 +67,7 @@ def initial_policy(spec: EnvSpec, settings: AgentSettings, random: np.random.Gen
             encoder = Recurrence(inputs, settings.memory_size, slot)
         elif space.image:
             encoder = Convolutions.for_image(inputs, space.image)
-        head = Network.initial(
+        head = DenseNetwork.initial(
             (encoder.output_size if encoder else inputs, *widths),
             settings.activation,
             random,
@@ -106,11 +107,11 @@ def widened(policy: Policy, space: ObservationSpace) -> Policy:
     """The same policy with further inputs at the end, which it ignores until it learns better."""
     old, extra = policy.normalizer, slice(policy.feature_count, None)
 
-    def wider(network: AnyNetwork) -> Network:
-        assert isinstance(network, Network)
+    def wider(network: AnyNetwork) -> DenseNetwork:
+        assert isinstance(network, DenseNetwork)
         count, cut = len(space.mean[extra]), policy.feature_count * network.widths[1]
         parameters = np.insert(network.parameters, cut, np.zeros(count * network.widths[1]))
-        return Network(
+        return DenseNetwork(
             (network.widths[0] + count, *network.widths[1:]), network.activation, parameters
         )
 

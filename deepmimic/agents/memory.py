@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.encoders import EncodedNetwork, Recurrence, with_memory_columns
+from deepmimic.agents.networks.encoders import EncodedNetwork, Recurrence, with_memory_columns
 from deepmimic.agents.policy import Policy
-from deepmimic.records import Environment, Step
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import Environment, Step
+from deepmimic.util.arrays import Array
 
 
 class Remembering:

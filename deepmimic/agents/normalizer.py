@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from deepmimic.records import FROZEN, PER_FEATURE
+from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.compiled import kernel
 
 MIN_DEVIATION = 0.02
 

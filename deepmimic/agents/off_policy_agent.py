@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.device import Device
-from deepmimic.agents.encoders import AnyNetwork
-from deepmimic.agents.off_policy_loss import STATISTICS, OffPolicyLoss
+from deepmimic.agents.losses.off_policy import STATISTICS, OffPolicyLoss
+from deepmimic.agents.networks.device import Device
+from deepmimic.agents.networks.encoders import AnyNetwork
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.transitions import TransitionBuffer
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
-from deepmimic.util.compiled import Array
 
 
 def _twin(critic: AnyNetwork, random: np.random.Generator) -> AnyNetwork:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deepmimic.records import End
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import End
+from deepmimic.util.arrays import Array
 
 
 @dataclass(slots=True)

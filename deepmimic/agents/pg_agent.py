@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.device import Device, Traced
-from deepmimic.agents.distributions import Gaussian
+from deepmimic.agents.losses.distributions import Gaussian
+from deepmimic.agents.networks.device import Device, Traced
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.agents.transitions import TransitionBuffer, Transitions, terminal_values
-from deepmimic.records import ACTIONS_PER_SECOND
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
-from deepmimic.util.compiled import Array
 
 # How many times the minibatch's size is looked through for exploratory samples, at most.
 MAX_OVERDRAW = 100

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.encoders import AnyNetwork, Recurrence, network_arrays, read_network
-from deepmimic.agents.network import Network
+from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.networks.encoders import AnyNetwork, Recurrence, network_arrays, read_network
 from deepmimic.agents.normalizer import Normalizer
-from deepmimic.records import FROZEN, ActionSpace, EnvSpec
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import EnvSpec
+from deepmimic.interfaces.spaces import FROZEN, ActionSpace
+from deepmimic.util.arrays import Array
 
 # How the actor's outputs give the normalized action. `squashed` ones are means, then log deviations.
 OUTPUTS: dict[str, Callable[[Array], Array]] = {
@@ -67,7 +68,7 @@ class Policy:
 
     def rescale_values(self, mean: float, deviation: float) -> None:
         """Change the critic's units, and its last layer so that every value stays as it is."""
-        head = self.critic if isinstance(self.critic, Network) else self.critic.head
+        head = self.critic if isinstance(self.critic, DenseNetwork) else self.critic.head
         head.kernels[-1] *= self.value_deviation / deviation
         head.biases[-1][:] = (
             self.value_deviation * head.biases[-1] + self.value_mean - mean

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.device import Device
 from deepmimic.agents.discriminator import STYLE_FIGURES, Discriminator
-from deepmimic.agents.distributions import Categorical, Distribution, Gaussian
+from deepmimic.agents.losses.distributions import Categorical, Distribution, Gaussian
+from deepmimic.agents.losses.ppo import STATISTICS, ActorBatch, CriticBatch, PPOLoss
 from deepmimic.agents.memory import in_runs
+from deepmimic.agents.networks.device import Device
 from deepmimic.agents.policy import terminal_range, value_range
-from deepmimic.agents.ppo_loss import STATISTICS, ActorBatch, CriticBatch, PPOLoss
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.whitening import Whitening
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 _FIGURES = (
     "Critic_Loss",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.agents.path import Path
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 
 class Batch(NamedTuple):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from deepmimic.agents.replay_buffer import Batch
-from deepmimic.records import End
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.interfaces.environment import End
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 
 
 @kernel

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.device import CPU, Device
+from deepmimic.agents.episodes import run_episodes
 from deepmimic.agents.memory import as_seen_by
+from deepmimic.agents.networks.device import CPU, Device
 from deepmimic.agents.path import PathRecorder
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
-from deepmimic.agents.settings import AgentSettings
+from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.solver import Solver
 from deepmimic.agents.transitions import TransitionBuffer
-from deepmimic.agents.trials import run_trials
-from deepmimic.records import ACTIONS_PER_SECOND, End, Environment
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End, Environment
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, check_agreement, share_of
-from deepmimic.util.compiled import Array
 
 NORMALIZER_CHECK_PERIOD = 25  # Iterations.
 
@@ -248,7 +248,7 @@ class RLAgent(ABC):
         # A stream of its own, and the same starts each time, so that tests can be compared.
         random = np.random.default_rng([self.seed, self.communicator.rank, 0, 1])
         env.set_mode(True)
-        trials = run_trials(env, self.policy.act, share_of(self.communicator, episodes), random)
+        trials = run_episodes(env, self.policy.act, share_of(self.communicator, episodes), random)
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
             self._observations = None

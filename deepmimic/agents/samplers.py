@@ -3,8 +3,9 @@
 import numpy as np
 
 from deepmimic.agents.transitions import TransitionBuffer, Transitions
-from deepmimic.records import EnvSpec
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.interfaces.environment import EnvSpec
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 
 PRIORITY_FLOOR = 1e-6
 

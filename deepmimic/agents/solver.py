@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.encoders import AnyNetwork
-from deepmimic.agents.network_settings import NetworkSettings
+from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.settings.network import NetworkSettings
 from deepmimic.agents.whitening import Whitening
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, check_agreement
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.compiled import kernel
 
 AGREEMENT_PERIOD = 1000  # Steps.
 ADAM_SQUARE_DECAY, ADAM_EPSILON = 0.99, 1e-8

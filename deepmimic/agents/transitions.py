@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
-from deepmimic.records import End
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import End
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, replacing
 

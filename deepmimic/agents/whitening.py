@@ -10,9 +10,10 @@ The first layer is left alone: whitening the observations was slower and learned
 
 import numpy as np
 
-from deepmimic.agents.encoders import AnyNetwork
+from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.compiled import kernel
 
 DAMPING = 0.1
 # The moments are taken in each of the first iterations and then now and then, and blended in by half.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
 ROOT, SPHERICAL, HINGE, FIXED = range(4)

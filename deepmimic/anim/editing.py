@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, Character, Skeleton
+from deepmimic.anim.ground_contact import find_support, lifted
 from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
 from deepmimic.anim.library import MotionLibrary, build_library, sample_clip
 from deepmimic.anim.motion import MAX_FRAMES, Motion
 from deepmimic.anim.poses import joint_rotations, poses_from_world, zero_pose
-from deepmimic.anim.support import find_support, lifted
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 from deepmimic.util.errors import InputError
 
 SEARCH_RATE = 60  # Frames a second among which a cycle's ends are chosen, at most.

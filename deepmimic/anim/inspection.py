@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.library import frame_velocities
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import joint_rotations
-from deepmimic.anim.support import body_heights
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 # Beyond these a clip is worth mending.
 MAX_SEAM_ANGLE = 0.2  # Radians.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
-from deepmimic.util.compiled import Array, inline, kernel
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_z
 from deepmimic.util.vectors import (
     Vector,

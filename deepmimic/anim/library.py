@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
 from deepmimic.anim.motion import Motion
-from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, routine
 from deepmimic.util.rotations import from_rotation_vector
 from deepmimic.util.vectors import add, multiply, put, quaternion_at, scale, vector_at
 

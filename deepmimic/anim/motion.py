@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import MEGABYTE, write_text
 from deepmimic.util.json_file import Fields, is_number, read_json

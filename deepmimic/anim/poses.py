@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, SPHERICAL, Character
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 
 def unit(vectors: Array) -> Array:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
-from deepmimic.evaluation import evaluate, largest_pushes
-from deepmimic.gym_replay import evaluate_in_gym
+from deepmimic.evaluation.scores import evaluate, largest_pushes
 from deepmimic.util.options import boolean, describe, number, option
+from deepmimic.viewer.gym_player import evaluate_in_gym
 
 
 @dataclass(frozen=True)

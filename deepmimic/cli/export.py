@@ -6,7 +6,7 @@ from pathlib import Path
 
 from deepmimic.anim.clip_files import write_clip
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
-from deepmimic.export import export_policy, simulate
+from deepmimic.export.policy import export_policy, simulate
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import describe, destination, number, option
 

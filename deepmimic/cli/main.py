@@ -1,14 +1,11 @@
 """Choosing the subcommand, and turning errors into messages and exit statuses."""
 
-import argparse
 import importlib
-import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
 
 from deepmimic import __version__
-from deepmimic.util.errors import InputError, note, suggestion
+from deepmimic.util.errors import BAD_INPUT, InputError, program, reporting_errors, suggestion
 
 COMMANDS = {
     "train": ("train", "learn a clip, or a Gymnasium environment"),
@@ -18,32 +15,6 @@ COMMANDS = {
     "export": ("export", "write a policy's motion as BVH or a clip, or the policy as ONNX"),
     "plot": ("plot", "draw the learning curves of runs"),
 }
-BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
-
-
-class Parser(argparse.ArgumentParser):
-    """For commands with positional arguments. It reports as the other commands do."""
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{self.prog}: {message}")
-
-
-def program() -> str:
-    """How the user calls us, for the commands that we suggest."""
-    return os.environ.get("DEEPMIMIC_PROGRAM", "deepmimic")
-
-
-def reporting_errors(action: Callable[[], int]) -> int:
-    try:
-        return action()
-    except InputError as error:
-        note(f"error: {error}")
-        return BAD_INPUT
-    except OSError as error:
-        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-        return FAILURE
-    except KeyboardInterrupt:
-        return INTERRUPTED
 
 
 def _dispatch(words: Sequence[str]) -> int:

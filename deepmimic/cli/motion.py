@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.anim import editing
-from deepmimic.anim.capture.anatomy import ROLES
-from deepmimic.anim.capture.bearings import AXES
-from deepmimic.anim.capture.bvh import read_bvh
-from deepmimic.anim.capture.retarget import Overrides, retarget, retarget_clip
 from deepmimic.anim.character import Character
-from deepmimic.anim.character_file import HUMANOID, load_character
-from deepmimic.anim.clip_files import clip_warnings, is_capture, write_clip
+from deepmimic.anim.characters.load import HUMANOID, load_character
+from deepmimic.anim.clip_files import clip_warnings, write_clip
+from deepmimic.anim.formats.registry import is_capture, read_rig
+from deepmimic.anim.ground_contact import permitted_contacts
 from deepmimic.anim.inspection import inspect
 from deepmimic.anim.motion import Motion, load_motions
-from deepmimic.anim.support import permitted_contacts
-from deepmimic.cli.main import Parser, program
-from deepmimic.util.errors import InputError
+from deepmimic.anim.retarget.limb_search import ROLES
+from deepmimic.anim.retarget.pipeline import Overrides, retarget, retarget_clip
+from deepmimic.anim.retarget.world_axes import AXES
+from deepmimic.cli.parsing import Parser
+from deepmimic.util.errors import InputError, program
 from deepmimic.util.resources import find
 
 _MAPPING = f"""A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
@@ -108,7 +108,7 @@ def _read(options: argparse.Namespace, character: Character) -> Motion:
         skip = options.first_frame and options.first_frame == "skip"
         given = Overrides(options.mapping, options.up_axis, options.facing, options.scale, skip)
     if is_capture(path):
-        motion, report = retarget(read_bvh(path), character, given)
+        motion, report = retarget(read_rig(path), character, given)
     elif options.verb == "import":
         source = _character(options.source_character)
         motion, report = retarget_clip(_one_clip(path, source), source, character, given)
@@ -129,7 +129,7 @@ def _loop(options: argparse.Namespace, character: Character, motion: Motion) -> 
 
 
 def _info(character: Character, motion: Motion, picture: Path) -> None:
-    from deepmimic.contact_sheet import draw_contact_sheet
+    from deepmimic.render.contact_sheet import draw_contact_sheet
 
     if picture.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
         raise InputError(f"{picture}: the picture's name must end in .png, .jpg, .pdf or .svg")

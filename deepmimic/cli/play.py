@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deepmimic.cli.replay_options import SHARED_HELP, read_replay
-from deepmimic.gym_replay import play_in_gym
-from deepmimic.manual import drive_gym
-from deepmimic.playback import Player, SkillPlayer, open_player, record
-from deepmimic.settings import Settings
-from deepmimic.switching import load_skills
+from deepmimic.config.schema import Settings
+from deepmimic.control.switching import load_skills
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import (
@@ -23,7 +20,10 @@ from deepmimic.util.options import (
     option,
     read_options,
 )
-from deepmimic.viewer import KEYS, watch
+from deepmimic.viewer.gym_player import play_in_gym
+from deepmimic.viewer.manual import drive_gym
+from deepmimic.viewer.players import Player, SkillPlayer, open_player, record
+from deepmimic.viewer.window import KEYS, watch
 
 
 @dataclass(frozen=True)

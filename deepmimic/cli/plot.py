@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from deepmimic.cli.main import Parser
+from deepmimic.cli.parsing import Parser
 from deepmimic.training.curves import plot_runs
 from deepmimic.util.errors import InputError
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from deepmimic.layers import KNOWN_KEYS
-from deepmimic.request import Request, environment_request, replay_request
-from deepmimic.settings import Settings
+from deepmimic.assembly.assets import Request, environment_request, replay_request
+from deepmimic.config.schema import Settings
+from deepmimic.config.sources import KNOWN_KEYS
 from deepmimic.util.arguments import Arguments, from_values, parse_command_line
 from deepmimic.util.options import Options, check_keys, describe, keys_of, read_options
 

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 
 from deepmimic import _IMPORTED_AT
-from deepmimic.cli import worker
-from deepmimic.cli.launcher import launch_workers
-from deepmimic.settings import Settings
-from deepmimic.training.request import training_request
-from deepmimic.training.start import starting_policy
+from deepmimic.config.resolve import training_request
+from deepmimic.config.schema import Settings
+from deepmimic.training import worker
+from deepmimic.training.launcher import launch_workers
+from deepmimic.training.rank import starting_policy
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.communicator import LAUNCH_VARIABLES
 from deepmimic.util.options import describe

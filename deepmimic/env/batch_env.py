@@ -4,8 +4,8 @@ import numpy as np
 
 from deepmimic.env.engines.engine import Engine
 from deepmimic.env.tasks.imitation import ImitationTask
-from deepmimic.records import Step
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import Step
+from deepmimic.util.arrays import Array
 
 FIRST = np.arange(1)  # The ids of a batch of one.
 

@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 
 from deepmimic.env.gym_spaces import ActionRows, ObservationRows
-from deepmimic.records import End, EnvSpec, Step
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import End, EnvSpec, Step
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import see_working_directory
 

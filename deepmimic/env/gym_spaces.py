@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from deepmimic.records import FROZEN, PER_FEATURE, ActionSpace, ObservationSpace
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ActionSpace, ObservationSpace
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 
 GOAL_KEYS = ("achieved_goal", "desired_goal")

@@ -6,16 +6,16 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from deepmimic.assembly.assets import Request, environment_request
+from deepmimic.assembly.environments import build_engine, build_task
+from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.engines.engine import TIME_STEP, Engine
 from deepmimic.env.tasks.reward import REWARD_TERMS
-from deepmimic.records import ACTIONS_PER_SECOND, End
-from deepmimic.request import Request, environment_request
-from deepmimic.scene_axes import SceneAxes
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End
 from deepmimic.util.arguments import from_values
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.world import build_engine, build_task
 
 # What the -v0 ids mean. A change here needs new ids.
 _V0_CODINGS = {"observation_coding": "tracking-v1", "action_coding": "offset-v1"}
@@ -72,7 +72,7 @@ class _Adapter(gymnasium.Env[Array, Array]):
         self._env.set_mode(False, samples=2**62, progress=1.0)  # Time limits as after annealing.
         self._ids = np.arange(1)
         self._start_phase: float | None = None
-        self._stage: Any = None
+        self._renderer: Any = None
         self._drawn_at = 0.0
         shape = self._env.spec.observation.mean.shape
         self.observation_space = gymnasium.spaces.Box(
@@ -101,8 +101,8 @@ class _Adapter(gymnasium.Env[Array, Array]):
         terminated, truncated = episode_flags(ends[0])
         terms = zip(REWARD_TERMS, np.nan_to_num(self._env.task.terms[0]).tolist(), strict=True)
         info: dict[str, Any] = {f"reward_{name}": value for name, value in terms}
-        if director := self._env.task.director:
-            info["reward_goal"] = float(np.nan_to_num(director.goal.reward()[0]))
+        if goal_term := self._env.task.goal_term:
+            info["reward_goal"] = float(np.nan_to_num(goal_term.goal.reward()[0]))
         return (
             self._to_observation(observations),
             float(rewards[0]),
@@ -112,28 +112,28 @@ class _Adapter(gymnasium.Env[Array, Array]):
         )
 
     def render(self) -> Any:
-        from deepmimic.env.stage import open_stage
+        from deepmimic.render.bullet_renderer import open_renderer
 
         if self.render_mode is None:
             return None
         task = self._env.task
-        if self._stage is None:
-            self._stage = open_stage(task.character, window=self.render_mode == "human")
-        self._stage.show(
+        if self._renderer is None:
+            self._renderer = open_renderer(task.character, window=self.render_mode == "human")
+        self._renderer.show(
             task.state.pose[0],
             task.reference.state.pose[0] if self.render_mode == "human" else None,
         )
         if self.render_mode == "rgb_array":
-            return self._stage.picture()
+            return self._renderer.picture()
         time.sleep(max(0.0, self._drawn_at + 1 / ACTIONS_PER_SECOND - time.monotonic()))
         self._drawn_at = time.monotonic()
         return None
 
     def close(self) -> None:
         self._env.close()
-        if self._stage is not None:
-            self._stage.scene.close()
-            self._stage = None
+        if self._renderer is not None:
+            self._renderer.scene.close()
+            self._renderer = None
 
 
 class DeepMimicEnv(_Adapter):
@@ -151,12 +151,12 @@ class DeepMimicEnv(_Adapter):
 
     def set_goal(self, **values: Any) -> None:
         """As `Controller.set_goal`. The goal then stays until the next `reset`."""
-        if not (director := self._env.task.director):
+        if not (goal_term := self._env.task.goal_term):
             raise InputError("this environment has no goal")
-        director.goal.characters.mode = "live"
+        goal_term.goal.characters.mode = "live"
         if values.get("target") is not None:
             values["target"] = SceneAxes().point(values["target"])
-        director.command(values)
+        goal_term.command(values)
 
     def _to_action(self, action: Array) -> Array:
         return action.clip(-1, 1) * self._env.spec.action.high

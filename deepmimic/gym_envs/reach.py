@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from deepmimic.env.engines.bullet_scene import BulletScene, pybullet
-from deepmimic.env.stage import require_display
-from deepmimic.util.compiled import Array
+from deepmimic.render.bullet_renderer import require_display
+from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
 

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
+from deepmimic.assembly.environments import build_env
 from deepmimic.env.tasks.reward import REWARD_TERMS
 from deepmimic.gym_envs.gymnasium_env import (
     OBSERVATION_BOUND,
@@ -15,9 +16,8 @@ from deepmimic.gym_envs.gymnasium_env import (
     start_phases,
     v0_request,
 )
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.world import build_env
 
 
 class DeepMimicVectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
@@ -61,8 +61,8 @@ class DeepMimicVectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         )
         observations, rewards, ends = env.step(actions, np.flatnonzero(stepped))
         terms = dict(zip(REWARD_TERMS, np.nan_to_num(env.task.terms).T, strict=True))
-        if env.task.director:
-            terms["goal"] = np.nan_to_num(env.task.director.goal.reward())
+        if env.task.goal_term:
+            terms["goal"] = np.nan_to_num(env.task.goal_term.goal.reward())
         if self._ended.any():
             observations = env.reset(np.flatnonzero(self._ended), self.np_random)
         terminated, truncated = episode_flags(ends * stepped)

@@ -3,7 +3,7 @@
 import math
 import time
 
-from deepmimic.training.request import TrainingRequest
+from deepmimic.config.resolve import TrainingRequest
 
 
 class Budget:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 # The time between falls must grow by this much over a third of the run to count as progress.
 GROWTH = 1.15

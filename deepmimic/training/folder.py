@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from deepmimic.model_file import LATEST_MODEL, PREVIOUS_MODEL
+from deepmimic.models.model_file import LATEST_MODEL, PREVIOUS_MODEL
 from deepmimic.util.errors import InputError, note
 
 BEST_MODEL = "agent0_best_model.ckpt"

@@ -3,8 +3,8 @@
 import csv
 from pathlib import Path
 
-from deepmimic.agents.tensorboard import EventWriter
 from deepmimic.training.folder import EVENTS, HISTOGRAMS, PROGRESS, STOCK_LOG
+from deepmimic.training.tensorboard import EventWriter
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import MEGABYTE, read_text, write_text
 

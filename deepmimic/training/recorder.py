@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.model_file import LATEST_MODEL, PREVIOUS_MODEL, Model, save_model
+from deepmimic.config.resolve import TrainingRequest
+from deepmimic.models.model_file import LATEST_MODEL, PREVIOUS_MODEL, Model, save_model
 from deepmimic.training import folder
 from deepmimic.training.logs import Logs, Row
-from deepmimic.training.request import TrainingRequest
 from deepmimic.util.files import replacing, write_text
 
 

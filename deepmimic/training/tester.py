@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.request import Request
+from deepmimic.assembly.assets import Request
+from deepmimic.assembly.environments import build_env
+from deepmimic.config.resolve import TrainingRequest
 from deepmimic.training.logs import Row
-from deepmimic.training.request import TrainingRequest
-from deepmimic.util.compiled import Array
-from deepmimic.world import build_env
+from deepmimic.util.arrays import Array
 
 # The share of the run's time that the checks may take.
 TIME_SHARE = 0.06

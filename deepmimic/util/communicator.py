@@ -8,7 +8,7 @@ from typing import NoReturn, Protocol, TypeVar
 
 import numpy as np
 
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.watchdog import Watchdog
 

@@ -16,11 +16,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numpy.typing import NDArray
 
 from deepmimic.util.errors import note
 
-Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).resolve().parents[2]

@@ -1,8 +1,9 @@
 """The error that bad input raises, and the wording that its messages share."""
 
 import difflib
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class InputError(ValueError):
@@ -25,3 +26,24 @@ def brief(value: object) -> str:
 def note(message: str) -> None:
     """Tell the user something, leaving standard output to results."""
     print(message, file=sys.stderr, flush=True)
+
+
+BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+
+
+def program() -> str:
+    """How the user calls us, for the commands that we suggest."""
+    return os.environ.get("DEEPMIMIC_PROGRAM", "deepmimic")
+
+
+def reporting_errors(action: Callable[[], int]) -> int:
+    try:
+        return action()
+    except InputError as error:
+        note(f"error: {error}")
+        return BAD_INPUT
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return FAILURE
+    except KeyboardInterrupt:
+        return INTERRUPTED

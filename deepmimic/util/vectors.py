@@ -5,7 +5,8 @@ These use only +, - and *, so they serve plain floats and SIMD lanes alike.
 
 from typing import Any
 
-from deepmimic.util.compiled import Array, inline
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline
 
 Vector = tuple[Any, Any, Any]
 Quaternion = tuple[Any, Any, Any, Any]

@@ -5,8 +5,8 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.engines.engine import TIME_STEP, TOUCH_DISTANCE
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
 
 
 class BulletEngine:

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from deepmimic.anim.character import SPHERICAL, VELOCITY_SIZES, Character
-from deepmimic.anim.urdf import to_urdf
+from deepmimic.anim.characters.urdf import to_urdf
 from deepmimic.env.engines.engine import GRAVITY, SOLVER_ITERATIONS, SURFACE_FRICTION, TIME_STEP
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
 
@@ -37,7 +37,7 @@ class BulletScene(BulletClient):
         with silenced():
             super().__init__(pybullet.connect(pybullet.GUI if window else pybullet.DIRECT))
             if window:
-                # Until the stage is ready: every change of a visual would wait for a frame.
+                # Until the renderer is ready: every change of a visual would wait for a frame.
                 self.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 0)
             level = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
             plane = str(BULLET_DATA / "plane_implicit.urdf")

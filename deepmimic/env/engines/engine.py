@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
 
 SUBSTEPS = 8
 TIME_STEP = 1 / (ACTIONS_PER_SECOND * SUBSTEPS)

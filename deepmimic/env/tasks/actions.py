@@ -13,8 +13,10 @@ from deepmimic.anim.character import HINGE, SPHERICAL, VELOCITY_SIZES, Character
 from deepmimic.anim.library import MotionLibrary, sample_clip
 from deepmimic.anim.poses import joint_rotations
 from deepmimic.env.tasks.reference import Playback, Reference
-from deepmimic.records import ACTIONS_PER_SECOND, ActionSpace
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.interfaces.spaces import ActionSpace
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import from_rotation_vector
 from deepmimic.util.vectors import add, dot, multiply, put, quaternion_at, scale, vector_at
 

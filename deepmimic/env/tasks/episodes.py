@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
 
 _ENDLESS = 2**40
 

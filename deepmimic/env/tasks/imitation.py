@@ -7,10 +7,10 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, empty_state, place_bodies
 from deepmimic.anim.library import MotionLibrary, phase_at
-from deepmimic.env.goals.director import Director
-from deepmimic.env.goals.goal import Characters
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
+from deepmimic.env.tasks.goals.goal import Characters
+from deepmimic.env.tasks.goals.goal_term import GoalTerm
 from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reference import Playback, Reference
@@ -24,8 +24,9 @@ from deepmimic.env.tasks.reward import (
 )
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.style import style_of
-from deepmimic.records import End, EnvSpec
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.interfaces.environment import End, EnvSpec
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 
 # Where a test counts a character as fallen even though no listed body touches the ground.
 ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
@@ -67,13 +68,13 @@ class ImitationTask:
         rules: EpisodeRules,
         reward_weights: tuple[float, ...],
         pushes: RandomPushes | None = None,
-        direct: Callable[[Characters], Director] | None = None,
+        direct: Callable[[Characters], GoalTerm] | None = None,
     ) -> None:
         size = len(reference.playback.time)
         self.character, self.reference, self.rules = character, reference, rules
         self.state = empty_state(character, size)
-        self.director = direct(Characters(character, self.state, reference)) if direct else None
-        space = self.director.extend(observation.space) if self.director else observation.space
+        self.goal_term = direct(Characters(character, self.state, reference)) if direct else None
+        space = self.goal_term.extend(observation.space) if self.goal_term else observation.space
         style = (
             None
             if rules.follows_clip
@@ -103,10 +104,10 @@ class ImitationTask:
         if (
             phases is None
             and self.testing
-            and self.director
-            and self.director.goal.trial_phase is not None
+            and self.goal_term
+            and self.goal_term.goal.trial_phase is not None
         ):
-            phases = np.full(len(ids), self.director.goal.trial_phase)
+            phases = np.full(len(ids), self.goal_term.goal.trial_phase)
         drawn = self._starts.anywhere(
             len(ids), random, phases, self.rules.test_seconds * self.testing
         )
@@ -141,8 +142,8 @@ class ImitationTask:
         self._fallen[ids] = self._exploded[ids] = False
         if self._pushes and not self.testing:
             self._pushes.reset(ids, random)
-        if self.director:
-            self.director.reset(ids, random, self.testing)
+        if self.goal_term:
+            self.goal_term.reset(ids, random, self.testing)
 
     def take_over(
         self, ids: Array, pose: Array, velocity: Array, random: np.random.Generator
@@ -151,8 +152,8 @@ class ImitationTask:
         self.state.pose[ids], self.state.velocity[ids] = pose, velocity
         place_bodies(self.character.skeleton, self.state, ids)
         self.reference.anchor(ids, self.state.pose)
-        if self.director:
-            self.director.reset(ids, random, self.testing)
+        if self.goal_term:
+            self.goal_term.reset(ids, random, self.testing)
 
     def follow(self, ids: Array, pose: Array, velocity: Array) -> None:
         """Take in the state after one action, and move the reference and the goal on."""
@@ -161,8 +162,8 @@ class ImitationTask:
         _find_explosions(self.state, ids, self._exploded)
         if self.rules.follows_clip:
             self.reference.advance(ids, self.state.pose)
-        if self.director:
-            self.director.advance(ids[~self._exploded[ids]])
+        if self.goal_term:
+            self.goal_term.advance(ids[~self._exploded[ids]])
 
     def push(self, ids: Array, forces: Array) -> None:
         """Write the outside forces of the coming action. A task with none leaves them alone."""
@@ -208,19 +209,19 @@ class ImitationTask:
 
     def observe(self, ids: Array) -> Array:
         self._observation.encode(self.state, self.reference, ids, self._observations)
-        if self.director:
-            self.director.observe(self._observations)
+        if self.goal_term:
+            self.goal_term.observe(self._observations)
         return self._observations
 
     def rewards(self) -> Array:
         rewards = self.terms @ self._weights
-        if self.director:
-            rewards += self.director.weight * (self.director.goal.reward() - rewards)
+        if self.goal_term:
+            rewards += self.goal_term.weight * (self.goal_term.goal.reward() - rewards)
         return np.where(self._fallen | self._exploded, 0.0, rewards)
 
     def successes(self) -> Array:
         """A fall spoils a goal that was met."""
-        met = self.director.goal.success() if self.director else np.nan
+        met = self.goal_term.goal.success() if self.goal_term else np.nan
         return met * (1.0 - (self._fallen | self._exploded))
 
     def ends(self) -> Array:

@@ -17,8 +17,9 @@ from deepmimic.anim.kinematics import (
 )
 from deepmimic.anim.library import MotionLibrary, phase_at
 from deepmimic.env.tasks.reference import Playback, Reference
-from deepmimic.records import FROZEN, PER_FEATURE, ObservationSpace
-from deepmimic.util.compiled import Array, kernel
+from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import about_y, difference, heading
 from deepmimic.util.vectors import (
     inverse,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deepmimic.env.tasks.episodes import to_steps
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 
 class RandomPushes:

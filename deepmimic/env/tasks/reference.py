@@ -8,8 +8,9 @@ import numpy as np
 from deepmimic.anim.character import Character, Skeleton
 from deepmimic.anim.kinematics import State, empty_state, place_bodies
 from deepmimic.anim.library import MotionLibrary, cycle_at, sample_clip
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.util.compiled import Array, kernel, routine
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel, routine
 from deepmimic.util.rotations import about_y, yaw_between
 from deepmimic.util.vectors import add, multiply, put, quaternion_at, rotate, vector_at
 

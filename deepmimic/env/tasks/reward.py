@@ -4,7 +4,8 @@ import math
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Skeleton
 from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, State, mass_mean
-from deepmimic.util.compiled import Array, inline, kernel
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, heading
 from deepmimic.util.vectors import (
     Vector,

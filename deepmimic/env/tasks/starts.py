@@ -4,8 +4,8 @@ import numpy as np
 
 from deepmimic.anim.library import draw_clips
 from deepmimic.env.tasks.reference import LONG_SECONDS, Reference
-from deepmimic.records import ACTIONS_PER_SECOND
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arrays import Array
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
 # In a clip over LONG_SECONDS, the hard part may be a small share of it. So REVISIT_SHARE of the

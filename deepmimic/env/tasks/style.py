@@ -6,8 +6,8 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.library import MotionLibrary, draw_clips
 from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.env.tasks.reference import Reference
-from deepmimic.records import ACTIONS_PER_SECOND, Style
-from deepmimic.util.compiled import Array
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, Style
+from deepmimic.util.arrays import Array
 
 CHUNK = 256
 

@@ -12,7 +12,8 @@ from deepmimic.env.engines.vector.lanes import (
     sqrt,
     where,
 )
-from deepmimic.util.compiled import Array, inline
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline
 from deepmimic.util.vectors import (
     Quaternion,
     Vector,

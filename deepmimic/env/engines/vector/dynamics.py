@@ -56,7 +56,8 @@ from deepmimic.env.engines.vector.workspace import (
     TOTAL_VELOCITY,
     Workspace,
 )
-from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, routine
 from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
 
 

@@ -6,7 +6,7 @@ from deepmimic.anim.character import Character
 from deepmimic.env.engines.vector.model import build_model
 from deepmimic.env.engines.vector.step import Batch, step_characters
 from deepmimic.env.engines.vector.workspace import CACHE_COUNT, allocate_workspace
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 
 class VectorEngine:

@@ -1,4 +1,4 @@
-"""Stage 4a: contacts with the ground, through Bullet's cache of up to four points per shape.
+"""BulletRenderer 4a: contacts with the ground, through Bullet's cache of up to four points per shape.
 
 Each step finds only a shape's *lowest* point. A foot that lands flat therefore stands on one corner,
 then two, and rocks as it gathers them. Acrobatic policies depend on that rocking: with all corners
@@ -32,7 +32,8 @@ from deepmimic.env.engines.vector.workspace import (
     TURN,
     Workspace,
 )
-from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, routine
 from deepmimic.util.vectors import Vector, add, cross, dot, squared_distance, subtract, vector_at
 
 

@@ -1,4 +1,4 @@
-"""Stage 1: from joint coordinates to each body's frame and velocity, root to leaves.
+"""BulletRenderer 1: from joint coordinates to each body's frame and velocity, root to leaves.
 
 For a body with parent p, lever r and joint velocity w (all in world axes):
 
@@ -34,7 +34,8 @@ from deepmimic.env.engines.vector.workspace import (
     VELOCITY,
     Workspace,
 )
-from deepmimic.util.compiled import Array, inline, routine
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, routine
 from deepmimic.util.vectors import Vector, add, cross, multiply, put, quaternion_at, vector_at
 
 

@@ -16,7 +16,7 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 Lanes = Any
 Mask = Any

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, IDENTITY, Body, Character, Shape
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
 # Columns of `Model.bodies`. The two inertias are 3 × 3, about the joint.

@@ -23,7 +23,8 @@ from deepmimic.env.engines.vector.workspace import (
     TURN,
     Workspace,
 )
-from deepmimic.util.compiled import Array, inline, kernel, routine
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel, routine
 from deepmimic.util.vectors import put
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from deepmimic.env.engines.vector.lanes import allocate
 from deepmimic.env.engines.vector.model import Model
-from deepmimic.util.compiled import Array
+from deepmimic.util.arrays import Array
 
 
 def _columns(*widths: int) -> list[int]:

@@ -1,0 +1,1 @@
+"""Losses, written once in NumPy as slopes at a network's outputs."""

@@ -1,0 +1,129 @@
+"""How an on-policy actor's outputs become random actions, and the slopes of their probabilities."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import log_softmax
+
+from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.util.arrays import Array
+
+GAUSSIAN_ENTROPY = (1 + math.log(2 * math.pi)) / 2  # Of one action with a deviation of 1.
+
+
+class Comparison(NamedTuple):
+    """Stored actions under the present policy, against the one that drew them."""
+
+    log_ratios: Array
+    scores: Array  # The slope of each log-probability in the actor's outputs,
+    noise_scores: Array  # and in the noise's parameters.
+    entropy: float  # This and `kl` are sums over the samples.
+    entropy_slopes: Array | float
+    kl: float
+
+
+class Distribution(Protocol):
+    def set_level(self, noise: float) -> None:
+        """Take the schedule's noise."""
+
+    def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array: ...
+
+    def begin_update(self) -> None:
+        """Note the noise that the batch was drawn with."""
+
+    def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison: ...
+
+    def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array: ...
+
+    def end_update(self) -> None: ...
+
+
+class Gaussian:
+    """Each deviation is a level times exp(share).
+
+    Unless the noise is `learned`, the level follows the schedule and the shares only divide it up.
+    """
+
+    def __init__(self, shares: Array, settings: AgentSettings) -> None:
+        self._shares = shares
+        self._learned = settings.learn_noise
+        self._bound = math.log(settings.noise_spread)
+        self._level = settings.first_exploration.noise
+        self.begin_update()
+
+    def set_level(self, noise: float) -> None:
+        self._level = self._level if self._learned else noise
+
+    def _deviations(self) -> Array:
+        return np.float32(self._level) * np.exp(
+            self._shares - (0 if self._learned else self._shares.mean())
+        )
+
+    def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array:
+        actions = random.standard_normal(outputs.shape, np.float32)
+        actions *= self._deviations() * explored[:, None]
+        actions += outputs
+        return actions
+
+    def begin_update(self) -> None:
+        self._old = self._deviations()
+
+    def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
+        noise, count = self._deviations(), len(outputs)
+        old, new = (actions - old_outputs) / self._old, (actions - outputs) / noise
+        moves, growth = (outputs - old_outputs) / self._old, np.log(noise / self._old)
+        widening = self._learned * float(np.sum(np.expm1(2 * growth) / 2 - growth))
+        return Comparison(
+            np.einsum("ij,ij->i", old - new, old + new) / 2 - growth.sum(),
+            new / noise,
+            np.square(new) - 1,
+            count * float(np.sum(np.log(noise) + GAUSSIAN_ENTROPY)),
+            0.0,
+            float(np.vdot(moves, moves)) / 2 + count * widening,
+        )
+
+    def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array:
+        return from_scores - (entropy_weight if self._learned else from_scores.mean())
+
+    def end_update(self) -> None:
+        # Unbounded, one action's noise can collapse. It then uses up the whole KL target.
+        middle = self._shares.mean()
+        self._shares[:] = (self._shares - middle).clip(
+            -self._bound, self._bound
+        ) + middle * self._learned
+
+
+class Categorical:
+    """The outputs are logits, and an action is one column holding the choice."""
+
+    def set_level(self, noise: float) -> None:
+        pass
+
+    def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array:
+        return np.argmax(
+            outputs + random.gumbel(size=outputs.shape) * explored[:, None], axis=1, keepdims=True
+        )
+
+    def begin_update(self) -> None:
+        pass
+
+    def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
+        new, old = (log_softmax(logits, axis=1) for logits in (outputs, old_outputs))
+        chances, chosen = np.exp(new), actions == np.arange(outputs.shape[1])
+        entropies = -np.sum(chances * new, axis=1, keepdims=True)
+        kl = float(np.sum(np.exp(old) * (old - new)))
+        return Comparison(
+            (new - old)[chosen],
+            chosen - chances,
+            0 * new,
+            float(entropies.sum()),
+            -chances * (new + entropies),
+            kl,
+        )
+
+    def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array:
+        return from_scores
+
+    def end_update(self) -> None:
+        pass

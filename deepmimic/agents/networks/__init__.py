@@ -1,0 +1,1 @@
+"""Networks and their gradients. Only these modules import TensorFlow and Keras."""

@@ -1,0 +1,141 @@
+"""Fully connected networks and their gradients, in NumPy.
+
+At these sizes a TensorFlow call costs more than the arithmetic, and its import more than a walk.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from deepmimic.util.arrays import Array
+
+
+def _relu(values: Array) -> Array:
+    return np.maximum(values, 0, out=values)
+
+
+def _elu(values: Array) -> Array:
+    # exp(min(x, 0)) - 1 is at least x where x < 0, and 0 elsewhere.
+    tail = np.minimum(values, 0)
+    np.exp(tail, out=tail)
+    tail -= 1
+    return np.maximum(values, tail, out=values)
+
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": _relu, "elu": _elu, "tanh": np.tanh}
+# Each activation's derivative, from its output.
+_DERIVATIVES: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda values: values > 0,
+    "elu": lambda values: np.minimum(values, 0) + 1,
+    "tanh": lambda values: 1 - values * values,
+}
+
+
+def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
+    """Raises ValueError unless the shapes use up the parameters."""
+    pieces = np.split(parameters, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
+    if len(pieces.pop()):
+        raise ValueError("a network has more weights than its layers")
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+class DenseNetwork:
+    """Its kernels and biases are views of one flat vector: kernel, bias, kernel, bias, ..."""
+
+    def __init__(self, widths: Sequence[int], activation: str, parameters: Array) -> None:
+        self.widths, self.activation, self.parameters = tuple(widths), activation, parameters
+        self.shapes = self.layout(widths)
+        weights = views(parameters, self.shapes)
+        self.kernels, self.biases = weights[::2], weights[1::2]
+        self.input_size, self.output_size = self.widths[0], self.widths[-1]
+
+    def over(self, parameters: Array) -> "DenseNetwork":
+        """The same layers on other weights."""
+        return DenseNetwork(self.widths, self.activation, parameters)
+
+    @staticmethod
+    def layout(widths: Sequence[int]) -> list[tuple[int, ...]]:
+        return [shape for pair in itertools.pairwise(widths) for shape in (pair, pair[1:])]
+
+    @classmethod
+    def initial(
+        cls,
+        widths: Sequence[int],
+        activation: str,
+        random: np.random.Generator,
+        output_scale: float | None = None,
+    ) -> "DenseNetwork":
+        """Glorot-uniform kernels, except that the last is uniform in ±`output_scale` if given."""
+        size = sum(int(np.prod(shape)) for shape in cls.layout(widths))
+        network = cls(widths, activation, np.zeros(size, np.float32))
+        for kernel in network.kernels:
+            reach = np.sqrt(6 / sum(kernel.shape))
+            if kernel is network.kernels[-1] and output_scale is not None:
+                reach = output_scale
+            kernel[:] = random.uniform(-reach, reach, kernel.shape)
+        return network
+
+    def _layers(self, inputs: Array) -> list[Array]:
+        """The input of each layer, then the output."""
+        values = [inputs]
+        for kernel, bias in zip(self.kernels, self.biases, strict=True):
+            output = values[-1] @ kernel
+            output += bias
+            last = kernel is self.kernels[-1]
+            values.append(output if last else ACTIVATIONS[self.activation](output))
+        return values
+
+    def __call__(self, inputs: Array) -> Array:
+        return self._layers(inputs)[-1]
+
+    def hidden_outputs(self, inputs: Array) -> list[Array]:
+        return self._layers(inputs)[1:-1]
+
+    def trace(self, inputs: Array) -> "Trace":
+        return Trace(self, self._layers(inputs))
+
+
+class Trace:
+    """A forward pass, kept so that a loss's slopes can be carried back. See `device.Traced`."""
+
+    def __init__(self, network: DenseNetwork, layers: list[Array]) -> None:
+        self._network, self._layers = network, layers
+        self.outputs = layers[-1]
+
+    def _back(self, slopes: Array, layer: int) -> Array:
+        kernel = self._network.kernels[layer]
+        # BLAS is slow at an outer product.
+        slopes = slopes * kernel.T if kernel.shape[1] == 1 else slopes @ kernel.T
+        if layer:
+            slopes *= _DERIVATIVES[self._network.activation](self._layers[layer])
+        return slopes
+
+    def gradient(self, slopes: Array) -> Array:
+        pieces, ones = [], np.ones(len(slopes), np.float32)
+        for layer in reversed(range(len(self._network.kernels))):
+            pieces += [ones @ slopes, (self._layers[layer].T @ slopes).ravel()]
+            if layer:
+                slopes = self._back(slopes, layer)
+        return np.concatenate(pieces[::-1])
+
+    def input_gradient(self, slopes: Array, start: int) -> Array:
+        for layer in range(len(self._network.kernels) - 1, 0, -1):
+            slopes = self._back(slopes, layer)
+        return slopes @ self._network.kernels[0][start:].T
+
+    def steepness(self) -> tuple[float, Array]:
+        """Half the summed squares of the output's gradient in the inputs, and that sum's own gradient.
+
+        For one output and ReLU, with which the network is linear around each input.
+        """
+        kernels, slopes = self._network.kernels, [np.ones_like(self.outputs)]
+        for layer in reversed(range(len(kernels))):
+            slopes.append(self._back(slopes[-1], layer))
+        carried, pieces = slopes.pop(), []
+        total = float(np.vdot(carried, carried)) / 2
+        for kernel, output in zip(kernels, self._layers[1:], strict=True):
+            pieces += [(carried.T @ slopes.pop()).ravel(), np.zeros(kernel.shape[1], np.float32)]
+            carried = (carried @ kernel) * (output > 0)
+        return total, np.concatenate(pieces)

@@ -1,1 +1,0 @@
-"""Motion capture: BVH files, and carrying a motion from one skeleton to another."""

@@ -1,0 +1,39 @@
+"""The extent of a mesh file, for putting a box in its place."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import MEGABYTE, check_size
+from deepmimic.util.resources import find, search
+
+MAX_MESH_SIZE = 64 * MEGABYTE
+_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+_VERTEX = re.compile(
+    rb"^[ \t]*v(?:ertex)?[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.MULTILINE | re.IGNORECASE
+)
+
+
+def mesh_bounds(name: str, urdf: Path, place: str) -> Array:
+    """The lowest and highest corner of an OBJ or STL file."""
+    if not name.lower().endswith((".obj", ".stl")):
+        raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ or STL file")
+    inside = re.sub("^(package://[^/]*/|file://)", "", name)
+    path = search(name.removeprefix("package://"), "characters", urdf) or find(
+        inside, "characters", urdf, place
+    )
+    check_size(path, MAX_MESH_SIZE)
+    content = path.read_bytes()
+    try:
+        if len(content) == 84 + _TRIANGLE.itemsize * int.from_bytes(content[80:84], "little"):
+            points = np.frombuffer(content, _TRIANGLE, offset=84)["corners"].reshape(-1, 3)
+        else:
+            points = np.array(_VERTEX.findall(content), float)
+    except ValueError:
+        points = np.empty((0, 3))
+    if not len(points) or not (np.abs(points) < 1e9).all():
+        raise InputError(f"{path}: not a mesh with finite vertices")
+    return np.array([points.min(axis=0), points.max(axis=0)], float)

@@ -1,0 +1,232 @@
+"""Reading and writing BVH files."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import IDENTITY
+from deepmimic.anim.formats.rig import Rig, holds_still
+from deepmimic.anim.motion import MAX_FRAMES
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import MEGABYTE, read_text, replacing
+
+MAX_BVH_SIZE, MAX_JOINTS = 512 * MEGABYTE, 1000
+_CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "xyz"]
+_MOTION_HEAD = re.compile(
+    r"\s*frames\s*:?\s*(\d{1,12})[\s,]+frame\s*time\s*:?[ \t]*(\S+)[^\n]*\n", re.IGNORECASE
+)
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: Array = field(default_factory=lambda: np.zeros(3))
+    # Each one's column, in the file's order.
+    channels: dict[str, int] = field(default_factory=dict)
+
+
+def _number(word: str) -> float:
+    """NaN unless it is a usable number. Some exporters write the decimal comma of their locale."""
+    try:
+        value = float(word.rstrip(",").replace(",", "."))
+    except ValueError:
+        return np.nan
+    return value if abs(value) <= 1e9 else np.nan
+
+
+class _Hierarchy:
+    """Reads the part before MOTION."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._line, self.columns = path, 1, 0
+        self.joints: list[_Joint] = []
+        self._words = self._split(text)
+        self._read()
+
+    def _split(self, text: str) -> Iterator[str]:
+        for match in re.finditer(r"\n|#.*|[{}]|[^\s{}]+", text):
+            if match[0] == "\n":
+                self._line += 1
+            elif match[0][0] != "#":
+                yield match[0].rstrip(",")
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self._path}, line {self._line}: {problem}")
+
+    def _open(self, keyword: str, parent: int) -> None:
+        words, line = [], self._line
+        while (word := next(self._words, None)) != "{":
+            if word is None or self._line > line:
+                raise self._error(f"expected {{ after {keyword.upper()} and its name")
+            words.append(word)
+        if (keyword == "root") != (parent < 0) or (keyword == "root" and self.joints):
+            raise self._error(
+                "there must be one ROOT, around all joints. Export one skeleton to a file."
+            )
+        if len(self.joints) == MAX_JOINTS:
+            raise self._error(f"over the limit of {MAX_JOINTS} joints and End Sites")
+        name = "" if keyword == "end" else " ".join(words) or f"joint{len(self.joints)}"
+        self.joints.append(_Joint(name, parent))
+
+    def _channels(self, joint: _Joint) -> None:
+        count = next(self._words, "")
+        if count not in set("0123456789"):
+            raise self._error(f"CHANNELS must start with a count up to 9, not {brief(count)}")
+        for _ in range(int(count)):
+            name = next(self._words, "").lower()
+            if name in joint.channels or not re.fullmatch("[xyz](position|rotation|scale)", name):
+                raise self._error(f"the channel {brief(name)} is unknown or repeated")
+            joint.channels[name] = self.columns
+            self.columns += 1
+
+    def _read(self) -> None:
+        if next(self._words, "").lower() != "hierarchy":
+            raise self._error("not a BVH file, which starts with HIERARCHY")
+        current = -1
+        for word in self._words:
+            keyword = word.lower()
+            if keyword in ("root", "joint", "end"):
+                self._open(keyword, current)
+                current = len(self.joints) - 1
+            elif current < 0 or keyword not in ("offset", "channels", "}"):
+                raise self._error(f"did not expect {brief(word)}")
+            elif keyword == "offset":
+                offset = np.array([_number(next(self._words, "")) for _ in range(3)])
+                if np.isnan(offset).any():
+                    raise self._error("OFFSET needs three numbers")
+                self.joints[current].offset = offset
+            elif keyword == "channels":
+                self._channels(self.joints[current])
+            else:
+                current = self.joints[current].parent
+        if current >= 0 or not self.columns:
+            raise self._error("MOTION comes before a whole skeleton with channels. Is a } missing?")
+
+
+def _read_table(path: Path, text: str, start: int, frames: int, columns: int) -> Array:
+    rows: list[Array] = []
+    for number, match in enumerate(
+        re.compile(r"^.*$", re.MULTILINE).finditer(text, start), text.count("\n", 0, start) + 1
+    ):
+        line = match[0].strip("\0\x1a \t,")
+        if not line:
+            continue
+        words = line.split()
+        if len(words) != columns or "," in line:
+            apart = line.replace(",", " ").split()
+            words = apart if len(apart) == columns else words
+        place = f"{path}, line {number}"
+        if len(words) != columns:
+            raise InputError(
+                f"{place}: {len(words)} values, but the skeleton has {columns} channels"
+            )
+        try:
+            row = np.array(words, float)
+        except ValueError:
+            row = np.array([_number(word) for word in words])
+        if not (sound := np.abs(row) <= 1e9).all():
+            raise InputError(f"{place}: {brief(words[sound.argmin()])} is not a finite number")
+        rows.append(row)
+        if len(rows) > MAX_FRAMES:
+            raise InputError(f"{place}: over the limit of {MAX_FRAMES} frames")
+    # Exporters are often one out. A file that is further out has been cut short or edited.
+    if len(rows) < max(frames - 1, 2):
+        raise InputError(
+            f"{path}: declares {frames} frames and holds {len(rows)}. It needs all of them, and at least 2."
+        )
+    return np.array(rows)
+
+
+def _translations(joints: list[_Joint], table: Array) -> list[Array]:
+    """Position channels take the place of OFFSET in most files, and add to it in some."""
+    moved = {}
+    for index, joint in enumerate(joints):
+        axes = [axis for axis in range(3) if _CHANNELS[axis] in joint.channels]
+        if axes:
+            moved[index] = axes, table[:, [joint.channels[_CHANNELS[axis]] for axis in axes]]
+    votes = 0.0
+    for index, (axes, values) in moved.items():
+        middle, offset = np.median(values, axis=0), joints[index].offset[axes]
+        if index and holds_still(values, float(np.linalg.norm(offset))):
+            votes += np.linalg.norm(middle - offset) - np.linalg.norm(middle)
+    translations = [joint.offset[None] for joint in joints]
+    for index, (axes, values) in moved.items():
+        translations[index] = translations[index].repeat(len(table), axis=0)
+        translations[index][:, axes] = values + (votes > 0) * joints[index].offset[axes]
+    return translations
+
+
+def _quaternions(joint: _Joint, table: Array) -> Array:
+    turns = {name[0].upper(): column for name, column in joint.channels.items() if "rot" in name}
+    if not turns:
+        return np.array([IDENTITY])
+    angles = table[:, list(turns.values())]
+    return Rotation.from_euler("".join(turns), angles, degrees=True).as_quat(scalar_first=True)
+
+
+def read_bvh(path: Path) -> Rig:
+    # Older tools write joint names in any code page.
+    text = read_text(path, MAX_BVH_SIZE, errors="replace")
+    divide = re.search(
+        r"(?:^|(?<=\}))[ \t]*motion\b", text[:MEGABYTE], re.IGNORECASE | re.MULTILINE
+    )
+    if not divide:
+        raise InputError(f"{path}: not a BVH file, as no line in its first megabyte says MOTION")
+    hierarchy = _Hierarchy(path, text[: divide.start()])
+    head = _MOTION_HEAD.match(text, divide.end())
+    if not head or not 1e-4 <= _number(head[2]) <= 10:
+        line = text.count("\n", 0, divide.end()) + 2
+        raise InputError(
+            f"{path}, line {line}: expected Frames: and a count, then Frame Time: and 0.0001 to 10 seconds"
+        )
+    if int(head[1]) > MAX_FRAMES:
+        raise InputError(f"{path}: {head[1]} frames; the limit is {MAX_FRAMES}")
+    table = _read_table(path, text, head.end(), int(head[1]), hierarchy.columns)
+    joints = hierarchy.joints
+    return Rig(
+        str(path),
+        [joint.name for joint in joints],
+        [joint.parent for joint in joints],
+        _number(head[2]),
+        _translations(joints, table),
+        [_quaternions(joint, table) for joint in joints],
+    )
+
+
+def _describe(rig: Rig, joint: int, order: list[int]) -> list[str]:
+    """A joint's lines. Appends those joints that have channels to `order`."""
+    name = re.sub(r"[\s{}#,]", "_", rig.names[joint])
+    offset = rig.translations[joint][0] if joint else np.zeros(3)
+    inner = ["OFFSET " + " ".join(f"{value:.6f}" for value in offset)]
+    if name:
+        order.append(joint)
+        count = "3" if joint else "6 Xposition Yposition Zposition"
+        inner.append(f"CHANNELS {count} Zrotation Xrotation Yrotation")
+    for child in rig.children[joint]:
+        inner += _describe(rig, child, order)
+    title = f"{'JOINT' if joint else 'ROOT'} {name}" if name else "End Site"
+    return [title, "{", *("\t" + line for line in inner), "}"]
+
+
+def write_bvh(rig: Rig, path: Path) -> None:
+    """Only the root may travel."""
+    order: list[int] = []
+    lines = ["HIERARCHY", *_describe(rig, 0, order), "MOTION"]
+    lines += [f"Frames: {rig.frames}", f"Frame Time: {rig.frame_time:.9f}"]
+    columns = [rig.translations[0]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
+        for joint in order:
+            turns = Rotation.from_quat(rig.quaternions[joint], scalar_first=True)
+            # Without jumps of 360°, which an editor would show between frames.
+            columns.append(np.degrees(np.unwrap(turns.as_euler("ZXY"), axis=0)))
+    table = np.hstack([np.broadcast_to(values, (rig.frames, 3)) for values in columns])
+    with replacing(path) as scratch:
+        np.savetxt(scratch, table, "%.6f", header="\n".join(lines), comments="", encoding="utf-8")

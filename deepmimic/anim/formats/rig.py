@@ -1,0 +1,129 @@
+"""A skeleton in motion as capture files describe it: any joints, in any units and axes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import IDENTITY, Character
+from deepmimic.anim.poses import joint_rotations
+from deepmimic.util.arrays import Array
+
+
+def holds_still(translations: Array, length: float) -> bool:
+    """Whether a joint stays in place on a bone of that length. A few broken frames do not count."""
+    strays = np.abs(translations - np.median(translations, axis=0))
+    return bool(np.median(strays, axis=0).max() <= 0.1 * length)
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Parents come before children. A bone's tip is a joint with an empty name."""
+
+    source: str
+    names: list[str]
+    parents: list[int]
+    frame_time: float
+    # Per joint and in its parent's axes: (frames, 3) and (frames, 4), or one row if it never changes.
+    translations: list[Array]
+    quaternions: list[Array]
+
+    @cached_property
+    def frames(self) -> int:
+        return max(map(len, [*self.translations, *self.quaternions]))
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.names]
+        for joint, parent in enumerate(self.parents[1:], 1):
+            children[parent].append(joint)
+        return children
+
+    def ancestry(self, joint: int) -> list[int]:
+        """From the root down to `joint`."""
+        line = [joint]
+        while line[-1]:
+            line.append(self.parents[line[-1]])
+        return line[::-1]
+
+    def fork(self, first: int, second: int) -> int:
+        """The lowest joint that carries both."""
+        return max(set(self.ancestry(first)) & set(self.ancestry(second)))
+
+    def label(self, joint: int) -> str:
+        return self.names[joint] or f"the tip of {self.names[self.parents[joint]]}"
+
+    def select(self, frames: slice) -> "Rig":
+        translations, quaternions = (
+            [rows[frames] if len(rows) > 1 else rows for rows in column]
+            for column in (self.translations, self.quaternions)
+        )
+        return replace(self, translations=translations, quaternions=quaternions)
+
+    def zero_pose(self) -> "Rig":
+        """One frame without any rotation."""
+        return replace(
+            self,
+            translations=[np.median(rows, axis=0)[None] for rows in self.translations],
+            quaternions=[np.array([IDENTITY])] * len(self.names),
+        )
+
+
+class Placement:
+    """World positions and rotations of a rig's joints, worked out when first asked for."""
+
+    def __init__(self, rig: Rig, world: Rotation | None = None, scale: float = 1.0) -> None:
+        self.rig, self._scale = rig, scale
+        origin = np.zeros((rig.frames, 3))
+        self._known = {
+            -1: (
+                origin,
+                Rotation.from_rotvec(origin + (world.as_rotvec() if world is not None else 0)),
+            )
+        }
+
+    def _place(self, joint: int) -> tuple[Array, Rotation]:
+        rig = self.rig
+        for link in [] if joint in self._known else rig.ancestry(joint):
+            if link not in self._known:
+                position, rotation = self._known[rig.parents[link]]
+                self._known[link] = (
+                    position + rotation.apply(rig.translations[link] * self._scale),
+                    rotation * Rotation.from_quat(rig.quaternions[link], scalar_first=True),
+                )
+        return self._known[joint]
+
+    def position(self, joint: int) -> Array:
+        return self._place(joint)[0]
+
+    def rotation(self, joint: int) -> Rotation:
+        return self._place(joint)[1]
+
+    def bone(self, start: int, end: int) -> Array:
+        return self.position(end) - self.position(start)
+
+
+def rig_of(character: Character, poses: Array, frame_time: float) -> Rig:
+    """Joint i is body i. Tips follow, each as far beyond a centre of mass as that is from its joint."""
+    bodies = character.bodies
+    parents = [body.parent for body in bodies]
+    leaves = [index for index in range(len(bodies)) if index not in parents]
+    turns = [
+        Rotation.from_quat(body.rotation if index else IDENTITY, scalar_first=True) * turn
+        for index, (body, turn) in enumerate(
+            zip(bodies, joint_rotations(character, poses), strict=True)
+        )
+    ]
+    return Rig(
+        character.name,
+        [body.name or f"body{index}" for index, body in enumerate(bodies)] + [""] * len(leaves),
+        parents + leaves,
+        frame_time,
+        [
+            poses[:, :3],
+            *(np.array([body.offset]) for body in bodies[1:]),
+            *(2 * np.array([bodies[leaf].center]) for leaf in leaves),
+        ],
+        [turn.as_quat(scalar_first=True) for turn in turns] + [np.array([IDENTITY])] * len(leaves),
+    )

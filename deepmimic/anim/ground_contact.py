@@ -1,0 +1,69 @@
+"""How a clip meets the ground: where its floor is, and which bodies it rests on."""
+
+import numpy as np
+from scipy import ndimage
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.kinematics import CENTER, clearances, posed
+from deepmimic.anim.motion import Motion
+from deepmimic.anim.poses import zero_pose
+from deepmimic.util.arrays import Array
+
+# A body bears weight if it is this near the floor and no faster than this, in metres and m/s.
+SUPPORT_HEIGHT, SUPPORT_SPEED = 0.04, 0.45
+FLOOR_SECONDS = 3.0  # The span over which the floor's height is judged, as captures drift.
+
+
+def body_heights(character: Character, poses: Array) -> Array:
+    """(poses, bodies): each body's lowest point."""
+    return clearances(character.skeleton, posed(character, poses), np.arange(len(poses)))
+
+
+def lifted(character: Character, poses: Array) -> Array:
+    """With each pose that is in the ground raised out of it."""
+    poses = poses.copy()
+    poses[:, 1] -= body_heights(character, poses).min(axis=1).clip(None, 0)
+    return poses
+
+
+def find_support(character: Character, times: Array, poses: Array) -> tuple[Array, Array]:
+    """The lift that puts each pose on the ground, and (poses, bodies) which bodies then stand on it.
+
+    In flight the lift runs straight from take-off to landing, so jumps keep their arcs.
+    """
+    rate, state = (len(times) - 1) / times[-1], posed(character, poses)
+    heights = clearances(character.skeleton, state, np.arange(len(poses)))
+    lowest = heights.min(axis=1)
+    floor = ndimage.percentile_filter(lowest, 25, min(round(FLOOR_SECONDS * rate) + 1, len(lowest)))
+
+    def rates(values: Array) -> Array:
+        return np.gradient(
+            ndimage.gaussian_filter1d(values, 0.015 * rate, axis=0, mode="nearest"), times, axis=0
+        )
+
+    moves = rates(state.bodies[:, :, CENTER : CENTER + 3])
+    low = heights < floor[:, None] + SUPPORT_HEIGHT
+    # Feet of another size slip in proportion to the pace.
+    limit = SUPPORT_SPEED + 0.2 * np.linalg.norm(moves[:, :1], axis=2)
+    supports = low & (np.linalg.norm(moves, axis=2) < limit)
+    if supports.any(axis=1).mean() < 0.15:  # On a treadmill nothing is ever still.
+        supports = low & (np.abs(moves[:, :, 1]) < SUPPORT_SPEED)
+    standing = supports.any(axis=1)
+    lift = -np.interp(times, times[standing], lowest[standing]) if standing.any() else -floor
+    lift = ndimage.gaussian_filter1d(np.maximum(lift, -lowest), 0.04 * rate, mode="nearest")
+    return lift, supports
+
+
+def permitted_contacts(character: Character, motions: list[Motion]) -> Array:
+    """Per body, whether the clips bring it near enough to the ground that a touch is no fall."""
+    heights = [
+        body_heights(character, motion.poses[:: 1 + len(motion.poses) // 20_000])
+        for motion in motions
+    ]
+    # Against each clip's own lowest point, so that one which floats still gets feet.
+    heights = [rows - max(rows.min(), 0) for rows in heights]
+    lowest = np.min([rows.min(axis=0) for rows in heights], axis=0)
+    # Near is a share of the body's height when standing: a head at 30 cm is down, but a shin is not.
+    standing = body_heights(character, zero_pose(character)[None])[0]
+    near = lowest < 0.025 + 0.25 * np.nan_to_num(standing - standing.min(), posinf=0)
+    return near | near[0]  # Once the root is down, anything may touch.

@@ -1,0 +1,1 @@
+"""Carrying a motion from one skeleton to another."""

@@ -1,0 +1,1 @@
+"""Building environments and policies from a `Config`."""

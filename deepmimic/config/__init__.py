@@ -1,0 +1,1 @@
+"""From words or keywords to one checked `Config`."""

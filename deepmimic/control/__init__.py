@@ -1,0 +1,1 @@
+"""Driving a character in someone else's simulation."""

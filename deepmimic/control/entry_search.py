@@ -1,0 +1,82 @@
+"""Finding where in its clip a policy could take over from the state that a character is in."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.assembly.assets import Request
+from deepmimic.assembly.environments import build_env, fitted_policy
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End
+from deepmimic.util.arrays import Array
+
+PHASES, REHEARSED, STEPS = 48, 8, 54
+JITTER = 0.04  # m/s and rad/s.
+USUAL_REWARD = 0.72
+
+
+class Entry(NamedTuple):
+    time: float  # In the clip.
+    promise: float  # The critic's value at the rehearsal's end, over its usual one. Below 0 after a fall.
+
+
+class EntrySearch:
+    """The critic picks the likeliest phases, the vector engine plays them, and the critic judges the outcomes.
+
+    A critic alone is too hopeful about states far from its clip, as it has never seen them.
+    """
+
+    def __init__(self, request: Request, latest_phase: float) -> None:
+        settings = replace(request.settings, engine="vector", enable_rand_perturbs=False)
+        self._env = env = build_env(
+            replace(request, settings=settings), PHASES, STEPS / ACTIONS_PER_SECOND
+        )
+        env.set_mode(True)
+        if env.task.goal_term:
+            env.task.goal_term.mode = "live"
+        self._policy, self._ids = fitted_policy(request, env.spec), np.arange(PHASES)
+        self._random, self._phases = np.random.default_rng(0), self._ids / PHASES * latest_phase
+        self._usual = np.median(
+            self._policy.value(env.reset(self._ids, self._random, self._ids / PHASES))
+        )
+
+    def _begin(self, phases: Array, pose: Array, velocities: Array) -> Array:
+        task, ids = self._env.task, self._ids[: len(phases)]
+        self._env.reset(ids, self._random, phases)
+        # As a controller does.
+        task.reference.start(ids, 0, phases * task.reference.library.length[0])
+        task.take_over(ids, pose, velocities, self._random)
+        self._env.engine.set_state(ids, task.state.pose, task.state.velocity)
+        return task.observe(ids)
+
+    def _play(self, observations: Array, ids: Array) -> Array:
+        """The promise of each."""
+        env, policy, played = self._env, self._policy, ids
+        promises, earned = np.zeros((2, PHASES))
+        while len(ids):
+            observations, rewards, ends = env.step(policy.act(observations), ids)
+            earned[ids] += rewards[ids]
+            if len(over := ids[ends[ids] != End.RUNNING]):
+                steps, values = env.task.steps[over], policy.value(observations[over]) / self._usual
+                # The end of a clip is worth much whatever the state, so there the rewards speak.
+                values = np.where(
+                    ends[over] == End.SUCCESS, earned[over] / steps / USUAL_REWARD, values
+                )
+                promises[over] = np.where(
+                    np.isin(ends[over], (End.SUCCESS, End.TIMEOUT)), values, steps / STEPS - 1.01
+                )
+            ids = ids[ends[ids] == End.RUNNING]
+        return promises[played]
+
+    def best_entry(self, pose: Array, velocity: Array, wanted: float) -> Entry:
+        """An entry that promises `wanted` is tried again from nearby states, as it may have been luck."""
+        observations = self._begin(self._phases, pose, velocity)
+        times = self._env.task.reference.playback.time.copy()
+        ids = np.argsort(-self._policy.value(observations))[:REHEARSED]
+        promises = self._play(observations, ids)
+        best, promise = ids[promises.argmax()], promises.max()
+        if promise >= wanted:
+            velocities = velocity + self._random.normal(0, JITTER, (REHEARSED, len(velocity)))
+            observations = self._begin(np.full(REHEARSED, self._phases[best]), pose, velocities)
+            promise = self._play(observations, self._ids[:REHEARSED]).mean()
+        return Entry(float(times[best]), float(promise))

@@ -1,0 +1,62 @@
+"""Between a user's scene and ours, in which Y is up and the ground is at zero."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import Character
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+
+
+def _checked(name: str, values: ArrayLike, size: int) -> Array:
+    array = np.array(values, float)
+    if array.shape != (size,):
+        raise InputError(f"{name} must hold {size} values, but its shape is {array.shape}")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name}[{np.argmin(np.isfinite(array))}] is not finite")
+    return array
+
+
+def turn_root(turn: Rotation, pose: Array, velocity: Array) -> None:
+    pose[:3] = turn.apply(pose[:3])
+    pose[3:7] = (turn * Rotation.from_quat(pose[3:7], scalar_first=True)).as_quat(scalar_first=True)
+    velocity[:6] = turn.apply(velocity[:6].reshape(2, 3)).ravel()
+
+
+class SceneAxes:
+    def __init__(self, up_axis: str = "y", ground_height: float = 0.0) -> None:
+        if up_axis.lower() not in ("y", "z"):
+            raise InputError(f"up_axis must be 'y' or 'z', not {up_axis!r}")
+        self.up, self._ground_height = "xyz".index(up_axis.lower()), ground_height
+        self._to_y_up = Rotation.from_rotvec([-math.pi / 2 * (self.up == 2), 0, 0])
+
+    def inward(
+        self, character: Character, pose: ArrayLike, velocity: ArrayLike
+    ) -> tuple[Array, Array]:
+        """A checked copy of the user's state, in our axes."""
+        pose = _checked("pose", pose, character.pose_size)
+        velocity = _checked("velocity", velocity, character.velocity_size)
+        for body, start in character.quaternion_starts.items():
+            if not (norm := np.linalg.norm(pose[start : start + 4])):
+                raise InputError(f"pose: the quaternion of {character.bodies[body].name} is zero")
+            pose[start : start + 4] /= norm
+        if self.up == 2:
+            turn_root(self._to_y_up, pose, velocity)
+        pose[1] -= self._ground_height
+        return pose, velocity
+
+    def outward(self, pose: Array, velocity: Array) -> tuple[Array, Array]:
+        pose, velocity = pose.copy(), velocity.copy()
+        pose[1] += self._ground_height
+        if self.up == 2:
+            turn_root(self._to_y_up.inv(), pose, velocity)
+        return pose, velocity
+
+    def point(self, values: ArrayLike) -> Array:
+        """Ours for a point of the scene. Two numbers are a point on the ground."""
+        if np.shape(values) == (2,):
+            values = np.insert(np.array(values, float), self.up, self._ground_height)
+        return self._to_y_up.apply(_checked("target", values, 3)) - [0, self._ground_height, 0]

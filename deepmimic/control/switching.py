@@ -1,0 +1,204 @@
+"""Several policies driving one character in turn."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.characters.load import HUMANOID
+from deepmimic.assembly.assets import Request, replay_request
+from deepmimic.control.controller import Controller, File
+from deepmimic.control.entry_search import EntrySearch
+from deepmimic.control.scene_axes import SceneAxes
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.arguments import from_values
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.resources import DATA, search
+
+if TYPE_CHECKING:
+    from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+
+STOCK_GETUPS = ("getup_faceup", "getup_facedown")
+FALLEN = "fallen"
+SEARCH_PERIOD = 3  # Actions between rehearsals.
+# The promise that a switch needs, and how fast that falls with each second of waiting.
+WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
+# Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
+HANDOVER = (0.5, 0.4)
+DETOUR_AFTER = 1.5  # Seconds.
+FALLEN_HEIGHT, FALLEN_UPRIGHTNESS = 0.35, 0.2  # Against the clip's.
+SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
+
+
+class _Skill:
+    def __init__(self, request: Request, axes: tuple[str, float], getup: bool) -> None:
+        self.controller = Controller(request, *axes)
+        self.getup = getup
+        self.character = request.character
+        self.loops, self.length = request.motions[0].loops, request.motions[0].length
+        self.entry_search = EntrySearch(request, 1.0 if self.loops else 0.8 if getup else 0.3)
+        self.first_targets = request.motions[0].poses[0, 7:]
+
+
+class Switcher:
+    """Made by `load_skills`. It is used like a `Controller`, and starts with the first skill."""
+
+    def __init__(
+        self,
+        skills: dict[str, Request],
+        getups: dict[str, Request],
+        up_axis: str = "y",
+        ground_height: float = 0.0,
+    ) -> None:
+        self._axes, self.skills = SceneAxes(up_axis, ground_height), list(skills)
+        self._all = {
+            name: _Skill(request, (up_axis, ground_height), name not in skills)
+            for name, request in (getups | skills).items()
+        }
+        if not skills or not self._all[self.skills[0]].loops:
+            raise InputError(
+                "the first skill must loop, as the character returns to it after the others"
+            )
+        self.character = self._all[self.skills[0]].character
+        for name, skill in self._all.items():
+            if skill.character.bodies != self.character.bodies:
+                raise InputError(f"{name} is for another character than {self.skills[0]}")
+        self.reset()
+
+    def reset(self, time: float = 0.0) -> None:
+        self.pending: str | None = None
+        self._home = self.skills[0]  # The looping skill that was last asked for.
+        self._visited: list[str] = []  # On the way to the pending skill.
+        self._enter(self._home, time)
+
+    def controller(self, name: str) -> Controller:
+        """One skill's controller, to give it a goal."""
+        if name not in self.skills:
+            raise InputError(f"there is no skill {name!r}. Choose from {', '.join(self.skills)}.")
+        return self._all[name].controller
+
+    def switch(self, name: str) -> None:
+        """Ask for a skill. It is `pending` until a good moment, and then `current`."""
+        self.controller(name)
+        self.pending = None if name == self.current and self._all[name].loops else name
+        self._waited = 0
+
+    def reference_state(self) -> tuple[Array, Array]:
+        return self._skill.controller.reference_state()
+
+    def spawn(
+        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: int = 0
+    ) -> "BulletBody[BulletClient]":
+        return self._skill.controller.spawn(position, heading, client)
+
+    def _enter(self, name: str, time: float) -> None:
+        self.current, self._skill, self._time, self._waited = name, self._all[name], time, 0
+        self._skill.controller.reset(time)
+        self._grace = ACTIONS_PER_SECOND // 3  # A new clip may start some way from the character.
+        self.pending = None if name == self.pending else self.pending
+        self._visited = [*self._visited, name] if self.pending and self._skill.loops else [name]
+        self._home = name if self._skill.loops and not self.pending else self._home
+
+    def _has_fallen(self, pose: Array) -> bool:
+        wanted = self._axes.inward(self.character, *self.reference_state())[0]
+        own_up, wanted_up = (
+            Rotation.from_quat([pose[3:7], wanted[3:7]], scalar_first=True).inv().apply([0, 1, 0])
+        )
+        return bool(wanted[1] - pose[1] > FALLEN_HEIGHT or own_up @ wanted_up < FALLEN_UPRIGHTNESS)
+
+    def _search(self, names: list[str], pose: Array, velocity: Array, forced: bool) -> None:
+        """Enter the first of the skills that is promising enough or, if `forced`, the best."""
+        self._waited += 1
+        if forced or self._waited % SEARCH_PERIOD == 1:
+            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5)
+            entries = {}
+            for name in names:
+                entries[name] = self._all[name].entry_search.best_entry(pose, velocity, wanted)
+                if entries[name].promise >= wanted:
+                    break
+            name = max(entries, key=lambda name: entries[name].promise)
+            if forced or entries[name].promise >= wanted:
+                self._enter(name, entries[name].time)
+            elif self.current == FALLEN:
+                self._skill = self._all[name]
+
+    def _head_for(
+        self, goal: str, pose: Array, velocity: Array, detour: bool, forced: bool
+    ) -> None:
+        """With `detour`, another looping skill will do as a stepping stone."""
+        others = [
+            name
+            for name in self.skills
+            if self._all[name].loops and name not in (goal, *self._visited)
+        ]
+        self.pending = goal
+        self._search([goal, *others * detour], pose, velocity, forced)
+
+    def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
+        """As `Controller.act`. While a switch is pending, every third call takes some tens of milliseconds."""
+        state = self._axes.inward(self.character, pose, velocity)
+        getups = [name for name, skill in self._all.items() if skill.getup]
+        self._grace -= 1
+        if getups and self.current != FALLEN and self._grace < 0 and self._has_fallen(state[0]):
+            self.current = FALLEN
+            self._skill = self._all[getups[0]]
+            self._time = 0.0
+            self._waited = 0
+        left = math.inf if self._skill.loops else self._skill.length - self._time
+        if self.current == FALLEN:
+            late = self._time > MAX_LYING_SECONDS
+            if late or np.linalg.norm(state[1][:3]) < SETTLED_SPEED:
+                self._search(getups, *state, late)
+        elif left < HANDOVER[0]:
+            self._head_for(self.pending or self._home, *state, left < 0, left < -HANDOVER[1])
+        elif self.pending and self._skill.loops:
+            self._head_for(
+                self.pending, *state, self._waited > DETOUR_AFTER * ACTIONS_PER_SECOND, False
+            )
+        self._time += 1 / ACTIONS_PER_SECOND
+        # Lying as a get-up begins makes the next rehearsal likelier to succeed.
+        return (
+            self._skill.first_targets.copy()
+            if self.current == FALLEN
+            else self._skill.controller.act(pose, velocity)
+        )
+
+
+def skill_requests(skills: Iterable[File] | Mapping[str, File], place: str) -> dict[str, Request]:
+    """Each is the name of a shipped policy, a `run_` argument file or a model."""
+    if isinstance(skills, str):
+        raise InputError(f"{place}: expected a list of skills, not the text {brief(skills)}")
+    named = (
+        dict(skills)
+        if isinstance(skills, Mapping)
+        else {Path(source).stem: source for source in skills}
+    )
+    requests = {}
+    for name, source in named.items():
+        file = search(f"run_humanoid3d_{source}_args.txt", "args") or source
+        key = "arg_file" if Path(file).suffix.lower() == ".txt" else "model_files"
+        requests[name] = replay_request(from_values({key: file}, place))
+    return requests
+
+
+def load_skills(
+    skills: Iterable[File] | Mapping[str, File],
+    getups: Iterable[File] | Mapping[str, File] | None = None,
+    *,
+    up_axis: str = "y",
+    ground_height: float = 0.0,
+) -> Switcher:
+    """The policies in `skills`, under their names or their files' stems, and those that follow a fall.
+
+    For the stock humanoid, `getups` defaults to the shipped ones.
+    """
+    requests = skill_requests(skills, "skills")
+    if getups is None:
+        stock = all(request.character.name == str(DATA / HUMANOID) for request in requests.values())
+        getups = STOCK_GETUPS if stock else ()
+    return Switcher(requests, skill_requests(getups, "getups"), up_axis, ground_height)

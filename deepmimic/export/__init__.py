@@ -1,0 +1,1 @@
+"""Taking a result away: the simulated motion, or the policy itself."""

@@ -1,0 +1,1 @@
+"""What environments and agents agree on. Neither imports the other."""

@@ -1,0 +1,75 @@
+"""A batch of environments, as agents see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from deepmimic.interfaces.spaces import ActionSpace, ObservationSpace
+from deepmimic.util.arrays import Array
+
+ACTIONS_PER_SECOND = 30
+
+
+class End(IntEnum):
+    """How an episode or a path ended."""
+
+    RUNNING = 0
+    FAIL = 1
+    SUCCESS = 2
+    TIMEOUT = 3
+    CUT = 4  # The path stops here but the episode goes on.
+    EXPLODED = 5
+
+
+@dataclass(frozen=True)
+class Style:
+    """The features by which a motion's style is judged, and a source of good examples."""
+
+    columns: Array
+    # For a count, that many observations from the clips, and those one action later.
+    demonstrate: Callable[[int, np.random.Generator], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    observation: ObservationSpace
+    action: ActionSpace
+    # With none, values are not bounded and nothing is earned after an episode's end.
+    reward_range: tuple[float, float] | None = (0.0, 1.0)
+    # From rows of achieved and wanted goals to rewards and, if goals end episodes, ends. Where there
+    # is one, the achieved goal comes just before the goal in an observation.
+    goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
+    style: Style | None = None
+
+
+class Step(NamedTuple):
+    """One row per environment. Rows of environments that did not step mean nothing."""
+
+    observations: Array  # After the action; the final one where an episode ended.
+    rewards: Array
+    ends: Array
+
+
+class Environment(Protocol):
+    """A batch of environments. It never resets by itself, so no final observation is lost."""
+
+    spec: EnvSpec
+    size: int
+
+    def reset(self, ids: Array, random: np.random.Generator) -> Array:
+        """Start episodes in the given environments. Returns the observations of all."""
+
+    def step(self, actions: Array, ids: Array) -> Step:
+        """Advance the given environments. `actions` has a row for every environment."""
+
+    def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
+        """Choose the rules of later episodes, given the samples and the share of budget spent."""
+
+    def full_returns(self) -> Array:
+        """The return that a flawless run of each current episode would earn."""
+
+    def successes(self) -> Array:
+        """1 or 0 for each episode that has just ended, or NaN if the task has no such notion."""

@@ -1,0 +1,175 @@
+"""Drawing a character and its reference, in a window or into pictures."""
+
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.env.engines.bullet_scene import (
+    CAMERA_PITCH,
+    CAMERA_YAW,
+    BulletBody,
+    BulletScene,
+    pybullet,
+)
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+from deepmimic.util.quiet import silenced
+
+CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
+MARKER_COLOUR = (0.9, 0.1, 0.1, 1.0)
+CAMERA_DISTANCE = 2.6
+WINDOW_DISTANCE = 1.8  # The window's lens is wider.
+BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    )
+
+
+def require_display() -> None:
+    """PyBullet ends the whole process if it cannot open its window, so try in another first."""
+    trial = [
+        sys.executable,
+        "-c",
+        "import pybullet; pybullet.connect(pybullet.GUI); print('opened', flush=True)",
+    ]
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY")
+        and b"opened" in subprocess.run(trial, capture_output=True, check=False).stdout
+    ):
+        raise InputError(
+            "There is no display to open a window on. Use --video out.mp4 (or render_mode='rgb_array')."
+        )
+
+
+class BulletRenderer:
+    """Adds colours, a see-through reference and a following camera to a character's scene."""
+
+    def __init__(self, body: BulletBody[BulletScene], character: Character) -> None:
+        self.scene, self._body, self._character = body.scene, body, character
+        self._rest = np.zeros(character.velocity_size)
+        self._ghost: BulletBody[BulletScene] | None = None
+        self._focus: Array | None = None
+        self._text = self._marker = -1
+        self._boxes: list[int] = []
+        self._paint(body, CHARACTER_COLOUR)
+        self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
+        if self._window:
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, 0)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_MOUSE_PICKING, 1)
+            self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_Y_AXIS_UP, 1)
+
+    def _paint(self, body: BulletBody[BulletScene], colour: tuple[float, ...]) -> None:
+        for link in body.links:
+            self.scene.call("changeVisualShape", body.id, link, rgbaColor=colour)
+
+    def _add_ghost(self) -> BulletBody[BulletScene]:
+        ghost = BulletBody(self.scene, self._character)
+        self._paint(ghost, REFERENCE_COLOUR)
+        for link in (-1, *ghost.links):
+            self.scene.call("setCollisionFilterGroupMask", ghost.id, link, 0, 0)
+        return ghost
+
+    def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
+        """Pose the bodies and follow the character. A `simulated` one is left as it is."""
+        if not np.isfinite(pose).all():
+            return
+        if not simulated:
+            self._body.put(pose, self._rest)
+        if reference is not None:
+            self._ghost = self._ghost or self._add_ghost()
+            self._ghost.put(reference, self._rest)
+        first = self._focus is None
+        # The camera's height eases, so that jumps and falls look like jumps and falls.
+        height = (
+            pose[1] if self._focus is None else self._focus[1] + 0.05 * (pose[1] - self._focus[1])
+        )
+        self._focus = np.array([pose[0], max(height, 0.5), pose[2]])
+        if self._window:
+            self._follow(self._focus, first)
+
+    def _follow(self, focus: Array, first: bool) -> None:
+        """Keep the angle and distance that the user chose."""
+        yaw, pitch, distance = self.scene.call("getDebugVisualizerCamera")[8:11]
+        # PyBullet may answer with zeros when the window is not its only client.
+        if first or not distance:
+            yaw, pitch, distance = CAMERA_YAW, CAMERA_PITCH, WINDOW_DISTANCE
+        self.scene.call("resetDebugVisualizerCamera", distance, yaw, pitch, focus.tolist())
+        if first:
+            with silenced():  # The first frames print the graphics driver's name.
+                self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 1)
+                self.write(" ")
+                time.sleep(0.3)
+
+    def write(self, text: str) -> None:
+        """Put a line of text above the character, in place of the last."""
+        assert self._focus is not None
+        place = (self._focus + np.array([-0.5, 0.95, 0])).tolist()
+        self._text = self.scene.call(
+            "addUserDebugText", text, place, [0, 0, 0], 1.2, replaceItemUniqueId=self._text
+        )
+
+    def mark(self, point: Array) -> None:
+        """Show a goal's point as a ball."""
+        if self._marker < 0:
+            ball = self.scene.call(
+                "createVisualShape", pybullet.GEOM_SPHERE, radius=0.1, rgbaColor=MARKER_COLOUR
+            )
+            self._marker = self.scene.call("createMultiBody", 0, -1, ball)
+        self.scene.call(
+            "resetBasePositionAndOrientation",
+            self._marker,
+            np.nan_to_num(point).tolist(),
+            [0, 0, 0, 1],
+        )
+
+    def clicked_ground(self) -> Array | None:
+        """Where the left button was last pressed since the last call, if that was on the ground."""
+        presses = [
+            event
+            for event in self.scene.call("getMouseEvents")
+            if event[0] == 2 and event[3] == 0 and event[4] & pybullet.KEY_WAS_TRIGGERED
+        ]
+        width, height, view, projection = self.scene.call("getDebugVisualizerCamera")[:4]
+        if not presses or not width * height:
+            return None
+        x, y = 2 * presses[-1][1] / width - 1, 1 - 2 * presses[-1][2] / height
+        ends = np.array([[x, y, -1, 1], [x, y, 0.9, 1]]) @ np.linalg.pinv(
+            np.reshape(view, (4, 4)) @ np.reshape(projection, (4, 4))
+        )
+        near, far = ends[:, :3] / ends[:, 3:]
+        return near + (far - near) * near[1] / (near[1] - far[1]) if far[1] < near[1] else None
+
+    def throw_box(self, random: np.random.Generator) -> None:
+        """Throw a box at the character from a random side. Only the latest few stay."""
+        assert self._focus is not None
+        shape = self.scene.call(
+            "createCollisionShape", pybullet.GEOM_BOX, halfExtents=[BOX_SIZE / 2] * 3
+        )
+        angle = random.uniform(0, 2 * np.pi)
+        side = np.array([np.cos(angle), 0.3, np.sin(angle)])
+        box = self.scene.call(
+            "createMultiBody", BOX_MASS, shape, basePosition=(self._focus + 1.5 * side).tolist()
+        )
+        self.scene.call("resetBaseVelocity", box, (BOX_SPEED * side * [-1, 0, -1]).tolist())
+        self._boxes.append(box)
+        if len(self._boxes) > MAX_BOXES:
+            self.scene.call("removeBody", self._boxes.pop(0))
+
+    def picture(self, width: int = 640, height: int = 400) -> Array:
+        assert self._focus is not None
+        return self.scene.picture(self._focus.tolist(), CAMERA_DISTANCE, width, height)
+
+
+def open_renderer(character: Character, window: bool = False) -> BulletRenderer:
+    """A scene that only draws."""
+    if window:
+        require_display()
+    return BulletRenderer(BulletBody(BulletScene(window), character), character)

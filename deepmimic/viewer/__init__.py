@@ -1,0 +1,1 @@
+"""Replaying in a window or into a video."""

@@ -1,0 +1,29 @@
+"""Giving a goal in the viewer: the arrow keys steer, and a click sets a target."""
+
+import math
+
+from deepmimic.env.engines.bullet_scene import pybullet
+from deepmimic.env.tasks.goals.goal import Goal, wrapped
+from deepmimic.env.tasks.goals.travel import Heading, Target
+from deepmimic.render.bullet_renderer import BulletRenderer
+
+TURN_STEP = math.radians(20)
+_TURNS = {pybullet.B3G_LEFT_ARROW: TURN_STEP, pybullet.B3G_RIGHT_ARROW: -TURN_STEP}
+_SPEEDS = {pybullet.B3G_UP_ARROW: True, pybullet.B3G_DOWN_ARROW: False}
+
+
+def obey(goal: Goal, keys: set[int], renderer: BulletRenderer) -> list[str]:
+    """Returns what was done."""
+    said = []
+    if isinstance(goal, Heading):
+        for key in keys & _TURNS.keys():
+            goal.command(heading=wrapped(goal.direction[0] + _TURNS[key]).item())
+            said.append(f"heading {math.degrees(goal.direction[0]):.0f} degrees")
+    if isinstance(goal, Heading | Target):
+        for key in keys & _SPEEDS.keys():
+            goal.command(speed=goal.pace.next_speed(_SPEEDS[key]))
+            said.append(f"speed {goal.pace.speed[0]:.1f} m/s")
+    if isinstance(goal, Target) and (point := renderer.clicked_ground()) is not None:
+        goal.command(target=point)
+        said.append(f"target {point[0]:.1f}, {point[2]:.1f}")
+    return said

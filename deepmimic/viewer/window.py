@@ -1,0 +1,75 @@
+"""The interactive window: real-time playback and its keys."""
+
+import contextlib
+import time
+
+import numpy as np
+
+from deepmimic.env.engines.bullet_scene import pybullet
+from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.viewer.players import Player
+
+KEYS = (
+    "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
+    "Drag a body with the mouse; Ctrl and drag turns the camera. "
+    "With a goal, the arrows steer or a click sets the target; with --skills, the numbers choose."
+)
+SLOW_MOTION = 4
+# Drawing text waits for a frame of the window, so it is not done at every step.
+CAPTION_PERIOD = 6
+
+
+class Viewer:
+    def __init__(self, player: Player) -> None:
+        self._player, self._random = player, np.random.default_rng(0)
+        self._paused = self._slow = False
+        self._steps = 0
+
+    def _advance(self) -> None:
+        self._player.advance()
+        self._steps += 1
+        if self._paused or self._steps % CAPTION_PERIOD == 0:
+            self._player.renderer.write(self._player.caption())
+
+    def _obey(self, key: str) -> str:
+        """Act on a key, and say what was done."""
+        if key == "r":
+            self._player.reset()
+            self._steps = 0
+            return "reset"
+        if key == "m":
+            self._slow = not self._slow
+            return "slow motion" if self._slow else "real time"
+        if key == "b":
+            self._player.renderer.throw_box(self._random)
+            return "box thrown"
+        self._paused = key == "s" or not self._paused
+        if key == "s":
+            self._advance()
+        return f"{'paused' if self._paused else 'playing'} at step {self._steps}: {self._player.caption()}"
+
+    def run(self, seconds: float) -> None:
+        due = time.monotonic()
+        while self._steps < seconds * ACTIONS_PER_SECOND:
+            events = self._player.renderer.scene.call("getKeyboardEvents").items()
+            # A quick tap within one frame is reported only as a release.
+            codes = {key for key, state in events if state & pybullet.KEY_WAS_RELEASED}
+            pressed = set(map(chr, codes))
+            if "q" in pressed:
+                return
+            for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(codes)]:
+                print(done, flush=True)
+            if not self._paused:
+                self._advance()
+            period = (SLOW_MOTION if self._slow else 1) / ACTIONS_PER_SECOND
+            # A slow frame is made up for by the next ones, but a long stall is not.
+            due = max(due + period, time.monotonic() - 0.1)
+            time.sleep(max(due - time.monotonic(), 0))
+
+
+def watch(player: Player, seconds: float) -> None:
+    """Play until the window closes or `seconds` have been played."""
+    print(KEYS, flush=True)
+    # PyBullet raises from whichever call comes after the user closes the window.
+    with contextlib.closing(player.renderer.scene), contextlib.suppress(pybullet.error):
+        Viewer(player).run(seconds)

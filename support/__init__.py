@@ -1,0 +1,1 @@
+"""What tests, benchmarks and scripts share. It is not part of the package."""

@@ -1,0 +1,215 @@
+"""Replaying, scoring and embedding trained policies."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+import deepmimic
+from deepmimic.assembly.assets import replay_request
+from deepmimic.cli.main import main
+from deepmimic.evaluation.scores import evaluate
+from deepmimic.gym_envs.registration import SKILLS
+from deepmimic.models.model_file import load_model
+from deepmimic.util.arguments import from_values
+from deepmimic.util.resources import find
+from deepmimic.viewer.players import open_player
+from support.helpers import DEEPMIMIC, ROOT, WALK, environment, referee, run, wait_until
+from support.paper import PAPER
+from support.screen import screen_shows_character_and_reference
+
+RUN_WALK = "run_humanoid3d_walk_args.txt"
+
+
+def test_the_shipped_walk_satisfies_the_referee():
+    judge = referee()
+    scores = judge.score(
+        deepmimic.load_controller(RUN_WALK), judge.Clip(WALK), judge.stock_falls("walk"), 3, 5
+    )
+    assert scores["return"] >= 0.93
+    assert scores["survival"] == 1
+    assert scores["pose_error"] <= 0.04
+
+
+def test_eval(capsys):
+    assert (
+        main(["eval", "--arg_file", RUN_WALK, "--episodes", "2", "--seconds", "4", "--json"]) == 0
+    )
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["return"] > 0.92, scores["survival"], 0 < scores["pose_error"] < 0.04) == (
+        True,
+        1,
+        True,
+    )
+    assert 30 <= scores["push_forward"] < 1000
+    assert 30 <= scores["push_sideways"] < 1000
+    wrong = "--model_files", "humanoid3d_backflip.ckpt"
+    assert main(["eval", "--arg_file", RUN_WALK, *wrong, "--episodes", "2", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["return"] < 0.1, scores["survival"]) == (True, 0)
+
+
+@pytest.mark.parametrize("name", ["walk", "walk_COMenabled", "jump", "backflip", "spinkick"])
+def test_published_checkpoints_load(name):
+    policy = load_model(find(f"humanoid3d_{name}.ckpt", "policies")).policy
+    assert policy.actor.widths == (197, 1024, 512, 36)
+    assert 2 < policy.value(policy.normalizer.mean[None])[0] < 25
+
+
+def test_the_controller_anchors_anywhere_and_in_z_up_scenes():
+    def targets(turn, shift, **options):
+        controller = deepmimic.load_controller(RUN_WALK, **options)
+        controller.reset(1.1)
+        results = []
+        for pose, velocity in states:
+            root = (turn * Rotation.from_quat(pose[3:7], scalar_first=True)).as_quat(
+                scalar_first=True
+            )
+            moved = np.r_[turn.apply(pose[:3]) + shift, root, pose[7:]]
+            results.append(
+                controller.act(
+                    moved, np.r_[turn.apply(velocity[:6].reshape(2, 3)).ravel(), velocity[6:]]
+                )
+            )
+        return np.array(results)
+
+    source, states = deepmimic.load_controller(RUN_WALK), []
+    for step in range(10):
+        source.reset(1.1 + step / 33)
+        states.append(source.reference_state())
+    plain, yaw = targets(Rotation.identity(), 0), Rotation.from_rotvec([0, 2.5, 0])
+    assert targets(yaw, [7, 0, -3]) == pytest.approx(plain, abs=1e-4)
+    upright = Rotation.from_rotvec([np.pi / 2, 0, 0]) * yaw
+    assert targets(upright, [1, 2, 3], up_axis="z", ground_height=3) == pytest.approx(
+        plain, abs=1e-4
+    )
+
+
+def test_misfits_are_refused_with_the_reason():
+    model = find("humanoid3d_walk.npz", "policies")
+    with pytest.raises(deepmimic.InputError, match=r"trained on .*walk\.txt.*run\.txt differ"):
+        deepmimic.load_controller("run_humanoid3d_run_args.txt", model)
+    with pytest.raises(deepmimic.InputError, match="pose must hold 43"):
+        deepmimic.load_controller(model_file=model).act(np.ones(44), np.zeros(34))
+
+
+def test_the_example_walks():
+    distance = float(
+        run(sys.executable, ROOT / "examples/own_scene.py", "--no-window").stdout.split()[-2]
+    )
+    assert 8.5 < distance < 11
+
+
+def test_videos_need_no_display(monkeypatch, capsys):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    if sys.platform == "linux":
+        assert main(["play", "--arg_file", RUN_WALK]) == 2
+        assert "--video" in capsys.readouterr().err
+    assert main(["play", "--arg_file", RUN_WALK, "--video", "a b.mp4", "--seconds", "0.2"]) == 0
+    assert imageio_ffmpeg.count_frames_and_secs("a b.mp4")[0] == 6
+    clip = "--scene", "kin_char", "--motion_file", "humanoid3d_kick.txt"
+    assert main(["play", *clip, "--video", "clip.gif", "--seconds", "0.2"]) == 0
+    assert Image.open("clip.gif").n_frames == 6
+    assert sorted(path.name for path in Path().iterdir()) == ["a b.mp4", "clip.gif"]
+
+
+def test_the_window_and_its_keys(display):
+    def said():
+        return [line for line in Path("said").read_text().splitlines() if " = " not in line]
+
+    def press(key):
+        count = len(said())
+        run("xdotool", "mousemove", 100, 100, "key", key)
+        wait_until(lambda: len(said()) > count or viewer.poll() is not None, 30)
+        return said()[-1]
+
+    with open("said", "w") as file:
+        viewer = subprocess.Popen(
+            [*DEEPMIMIC, "play", "--arg_file", RUN_WALK], stdout=file, env=environment()
+        )
+    try:
+        wait_until(said, 90)
+        wait_until(screen_shows_character_and_reference, 30)
+        step = int(press("space").removeprefix("paused at step ").split(":")[0])
+        assert re.fullmatch(rf"paused at step {step + 1}: reward 0\.\d+  value \d+\.\d", press("s"))
+        assert press("r") == "reset"
+        assert press("m") == "slow motion"
+        assert press("b") == "box thrown"
+        assert press("space").startswith("playing at step 0")
+        press("q")
+        assert viewer.wait(30) == 0
+        assert len(said()) == 7
+    finally:
+        viewer.kill()
+
+
+def test_gym_renders_to_a_window(display):
+    program = """
+import deepmimic, gymnasium
+from support.screen import screen_shows_character_and_reference
+env = gymnasium.make("DeepMimicWalk-v0", render_mode="human")
+env.reset(seed=0)
+assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ in range(30))
+env.close()
+"""
+    run(sys.executable, "-c", program, timeout=90)
+
+
+def test_the_mouse_drags_the_character(display):
+    program = """
+import subprocess, time
+from deepmimic.viewer.players import open_player
+from deepmimic.assembly.assets import replay_request
+from deepmimic.util.arguments import from_values
+player = open_player(replay_request(from_values({"arg_file": "run_humanoid3d_walk_args.txt"}, "")), True)
+def reward_after(*actions):
+    player.reset()
+    player.advance()
+    for action in actions:
+        time.sleep(1)
+        subprocess.run(["xdotool", *action.split()], check=True)
+    time.sleep(1)
+    for _ in range(12):
+        player.advance()
+    return player.caption().split()[1]
+drag = "mousemove 512 380", "mousedown 1", "mousemove 400 380", "mousemove 100 380"
+rewards = reward_after(), reward_after(*drag)
+player.renderer.scene.close()
+print(*rewards)
+"""
+    free, dragged = map(float, run(sys.executable, "-c", program, timeout=90).stdout.split()[-2:])
+    assert dragged < free - 0.1
+
+
+def test_a_thrown_box_disturbs_the_walk():
+    def final_caption(boxes):
+        player = open_player(
+            replay_request(from_values({"arg_file": RUN_WALK}, "test")), window=False
+        )
+        for _ in range(boxes):
+            player.renderer.throw_box(np.random.default_rng(0))
+        for _ in range(12):
+            player.advance()
+        player.renderer.scene.close()
+        return float(player.caption().split()[1])
+
+    assert final_caption(1) < final_caption(0) - 0.02
+
+
+@pytest.mark.parametrize("skill", SKILLS)
+def test_a_shipped_policy_is_small_performs_and_says_how_it_was_made(skill):
+    request = replay_request(from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "test"))
+    record = request.model.record
+    assert request.model.path.stat().st_size < 2e6
+    assert record["commands"][0].startswith("deepmimic train")
+    assert record["samples"] <= PAPER[skill][1] * 1e5
+    scores = evaluate(request, episodes=8, seconds=2)
+    assert scores["return"] > 0.75 * PAPER[skill][0]
+    assert scores["pose_error"] < 0.12

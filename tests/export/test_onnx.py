@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from deepmimic.anim.motion import load_motions
+from deepmimic.assembly.assets import replay_request
+from deepmimic.assembly.environments import build_task
+from deepmimic.cli.main import main
+from deepmimic.util.arguments import parse_command_line
+from support.helpers import FIXTURES
+
+
+@pytest.mark.parametrize("model", ["humanoid3d_spinkick.npz", "humanoid3d_spinkick.ckpt"])
+def test_onnx_runtime_gives_our_actions(humanoid, model):
+    flags = ["--arg_file", "run_humanoid3d_spinkick_args.txt", "--model_files", model]
+    assert main(["export", *flags, "-o", "policy.onnx"]) == 0
+    request = replay_request(parse_command_line(flags))
+    task, policy, ids = build_task(request, 16), request.model.policy, np.arange(16)
+    task.reset(ids, np.random.default_rng(0))
+    observations = task.observe(ids) + np.float32(np.random.default_rng(1).normal(0, 0.05, (16, 1)))
+    session = onnxruntime.InferenceSession("policy.onnx")
+    actions, values = session.run(["action", "value"], {"observation": observations})
+    assert actions == pytest.approx(policy.act(observations), abs=1e-4)
+    assert values[:, 0] == pytest.approx(policy.value(observations), abs=1e-3)
+    (clip,) = json.loads(session.get_modelmeta().custom_metadata_map["deepmimic"])["clips"]
+    assert load_motions(Path(clip), humanoid)[0].poses == pytest.approx(
+        request.motions[0].poses, abs=1e-6
+    )
+
+
+def test_an_export_keeps_all_that_version_1_had():
+    flags = "--model_files", str(FIXTURES / "model_version_2.ckpt"), "-o", "policy.onnx"
+    assert main(["export", *flags]) == 0
+    paths = FIXTURES / "export_version_1.onnx", "policy.onnx"
+    sessions = [onnxruntime.InferenceSession(path) for path in paths]
+    old, new = (
+        json.loads(one.get_modelmeta().custom_metadata_map["deepmimic"]) for one in sessions
+    )
+    assert old.keys() <= new.keys() and old["version"] == 1
+    assert all(old[key] == new[key] for key in old.keys() - {"version", "bodies"})
+    for before, now in zip(old["bodies"], new["bodies"], strict=True):
+        assert before.keys() <= now.keys() and before["mass"] == now["mass"]
+    inputs = {"observation": np.full((1, 340), 0.1, np.float32)}
+    old, new = (np.hstack(one.run(["action", "value"], inputs)) for one in sessions)
+    assert new == pytest.approx(old, abs=1e-5)

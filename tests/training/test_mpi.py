@@ -1,0 +1,82 @@
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from deepmimic.models.model_file import load_model
+from support.helpers import DEEPMIMIC, ROOT, environment, mpiexec, run, small_agent
+
+PROGRAM = "-m", "support.mpi_program"
+
+
+def test_two_ranks_on_half_a_batch_each_match_one_rank_on_all_of_it():
+    # Unlike Adam, momentum SGD would show a gradient of the wrong scale.
+    mpiexec(1, *PROGRAM, "shared batch", "momentum")
+    mpiexec(2, *PROGRAM, "shared batch", "momentum")
+    assert (np.load("2-0.npy") == np.load("2-1.npy")).all()
+    assert np.load("2-0.npy") == pytest.approx(np.load("1-0.npy"), abs=1e-6)
+
+
+def test_ranks_agree_with_unequal_episodes_and_more_ranks_than_tests():
+    mpiexec(3, *PROGRAM, "unequal")
+    assert len({np.load(f"3-{rank}.npy").tobytes() for rank in range(3)}) == 1
+
+
+def test_disagreement_is_caught():
+    result = mpiexec(2, *PROGRAM, "disagree", status=None)
+    assert result.returncode != 0
+    assert "disagree with rank 0 on the critic's weights" in result.stderr
+
+
+def test_launcher_and_plain_mpiexec_give_the_same_weights_for_a_seed(tmp_path):
+    flags = *small_agent(), "--max_samples", 400, "--rand_seed", 3
+    result = run(
+        sys.executable, ROOT / "mpi_run.py", *flags, "--num_workers", 2, "--output_path", "a"
+    )
+    assert "play --model_files a/agent0_model.ckpt" in result.stdout
+    assert all(line.startswith("Compiling") for line in result.stderr.splitlines())
+    mpiexec(2, ROOT / "DeepMimic_Optimizer.py", *flags, "--output_path", "b")
+    first, second = (load_model(tmp_path / name).policy.actor.parameters for name in "ab")
+    assert (first == second).all()
+
+
+@pytest.mark.skipif(not shutil.which("mpiexec.openmpi"), reason="needs Debian's Open MPI")
+def test_open_mpi(tmp_path):
+    variables = {**environment(), "DEEPMIMIC_MPIEXEC": "mpiexec.openmpi"}
+    extra = ["--mpi_args=--allow-run-as-root"] * (os.geteuid() == 0)
+    result = run(
+        *DEEPMIMIC,
+        "train",
+        *small_agent(),
+        "--max_samples",
+        200,
+        "--num_workers",
+        3,
+        *extra,
+        env=variables,
+    )
+    assert result.stdout.count("Replay the result") == 1
+    assert load_model(tmp_path / "output").record["samples"] == 200
+
+
+def test_bad_input_under_mpiexec_is_reported_once():
+    result = mpiexec(2, ROOT / "DeepMimic_Optimizer.py", "--motion_file", "nothing.txt", status=2)
+    assert result.stderr.count("cannot find the file nothing.txt") == 1
+    assert "Traceback" not in result.stderr
+
+
+def test_extra_options_reach_mpiexec():
+    result = run(
+        *DEEPMIMIC,
+        "train",
+        *small_agent(),
+        "--num_workers",
+        2,
+        "--mpi_args",
+        "-f no-such-hosts",
+        status=None,
+    )
+    assert result.returncode != 0
+    assert "no-such-hosts" in result.stderr
