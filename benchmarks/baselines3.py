@@ -20,11 +20,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 from threadpoolctl import threadpool_limits
 
 from deepmimic.agents.initial_policy import initial_policy
-from deepmimic.agents.registry import AGENTS
-from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.registry import LEARNERS, agent_settings
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.util.communicator import SerialCommunicator
-from deepmimic.util.json_file import Fields
 
 _SHARED = {
     "Optimizer": "adam", "Discount": 0.99, "UpdatePeriod": 0, "NormalizerSamples": 0,
@@ -86,10 +84,10 @@ class Tally(gymnasium.Wrapper):
 
 def ours(case, seed, returns):
     name, copies, samples, content, _ = CASES[case]
-    env, settings = GymBatch(name, copies), AgentSettings(Fields(content, case))
+    env, settings = GymBatch(name, copies), agent_settings(content, case)
     env.envs = [Tally(copy, returns) for copy in env.envs]
     policy = initial_policy(env.spec, settings, np.random.default_rng(seed))
-    agent = AGENTS[settings.kind](env, policy, settings, SerialCommunicator(), seed)
+    agent = LEARNERS[settings.kind].agent(env, policy, settings, SerialCommunicator(), seed)
 
     def learn():
         while agent.samples < samples:

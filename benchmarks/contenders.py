@@ -14,28 +14,25 @@ from scipy.spatial.transform import Rotation
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.agents.whitening import EARLY_ITERATIONS
 from deepmimic.anim.character import ROOT, SPHERICAL, Character
-from deepmimic.assembly.assets import replay_request
-from deepmimic.assembly.environments import build_env, fitted_policy
-from deepmimic.config.resolve import training_request
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.engines.vector.engine import VectorEngine
 from deepmimic.models.model_file import load_model
-from deepmimic.training.rank import rank_environment, starting_policy
-from deepmimic.util.arguments import from_values
+from deepmimic.training.rank import rank_environment
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, SerialCommunicator
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA, find
+from support.helpers import replay_problem, training_job
 
 Work = Callable[[], int]
-WALK = {"arg_file": "run_humanoid3d_walk_args.txt"}
+WALK = "run_humanoid3d_walk_args.txt"
 
 
 def walking_states(size: int, steps: int) -> tuple[Character, Array, Array, list[Array]]:
     """A batch of states in mid-walk, and the targets that the policy goes on to choose."""
-    request = replay_request(from_values({**WALK, "engine": "vector"}, "benchmark"))
-    env, ids = build_env(request, size), np.arange(size)
-    policy = fitted_policy(request, env.spec)
+    problem = replay_problem(WALK)
+    env, ids = problem.env(size, "vector"), np.arange(size)
+    policy = problem.policy(env.spec)
     observations = env.reset(ids, np.random.default_rng(0))
     for _ in range(10):
         observations = env.step(policy.act(observations), ids).observations
@@ -44,7 +41,7 @@ def walking_states(size: int, steps: int) -> tuple[Character, Array, Array, list
         actions = policy.act(observations)
         targets.append(env.task.targets(actions, ids).copy())
         observations = env.step(actions, ids).observations
-    return request.character, pose, velocity, targets
+    return env.task.character, pose, velocity, targets
 
 
 def floor() -> Work:
@@ -82,10 +79,8 @@ def vector_physics(size: int = 256) -> Work:
 
 def midway_agent(engine: str, communicator: Communicator) -> PPOAgent:
     """The default recipe on the shipped walk, as in the middle of a run."""
-    values = {**WALK, "train_agents": True, "engine": engine}
-    request = training_request(from_values(values, "benchmark"))
-    env = rank_environment(request, communicator)
-    agent = PPOAgent(env, starting_policy(request), request.agent, communicator, 0)
+    job = training_job("--arg_file", WALK, "--train_agents", "true", "--engine", engine)
+    agent = PPOAgent(rank_environment(job, communicator), job.policy, job.agent, communicator, 0)
     agent.samples, agent.iteration = 1, EARLY_ITERATIONS
     agent.set_progress(0.9)
     return agent

@@ -17,8 +17,8 @@ import numpy as np
 
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_files import write_clip
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.editing import close_seam, poses_at
-from deepmimic.anim.motion import load_motions
 from deepmimic.util.resources import DATA, find
 
 

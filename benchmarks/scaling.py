@@ -13,9 +13,7 @@ from pathlib import Path
 from benchmarks.contenders import vector_physics
 from benchmarks.jobs import watched_training
 from benchmarks.speed import rate
-from deepmimic.assembly.assets import replay_request
-from deepmimic.assembly.environments import build_env
-from deepmimic.util.arguments import from_values
+from support.helpers import replay_problem
 
 
 def by_workers(engine: str, counts: list[int], samples: int) -> None:
@@ -41,14 +39,12 @@ def by_workers(engine: str, counts: list[int], samples: int) -> None:
 def by_batch() -> None:
     works = {size: vector_physics(size) for size in (256, 1024, 4096)}
     rates = [{size: rate(work, 1.0) for size, work in works.items()} for _ in range(3)]
-    request = replay_request(
-        from_values({"arg_file": "run_humanoid3d_walk_args.txt", "engine": "vector"}, "benchmark")
-    )
-    build_env(request, 1)
+    problem = replay_problem("run_humanoid3d_walk_args.txt")
+    problem.env(1, "vector")
 
     def memory(size: int) -> int:
         tracemalloc.start()
-        env = build_env(request, size)
+        env = problem.env(size, "vector")
         used = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         env.close()

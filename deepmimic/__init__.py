@@ -1,13 +1,13 @@
 """Teach a simulated character to perform a motion-capture clip.
 
-Importing this registers the Gym and Gymnasium ids. The names in `__all__` are the public API.
+Importing this registers the Gym and Gymnasium ids. The names in `__all__`, and `SB3Env`, are the public API.
 """
 
 import importlib
 import time
 from typing import TYPE_CHECKING, Any
 
-_IMPORTED_AT = time.time()  # --max_time counts from here, before any slow import.
+_IMPORTED_AT = time.time()  # The command's --max_time counts from here, before any slow import.
 
 from deepmimic.gym_envs.registration import register_environments  # noqa: E402
 from deepmimic.util.errors import InputError  # noqa: E402
@@ -16,30 +16,39 @@ if TYPE_CHECKING:
     from deepmimic.control.controller import Controller, load_controller
     from deepmimic.control.switching import Switcher, load_skills
     from deepmimic.env.tasks.goals.goal import Characters, Goal
+    from deepmimic.env.tasks.step_record import StepRecord
+    from deepmimic.evaluation.api import evaluate
+    from deepmimic.training.api import Run, train
+    from deepmimic.training.curves import plot
+    from deepmimic.viewer.api import play
 
 __all__ = [
-    "Characters",
-    "Controller",
-    "Goal",
-    "InputError",
-    "Switcher",
-    "load_controller",
-    "load_skills",
-]
+    "Characters", "Controller", "Goal", "InputError", "Run", "StepRecord", "Switcher",
+    "evaluate", "load_controller", "load_skills", "play", "plot", "train",
+]  # fmt: skip
+__version__ = "0.4.0"
+# Each is imported when it is first used.
 _MODULES = {
-    "Characters": "env.tasks.goals.goal",
-    "Goal": "env.tasks.goals.goal",
-    "Switcher": "control.switching",
-    "load_skills": "control.switching",
+    "control.controller": ("Controller", "load_controller"),
+    "control.switching": ("Switcher", "load_skills"),
+    "env.tasks.goals.goal": ("Characters", "Goal"),
+    "env.tasks.step_record": ("StepRecord",),
+    "evaluation.api": ("evaluate",),
+    "gym_envs.sb3_env": ("SB3Env",),
+    "training.api": ("Run", "train"),
+    "training.curves": ("plot",),
+    "viewer.api": ("play",),
 }
-__version__ = "0.3.0"
 
 register_environments()
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(
-            importlib.import_module(f"deepmimic.{_MODULES.get(name, 'control.controller')}"), name
-        )
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"deepmimic.{module}"), name)
     raise AttributeError(f"module 'deepmimic' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

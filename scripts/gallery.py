@@ -8,35 +8,35 @@ The scores are those that `train_skills` recorded in each policy.
 import argparse
 from pathlib import Path
 
-from deepmimic.assembly.assets import Request, replay_request
+from deepmimic.assembly.problems import ClipProblem
 from deepmimic.gym_envs.registration import SKILLS
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
 from deepmimic.render.video import write_video
-from deepmimic.util.arguments import from_values
 from deepmimic.viewer.players import open_player
 from scripts.train_skills import full_name
+from support.helpers import replay_problem
 from support.paper import PAPER
 
 GOAL_STEPS = 150
 
 
-def animate(request: Request, path: Path, size: int) -> None:
+def animate(problem: ClipProblem, path: Path, size: int) -> None:
     """One performance at 15 pictures a second: the second cycle of a clip that loops."""
-    player, motion = open_player(request, window=False), request.motions[0]
-    steps = round(motion.length * ACTIONS_PER_SECOND)
+    player, motion = open_player(problem, window=False), problem.assets.motions[0]
+    steps = round(motion.length * player.rate)
     pictures = []
     first, last = (steps, 2 * steps) if motion.loops else (0, steps + 10)
-    for step in range(GOAL_STEPS if request.settings.goal else last):
-        if (step >= first or request.settings.goal) and step % 2 == 0:
+    for step in range(GOAL_STEPS if problem.config.goal.goal else last):
+        if (step >= first or problem.config.goal.goal) and step % 2 == 0:
             pictures.append(player.renderer.picture(size, size))
         player.advance()
-    player.renderer.scene.close()
-    write_video(path, iter(pictures), ACTIONS_PER_SECOND / 2)
+    player.renderer.close()
+    write_video(path, iter(pictures), player.rate / 2)
 
 
-def table_row(skill: str, request: Request, rate: float, start_up: float) -> str:
-    assert request.model is not None
-    samples, scores = request.model.record["samples"], request.model.record["scores"]
+def table_row(skill: str, problem: ClipProblem, rate: float, start_up: float) -> str:
+    model = problem.config.model
+    assert model
+    samples, scores = model.record["samples"], model.record["scores"]
     paper_return, paper_samples, paper_error, paper_pushes = PAPER[skill]
 
     def beside(ours: str, theirs: object) -> str:
@@ -63,12 +63,11 @@ def main() -> None:
     parser.add_argument("--start_up", type=float, default=4, help="seconds, for the minutes")
     options = parser.parse_args()
     for skill in options.skills:
-        arguments = from_values({"arg_file": f"run_{full_name(skill)}_args.txt"}, "gallery")
-        request = replay_request(arguments)
+        problem = replay_problem(f"run_{full_name(skill)}_args.txt")
         if options.pictures:
-            animate(request, options.pictures / f"{skill}.gif", options.size)
+            animate(problem, options.pictures / f"{skill}.gif", options.size)
         if skill in PAPER:
-            print(table_row(skill, request, options.rate, options.start_up), flush=True)
+            print(table_row(skill, problem, options.rate, options.start_up), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.agents.episodes import run_episodes
 from deepmimic.anim.character import HINGE, Character
-from deepmimic.assembly.assets import replay_request
-from deepmimic.assembly.environments import build_task, fitted_policy
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.engines.vector.engine import VectorEngine
-from deepmimic.util.arguments import from_values
 from deepmimic.util.arrays import Array
+from support.helpers import replay_problem
 
 
 def worst_joint(character: Character, first: Array, second: Array) -> Array:
@@ -57,15 +55,13 @@ class Shadowed(BulletEngine):
 
 def compare(skill: str, episodes: int, seconds: float) -> tuple[Shadowed, float, float]:
     """The step-by-step record, then the returns in PyBullet and in the vector engine."""
-    request = replay_request(
-        from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "agreement")
-    )
+    problem = replay_problem(f"run_humanoid3d_{skill}_args.txt")
     size, returns = min(episodes, 8), []
-    shadowed = Shadowed(request.character, size)
-    for engine in (shadowed, VectorEngine(request.character, size)):
-        with contextlib.closing(BatchEnv(engine, build_task(request, size, seconds))) as env:
+    shadowed = Shadowed(problem.assets.character, size)
+    for engine in (shadowed, VectorEngine(problem.assets.character, size)):
+        with contextlib.closing(BatchEnv(engine, problem.task(size, seconds))) as env:
             env.set_mode(True)
-            policy = fitted_policy(request, env.spec)
+            policy = problem.policy(env.spec)
             returns.append(
                 run_episodes(env, policy.act, episodes, np.random.default_rng(0)).scores.mean()
             )

@@ -9,8 +9,7 @@ from gymnasium import spaces
 
 from deepmimic.agents.initial_policy import initial_policy
 from deepmimic.agents.networks.device import CPU
-from deepmimic.agents.registry import AGENTS
-from deepmimic.agents.settings.common import load_agent_settings
+from deepmimic.agents.registry import LEARNERS, load_agent_settings
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.util.communicator import SerialCommunicator
 
@@ -54,4 +53,4 @@ def agent_file(base, **changes):
 def gym_agent(name, base, size=4, device=CPU, **changes):
     env, settings = GymBatch(name, size), load_agent_settings(agent_file(base, **changes))
     policy = initial_policy(env.spec, settings, np.random.default_rng(0))
-    return AGENTS[settings.kind](env, policy, settings, SerialCommunicator(), 0, device)
+    return LEARNERS[settings.kind].agent(env, policy, settings, SerialCommunicator(), 0, device)

@@ -11,10 +11,14 @@ import pybullet
 import pytest
 
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.motion import load_motions
-from deepmimic.assembly.assets import environment_request
+from deepmimic.anim.clip_sets import load_motions
+from deepmimic.assembly.problems import ClipProblem, open_problem
+from deepmimic.config.resolve import resolve, resolve_keywords
+from deepmimic.config.schema import Purpose
+from deepmimic.control.controller import policy_problem
+from deepmimic.training.job import prepare_job
 from deepmimic.training.launcher import find_mpiexec
-from deepmimic.util.arguments import from_values
+from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.resources import BULLET_DATA, DATA, find
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,9 +29,22 @@ DEEPMIMIC = [sys.executable, "-m", "deepmimic"]
 ONE = np.arange(1)
 
 
-def request_for(skill="walk", **settings):
-    values = {"arg_file": f"train_humanoid3d_{skill}_args.txt", **settings}
-    return environment_request(from_values(values, "test"))
+def problem_for(skill="walk", **settings):
+    flags = {"arg_file": f"train_humanoid3d_{skill}_args.txt", **settings}
+    return ClipProblem(resolve_keywords(Purpose.ENVIRONMENT, "test", **flags))
+
+
+def replay_problem(arg_file=None, **flags):
+    return policy_problem("test", arg_file, flags.pop("model_files", None), **flags)
+
+
+def training_config(*words):
+    return resolve(Purpose.TRAIN, parse_command_line(list(map(str, words))))
+
+
+def training_job(*words):
+    """Finds all that `deepmimic train` would refuse."""
+    return prepare_job(open_problem(training_config(*words)), None, "", 0.0)
 
 
 def environment():

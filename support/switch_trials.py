@@ -5,7 +5,7 @@ import numpy as np
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.tasks.goals.goal import along
+from deepmimic.env.tasks.character_view import along
 
 RATE, FEET, CHEST = 30, [5, 11], 1
 

@@ -3,12 +3,10 @@
 import numpy as np
 
 from deepmimic.agents.initial_policy import initial_policy
-from deepmimic.agents.registry import AGENTS
-from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.registry import LEARNERS, agent_settings
 from deepmimic.interfaces.environment import End, EnvSpec, Step
 from deepmimic.interfaces.spaces import ActionSpace, ObservationSpace
 from deepmimic.util.communicator import SerialCommunicator
-from deepmimic.util.json_file import Fields
 
 
 class EchoEnv:
@@ -51,8 +49,8 @@ def toy_agent(env=None, communicator=None, **changes):
         "ActorInitOutputScale": 0.01, "Discount": 0.5, "BatchSize": 256, "MiniBatchSize": 64, "Epochs": 2,
         "UpdatePeriod": 0, "InitSamples": 0, "ExpParamsBeg": noise, "ExpParamsEnd": noise, **changes,
     }  # fmt: skip
-    env, settings = env or EchoEnv(), AgentSettings(Fields(content, "toy"))
+    env, settings = env or EchoEnv(), agent_settings(content, "toy")
     policy = initial_policy(env.spec, settings, np.random.default_rng(0))
-    return AGENTS[settings.kind](
+    return LEARNERS[settings.kind].agent(
         env, policy, settings, communicator or SerialCommunicator(), seed=0
     )

@@ -14,23 +14,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import deepmimic
 from deepmimic import load_controller
-from deepmimic.agents.settings.common import load_agent_settings
+from deepmimic.agents.registry import load_agent_settings
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.characters.meshes import mesh_bounds
 from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.retarget.pipeline import Overrides, retarget
-from deepmimic.config.resolve import training_request
 from deepmimic.env.engines.vector.model import build_model
 from deepmimic.training.logs import Logs
-from deepmimic.training.loop import Launch
-from deepmimic.training.rank import starting_policy, train
 from deepmimic.training.recorder import Recorder
-from deepmimic.util.arguments import parse_command_line
-from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
-from support.helpers import FIXTURES, WALK
+from support.helpers import FIXTURES, WALK, training_job
 from support.hopper import HOPPER
 from support.rigs import capture
 
@@ -52,10 +48,6 @@ def short_capture():
     return b"\n".join(lines[:-36])
 
 
-def trainable(*words):
-    starting_policy(training_request(parse_command_line(list(map(str, words)))))
-
-
 def simulable(path):
     build_model(load_character(path))
 
@@ -74,20 +66,20 @@ PARSERS = {
     "arguments": (
         DATA / "args/train_humanoid3d_strike_args.txt",
         "a.txt",
-        lambda path: trainable("--arg_file", path),
+        lambda path: training_job("--arg_file", path),
     ),
     "agent": (DATA / "agents/amp_fast.txt", "a.txt", load_agent_settings),
     "off-policy agent": (DATA / "agents/td3_her.txt", "a.txt", load_agent_settings),
-    "clip": (short_clip, "a.txt", lambda path: trainable("--motion_file", path)),
+    "clip": (short_clip, "a.txt", lambda path: training_job("--motion_file", path)),
     "clip list": (
         DATA / "motions/humanoid3d_clips_walk_run.txt",
         "a.txt",
-        lambda path: trainable("--motion_file", path),
+        lambda path: training_job("--motion_file", path),
     ),
     "settings": (DATA / "characters/goblin.txt", "a.txt", simulable),
     "urdf": (DATA / "characters/goblin.urdf", "a.urdf", simulable),
     "original": (lambda: json.dumps(HOPPER).encode(), "a.txt", simulable),
-    "bvh": (short_capture, "a.bvh", lambda path: trainable("--motion_file", path)),
+    "bvh": (short_capture, "a.bvh", lambda path: training_job("--motion_file", path)),
     "gains": (
         lambda: b'{"Version": 2, "Bodies": {"neck": {"Kp": 90, "Kd": 9, "Limits": [-1, 1]}}}',
         "a.txt",
@@ -102,7 +94,7 @@ PARSERS = {
     "model": (
         FIXTURES / "model_version_2.ckpt",
         "a.ckpt",
-        lambda path: trainable("--model_files", path),
+        lambda path: training_job("--model_files", path),
     ),
     "log": (
         lambda: b"Iteration,Samples,Wall_Time\n0,50,2\n1,100,4.5\n",
@@ -176,8 +168,7 @@ def spoil_archive(path, random):
 
 
 def resume():
-    request = training_request(parse_command_line(["--resume", "--max_samples", "160"]))
-    train(request, SerialCommunicator(), Launch())
+    deepmimic.train(resume=True, max_samples=160)
 
 
 def control():

@@ -8,7 +8,7 @@ import numpy as np
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.replay_buffer import Batch
-from deepmimic.agents.settings.amp import StyleSettings
+from deepmimic.agents.settings.amp import AMPSettings
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.interfaces.environment import Style
 from deepmimic.util.arrays import Array
@@ -24,7 +24,7 @@ class Discriminator:
     def __init__(
         self,
         style: Style,
-        settings: StyleSettings,
+        settings: AMPSettings,
         optimizer: str,
         normalizer: Normalizer,
         communicator: Communicator,

@@ -8,6 +8,10 @@ import numpy as np
 from deepmimic.interfaces.environment import End, Environment
 from deepmimic.util.arrays import Array
 
+Actor = Callable[
+    [Array], Array
+]  # From (rows, features) observations to (rows, action size) actions.
+
 
 class Episodes(NamedTuple):
     """One entry per episode."""
@@ -20,7 +24,7 @@ class Episodes(NamedTuple):
 
 def run_episodes(
     env: Environment,
-    act: Callable[[Array], Array],
+    act: Actor,
     episodes: int,
     random: np.random.Generator,
     watch: Callable[[Array, Array], None] | None = None,
@@ -29,7 +33,7 @@ def run_episodes(
 
     `watch` sees the stepped ids and all ends after each step.
     """
-    trials = Episodes(
+    played = Episodes(
         np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, bool), np.zeros(episodes)
     )
     for first in range(0, episodes, env.size):
@@ -39,11 +43,11 @@ def run_episodes(
             observations, rewards, ends = env.step(act(observations), ids)
             if watch:
                 watch(ids, ends)
-            trials.returns[first + ids] += rewards[ids]
-            trials.survived[first + ids] = (ends[ids] == End.TIMEOUT) | (ends[ids] == End.SUCCESS)
+            played.returns[first + ids] += rewards[ids]
+            played.survived[first + ids] = (ends[ids] == End.TIMEOUT) | (ends[ids] == End.SUCCESS)
             ids = ids[ends[ids] == End.RUNNING]
-        trials.succeeded[first + started] = env.successes()[started]
-        trials.scores[first + started] = (
-            trials.returns[first + started] / env.full_returns()[started]
+        played.succeeded[first + started] = env.successes()[started]
+        played.scores[first + started] = (
+            played.returns[first + started] / env.full_returns()[started]
         )
-    return trials
+    return played

@@ -6,13 +6,13 @@ import numpy as np
 
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.encoders import (
-    AnyNetwork,
     Convolutions,
     EncodedNetwork,
     Encoder,
     Recurrence,
     with_memory_columns,
 )
+from deepmimic.agents.networks.network import Network, NetworkBuilder
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.policy import Policy, value_range
 from deepmimic.agents.settings.common import AgentSettings
@@ -26,45 +26,49 @@ MAX_REPLAY_BYTES = 16 * 2**30
 
 
 def output_kind(spec: EnvSpec, settings: AgentSettings) -> str:
-    if spec.action.choices:
-        return "categorical"
-    return {"ddpg": "tanh", "td3": "tanh", "sac": "squashed"}.get(settings.kind, "linear")
+    return "categorical" if spec.action.choices else settings.own.output
 
 
 def check_fit(spec: EnvSpec, settings: AgentSettings) -> None:
-    own, name = settings.off_policy, settings.kind.upper()
-    replay_bytes = 8 * settings.replay_size * len(spec.observation.mean)
-    refusals = {
-        "AMP needs one of the _amp scenes, such as --scene imitate_amp.": settings.style
-        and not spec.style,
-        "the _amp scenes need an agent of AgentType AMP, such as amp_fast.txt.": spec.style
-        and not settings.style,
-        f"{name} needs continuous actions. Use ppo.txt for discrete ones.": spec.action.choices
-        and settings.kind != "ppo",
-        f"{name} needs finite bounds on every action. Use ppo.txt, or bound them.": (
-            own and not np.isfinite([spec.action.low, spec.action.high]).all()
-        ),
-        "RelabelShare needs an environment with compute_reward, and with achieved_goal and desired_goal "
-        "of one size in its observation.": own and own.relabel_share and not spec.goal_rule,
-        "MemorySize cannot be used with images.": settings.memory_size and spec.observation.image,
-        f"the replay buffer would take {replay_bytes / 2**30:.0f} GB, and the limit is "
-        f"{MAX_REPLAY_BYTES // 2**30}. Lower ReplayBufferSize.": not settings.on_policy
-        and replay_bytes > MAX_REPLAY_BYTES,
-    }
-    for problem, found in refusals.items():
+    """Refuses an agent that cannot learn in the environment."""
+    for problem, found in settings.own.misfits(spec).items():
         if found:
-            raise InputError(f"{settings.place}: {problem}")
+            raise InputError(f"{settings.place}: {problem.format(settings.kind.upper())}")
+    replay_bytes = 8 * settings.replay_size * len(spec.observation.mean)
+    if not settings.own.on_policy and replay_bytes > MAX_REPLAY_BYTES:
+        raise InputError(
+            f"{settings.place}: the replay buffer would take {replay_bytes / 2**30:.0f} GB, and the limit is "
+            f"{MAX_REPLAY_BYTES // 2**30}. Lower ReplayBufferSize."
+        )
 
 
-def initial_policy(spec: EnvSpec, settings: AgentSettings, random: np.random.Generator) -> Policy:
+def initial_policy(
+    spec: EnvSpec,
+    settings: AgentSettings,
+    random: np.random.Generator,
+    build: NetworkBuilder | None = None,
+) -> Policy:
+    """With the networks of `settings`, or those that `build` makes."""
     check_fit(spec, settings)
+    if build and settings.own.memory_size:
+        raise InputError(
+            f"{settings.place}: MemorySize cannot be used with a `network` of your own"
+        )
     space, actions, kind = spec.observation, spec.action, output_kind(spec, settings)
     features, count = len(space.mean), actions.choices or len(actions.mean)
+    bounded = kind in (
+        "tanh",
+        "squashed",
+    )  # Such an actor learns from a critic that takes the action.
 
-    def network(slot: int, inputs: int, widths: tuple[int, ...], scale: float | None) -> AnyNetwork:
+    def network(slot: int, inputs: int, widths: tuple[int, ...], scale: float | None) -> Network:
+        if build:
+            from deepmimic.agents.networks.keras_network import KerasNetwork
+
+            return KerasNetwork.initial(build, (inputs, widths[-1]), random, scale)
         encoder: Encoder | None = None
-        if settings.memory_size:
-            encoder = Recurrence(inputs, settings.memory_size, slot)
+        if settings.own.memory_size:
+            encoder = Recurrence(inputs, settings.own.memory_size, slot)
         elif space.image:
             encoder = Convolutions.for_image(inputs, space.image)
         head = DenseNetwork.initial(
@@ -81,16 +85,14 @@ def initial_policy(spec: EnvSpec, settings: AgentSettings, random: np.random.Gen
         (*settings.actor.layers, count * (1 + (kind == "squashed"))),
         settings.actor_output_scale,
     )
-    critic = network(
-        1, features + count * bool(settings.off_policy), (*settings.critic.layers, 1), None
-    )
+    critic = network(1, features + count * bounded, (*settings.critic.layers, 1), None)
     mean, deviation = actions.mean, actions.deviation
-    if settings.off_policy:
+    if bounded:
         deviation = np.minimum(
             SQUASHED_REACH * deviation, np.minimum(actions.high - mean, mean - actions.low)
         )
-    if settings.memory_size:
-        space = with_memory_columns(space, settings.memory_size)
+    if settings.own.memory_size:
+        space = with_memory_columns(space, settings.own.memory_size)
     low, high = value_range(spec, settings.discount)
     values = (
         ((low + high) / 2, (high - low) / 2 / settings.value_scale)
@@ -107,8 +109,11 @@ def widened(policy: Policy, space: ObservationSpace) -> Policy:
     """The same policy with further inputs at the end, which it ignores until it learns better."""
     old, extra = policy.normalizer, slice(policy.feature_count, None)
 
-    def wider(network: AnyNetwork) -> DenseNetwork:
-        assert isinstance(network, DenseNetwork)
+    def wider(network: Network) -> DenseNetwork:
+        if not isinstance(network, DenseNetwork):
+            raise InputError(
+                "a Keras model cannot be given a goal's inputs afterwards. Train it with the goal."
+            )
         count, cut = len(space.mean[extra]), policy.feature_count * network.widths[1]
         parameters = np.insert(network.parameters, cut, np.zeros(count * network.widths[1]))
         return DenseNetwork(

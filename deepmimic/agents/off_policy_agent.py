@@ -8,16 +8,17 @@ import numpy as np
 
 from deepmimic.agents.losses.off_policy import STATISTICS, OffPolicyLoss
 from deepmimic.agents.networks.device import Device
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Network
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.samplers import Priorities, in_hindsight
+from deepmimic.agents.settings.off_policy import OffPolicySettings
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
 
 
-def _twin(critic: AnyNetwork, random: np.random.Generator) -> AnyNetwork:
+def _twin(critic: Network, random: np.random.Generator) -> Network:
     """Each kernel's weights in another order: as good a start as the first's, but independent of it."""
     twin = critic.over(critic.parameters.copy())
     for kernel in twin.kernels:
@@ -28,8 +29,8 @@ def _twin(critic: AnyNetwork, random: np.random.Generator) -> AnyNetwork:
 class OffPolicyAgent(RLAgent):
     def prepare(self, device: Device) -> None:
         settings, policy = self.settings, self.policy
-        assert settings.off_policy
-        self._own = own = settings.off_policy
+        own: OffPolicySettings = settings.own
+        self._own = own
         self._critics = [policy.critic]
         if own.twin_critics:
             self._critics.append(_twin(policy.critic, np.random.default_rng(self.seed)))

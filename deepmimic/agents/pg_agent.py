@@ -9,9 +9,9 @@ from deepmimic.agents.losses.distributions import Gaussian
 from deepmimic.agents.networks.device import Device, Traced
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.rl_agent import RLAgent
+from deepmimic.agents.settings.ppo import PGSettings
 from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.agents.transitions import TransitionBuffer, Transitions, terminal_values
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
 
@@ -22,6 +22,7 @@ MAX_OVERDRAW = 100
 class PGAgent(RLAgent):
     def prepare(self, device: Device) -> None:
         settings, policy = self.settings, self.policy
+        self._own: PGSettings = settings.own
         self._actor, self._critic = device.tracer(policy.actor), device.tracer(policy.critic)
         self.solver = Solver(
             {
@@ -30,7 +31,7 @@ class PGAgent(RLAgent):
             },
             self.communicator,
         )
-        self._noise = Gaussian(policy.noise_shares, settings)
+        self._noise = Gaussian(policy.noise_shares, settings.first_exploration.noise)
         self.transitions = self._buffer = TransitionBuffer(self.replay_buffer)
 
     def step_fields(self) -> list[tuple[Any, ...]]:
@@ -77,7 +78,7 @@ class PGAgent(RLAgent):
         overshoot = actor.outputs - actor.outputs.clip(
             *policy.normalized_bounds(self.env.spec.action)
         )
-        bound_weight = settings.bound_loss_weight / self.exploration.noise
+        bound_weight = self._own.bound_loss_weight / self.exploration.noise
         actor_gradient = actor.gradient(advantages * gaps + bound_weight * overshoot)
         add_decay(policy.actor, len(gaps) * settings.actor.weight_decay, actor_gradient)
         actor_loss = np.sum(advantages * gaps**2 + bound_weight * overshoot**2) / 2
@@ -99,9 +100,9 @@ class PGAgent(RLAgent):
         self.solver.set_schedule(self.schedule)
         # ItersPerUpdate steps for each update period that any worker has simulated.
         periods = self.communicator.sum(np.array([len(batch.steps)]))[0] / max(
-            settings.update_period * ACTIONS_PER_SECOND, 1
+            settings.update_period / self.env.spec.step_seconds, 1
         )
-        steps = learn * max(round(periods), 1) * settings.iterations_per_update
+        steps = learn * max(round(periods), 1) * self._own.iterations_per_update
         acted, judged, actor_loss, critic_loss, values = sum(
             (self._step() for _ in range(steps)), np.zeros(5)
         ).tolist()

@@ -1,4 +1,4 @@
-"""A trained controller in NumPy: actor, critic and the scales around them."""
+"""A trained controller: actor, critic and the scales around them."""
 
 import math
 from collections.abc import Callable
@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.agents.networks.encoders import AnyNetwork, Recurrence, network_arrays, read_network
+from deepmimic.agents.networks.encoders import Recurrence
+from deepmimic.agents.networks.network import Network
+from deepmimic.agents.networks.stored import read_network
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.interfaces.spaces import FROZEN, ActionSpace
@@ -36,8 +37,8 @@ def terminal_range(spec: EnvSpec, discount: float) -> tuple[float, float]:
 
 @dataclass
 class Policy:
-    actor: AnyNetwork
-    critic: AnyNetwork  # An off-policy one also takes the normalized action.
+    actor: Network
+    critic: Network  # An off-policy one also takes the normalized action.
     normalizer: Normalizer
     action_mean: Array
     action_deviation: Array
@@ -68,11 +69,9 @@ class Policy:
 
     def rescale_values(self, mean: float, deviation: float) -> None:
         """Change the critic's units, and its last layer so that every value stays as it is."""
-        head = self.critic if isinstance(self.critic, DenseNetwork) else self.critic.head
-        head.kernels[-1] *= self.value_deviation / deviation
-        head.biases[-1][:] = (
-            self.value_deviation * head.biases[-1] + self.value_mean - mean
-        ) / deviation
+        kernel, bias = self.critic.output_layer
+        kernel *= self.value_deviation / deviation
+        bias[:] = (self.value_deviation * bias + self.value_mean - mean) / deviation
         self.value_mean, self.value_deviation = mean, deviation
 
     def act(self, observations: Array) -> Array:
@@ -89,8 +88,8 @@ class Policy:
 
     def to_arrays(self) -> dict[str, Any]:
         return {
-            **network_arrays(self.actor, "actor"),
-            **network_arrays(self.critic, "critic"),
+            **self.actor.to_arrays("actor"),
+            **self.critic.to_arrays("critic"),
             "output": self.output,
             "observation_mean": self.normalizer.mean,
             "observation_variance": self.normalizer.variance,

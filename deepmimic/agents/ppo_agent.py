@@ -1,7 +1,7 @@
 """Proximal policy optimization with TD(λ), as in DeepMimic."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,17 @@ from deepmimic.agents.losses.distributions import Categorical, Distribution, Gau
 from deepmimic.agents.losses.ppo import STATISTICS, ActorBatch, CriticBatch, PPOLoss
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.device import Device
+from deepmimic.agents.networks.network import Layered
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
+from deepmimic.agents.settings.amp import AMPSettings
+from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import note
 
 _FIGURES = (
     "Critic_Loss",
@@ -36,30 +40,42 @@ RETURN_SCALE_BLEND = 0.1
 
 class PPOAgent(RLAgent):
     def prepare(self, device: Device) -> None:
-        policy, settings, space = self.policy, self.settings, self.env.spec.action
-        noise = replace(settings.actor, step_size=settings.noise_step_size)
-        optimizers = {}
-        for name in ("actor", "critic"):
-            network, own = getattr(policy, name), getattr(settings, name)
-            whitening = Whitening(network, self.communicator) if settings.whiten_hidden else None
-            optimizers[name] = Optimizer(network.parameters, settings.optimizer, own, whitening)
-        optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
-        self.solver = Solver(optimizers, self.communicator)
-        self._actor = self.solver.optimizers["actor"]
-        self._distribution: Distribution = (
-            Categorical() if space.choices else Gaussian(policy.noise_shares, settings)
+        policy, settings, spec = self.policy, self.settings, self.env.spec
+        own: PPOSettings = settings.own
+        self._own, optimizers = own, {}
+        whitens = self._can("WhitenHidden", own.whiten_hidden, isinstance(policy.actor, Layered))
+        self._scales_returns = self._can(
+            "ReturnScaling", own.return_scaling, bool(policy.critic.output_layer)
         )
-        self._loss = PPOLoss(policy, space, self._distribution, settings, device)
-        self._discriminator = None
-        if settings.style and (style := self.env.spec.style):
-            self._discriminator = Discriminator(
-                style,
-                settings.style,
-                settings.optimizer,
-                policy.normalizer,
-                self.communicator,
-                self.seed,
+        for name in ("actor", "critic"):
+            network = getattr(policy, name)
+            whitening = Whitening(network, self.communicator) if whitens else None
+            optimizers[name] = Optimizer(
+                network.parameters, settings.optimizer, getattr(settings, name), whitening
             )
+        noise = replace(settings.actor, step_size=own.noise_step_size)
+        optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
+        self.solver, self._actor = Solver(optimizers, self.communicator), optimizers["actor"]
+        level = settings.first_exploration.noise
+        self._distribution: Distribution = (
+            Categorical()
+            if spec.action.choices
+            else Gaussian(policy.noise_shares, level, own.learn_noise, own.noise_spread)
+        )
+        self._loss, self._discriminator = self.make_loss(device), None
+        if isinstance(own, AMPSettings) and spec.style:
+            self._discriminator = Discriminator(
+                spec.style, own, settings.optimizer, policy.normalizer, self.communicator, self.seed
+            )
+
+    def _can(self, key: str, wanted: bool, possible: bool) -> bool:
+        if wanted and not possible and self.communicator.rank == 0:
+            note(f"{key} is off, as it needs to know the network's dense layers.")
+        return wanted and possible
+
+    def make_loss(self, device: Device) -> Callable[[ActorBatch, CriticBatch], Array]:
+        """From a minibatch to the flat vector that `Solver.step` takes. Override it for another loss."""
+        return PPOLoss(self.policy, self.env.spec.action, self._distribution, self.settings, device)
 
     def step_fields(self) -> list[tuple[Any, ...]]:
         return [
@@ -113,10 +129,10 @@ class PPOAgent(RLAgent):
         self, rows: Array, explored: Array, rounds: int
     ) -> Iterator[tuple[Array, Array]]:
         """One epoch's steps for the actor and for the critic."""
-        run = self.settings.sequence_length
+        run = self._own.sequence_length
         order = (
             in_runs(rows, run, self.random)
-            if self.settings.memory_size
+            if self._own.memory_size
             else self.random.permutation(len(rows))
         )
         for_critic = for_actor = np.array_split(order, rounds)
@@ -128,7 +144,7 @@ class PPOAgent(RLAgent):
 
     def _gather(self, inputs: Array, rows: Array) -> Array:
         gathered = inputs[rows]
-        if self.settings.memory_size:
+        if self._own.memory_size:
             gathered[:, -1] = np.diff(rows, prepend=-2) != 1
         return gathered
 
@@ -143,7 +159,7 @@ class PPOAgent(RLAgent):
             batch,
             values,
             settings.discount,
-            settings.td_lambda,
+            self._own.td_lambda,
             terminal_range(spec, settings.discount),
         )
         total, *scale = self._moments(returns)
@@ -152,7 +168,7 @@ class PPOAgent(RLAgent):
         for optimizer in self.solver.optimizers.values():
             if optimizer.whitening:
                 optimizer.whitening.refresh(inputs, self.iteration)
-        if settings.return_scaling:
+        if self._scales_returns:
             self._rescale_values(*scale)
         targets = policy.from_value(returns.clip(*value_range(spec, settings.discount)))
         old_values = policy.from_value(values[rows])
@@ -160,7 +176,7 @@ class PPOAgent(RLAgent):
         # The actor learns from noisy actions only; the critic from all.
         explored, advantages = np.flatnonzero(batch.steps["explored"]), returns - values[rows]
         _, mean, deviation = self._moments(advantages[explored])
-        bound = settings.advantage_clip
+        bound = self._own.advantage_clip
         advantages = (
             ((advantages - mean) / (deviation + 1e-5)).clip(-bound, bound).astype(np.float32)
         )
@@ -168,7 +184,7 @@ class PPOAgent(RLAgent):
         rounds, epochs = math.ceil(total / settings.minibatch_size), list[Array]()
         actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
         stopped = False
-        while len(epochs) < settings.epochs and not stopped:
+        while len(epochs) < self._own.epochs and not stopped:
             epochs.append(np.zeros(len(STATISTICS)))
             for chosen, judged in self._minibatches(rows, explored, rounds):
                 actor = ActorBatch(
@@ -182,7 +198,7 @@ class PPOAgent(RLAgent):
                     self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
                 )
                 epochs[-1] += sums
-                if stopped := sums[STATISTICS.index("kl")] > settings.stop_kl * max(sums[0], 1):
+                if stopped := sums[STATISTICS.index("kl")] > self._own.stop_kl * max(sums[0], 1):
                     break
 
         last, overall = (
@@ -203,14 +219,14 @@ class PPOAgent(RLAgent):
 
     def _steer(self, clip_fraction: float, kl: float) -> None:
         """Adapt the actor's step size to how far this update moved the policy."""
-        settings, factor = self.settings, 1.0
-        if settings.target_kl and kl > 0:
-            factor = min(max(math.sqrt(self.schedule * settings.target_kl / kl), 0.67), 1.2)
-        elif settings.target_clip_fraction >= 0 and self.iteration > 5:
-            if clip_fraction > 1.5 * settings.target_clip_fraction:
-                factor = settings.step_size_decay
-            elif clip_fraction < settings.target_clip_fraction / 1.5:
-                factor = 1 / settings.step_size_decay
+        factor = 1.0
+        if self._own.target_kl and kl > 0:
+            factor = min(max(math.sqrt(self.schedule * self._own.target_kl / kl), 0.67), 1.2)
+        elif self._own.target_clip_fraction >= 0 and self.iteration > 5:
+            if clip_fraction > 1.5 * self._own.target_clip_fraction:
+                factor = self._own.step_size_decay
+            elif clip_fraction < self._own.target_clip_fraction / 1.5:
+                factor = 1 / self._own.step_size_decay
         if factor != 1:
             self._actor.full_step_size = min(max(self._actor.full_step_size * factor, 1e-8), 1e-2)
 
@@ -222,5 +238,5 @@ class PPOAgent(RLAgent):
         super().restore(arrays)
         if self._discriminator:
             self._discriminator.restore(arrays)
-        if self.settings.target_kl or self.settings.target_clip_fraction >= 0:
+        if self._own.target_kl or self._own.target_clip_fraction >= 0:
             self._actor.full_step_size = float(arrays["actor_step_size"])

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.solver import Solver
 from deepmimic.agents.transitions import TransitionBuffer
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End, Environment
+from deepmimic.interfaces.environment import End, Environment
 from deepmimic.util.arrays import Array
-from deepmimic.util.communicator import Communicator, check_agreement, share_of
+from deepmimic.util.communicator import Communicator, check_agreement, on_every_rank, share_of
 
 NORMALIZER_CHECK_PERIOD = 25  # Iterations.
 
@@ -58,9 +59,9 @@ class RLAgent(ABC):
 
         # Every rank takes the same number of steps, in whole update periods of its own time.
         total_envs = int(communicator.sum(np.array([env.size]))[0])
+        self._rate = 1 / env.spec.step_seconds
         period = max(
-            1,
-            math.ceil(settings.update_period * ACTIONS_PER_SECOND * communicator.size / total_envs),
+            1, math.ceil(settings.update_period * self._rate * communicator.size / total_envs)
         )
         self.rollout_length = period * math.ceil(settings.batch_size / total_envs / period)
         layout = (
@@ -193,7 +194,7 @@ class RLAgent(ABC):
         """One iteration: collect a batch, or what is left of `sample_limit`, and update."""
         self.mode = Mode.TRAIN
         learn = self.samples >= self.settings.initial_samples
-        self._collect(self._quota(sample_limit))
+        on_every_rank(self.communicator, partial(self._collect, self._quota(sample_limit)))
         figures = self.update(learn)
 
         totals = dict(
@@ -225,7 +226,7 @@ class RLAgent(ABC):
             "Samples": self.samples,
             **self._episode_figures,
             "Train_Reward": totals["reward"] / totals["samples"],
-            "Train_Fall_Rate": totals["falls"] / totals["samples"] * ACTIONS_PER_SECOND,
+            "Train_Fall_Rate": totals["falls"] / totals["samples"] * self._rate,
             "Episodes": self.episodes,
             "Exploded": self.exploded,
             "Exp_Rate": self.exploration.rate,
@@ -239,7 +240,7 @@ class RLAgent(ABC):
         self.mode = Mode.TRAIN_END
         quota = self._quota(sample_limit - 1)  # The last sample must come with an update.
         if self._observations is not None:
-            self._collect(quota)
+            on_every_rank(self.communicator, partial(self._collect, quota))
         self._observations = None
 
     def test(self, env: Environment, episodes: int) -> dict[str, float]:
@@ -248,12 +249,16 @@ class RLAgent(ABC):
         # A stream of its own, and the same starts each time, so that tests can be compared.
         random = np.random.default_rng([self.seed, self.communicator.rank, 0, 1])
         env.set_mode(True)
-        trials = run_episodes(env, self.policy.act, share_of(self.communicator, episodes), random)
+        seen = env if env is self.env else as_seen_by(self.policy, env)
+        count = share_of(self.communicator, episodes)
+        played = on_every_rank(
+            self.communicator, lambda: run_episodes(seen, self.policy.act, count, random)
+        )
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
             self._observations = None
         means = (
-            self.communicator.sum(np.array([values.sum() for values in trials], float)) / episodes
+            self.communicator.sum(np.array([values.sum() for values in played], float)) / episodes
         )
         figures = dict(zip(("Return", "Score", "Survival", "Success"), means.tolist(), strict=True))
         return {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Network
 from deepmimic.agents.settings.network import NetworkSettings
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
@@ -38,7 +38,7 @@ def _adam_step(
         weights[index] -= step_size * mean[index] / (np.sqrt(square[index]) + epsilon)
 
 
-def add_decay(network: AnyNetwork, weight: float, gradient: Array) -> float:
+def add_decay(network: Network, weight: float, gradient: Array) -> float:
     """Add the gradient of `weight` times half the squared kernels, and return that loss."""
     if not weight:
         return 0.0

@@ -9,7 +9,7 @@ from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import ARCHIVE_ERRORS, replacing
+from deepmimic.util.files import ARCHIVE_ERRORS, write_archive
 
 FORMAT_VERSION = 1
 MAX_EPISODE = 10_000  # Steps that are held back before an episode is stored as if it had ended.
@@ -86,8 +86,7 @@ class TransitionBuffer:
 
     def save(self, path: Path) -> None:
         oldest_first = (self._next - self.size + np.arange(self.size)) % self.capacity
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, version=FORMAT_VERSION, **self.stored.take(oldest_first)._asdict())
+        write_archive(path, {"version": FORMAT_VERSION, **self.stored.take(oldest_first)._asdict()})
 
     def load(self, path: Path) -> Array:
         """Add what `save` wrote. Returns the rows that were written."""

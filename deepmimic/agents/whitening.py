@@ -10,7 +10,7 @@ The first layer is left alone: whitening the observations was slower and learned
 
 import numpy as np
 
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Layered
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
 from deepmimic.util.compiled import kernel
@@ -45,7 +45,7 @@ def _whitener(moments: Array) -> Array:
 
 
 class Whitening:
-    def __init__(self, network: AnyNetwork, communicator: Communicator) -> None:
+    def __init__(self, network: Layered, communicator: Communicator) -> None:
         self._network, self._communicator = network, communicator
         # One of each per hidden layer. They are not saved: a resumed run takes them afresh.
         self._moments: list[Array] = []

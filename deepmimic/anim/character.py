@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
+from deepmimic.util.errors import InputError, suggestion
 
 ROOT, SPHERICAL, HINGE, FIXED = range(4)
 POSE_SIZES = (7, 4, 1, 0)
@@ -93,6 +93,13 @@ class Character:
                 )
         if not self.driven or not any(body.shapes for body in self.bodies):
             raise InputError(f"{self.name}: a character needs a moving joint and a collision shape")
+
+    def body_id(self, body: str | int) -> int:
+        """The index of a body that a user names, by name or id."""
+        names = [own.name for own in self.bodies]
+        if body not in (*names, *range(len(names))):
+            raise InputError(f"{self.name}: has no body {body}.{suggestion(str(body), names)}")
+        return names.index(body) if isinstance(body, str) else int(body)
 
     @cached_property
     def pose_size(self) -> int:

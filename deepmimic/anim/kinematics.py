@@ -32,12 +32,16 @@ class State(NamedTuple):
     pose: Array  # (batch, pose size)
     velocity: Array  # (batch, velocity size)
     bodies: Array  # (batch, bodies, BODY_COLUMNS), filled by `place_bodies`
+    ground: Array  # (batch,): its height under the root.
 
 
 def empty_state(character: Character, size: int) -> State:
     bodies = np.zeros((size, len(character.bodies), BODY_COLUMNS))
     return State(
-        np.zeros((size, character.pose_size)), np.zeros((size, character.velocity_size)), bodies
+        np.zeros((size, character.pose_size)),
+        np.zeros((size, character.velocity_size)),
+        bodies,
+        np.zeros(size),
     )
 
 
@@ -111,7 +115,7 @@ def _lower_to_shapes(skeleton: Skeleton, state: State, ids: Array, heights: Arra
 
 
 def clearances(skeleton: Skeleton, state: State, ids: Array) -> Array:
-    """(len(ids), bodies): how far each body's lowest point is above the ground."""
+    """(len(ids), bodies): how far each body's lowest point is above Y = 0, in metres."""
     heights = np.full((len(ids), len(skeleton.parent)), np.inf)
     _lower_to_shapes(skeleton, state, ids, heights)
     return heights

@@ -1,4 +1,4 @@
-"""Clips and clip lists in the original's JSON formats."""
+"""Clips in the original's JSON format."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,11 +11,13 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import MEGABYTE, write_text
 from deepmimic.util.json_file import Fields, is_number, read_json
-from deepmimic.util.resources import find
 
 MAX_FILE_SIZE = 128 * MEGABYTE
 MAX_FRAMES = 200_000
-MAX_CLIPS = 1000
+_ORIGINALS_KEYS = (
+    "RightJoints", "LeftJoints", "VelFilterCutoff", "EnableCycleSync", "CycleSyncRootPos", "CycleSyncRootRot",
+    "CycleSyncRootHeight",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ def _frame_table(fields: Fields, character: Character) -> Array:
     return np.array(rows, float)
 
 
-def _motion(fields: Fields, character: Character, weight: float = 1.0) -> Motion:
+def read_clip(path: Path, character: Character) -> Motion:
+    fields = read_json(path, MAX_FILE_SIZE)
+    fields.expect(["Loop", "Frames"], _ORIGINALS_KEYS)
     loops = fields.choice("Loop", ("wrap", "none"), "none") == "wrap"
     table = _frame_table(fields, character)
     durations, poses = table[:-1, 0], np.ascontiguousarray(table[:, 1:])
@@ -88,26 +92,7 @@ def _motion(fields: Fields, character: Character, weight: float = 1.0) -> Motion
                 "the quaternion is zero. No rotation is written 1, 0, 0, 0."
             )
         poses[:, start : start + 4] /= norms
-    return Motion(fields.place, np.r_[0, np.cumsum(durations)], poses, loops, weight)
-
-
-def load_motions(path: Path, character: Character) -> list[Motion]:
-    """The clips of a motion file, a weighted clip list or a folder."""
-    if path.is_dir():
-        entries = [(file, 1.0) for file in sorted(path.glob("[!.]*.txt"))]
-    else:
-        fields = read_json(path, MAX_FILE_SIZE)
-        if "Motions" not in fields:
-            return [_motion(fields, character)]
-        entries = [
-            (find(entry.text("File"), "motions", path, entry.place), entry.number("Weight", 1.0, 0))
-            for entry in fields.children("Motions")
-        ]
-    if len(entries) > MAX_CLIPS or not any(weight for _, weight in entries):
-        raise InputError(
-            f"{path}: expected 1 to {MAX_CLIPS} .txt clips, with some weight above zero"
-        )
-    return [_motion(read_json(file, MAX_FILE_SIZE), character, weight) for file, weight in entries]
+    return Motion(fields.place, np.r_[0, np.cumsum(durations)], poses, loops)
 
 
 def save_motion(motion: Motion, path: Path) -> None:

@@ -1,115 +1,111 @@
-"""What the user asked for: the settings, and the character, clips and model that they name."""
+"""The character and the clips that the settings name, each read once."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.clip_files import import_capture
+from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
 from deepmimic.anim.formats.registry import is_capture
-from deepmimic.anim.motion import Motion, fingerprint, fits, load_motions
-from deepmimic.config.schema import (
-    CODING_KEYS,
-    RUN_KEYS,
-    Settings,
-)
-from deepmimic.config.sources import (
-    argument_file,
-    checked,
-    only,
-    peek,
-    saved_in,
-    scene_defaults,
-    stack,
-    task_of,
-    without,
-)
-from deepmimic.models.model_file import Model, load_model
-from deepmimic.util.arguments import Arguments
+from deepmimic.anim.library import MotionLibrary, build_library
+from deepmimic.anim.motion import Motion, fingerprint, fits
+from deepmimic.config.schema import STORED, InputSettings
+from deepmimic.models.model_file import Model
+from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError
-from deepmimic.util.options import read_options
-from deepmimic.util.resources import DATA
+from deepmimic.util.resources import DATA, is_packaged
 
 
-@dataclass
-class Request:
-    settings: Settings
-    arguments: Arguments  # Where each setting was written, for messages.
-    model: Model | None = None
+class Assets:
+    def __init__(self, inputs: InputSettings, stored: Model | None) -> None:
+        self._inputs, self._stored = inputs, stored
+        self.report: list[str] = []  # The importer's, once `motions` has been read.
 
-    def __post_init__(self) -> None:
-        for key in self.arguments if self.settings.env else ():
-            if key not in RUN_KEYS:
-                raise self.error(key, "is for imitating a clip, and means nothing with --env")
-
-    def error(self, key: str, problem: str) -> InputError:
-        place = f"{self.arguments[key].place}: " if key in self.arguments else ""
-        return InputError(f"{place}--{key} {problem}")
+    def _stored_copy(self, key: str, field: str) -> Any:
+        if not (copy := getattr(self._stored, field, None)):
+            raise self._inputs.error(
+                key, f"is {STORED}, but there is no model that holds its {field}"
+            )
+        return copy
 
     @cached_property
     def character(self) -> Character:
-        return load_character(
-            self.settings.character_files or DATA / HUMANOID, self.settings.char_ctrl_files
-        )
+        inputs = self._inputs
+        if inputs.character_files != STORED:
+            return load_character(inputs.character_files or DATA / HUMANOID, inputs.char_ctrl_files)
+        if inputs.char_ctrl_files:
+            raise inputs.error(
+                "char_ctrl_files", "needs the character's own file. Name it with --character_files."
+            )
+        return self._stored_copy("character_files", "character")
 
     @cached_property
-    def motions(self) -> list[Motion]:
-        path = self.settings.motion_file
-        if self.settings.env:
-            raise self.error("env", "cannot be used here, where a character and a clip are needed")
-        if self.imported:
-            return [self.imported[0]]
-        if path is None:
+    def _sources(self) -> Sources:
+        if (path := self._inputs.motion_file) is None:
             raise InputError(
                 "Name a clip with --motion_file, an argument file with --arg_file, or an id with --env."
             )
-        return load_motions(path, self.character)
+        sources, stored = [] if path == STORED else clip_sources(path), self._stored
+        if (
+            stored
+            and "clip_files" not in stored.record
+            and stored.settings.get("motion_file") == str(path)
+            and path.is_dir()
+        ):
+            return [
+                source for source in sources if source[0].suffix == ".txt"
+            ]  # All that version 0.3 took.
+        return sources
 
     @cached_property
-    def imported(self) -> tuple[Motion, list[str]] | None:
-        """A clip that has no file, being from a BVH file or inside the model, and the importer's report."""
-        path = self.settings.motion_file
-        if path is None:
-            clip = self.model.clip if self.model else None
-            if clip and not fits(clip, self.character):
-                raise InputError(f"{clip.name}: its clip is not for {self.character.name}")
-            return (clip, []) if clip else None
-        if not is_capture(path):
-            return None
-        return import_capture(path, self.character)
+    def digest(self) -> Any:
+        """Of the clips' files."""
+        return (
+            sources_digest(self._sources)
+            if self._sources
+            else self._stored and self._stored.record.get("clip_files")
+        )
+
+    def _is_stored(self) -> bool:
+        """Whether the model holds what these files gave. A later importer might not give it again."""
+        stored, path = self._stored, self._sources[0][0]
+        if not (stored and stored.clips) or (
+            stored.character and not same_bodies(stored.character, self.character)
+        ):
+            return False
+        named_then = is_capture(path) and path.name in str(stored.record.get("commands"))
+        return stored.record.get("clip_files", named_then and self.digest) == self.digest
+
+    @cached_property
+    def motions(self) -> list[Motion]:
+        if self._sources and not self._is_stored():
+            motions, self.report = load_sources(self._sources, self.character)
+            return motions
+        motions = self._stored_copy("motion_file", "clips")
+        if not all(fits(motion, self.character) for motion in motions):
+            raise InputError(f"{motions[0].name}: its clip is not for {self.character.name}")
+        names = [str(path) for path, _ in self._sources]
+        return [
+            replace(motion, name=name) for motion, name in zip(motions, names, strict=False)
+        ] or motions
+
+    @cached_property
+    def library(self) -> MotionLibrary:
+        return build_library(self.character, self.motions)
+
+    @property
+    def are_packaged(self) -> bool:
+        """Whether every installation has the clips."""
+        files = [self._inputs.motion_file or STORED, *(path for path, _ in self._sources)]
+        return all(map(is_packaged, files))
 
     def identity(self) -> dict[str, Any]:
         """What a model records so that it is never replayed on something else."""
-        if self.settings.env:
-            return {"env": self.settings.env.rpartition(":")[2]}
         return {
             "bodies": [body.name for body in self.character.bodies],
             "clips": fingerprint(self.motions),
-            "goal": self.settings.goal and self.settings.goal.rpartition(":")[2].lower(),
+            "clip_files": self.digest,
+            "loops": [motion.loops for motion in self.motions],
+            "weights": [motion.weight for motion in self.motions],
         }
-
-
-def environment_request(command: Arguments, defaults: Arguments | None = None) -> Request:
-    """A task with no agent and no policy."""
-    written = stack(argument_file(command), checked(command))
-    arguments = without(
-        stack(scene_defaults(written), defaults or {}, written), "model_files", "agent_files"
-    )
-    return Request(read_options(Settings, arguments), arguments)
-
-
-def replay_request(command: Arguments) -> Request:
-    """A task and a policy for it, or a clip alone under `--scene kin_char`."""
-    written = without(stack(argument_file(command), checked(command)), "agent_files")
-    if peek(written, "scene") == "kin_char":
-        return environment_request(command)
-    path = peek(written, "model_files")
-    if path is None:
-        raise InputError(
-            "Name a policy with --model_files, or a run_ argument file with --arg_file."
-        )
-    model = load_model(path)
-    codings = {} if "env" in written else only(saved_in(model), *CODING_KEYS)
-    arguments = stack(task_of(model, written), scene_defaults(written), written, codings)
-    return Request(read_options(Settings, arguments), arguments, model)

@@ -2,37 +2,49 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
-from deepmimic.cli.replay_options import SHARED_HELP, read_replay
-from deepmimic.evaluation.scores import evaluate, largest_pushes
-from deepmimic.util.options import boolean, describe, number, option
-from deepmimic.viewer.gym_player import evaluate_in_gym
+from deepmimic.cli.parsing import REPLAY_HELP
+from deepmimic.evaluation.api import EvalOptions, run_evaluation
+from deepmimic.util.arguments import parse_command_line
+from deepmimic.util.errors import say
+from deepmimic.util.options import describe, read_options
+
+HELP = f"""usage: deepmimic eval --arg_file FILE | --model_files MODEL | RUN_OR_FOLDER_OF_RUNS ...
+
+{REPLAY_HELP}
+{describe(EvalOptions)}"""
+EXAMPLES = ["--model_files output --episodes 1 --pushes false"]
 
 
-@dataclass(frozen=True)
-class EvalOptions:
-    episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
-    seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
-    pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
-    json: bool = option(False, boolean, "print one JSON object")
-
-
-HELP = f"usage: deepmimic eval --arg_file FILE | --model_files MODEL\n\n{SHARED_HELP}\n{describe(EvalOptions)}"
+def _table(groups: dict[str, dict[str, Any]]) -> str:
+    """A line for each group: the mean of each figure, and its spread over seeds."""
+    names = dict.fromkeys(
+        name for group in groups.values() for name in group if f"{name}_spread" in group
+    )
+    rows = [["", "seeds", *names]]
+    for label, group in groups.items():
+        seeds = len(group["runs"])
+        cells = (
+            f"{group[name]:.4g}" + f" ± {group[f'{name}_spread']:.2g}" * (seeds > 1)
+            if name in group
+            else ""
+            for name in names
+        )
+        rows.append([label, str(seeds), *cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def run(words: Sequence[str]) -> int:
-    options, request = read_replay(EvalOptions, words)
-    if request.model is None:
-        raise request.error("scene", "kin_char has no policy to score")
-    if request.settings.env:
-        figures = evaluate_in_gym(request, options.episodes)
-    else:
-        figures = evaluate(request, options.episodes, options.seconds)
-        figures |= largest_pushes(request) if options.pushes else {}
-    print(
-        json.dumps(figures)
-        if options.json
-        else "\n".join(f"{name:<14}{value:g}" for name, value in figures.items())
+    arguments = parse_command_line(
+        ["--model_files", *words] if words and not words[0].startswith("--") else words
     )
+    figures = run_evaluation(arguments)
+    if read_options(EvalOptions, arguments).json:
+        say(json.dumps(figures))
+    elif all(isinstance(value, dict) for value in figures.values()):
+        say(_table(figures))
+    else:
+        say("\n".join(f"{name:<14}{value:g}" for name, value in figures.items()))
     return 0

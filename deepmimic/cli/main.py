@@ -1,11 +1,14 @@
 """Choosing the subcommand, and turning errors into messages and exit statuses."""
 
 import importlib
+import io
+import os
 import sys
 from collections.abc import Sequence
 
 from deepmimic import __version__
-from deepmimic.util.errors import BAD_INPUT, InputError, program, reporting_errors, suggestion
+from deepmimic.util.errors import BAD_INPUT, InputError, program, reporting_errors, say, suggestion
+from deepmimic.util.protection import protecting_inputs
 
 COMMANDS = {
     "train": ("train", "learn a clip, or a Gymnasium environment"),
@@ -33,12 +36,27 @@ def _dispatch(words: Sequence[str]) -> int:
         )
     module = importlib.import_module(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
     if {"-h", "--help"} & set(words) and hasattr(module, "HELP"):
-        print(module.HELP)
+        say(
+            module.HELP
+            + "".join(f"\nexample: {program()} {words[0]} {line}" for line in module.EXAMPLES)
+        )
         return 0
-    return module.run(words[1:])
+    with protecting_inputs():
+        return module.run(words[1:])
+
+
+def _open_streams() -> None:
+    """A closed one would lend its descriptor to the next file that is opened. Names print as their bytes."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            setattr(sys, name, open(descriptor, "w", closefd=False))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors="surrogateescape")
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    _open_streams()
     return reporting_errors(lambda: _dispatch(sys.argv[1:] if words is None else words))
 
 
@@ -48,4 +66,5 @@ def optimizer_main() -> int:
 
     if {"-h", "--help"} & set(sys.argv):
         return main(["train", "--help"])
+    _open_streams()
     return reporting_errors(lambda: train.run(sys.argv[1:], may_launch=False))

@@ -11,10 +11,11 @@ from deepmimic.anim import editing
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_files import clip_warnings, write_clip
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.ground_contact import permitted_contacts
 from deepmimic.anim.inspection import inspect
-from deepmimic.anim.motion import Motion, load_motions
+from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.limb_search import ROLES
 from deepmimic.anim.retarget.pipeline import Overrides, retarget, retarget_clip
 from deepmimic.anim.retarget.world_axes import AXES

@@ -3,7 +3,9 @@
 import argparse
 from typing import NoReturn
 
+from deepmimic.config.schema import GROUPS
 from deepmimic.util.errors import InputError
+from deepmimic.util.options import describe
 
 
 class Parser(argparse.ArgumentParser):
@@ -11,3 +13,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{self.prog}: {message}")
+
+
+# Of the keys that name a policy.
+REPLAY_HELP = describe(
+    *GROUPS.values(), keys=["arg_file", "model_files", "motion_file", "goal", "env", "rand_seed"]
+)

@@ -1,169 +1,147 @@
-"""A request to train: which agent, and whether it starts afresh, from a model or from a checkpoint."""
+"""The one place where sources of settings are stacked, and the one order in which they are."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from deepmimic.agents.settings.common import (
-    AMP_AGENT,
-    FAST_AGENT,
-    GYM_AGENT,
-    STOCK_AGENT,
-    AgentSettings,
-    load_agent_settings,
-)
-from deepmimic.assembly.assets import Request
-from deepmimic.config.schema import (
-    BUDGET_KEYS,
-    CODING_KEYS,
-    RUN_KEYS,
-    TIME_LIMIT_KEYS,
-    Settings,
-)
+from deepmimic.agents.registry import load_agent_settings
+from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.config.checks import check_training, idle_keys
+from deepmimic.config.saving import OUTPUT, named_path, saved_in, with_stored_inputs
+from deepmimic.config.schema import GROUPS, Config, Purpose, marked
 from deepmimic.config.sources import (
-    argument_file,
+    agent_of,
     checked,
-    only,
-    peek,
-    saved_in,
-    scene_defaults,
-    stack,
-    task_of,
-    without,
+    choose_agent,
+    from_agent,
+    from_checkpoint,
+    from_file,
+    from_model,
+    from_scene,
+    recipe_for,
+    value_of,
 )
-from deepmimic.models.model_file import LATEST_MODEL, Model, load_model
-from deepmimic.util.arguments import Arguments, from_values
-from deepmimic.util.errors import InputError
-from deepmimic.util.json_file import Fields
-from deepmimic.util.options import read_options
-from deepmimic.util.resources import BULLET_DATA, DATA
+from deepmimic.env.physics import STOCK_PHYSICS
+from deepmimic.models.model_file import Model, load_model
+from deepmimic.models.run_folder import LATEST_MODEL, run_files
+from deepmimic.util.arguments import Arguments, from_values, only, without
+from deepmimic.util.communicator import is_first_rank
+from deepmimic.util.errors import InputError, note
+from deepmimic.util.options import Mark, read_options
+from deepmimic.util.protection import protect
 
 
-@dataclass(kw_only=True)
-class TrainingRequest(Request):
-    agent: AgentSettings
-    resuming: bool = False
-    # Whether --max_time counts from this command's start, not from the run's.
-    fresh_clock: bool = True
-
-    def earlier_record(self) -> dict[str, Any]:
-        return self.model.record if self.model and self.resuming else {}
+def _stack(*layers: Arguments) -> Arguments:
+    """Later layers win. A budget of either kind replaces any earlier budget."""
+    stacked: Arguments = {}
+    for layer in layers:
+        budgets = marked(Mark.BUDGET)
+        stacked = (without(stacked, budgets) if only(layer, budgets) else stacked) | layer
+    return stacked
 
 
-def _agent_of(model: Model) -> AgentSettings:
-    if model.agent is None:
-        return load_agent_settings(BULLET_DATA / STOCK_AGENT)
-    return AgentSettings(Fields(model.agent, str(model.path)))
-
-
-def _brought_by(agent: AgentSettings) -> Arguments:
-    return checked(from_values(agent.arguments, f"{agent.place}, Arguments"))
-
-
-def _brought_by_model(agent: AgentSettings) -> Arguments:
-    """A file from someone else must not choose what is imported or run, or where we write."""
-    return without(_brought_by(agent), "goal", "env", "mpi_args", "output_path", "int_output_path")
-
-
-def _same_codings(model: Model, arguments: Arguments) -> bool:
-    return all(
-        peek(arguments, key) == model.settings[key] for key in CODING_KEYS if key in model.settings
-    )
-
-
-def _resumed(model: Model, command: Arguments) -> TrainingRequest:
-    if not model.training:
-        raise InputError(
-            f"{model.path}: holds a policy but no training state. Use --model_files to fine-tune it."
-        )
-    saved = saved_in(model)
-    if peek(saved | command, "engine") != peek(saved, "engine"):
-        saved = without(saved, "num_envs")  # What suits one engine would swamp the other.
-    arguments = without(stack(saved, command), "model_files")
-    settings = read_options(Settings, arguments)
-    agent = load_agent_settings(settings.agent_files) if settings.agent_files else _agent_of(model)
-    return TrainingRequest(
-        settings, arguments, model, agent=agent, resuming=True, fresh_clock="max_time" in command
-    )
-
-
-def _for_gym(written: Arguments, model: Model | None) -> TrainingRequest:
-    path = peek(written, "agent_files")
-    if model and model.agent and not path:
-        agent = _agent_of(model)
-        brought = _brought_by_model(agent)
-    else:
-        agent = load_agent_settings(path or DATA / GYM_AGENT)
-        brought = _brought_by(agent)
-    arguments = stack(only(brought, *RUN_KEYS), written)
-    return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
-
-
-def _for_clip(written: Arguments, model: Model | None, fast: AgentSettings) -> TrainingRequest:
-    path = peek(written, "agent_files")
-    agent = load_agent_settings(path) if path else fast
-    brought = _brought_by(agent)
-    suits = not model or (_same_codings(model, brought) and model.policy.output == "linear")
-    if model and not path and "recipe" not in written and not suits:
-        # The recipe's noise and step sizes only suit its own codings and kind of policy.
-        agent = _agent_of(model)
-        brought = _brought_by_model(agent) | only(saved_in(model), *CODING_KEYS)
-    if only(written, *TIME_LIMIT_KEYS):
-        brought = without(brought, *TIME_LIMIT_KEYS)  # They only make sense as a set.
-    arguments = stack(scene_defaults(written), brought, written)
-    return TrainingRequest(read_options(Settings, arguments), arguments, model, agent=agent)
-
-
-def _fresh(file: Arguments, command: Arguments) -> TrainingRequest:
-    fast = load_agent_settings(DATA / (AMP_AGENT if scene_defaults(file | command) else FAST_AGENT))
-    if peek(file | command, "recipe"):
-        replaced = without(_brought_by(fast), *BUDGET_KEYS)
-        file = without(file, "agent_files", *TIME_LIMIT_KEYS, *replaced)
-    written = stack(file, command)
-    path = peek(written, "model_files")
-    model = load_model(path) if path else None
-    written = stack(task_of(model, written), only(scene_defaults(written), "goal"), written)
-    return _for_gym(written, model) if "env" in written else _for_clip(written, model, fast)
-
-
-def _check(request: TrainingRequest) -> None:
-    if request.settings.scene == "kin_char":
-        raise request.error("scene", "kin_char only plays a clip. Use `deepmimic play`.")
-    if not request.settings.train_agents:
-        raise request.error(
-            "train_agents", "is false. Use `deepmimic play`, or add --train_agents true."
-        )
-    if request.agent.memory_size and not request.settings.env:
-        raise InputError(
-            f"{request.agent.place}: MemorySize needs --env. The imitation task hides nothing."
-        )
-    if (
-        request.model
-        and not request.settings.env
-        and not _same_codings(request.model, request.arguments)
+def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, Model | None]:
+    """And the model that it works with."""
+    if purpose is Purpose.TRAIN and value_of(written, "resume"):
+        if (checkpoint := value_of(written, "output_path") / LATEST_MODEL).exists():
+            return Purpose.RESUME, load_model(checkpoint)
+        if not only(written, ["motion_file", "model_files", "env"]):
+            raise InputError(f"{checkpoint}: there is no run to resume")
+    if purpose is Purpose.ENVIRONMENT or (
+        purpose is Purpose.REPLAY and value_of(written, "scene") == "kin_char"
     ):
-        theirs, ours = (
-            " and ".join(values[key] for key in CODING_KEYS)
-            for values in (request.model.settings, vars(request.settings))
-        )
-        remedy = (
-            f"--agent_files {STOCK_AGENT}"
-            if request.model.agent is None
-            else "the agent file that trained it, or --recipe fast"
-        )
+        return Purpose.ENVIRONMENT, None
+    if path := value_of(written, "model_files"):
+        return purpose, load_model(path)
+    if purpose is Purpose.REPLAY:
         raise InputError(
-            f"{request.model.path}: uses the codings {theirs}, but this run uses {ours}. Use {remedy}."
+            "Name a policy with --model_files, or a run_ argument file with --arg_file."
         )
+    return purpose, None
 
 
-def training_request(command: Arguments) -> TrainingRequest:
-    file, command = argument_file(command), checked(command)
-    written = file | command
-    checkpoint = peek(written, "output_path") / LATEST_MODEL
-    if peek(written, "resume") and checkpoint.exists():
-        request = _resumed(load_model(checkpoint), only(file, "output_path", "mpi_args") | command)
-    elif peek(written, "resume") and not only(written, "motion_file", "model_files", "env"):
-        raise InputError(f"{checkpoint}: there is no run to resume")
-    else:
-        request = _fresh(file, command)
-    _check(request)
-    return request
+def resolve(
+    purpose: Purpose,
+    command: Arguments,
+    defaults: Arguments | None = None,
+    fixed: Arguments | None = None,
+) -> Config:
+    """`command` is the user's words or keywords. `defaults` and `fixed` are the caller's weakest and strongest."""
+    command = checked(command)
+    written_file, repeated = from_file(command)
+    purpose, model = _true_purpose(purpose, written_file | command)
+    file, agent, notices = written_file, None, list[str]()
+    brought, saved, fixed = Arguments(), Arguments(), fixed or {}
+
+    if purpose is Purpose.RESUME and model:
+        file, saved = (
+            only(file, ["output_path", "mpi_args"]),
+            from_checkpoint(model, command, notices),
+        )
+        path = value_of(command, "agent_files")
+        agent = load_agent_settings(path) if path else agent_of(model)
+    elif model:
+        saved = from_model(
+            model, file | command, purpose is Purpose.TRAIN and "motion_file" in file | command
+        )
+    if purpose is Purpose.TRAIN:
+        if value_of(file | command, "recipe"):
+            replaced = without(from_agent(recipe_for(saved | file | command)), marked(Mark.BUDGET))
+            file = without(file, ["agent_files", *marked(Mark.TIMING), *replaced])
+        agent, brought = choose_agent(file | command, saved, model)
+    elif purpose is Purpose.REPLAY and model:
+        file = without(file, ["enable_rand_perturbs"])  # In a file, it is meant for training.
+        fixed = {} if "env" in file | command else only(saved_in(model), marked(Mark.CODING))
+        protect(*run_files(model.path.parent) if model.path else ())
+    if purpose is not Purpose.RESUME:  # A scene that the user names brings its goal.
+        file = only(from_scene(file | command), ["goal"]) | file
+
+    scene = from_scene(saved | file | command)
+    arguments = _stack(scene, defaults or {}, brought, saved, file, command, fixed)
+
+    remembered, stored = (
+        dict[str, Path](),
+        model if purpose is Purpose.RESUME else repeated or model,
+    )
+    if stored:
+        arguments, remembered = with_stored_inputs(arguments, stored)
+    if purpose is Purpose.RESUME and "model_files" in saved:
+        remembered["model_files"] = named_path(saved["model_files"])
+    unread = {Purpose.RESUME: ["model_files"], Purpose.ENVIRONMENT: ["model_files", "agent_files"]}
+    arguments = without(arguments, unread.get(purpose, [] if agent else ["agent_files"]))
+    config = build_config(purpose, arguments, remembered, agent, model, stored)
+    if agent:
+        check_training(config)
+    for line in [*notices, *idle_keys(config, written_file, command)] * is_first_rank():
+        note(line)
+    return config
+
+
+def build_config(
+    purpose: Purpose,
+    arguments: Arguments,
+    remembered: dict[str, Path],
+    agent: AgentSettings | None,
+    model: Model | None,
+    stored: Model | None,
+) -> Config:
+    """Reads each group from arguments that are already stacked."""
+    groups: dict[str, Any] = {name: read_options(kind, arguments) for name, kind in GROUPS.items()}
+    run = groups["run"]
+    if run.int_output_path and run.int_output_path.is_relative_to(OUTPUT):
+        groups["run"] = replace(
+            run, int_output_path=run.output_path / run.int_output_path.relative_to(OUTPUT)
+        )
+    for key, argument in (
+        without(arguments, marked(Mark.ANY_ENV)).items() if groups["inputs"].env else ()
+    ):
+        raise InputError(
+            f"{argument.place}: --{key} is for imitating a clip, and means nothing with --env"
+        )
+    physics = model.physics if model else STOCK_PHYSICS
+    return Config(purpose, arguments, remembered, agent, model, stored, physics, **groups)
+
+
+def resolve_keywords(purpose: Purpose, place: str, **flags: Any) -> Config:
+    """For a function's keywords. Messages name `place`."""
+    return resolve(purpose, from_values(flags, place))

@@ -1,85 +1,59 @@
-"""The layers of arguments that a request is made of, and how they are put together.
+"""Each source of settings, as arguments. `resolve` puts them in order."""
 
-From weakest to strongest: defaults, the agent file's `Arguments`, the argument file, the recipe,
-the command line. A resumed run's saved settings take the place of all but the command line.
-"""
-
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
-from deepmimic.config.schema import (
-    AMP_SCENES,
-    BUDGET_KEYS,
-    IGNORED_KEYS,
-    TASK_KEYS,
-    UNSAVED_KEYS,
-    Settings,
-)
-from deepmimic.env.tasks.goals.settings import GoalSettings
-from deepmimic.models.model_file import Model
-from deepmimic.util.arguments import Arguments, from_values, read_argument_file
+from deepmimic.agents.registry import agent_settings, load_agent_settings
+from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.settings.files import AMP_AGENT, FAST_AGENT, GYM_AGENT, STOCK_AGENT
+from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in
+from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
+from deepmimic.env.tasks.settings import AMP_SCENES
+from deepmimic.models.model_file import Model, load_model
+from deepmimic.models.run_folder import is_run_settings
+from deepmimic.util.arguments import Arguments, from_values, only, read_argument_file, without
 from deepmimic.util.errors import InputError
-from deepmimic.util.options import check_keys, keys_of, read_options
-
-KNOWN_KEYS = (*keys_of(Settings), *IGNORED_KEYS, "character_file")
-
-
-def only(arguments: Arguments, *keys: str) -> Arguments:
-    return {key: argument for key, argument in arguments.items() if key in keys}
+from deepmimic.util.options import Mark, check_keys, read_value
+from deepmimic.util.resources import BULLET_DATA, DATA
 
 
-def without(arguments: Arguments, *keys: str) -> Arguments:
-    return {key: argument for key, argument in arguments.items() if key not in keys}
+def value_of(arguments: Arguments, key: str) -> Any:
+    """One of the keys that choose what the other sources are."""
+    field = KEYS[key]
+    return (
+        read_value(key, arguments[key], field.metadata["reader"])
+        if key in arguments
+        else field.default
+    )
 
 
-def peek(arguments: Arguments, key: str) -> Any:
-    return getattr(read_options(Settings, only(arguments, key)), key)
-
-
-def checked(arguments: Arguments) -> Arguments:
-    peek(arguments, "scene")  # A scene that we lack explains unknown keys better than they do.
-    check_keys(arguments, KNOWN_KEYS)
+def checked(arguments: Arguments, own: Collection[str] = ()) -> Arguments:
+    """Refuses unknown keys. `own` are those of a command, which are left out."""
+    value_of(arguments, "scene")  # A scene that we lack explains unknown keys better than they do.
+    check_keys(arguments, [*own, *KEYS], [*IGNORED_KEYS, "character_file"])
     alias = (
         {"character_files": arguments["character_file"]} if "character_file" in arguments else {}
     )
-    return alias | arguments
+    return without(alias | arguments, [*own, "character_file"])
 
 
-def stack(*layers: Arguments) -> Arguments:
-    """Later layers win. A budget of either kind replaces any earlier budget."""
-    stacked: Arguments = {}
-    for layer in layers:
-        stacked = (without(stacked, *BUDGET_KEYS) if only(layer, *BUDGET_KEYS) else stacked) | layer
-    return stacked
+def from_file(command: Arguments) -> tuple[Arguments, Model | None]:
+    """The argument file's and, if that is a run's own, the run's model."""
+    if not (path := value_of(command, "arg_file")):
+        return {}, None
+    arguments = checked(read_argument_file(path))
+    if not is_run_settings(path):
+        return arguments, None
+    try:
+        return relocated(arguments, path.parent), load_model(path.parent)
+    except InputError:  # Its settings are of use without it.
+        return relocated(arguments, path.parent), None
 
 
-def argument_file(command: Arguments) -> Arguments:
-    path = peek(checked(command), "arg_file")
-    return checked(read_argument_file(path)) if path else {}
-
-
-def saved_in(model: Model) -> Arguments:
-    return without(from_values(model.settings, str(model.path), model.path), *UNSAVED_KEYS)
-
-
-def task_of(model: Model | None, written: Arguments) -> Arguments:
-    """The model's own task, if the user named no other."""
-    if not model or "env" in written:
-        return {}
-    # A policy needs its goal and its scene whatever the clip.
-    keys = ("scene", *keys_of(GoalSettings)) if "motion_file" in written else TASK_KEYS
-    saved = without(only(saved_in(model), *keys), *written)
-    for key in only(saved, "env", "goal"):
-        if ":" in (name := str(model.settings[key])):
-            # A file from someone else must not choose what gets imported.
-            raise InputError(
-                f"{model.path}: its {key} is in a module. To import that, give --{key} {name}"
-            )
-    return saved
-
-
-def scene_defaults(arguments: Arguments) -> Arguments:
+def from_scene(arguments: Arguments) -> Arguments:
     """What an AMP scene brings: its goal, and the codings nearest to the original's."""
-    if (scene := peek(arguments, "scene")) not in AMP_SCENES:
+    if (scene := value_of(arguments, "scene")) not in AMP_SCENES:
         return {}
     values = {
         "goal": AMP_SCENES[scene],
@@ -87,3 +61,89 @@ def scene_defaults(arguments: Arguments) -> Arguments:
         "action_coding": "vector-v1",
     }
     return from_values(values, f"--scene {scene}")
+
+
+def from_model(model: Model, written: Arguments, new_clip: bool) -> Arguments:
+    """The model's own task, as far as the user has written no other."""
+    if "env" in written:
+        return {}
+    saved = without(
+        only(saved_in(model), marked(Mark.TASK, *[Mark.CLIP] * (not new_clip))), written
+    )
+    if "motion_file" in written:
+        saved = without(saved, ["env"])
+    for key in only(saved, marked(Mark.TRUSTED)):
+        if ":" in (name := str(model.settings[key])):
+            raise InputError(
+                f"{model.path}: its {key} is in a module. To import that, give --{key} {name}"
+            )
+    return saved
+
+
+def from_checkpoint(model: Model, command: Arguments, notices: list[str]) -> Arguments:
+    """All the settings of a run that goes on."""
+    assert model.path
+    if not model.training:
+        raise InputError(
+            f"{model.path}: holds a policy but no training state. Use --model_files to fine-tune it."
+        )
+    folder = model.path.parent
+    saved = relocated(saved_in(model), folder)
+    if value_of(saved | command, "engine") != value_of(saved, "engine"):
+        saved = without(saved, ["num_envs"])  # What suits one engine would swamp the other.
+    numbered = without(saved, command).get("int_output_path")
+    if numbered and not "".join(numbered.words).startswith(OUTPUT) and has_moved(model, folder):
+        saved["int_output_path"] = replace(numbered, words=[f"{OUTPUT}/intermediate"])
+        notices.append(
+            f"The run has been moved or copied, so its numbered models now go to {folder / 'intermediate'}."
+        )
+    return saved
+
+
+def agent_of(model: Model) -> AgentSettings:
+    if model.agent is None:
+        return load_agent_settings(BULLET_DATA / STOCK_AGENT)
+    return agent_settings(model.agent, str(model.path))
+
+
+def from_agent(agent: AgentSettings) -> Arguments:
+    return checked(from_values(agent.arguments, f"{agent.place}, Arguments"))
+
+
+def recipe_for(arguments: Arguments) -> AgentSettings:
+    return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else FAST_AGENT))
+
+
+def same_codings(model: Model, arguments: Arguments) -> bool:
+    return all(
+        value_of(arguments, key) == model.settings[key]
+        for key in marked(Mark.CODING)
+        if key in model.settings
+    )
+
+
+def choose_agent(
+    written: Arguments, saved: Arguments, model: Model | None
+) -> tuple[AgentSettings, Arguments]:
+    """The agent of a new run, and the settings that it brings."""
+    path, in_gym = value_of(written, "agent_files"), "env" in saved | written
+    if path or in_gym:
+        agent = load_agent_settings(path or DATA / GYM_AGENT)
+    else:
+        agent = recipe_for(saved | written if "recipe" in written else written)
+    brought = from_agent(agent)
+    if model and not path and "recipe" not in written:
+        # The recipe's noise and step sizes only suit its own codings and kind of policy.
+        suits = (
+            not model.agent
+            if in_gym
+            else same_codings(model, brought) and model.policy.output == "linear"
+        )
+        if not suits:
+            agent = agent_of(model)
+            brought = without(from_agent(agent), marked(Mark.TRUSTED)) | only(
+                saved_in(model), marked(Mark.CODING)
+            )
+    if only(written, marked(Mark.TIME_LIMIT)):
+        brought = without(brought, marked(Mark.TIMING))  # They only make sense as a set.
+    return agent, only(brought, marked(Mark.ANY_ENV)) if in_gym else brought

@@ -1,6 +1,8 @@
 """Driving a character in someone else's simulation."""
 
-import os
+import math
+import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,31 +10,31 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
-from deepmimic.assembly.assets import Request, replay_request
-from deepmimic.assembly.environments import build_task, fitted_policy
+from deepmimic.assembly.problems import ClipProblem, clip_problem
+from deepmimic.config.resolve import resolve_keywords
+from deepmimic.config.schema import Purpose
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.env.batch_env import FIRST
-from deepmimic.util.arguments import from_values
+from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import File
 
 if TYPE_CHECKING:
     from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
-
-File = str | os.PathLike[str]
 
 
 class Controller:
     """A policy with its own clock and its own copy of the clip. Made by `load_controller`."""
 
-    def __init__(self, request: Request, up_axis: str = "y", ground_height: float = 0.0) -> None:
-        self._axes = SceneAxes(up_axis, ground_height)
-        if request.model is None:
-            raise request.error("scene", "kin_char has no policy to drive a character with")
-        self._task = build_task(request, 1)
-        self._policy = fitted_policy(request, self._task.spec)
-        self._random = np.random.default_rng(request.settings.rand_seed)
+    def __init__(
+        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+    ) -> None:
+        self._axes, self._task = SceneAxes(up_axis, ground_height), problem.task(1)
+        self._policy = problem.policy(self._task.spec)
+        self._random = np.random.default_rng(problem.config.run.rand_seed)
         self._command: dict[str, Any] = {}
+        self._unchecked_client: int | None = None  # That a character was spawned in.
         if self._task.goal_term:
             self._task.goal_term.mode = "live"
         self.reset()
@@ -41,7 +43,7 @@ class Controller:
         """Start an episode at `time` seconds into the clip. The last goal still holds."""
         if not 0 <= time < 1e9:
             raise InputError(f"time must be 0 or more seconds, not {time}")
-        self._task.reference.start(FIRST, 0, time)
+        self._task.clips.start(FIRST, 0, time)
         self._anchored = False
 
     def set_goal(self, **values: Any) -> None:
@@ -59,26 +61,51 @@ class Controller:
         return self._axes.outward(state.pose[0], state.velocity[0])
 
     def spawn(
-        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: int = 0
+        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: Any = 0
     ) -> "BulletBody[BulletClient]":
         """Load the character into your PyBullet client, standing on the ground in the clip's pose.
 
-        `position` is in the ground plane and `heading` turns it about the up axis. The result has
-        `id`, `state()` and `drive(targets)`.
+        `position` is in the ground plane, in metres, and `heading` turns it about the up axis, in radians.
+        `client` is an id or a `pybullet_utils` client. The result has `id`, `state()` and `drive(targets)`.
         """
         from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
 
-        up = self._axes.up
+        up, client = self._axes.up, getattr(client, "_client", client)
+        if not isinstance(client, int) or not BulletClient(client).call("isConnected"):
+            raise InputError(
+                f"client must be a connected PyBullet client or its id, not {brief(client)}"
+            )
+        place, heading = (
+            finite("position, in the ground plane,", position, (2,)),
+            float(finite("heading", heading)),
+        )
         pose, velocity = self.reference_state()
         turn_root(Rotation.from_rotvec(heading * np.eye(3)[up]), pose, velocity)
         depth = -clearances(self._task.character.skeleton, self._task.reference.state, FIRST).min()
-        pose[:3] = np.insert(np.array(position, float), up, pose[up] + max(depth, 0))
-        body = BulletBody(BulletClient(client), self._task.character)
+        pose[:3] = np.insert(place, up, pose[up] + max(depth, 0))
+        body = BulletBody(BulletClient(client), self._task.character, self._task.physics)
+        self._unchecked_client = client
         body.put(pose, velocity)
         return body
 
+    def _check_scene(self, client: int) -> None:
+        from deepmimic.env.engines.bullet_scene import BulletClient
+
+        scene, wanted = BulletClient(client), self._task.physics.time_step
+        if scene.call("isConnected"):
+            step = scene.call("getPhysicsEngineParameters")["fixedTimeStep"]
+            if not math.isclose(step, wanted, rel_tol=0.05):
+                warnings.warn(
+                    f"The scene steps at {1 / step:.0f} Hz. This policy learned at {1 / wanted:.0f} Hz and may "
+                    f"fall. Call setTimeStep(1 / {1 / wanted:.0f}), and step more often.",
+                    stacklevel=3,
+                )
+
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
-        """PD targets, laid out like `pose[7:]`. Call it 30 times per simulated second."""
+        """PD targets, laid out like `pose[7:]`. Call it 30 times per simulated second, in the scene's axes."""
+        if (client := self._unchecked_client) is not None:
+            self._unchecked_client = None
+            self._check_scene(client)
         task = self._task
         state = self._axes.inward(task.character, pose, velocity)
         if self._anchored:
@@ -91,6 +118,21 @@ class Controller:
         return task.targets(self._policy.act(task.observe(FIRST)), FIRST)[0].copy()
 
 
+def policy_problem(
+    place: str, source: File | None, model_file: File | None = None, **flags: Any
+) -> ClipProblem:
+    """`source` is an argument file or, by its name, a model or a run."""
+    if (
+        source
+        and not model_file
+        and (Path(source).suffix.lower() in (".npz", ".ckpt") or Path(source).is_dir())
+    ):
+        source, model_file = None, source
+    return clip_problem(
+        resolve_keywords(Purpose.REPLAY, place, arg_file=source, model_files=model_file, **flags)
+    )
+
+
 def load_controller(
     arg_file: File | None = None,
     model_file: File | None = None,
@@ -99,12 +141,11 @@ def load_controller(
     ground_height: float = 0.0,
     goal: str | None = None,
 ) -> Controller:
-    """The policy that `arg_file` names, or `model_file` in its place.
+    """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
 
     `up_axis` and `ground_height` describe your scene. `goal` is the `module:Class` of a goal of your
     own. Raises `InputError` if a file is bad or the model does not fit the clip or the character.
     """
-    values = {"arg_file": arg_file, "model_files": model_file, "goal": goal}
     return Controller(
-        replay_request(from_values(values, "load_controller")), up_axis, ground_height
+        policy_problem("load_controller", arg_file, model_file, goal=goal), up_axis, ground_height
     )

@@ -1,13 +1,11 @@
 """Finding where in its clip a policy could take over from the state that a character is in."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.assembly.assets import Request
-from deepmimic.assembly.environments import build_env, fitted_policy
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
 
 PHASES, REHEARSED, STEPS = 48, 8, 54
@@ -17,7 +15,7 @@ USUAL_REWARD = 0.72
 
 class Entry(NamedTuple):
     time: float  # In the clip.
-    promise: float  # The critic's value at the rehearsal's end, over its usual one. Below 0 after a fall.
+    promise: float  # The critic's value at the end of the look ahead, over its usual one. Below 0 after a fall.
 
 
 class EntrySearch:
@@ -26,15 +24,12 @@ class EntrySearch:
     A critic alone is too hopeful about states far from its clip, as it has never seen them.
     """
 
-    def __init__(self, request: Request, latest_phase: float) -> None:
-        settings = replace(request.settings, engine="vector", enable_rand_perturbs=False)
-        self._env = env = build_env(
-            replace(request, settings=settings), PHASES, STEPS / ACTIONS_PER_SECOND
-        )
-        env.set_mode(True)
+    def __init__(self, problem: ClipProblem, latest_phase: float) -> None:
+        seconds = STEPS / problem.config.physics.actions_per_second
+        self._env = env = problem.test_env(PHASES, "vector", test_seconds=seconds, pushes=False)
         if env.task.goal_term:
             env.task.goal_term.mode = "live"
-        self._policy, self._ids = fitted_policy(request, env.spec), np.arange(PHASES)
+        self._policy, self._ids = problem.policy(env.spec), np.arange(PHASES)
         self._random, self._phases = np.random.default_rng(0), self._ids / PHASES * latest_phase
         self._usual = np.median(
             self._policy.value(env.reset(self._ids, self._random, self._ids / PHASES))
@@ -44,7 +39,7 @@ class EntrySearch:
         task, ids = self._env.task, self._ids[: len(phases)]
         self._env.reset(ids, self._random, phases)
         # As a controller does.
-        task.reference.start(ids, 0, phases * task.reference.library.length[0])
+        task.clips.start(ids, 0, phases * task.clips.library.length[0])
         task.take_over(ids, pose, velocities, self._random)
         self._env.engine.set_state(ids, task.state.pose, task.state.velocity)
         return task.observe(ids)
@@ -71,7 +66,7 @@ class EntrySearch:
     def best_entry(self, pose: Array, velocity: Array, wanted: float) -> Entry:
         """An entry that promises `wanted` is tried again from nearby states, as it may have been luck."""
         observations = self._begin(self._phases, pose, velocity)
-        times = self._env.task.reference.playback.time.copy()
+        times = self._env.task.clips.time.copy()
         ids = np.argsort(-self._policy.value(observations))[:REHEARSED]
         promises = self._play(observations, ids)
         best, promise = ids[promises.argmax()], promises.max()

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.characters.load import HUMANOID
-from deepmimic.assembly.assets import Request, replay_request
-from deepmimic.control.controller import Controller, File
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.controller import Controller, policy_problem
 from deepmimic.control.entry_search import EntrySearch
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
-from deepmimic.util.arguments import from_values
+from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import File
 from deepmimic.util.resources import DATA, search
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 STOCK_GETUPS = ("getup_faceup", "getup_facedown")
 FALLEN = "fallen"
-SEARCH_PERIOD = 3  # Actions between rehearsals.
+SEARCH_PERIOD = 3  # Actions between searches.
 # The promise that a switch needs, and how fast that falls with each second of waiting.
 WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
 # Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
@@ -36,13 +36,19 @@ SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
 
 
 class _Skill:
-    def __init__(self, request: Request, axes: tuple[str, float], getup: bool) -> None:
-        self.controller = Controller(request, *axes)
-        self.getup = getup
-        self.character = request.character
-        self.loops, self.length = request.motions[0].loops, request.motions[0].length
-        self.entry_search = EntrySearch(request, 1.0 if self.loops else 0.8 if getup else 0.3)
-        self.first_targets = request.motions[0].poses[0, 7:]
+    def __init__(self, problem: ClipProblem, axes: tuple[str, float], getup: bool) -> None:
+        self.controller, self.getup = Controller(problem, *axes), getup
+        self.character, self.physics, motion = (
+            problem.assets.character,
+            problem.config.physics,
+            problem.assets.motions[0],
+        )
+        self.loops, self.length, self.first_targets = (
+            motion.loops,
+            motion.length,
+            motion.poses[0, 7:],
+        )
+        self.entry_search = EntrySearch(problem, 1.0 if self.loops else 0.8 if getup else 0.3)
 
 
 class Switcher:
@@ -50,24 +56,30 @@ class Switcher:
 
     def __init__(
         self,
-        skills: dict[str, Request],
-        getups: dict[str, Request],
+        skills: dict[str, ClipProblem],
+        getups: dict[str, ClipProblem],
         up_axis: str = "y",
         ground_height: float = 0.0,
     ) -> None:
         self._axes, self.skills = SceneAxes(up_axis, ground_height), list(skills)
         self._all = {
-            name: _Skill(request, (up_axis, ground_height), name not in skills)
-            for name, request in (getups | skills).items()
+            name: _Skill(problem, (up_axis, ground_height), name not in skills)
+            for name, problem in (getups | skills).items()
         }
         if not skills or not self._all[self.skills[0]].loops:
             raise InputError(
                 "the first skill must loop, as the character returns to it after the others"
             )
-        self.character = self._all[self.skills[0]].character
+        self.character, self.physics = (
+            self._all[self.skills[0]].character,
+            self._all[self.skills[0]].physics,
+        )
+        self._rate = self.physics.actions_per_second
         for name, skill in self._all.items():
-            if skill.character.bodies != self.character.bodies:
-                raise InputError(f"{name} is for another character than {self.skills[0]}")
+            if not same_bodies(skill.character, self.character) or skill.physics != self.physics:
+                raise InputError(
+                    f"{name} is for another character or other physics than {self.skills[0]}"
+                )
         self.reset()
 
     def reset(self, time: float = 0.0) -> None:
@@ -92,14 +104,14 @@ class Switcher:
         return self._skill.controller.reference_state()
 
     def spawn(
-        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: int = 0
+        self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: Any = 0
     ) -> "BulletBody[BulletClient]":
         return self._skill.controller.spawn(position, heading, client)
 
     def _enter(self, name: str, time: float) -> None:
         self.current, self._skill, self._time, self._waited = name, self._all[name], time, 0
         self._skill.controller.reset(time)
-        self._grace = ACTIONS_PER_SECOND // 3  # A new clip may start some way from the character.
+        self._grace = self._rate // 3  # A new clip may start some way from the character.
         self.pending = None if name == self.pending else self.pending
         self._visited = [*self._visited, name] if self.pending and self._skill.loops else [name]
         self._home = name if self._skill.loops and not self.pending else self._home
@@ -115,7 +127,7 @@ class Switcher:
         """Enter the first of the skills that is promising enough or, if `forced`, the best."""
         self._waited += 1
         if forced or self._waited % SEARCH_PERIOD == 1:
-            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / ACTIONS_PER_SECOND, 0.5)
+            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / self._rate, 0.5)
             entries = {}
             for name in names:
                 entries[name] = self._all[name].entry_search.best_entry(pose, velocity, wanted)
@@ -157,11 +169,9 @@ class Switcher:
         elif left < HANDOVER[0]:
             self._head_for(self.pending or self._home, *state, left < 0, left < -HANDOVER[1])
         elif self.pending and self._skill.loops:
-            self._head_for(
-                self.pending, *state, self._waited > DETOUR_AFTER * ACTIONS_PER_SECOND, False
-            )
-        self._time += 1 / ACTIONS_PER_SECOND
-        # Lying as a get-up begins makes the next rehearsal likelier to succeed.
+            self._head_for(self.pending, *state, self._waited > DETOUR_AFTER * self._rate, False)
+        self._time += 1 / self._rate
+        # Lying as a get-up begins makes the next search likelier to succeed.
         return (
             self._skill.first_targets.copy()
             if self.current == FALLEN
@@ -169,7 +179,9 @@ class Switcher:
         )
 
 
-def skill_requests(skills: Iterable[File] | Mapping[str, File], place: str) -> dict[str, Request]:
+def skill_problems(
+    skills: Iterable[File] | Mapping[str, File], place: str
+) -> dict[str, ClipProblem]:
     """Each is the name of a shipped policy, a `run_` argument file or a model."""
     if isinstance(skills, str):
         raise InputError(f"{place}: expected a list of skills, not the text {brief(skills)}")
@@ -178,12 +190,14 @@ def skill_requests(skills: Iterable[File] | Mapping[str, File], place: str) -> d
         if isinstance(skills, Mapping)
         else {Path(source).stem: source for source in skills}
     )
-    requests = {}
+    problems = {}
     for name, source in named.items():
         file = search(f"run_humanoid3d_{source}_args.txt", "args") or source
-        key = "arg_file" if Path(file).suffix.lower() == ".txt" else "model_files"
-        requests[name] = replay_request(from_values({key: file}, place))
-    return requests
+        is_arguments = Path(file).suffix.lower() == ".txt"
+        problems[name] = (
+            policy_problem(place, file) if is_arguments else policy_problem(place, None, file)
+        )
+    return problems
 
 
 def load_skills(
@@ -197,8 +211,10 @@ def load_skills(
 
     For the stock humanoid, `getups` defaults to the shipped ones.
     """
-    requests = skill_requests(skills, "skills")
+    problems = skill_problems(skills, "skills")
     if getups is None:
-        stock = all(request.character.name == str(DATA / HUMANOID) for request in requests.values())
+        stock = all(
+            problem.assets.character.name == str(DATA / HUMANOID) for problem in problems.values()
+        )
         getups = STOCK_GETUPS if stock else ()
-    return Switcher(requests, skill_requests(getups, "getups"), up_axis, ground_height)
+    return Switcher(problems, skill_problems(getups, "getups"), up_axis, ground_height)

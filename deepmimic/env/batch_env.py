@@ -11,11 +11,11 @@ FIRST = np.arange(1)  # The ids of a batch of one.
 
 
 class BatchEnv:
-    """Implements `records.Environment`. Returned observations are overwritten by the next call."""
+    """Implements `Environment`. Returned observations are overwritten by the next call."""
 
     def __init__(self, engine: Engine, task: ImitationTask) -> None:
         self.engine, self.task = engine, task
-        self.spec, self.size = task.spec, len(engine.pose)
+        self.spec, self.size, self.tally = task.spec, len(engine.pose), task.tally
 
     def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> Array:
         self.task.reset(ids, random, phases)

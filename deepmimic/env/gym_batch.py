@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from deepmimic.env.gym_spaces import ActionRows, ObservationRows
+from deepmimic.env.tally import Tally
 from deepmimic.interfaces.environment import End, EnvSpec, Step
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -28,7 +29,7 @@ def make(name: str, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
 
 
 class GymBatch:
-    """Implements `records.Environment`. Each episode is seeded from the stream that `reset` is given."""
+    """Implements `Environment`. Each episode is seeded from the stream that `reset` is given."""
 
     def __init__(self, name: str, size: int, render_mode: str | None = None) -> None:
         self.envs, self.size = [make(name, render_mode) for _ in range(size)], size
@@ -46,7 +47,7 @@ class GymBatch:
         self._rows = np.zeros((size, len(self.spec.observation.mean)), np.float32)
         self._steps, self._successes = [0] * size, np.full(size, np.nan)
         self._endless = not (first.spec and first.spec.max_episode_steps)
-        self._step_limit = math.inf
+        self._step_limit, self.tally = math.inf, Tally()
 
     def _ask(self, method: str, achieved: Array, wanted: Array) -> Array:
         """Goal environments should take whole batches, but not all do. `info` is always empty."""

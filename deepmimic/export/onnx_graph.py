@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Network
 from deepmimic.agents.policy import Policy
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import replacing
@@ -35,8 +35,11 @@ class _Graph:
         self.nodes.append(self._onnx.helper.make_node(operator, inputs, [name]))
         return name
 
-    def network(self, network: AnyNetwork, values: str) -> str:
-        assert isinstance(network, DenseNetwork), "the imitation task has neither images nor memory"
+    def network(self, network: Network, values: str) -> str:
+        if not isinstance(network, DenseNetwork):
+            raise InputError(
+                "ONNX is written only for dense networks. Run a Keras policy with load_controller."
+            )
         for layer, weights in enumerate(zip(network.kernels, network.biases, strict=True)):
             values = self.add(
                 "Gemm", self.add(network.activation.title(), values) if layer else values, *weights

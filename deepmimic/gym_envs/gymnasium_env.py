@@ -1,60 +1,38 @@
 """One character as a Gymnasium environment."""
 
+import math
 import time
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from deepmimic.assembly.assets import Request, environment_request
-from deepmimic.assembly.environments import build_engine, build_task
+from deepmimic.assembly.outside_policies import bounded, to_offsets, v0_config
+from deepmimic.assembly.problems import clip_problem
+from deepmimic.config.resolve import resolve
+from deepmimic.config.schema import Config, Purpose
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.batch_env import BatchEnv
-from deepmimic.env.engines.engine import TIME_STEP, Engine
-from deepmimic.env.tasks.reward import REWARD_TERMS
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End
+from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.registry import JUDGE
+from deepmimic.env.physics import STOCK_PHYSICS
+from deepmimic.gym_envs.rows import (
+    checked_actions,
+    episode_flags,
+    observation_box,
+    one_row,
+    open_env,
+    start_phases,
+    state_info,
+    step_info,
+)
+from deepmimic.render.display import USE_ARRAYS, require_display
+from deepmimic.render.renderer import Renderer
 from deepmimic.util.arguments import from_values
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
+from deepmimic.util.errors import InputError, note
 
-# What the -v0 ids mean. A change here needs new ids.
-_V0_CODINGS = {"observation_coding": "tracking-v1", "action_coding": "offset-v1"}
-_V0_DEFAULTS = {"time_lim_max": 20, "max_body_gap": 0.5}
-OBSERVATION_BOUND = 500.0
-METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": ACTIONS_PER_SECOND}
-
-
-def v0_request(settings: dict[str, Any]) -> Request:
-    if fixed := settings.keys() & _V0_CODINGS:
-        raise InputError(f"{fixed.pop()} is fixed by the environment id")
-    return environment_request(
-        from_values({**settings, **_V0_CODINGS}, "make"), from_values(_V0_DEFAULTS, "defaults")
-    )
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...] | None) -> Array:
-    array = np.asarray(actions, float)
-    if array.shape != shape:
-        raise InputError(f"expected an action of shape {shape}, not {array.shape}")
-    if not np.isfinite(array).all():
-        raise InputError("the action holds a value that is not finite")
-    return array
-
-
-def start_phases(phase: float | None, count: int) -> Array | None:
-    if phase is not None and not 0 <= phase <= 1:
-        raise InputError(f"phase must be from 0 to 1, not {phase}")
-    return None if phase is None else np.full(count, phase, float)
-
-
-def bounded(observations: Array) -> Array:
-    """A copy that lies in the observation space even after an explosion."""
-    return np.nan_to_num(observations).clip(-OBSERVATION_BOUND, OBSERVATION_BOUND)
-
-
-def episode_flags(ends: Array) -> tuple[Array, Array]:
-    """Terminated: a fall, or the end of a clip that does not loop. Truncated: the time limit."""
-    return (ends != End.RUNNING) & (ends != End.TIMEOUT), ends == End.TIMEOUT
+METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": STOCK_PHYSICS.actions_per_second}
 
 
 class _Adapter(gymnasium.Env[Array, Array]):
@@ -62,22 +40,21 @@ class _Adapter(gymnasium.Env[Array, Array]):
 
     metadata = METADATA
 
-    def __init__(self, request: Request, engine: Engine, render_mode: str | None) -> None:
+    def __init__(self, config: Config, render_mode: str | None) -> None:
         if render_mode not in (None, "human", "rgb_array"):
             raise InputError(
                 f"render_mode must be 'human', 'rgb_array' or None, not {render_mode!r}"
             )
         self.render_mode = render_mode
-        self._env = BatchEnv(engine, build_task(request, 1))
-        self._env.set_mode(False, samples=2**62, progress=1.0)  # Time limits as after annealing.
-        self._ids = np.arange(1)
+        self._env = open_env(clip_problem(config), 1)
         self._start_phase: float | None = None
-        self._renderer: Any = None
+        self._renderer: Renderer | None = None
         self._drawn_at = 0.0
-        shape = self._env.spec.observation.mean.shape
-        self.observation_space = gymnasium.spaces.Box(
-            -OBSERVATION_BOUND, OBSERVATION_BOUND, shape, np.float32
-        )
+        self.observation_space = observation_box(self._env)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy draws in a scene of its own."""
+        return {**vars(self), "_renderer": None}
 
     def _to_action(self, action: Array) -> Array:
         raise NotImplementedError
@@ -93,16 +70,14 @@ class _Adapter(gymnasium.Env[Array, Array]):
         """`options={"phase": 0.25}` starts at that share of the clip."""
         super().reset(seed=seed)
         phases = start_phases((options or {}).get("phase", self._start_phase), 1)
-        return self._to_observation(self._env.reset(self._ids, self.np_random, phases)), {}
+        observation = self._to_observation(self._env.reset(FIRST, self.np_random, phases))
+        return observation, one_row(state_info(self._env.task), 0)
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         action = self._to_action(checked_actions(action, self.action_space.shape))
-        observations, rewards, ends = self._env.step(action[None], self._ids)
+        observations, rewards, ends = self._env.step(action[None], FIRST)
         terminated, truncated = episode_flags(ends[0])
-        terms = zip(REWARD_TERMS, np.nan_to_num(self._env.task.terms[0]).tolist(), strict=True)
-        info: dict[str, Any] = {f"reward_{name}": value for name, value in terms}
-        if goal_term := self._env.task.goal_term:
-            info["reward_goal"] = float(np.nan_to_num(goal_term.goal.reward()[0]))
+        info = one_row(step_info(self._env.task), 0)
         return (
             self._to_observation(observations),
             float(rewards[0]),
@@ -118,6 +93,8 @@ class _Adapter(gymnasium.Env[Array, Array]):
             return None
         task = self._env.task
         if self._renderer is None:
+            if self.render_mode == "human":
+                require_display(USE_ARRAYS)
             self._renderer = open_renderer(task.character, window=self.render_mode == "human")
         self._renderer.show(
             task.state.pose[0],
@@ -125,14 +102,14 @@ class _Adapter(gymnasium.Env[Array, Array]):
         )
         if self.render_mode == "rgb_array":
             return self._renderer.picture()
-        time.sleep(max(0.0, self._drawn_at + 1 / ACTIONS_PER_SECOND - time.monotonic()))
+        time.sleep(max(0.0, self._drawn_at + self._env.spec.step_seconds - time.monotonic()))
         self._drawn_at = time.monotonic()
         return None
 
     def close(self) -> None:
         self._env.close()
         if self._renderer is not None:
-            self._renderer.scene.close()
+            self._renderer.close()
             self._renderer = None
 
 
@@ -143,8 +120,7 @@ class DeepMimicEnv(_Adapter):
     """
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        request = v0_request(settings)
-        super().__init__(request, build_engine(request, 1), render_mode)
+        super().__init__(v0_config(from_values(settings, "make")), render_mode)
         self.action_space = gymnasium.spaces.Box(
             -1, 1, self._env.spec.action.mean.shape, np.float32
         )
@@ -159,7 +135,7 @@ class DeepMimicEnv(_Adapter):
         goal_term.command(values)
 
     def _to_action(self, action: Array) -> Array:
-        return action.clip(-1, 1) * self._env.spec.action.high
+        return to_offsets(action)
 
 
 class ClassicEnv(_Adapter):
@@ -170,30 +146,23 @@ class ClassicEnv(_Adapter):
         renders: bool = False,
         arg_file: str = "",
         test_mode: bool = False,
-        time_step: float = TIME_STEP,
+        time_step: float = STOCK_PHYSICS.time_step,
         rescale_actions: bool = True,
         rescale_observations: bool = True,
         render_mode: str | None = None,
     ) -> None:
-        from deepmimic.env.engines.bullet import BulletEngine
-
-        if not 1e-5 <= time_step <= 1 / ACTIONS_PER_SECOND:
-            raise InputError(
-                f"time_step must be from 1e-5 to 1/{ACTIONS_PER_SECOND} seconds, not {time_step}"
+        rate = STOCK_PHYSICS.actions_per_second
+        if not 1e-5 <= time_step <= 1 / rate:
+            raise InputError(f"time_step must be from 1e-5 to 1/{rate} seconds, not {time_step}")
+        physics = STOCK_PHYSICS._replace(substeps=round(1 / (rate * time_step)))
+        if not math.isclose(physics.time_step, time_step, rel_tol=1e-3):
+            note(
+                f"time_step is 1/{rate * physics.substeps} s, the nearest that divides an action of 1/{rate} s."
             )
-        settings = {
-            "arg_file": arg_file,
-            "observation_coding": "classic-v1",
-            "action_coding": "classic-v1",
-        }
-        request = environment_request(
-            from_values(dict(settings), "make"), from_values({"time_end_lim_max": 20}, "defaults")
-        )
-        super().__init__(
-            request,
-            BulletEngine(request.character, 1, time_step=time_step),
-            "human" if renders else render_mode,
-        )
+        fixed = {"observation_coding": "classic-v1", "action_coding": "classic-v1", "engine": JUDGE}
+        given = ({"arg_file": arg_file}, {"time_end_lim_max": 20}, fixed)
+        config = resolve(Purpose.ENVIRONMENT, *(from_values(values, "make") for values in given))
+        super().__init__(replace(config, physics=physics), "human" if renders else render_mode)
         self._start_phase = 0.0 if test_mode else None
         space = self._env.spec.action
         self._shift: Array | float

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from deepmimic.env.engines.bullet_scene import BulletScene, pybullet
-from deepmimic.render.bullet_renderer import require_display
+from deepmimic.render.display import USE_ARRAYS, require_display
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
@@ -28,7 +28,7 @@ class ReachEnv(gymnasium.Env[Any, Array]):
     def __init__(self, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
         if render_mode == "human":
-            require_display()
+            require_display(USE_ARRAYS)
         self._scene = scene = BulletScene(render_mode == "human")
         upright = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
         with silenced():

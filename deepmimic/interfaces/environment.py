@@ -10,8 +10,6 @@ import numpy as np
 from deepmimic.interfaces.spaces import ActionSpace, ObservationSpace
 from deepmimic.util.arrays import Array
 
-ACTIONS_PER_SECOND = 30
-
 
 class End(IntEnum):
     """How an episode or a path ended."""
@@ -43,6 +41,7 @@ class EnvSpec:
     # is one, the achieved goal comes just before the goal in an observation.
     goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
     style: Style | None = None
+    step_seconds: float = 1 / 30  # Of one action.
 
 
 class Step(NamedTuple):

@@ -1,9 +1,9 @@
 """Policies and checkpoints on disk: a NumPy archive with a JSON header, and no pickle."""
 
 import contextlib
+import glob
 import json
 import shlex
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,25 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
+from deepmimic.env.physics import STOCK_PHYSICS, Physics
+from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL
+from deepmimic.models.stored_inputs import (
+    character_content,
+    clip_arrays,
+    read_character,
+    read_clips,
+    read_physics,
+)
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, replacing
+from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, read_archive, write_archive
 from deepmimic.util.json_file import Fields
+from deepmimic.util.protection import protect
+from deepmimic.util.resources import portable_name, search
 
-FORMAT, VERSION = "deepmimic-model", 2
-LATEST_MODEL, PREVIOUS_MODEL = "agent0_model.ckpt", "agent0_previous_model.ckpt"
+FORMAT = "deepmimic-model"
+VERSION, KERAS_VERSION = 2, 3  # Only a model with Keras networks needs the later one.
 MAX_SIZE = 2048 * MEGABYTE
 
 
@@ -29,35 +41,34 @@ class Model:
     record: dict[str, Any] = field(default_factory=dict)  # Command, samples, scores, what it fits.
     training: dict[str, Any] = field(default_factory=dict)  # Arrays that only resuming needs.
     path: Path | None = None
-    clip: Motion | None = None  # One imported for the run. A later importer might not repeat it.
+    clips: list[Motion] | None = (
+        None  # Unless they are packaged ones, or too long: see `clips_file`.
+    )
+    character: Character | None = None
+    physics: Physics = STOCK_PHYSICS
+    clips_file: Path | None = None  # An archive of `clip_arrays`, which all models of a run share.
 
 
 def save_model(model: Model, path: Path) -> None:
+    policy = model.policy.to_arrays()
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": KERAS_VERSION if "actor_keras" in policy else VERSION,
         "settings": model.settings,
         "agent": model.agent,
         "record": model.record,
+        "physics": model.physics._asdict(),
+        "character": model.character and character_content(model.character),
+        "clips_file": model.clips_file and portable_name(model.clips_file, path.parent),
     }
     arrays = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-        **{f"policy/{name}": value for name, value in model.policy.to_arrays().items()},
+        **{f"policy/{name}": value for name, value in policy.items()},
         **{f"training/{name}": value for name, value in model.training.items()},
     }
-    if model.clip:
-        arrays |= {"clip/times": model.clip.times, "clip/poses": model.clip.poses}
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, **arrays)
-
-
-def _clip(arrays: dict[str, Any], path: Path) -> Motion:
-    times, poses = arrays["times"].astype(float), arrays["poses"].astype(float)
-    if poses.ndim != 2 or times.shape != poses.shape[:1] or not np.diff(times).min() > 0:
-        raise ValueError("its clip is not usable")
-    if not (np.abs(np.r_[times, poses.ravel()]) < 1e9).all():
-        raise ValueError("its clip is not finite")
-    return Motion(str(path), times, poses, loops=False)
+    if model.clips and not model.clips_file:
+        arrays |= {f"clip/{name}": values for name, values in clip_arrays(model.clips).items()}
+    write_archive(path, arrays)
 
 
 def _check_record(record: Fields) -> None:
@@ -66,33 +77,44 @@ def _check_record(record: Fields) -> None:
         record.number(key, 0, 0)
     if not isinstance(record.get("commands", []), list):
         raise record.error("commands", "a list")
+    record.child("rewards", {})
     scores = [record.get("best_score", 0), *record.child("tests", {}).content.values()]
     if not all(isinstance(score, int | float) for score in scores):
         raise InputError(f"{record.place}: its scores must be numbers")
 
 
+def read_header(path: Path) -> Any:
+    """A model's settings, agent and record, without building its networks. Raises ARCHIVE_ERRORS."""
+    return json.loads(read_archive(path, MAX_SIZE)["header"].tobytes())
+
+
 def _read_archive(path: Path) -> Model:
-    with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_SIZE:
-            raise ValueError(f"it unpacks to over {MAX_SIZE // MEGABYTE} MB")
-    with np.load(path, allow_pickle=False) as arrays:
-        header = json.loads(arrays["header"].tobytes())
-        if header["format"] != FORMAT:
-            raise ValueError("its header names another format")
-        if header["version"] > VERSION:
-            raise InputError(
-                f"{path}: format version {header['version']} needs a newer deepmimic; this reads {VERSION}"
-            )
-        policy, training, clip = (
-            {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
-            for group in ("policy/", "training/", "clip/")
+    arrays = read_archive(path, MAX_SIZE)
+    header = json.loads(arrays["header"].tobytes())
+    if header["format"] != FORMAT:
+        raise ValueError("its header names another format")
+    if header["version"] > KERAS_VERSION:
+        raise InputError(
+            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {KERAS_VERSION}"
         )
+    policy, training, clips = (
+        {
+            name.removeprefix(group): values
+            for name, values in arrays.items()
+            if name.startswith(group)
+        }
+        for group in ("policy/", "training/", "clip/")
+    )
     fields = Fields(header, str(path))
     settings, record = fields.child("settings").content, fields.child("record")
     _check_record(record)
     if header["version"] == 1 and "character_files" not in settings:
         # Without a list, version 1 trained the humanoid to keep only its trunk off the ground.
         settings = {"fall_contact_bodies": [0, 1, 2], **settings}
+    if clips_file := header.get("clips_file") and search(
+        fields.text("clips_file"), "motions", path
+    ):
+        clips = read_archive(clips_file, MAX_SIZE)
     return Model(
         Policy.from_arrays(policy),
         settings,
@@ -100,7 +122,9 @@ def _read_archive(path: Path) -> Model:
         record.content,
         training,
         path,
-        _clip(clip, path) if clip else None,
+        read_clips(clips, str(path)) if clips else None,
+        read_character(header["character"]) if header.get("character") else None,
+        read_physics(fields.child("physics", {})),
     )
 
 
@@ -123,6 +147,7 @@ def load_model(path: Path) -> Model:
     if not path.exists() and Path(f"{path}.index").exists():
         from deepmimic.models.stock_checkpoint import read_stock_checkpoint
 
+        protect(*path.parent.glob(f"{glob.escape(path.name)}.*"))
         codings = {"observation_coding": "classic-v1", "action_coding": "classic-v1"}
         return Model(read_stock_checkpoint(path), codings, path=path)
     try:

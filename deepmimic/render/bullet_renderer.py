@@ -1,9 +1,7 @@
 """Drawing a character and its reference, in a window or into pictures."""
 
-import os
-import subprocess
-import sys
 import time
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -16,7 +14,6 @@ from deepmimic.env.engines.bullet_scene import (
     pybullet,
 )
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
 from deepmimic.util.quiet import silenced
 
 CHARACTER_COLOUR, REFERENCE_COLOUR = (0.95, 0.55, 0.2, 1.0), (0.3, 0.8, 0.55, 0.35)
@@ -26,30 +23,15 @@ WINDOW_DISTANCE = 1.8  # The window's lens is wider.
 BOX_SIZE, BOX_MASS, BOX_SPEED, MAX_BOXES = 0.2, 2.0, 8.0, 8
 
 
-def has_display() -> bool:
-    return sys.platform != "linux" or bool(
-        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    )
-
-
-def require_display() -> None:
-    """PyBullet ends the whole process if it cannot open its window, so try in another first."""
-    trial = [
-        sys.executable,
-        "-c",
-        "import pybullet; pybullet.connect(pybullet.GUI); print('opened', flush=True)",
-    ]
-    if sys.platform == "linux" and not (
-        os.environ.get("DISPLAY")
-        and b"opened" in subprocess.run(trial, capture_output=True, check=False).stdout
-    ):
-        raise InputError(
-            "There is no display to open a window on. Use --video out.mp4 (or render_mode='rgb_array')."
-        )
+_ARROWS = {
+    getattr(pybullet, f"B3G_{name.upper()}_ARROW"): name for name in ("left", "right", "up", "down")
+}
 
 
 class BulletRenderer:
-    """Adds colours, a see-through reference and a following camera to a character's scene."""
+    """Implements `Window`: adds colours, a see-through reference and a following camera to a character's scene."""
+
+    closed_error = pybullet.error
 
     def __init__(self, body: BulletBody[BulletScene], character: Character) -> None:
         self.scene, self._body, self._character = body.scene, body, character
@@ -78,7 +60,6 @@ class BulletRenderer:
         return ghost
 
     def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
-        """Pose the bodies and follow the character. A `simulated` one is left as it is."""
         if not np.isfinite(pose).all():
             return
         if not simulated:
@@ -109,7 +90,6 @@ class BulletRenderer:
                 time.sleep(0.3)
 
     def write(self, text: str) -> None:
-        """Put a line of text above the character, in place of the last."""
         assert self._focus is not None
         place = (self._focus + np.array([-0.5, 0.95, 0])).tolist()
         self._text = self.scene.call(
@@ -117,7 +97,7 @@ class BulletRenderer:
         )
 
     def mark(self, point: Array) -> None:
-        """Show a goal's point as a ball."""
+        """As a ball."""
         if self._marker < 0:
             ball = self.scene.call(
                 "createVisualShape", pybullet.GEOM_SPHERE, radius=0.1, rgbaColor=MARKER_COLOUR
@@ -130,8 +110,28 @@ class BulletRenderer:
             [0, 0, 0, 1],
         )
 
+    def released_keys(self) -> set[str]:
+        # A quick tap within one frame is reported only as a release.
+        events = self.scene.call("getKeyboardEvents").items()
+        return {
+            _ARROWS.get(key, chr(key)) for key, state in events if state & pybullet.KEY_WAS_RELEASED
+        }
+
+    def add_sliders(
+        self, rows: Iterable[tuple[str, float, float, float]]
+    ) -> Callable[[], list[float]]:
+        self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 1)
+        for preview in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
+            self.scene.call(
+                "configureDebugVisualizer", getattr(pybullet, f"COV_ENABLE_{preview}_PREVIEW"), 0
+            )
+        sliders = [self.scene.call("addUserDebugParameter", *row) for row in rows]
+        return lambda: [self.scene.call("readUserDebugParameter", slider) for slider in sliders]
+
+    def close(self) -> None:
+        self.scene.close()
+
     def clicked_ground(self) -> Array | None:
-        """Where the left button was last pressed since the last call, if that was on the ground."""
         presses = [
             event
             for event in self.scene.call("getMouseEvents")
@@ -148,7 +148,7 @@ class BulletRenderer:
         return near + (far - near) * near[1] / (near[1] - far[1]) if far[1] < near[1] else None
 
     def throw_box(self, random: np.random.Generator) -> None:
-        """Throw a box at the character from a random side. Only the latest few stay."""
+        """Only the latest few stay."""
         assert self._focus is not None
         shape = self.scene.call(
             "createCollisionShape", pybullet.GEOM_BOX, halfExtents=[BOX_SIZE / 2] * 3
@@ -170,6 +170,4 @@ class BulletRenderer:
 
 def open_renderer(character: Character, window: bool = False) -> BulletRenderer:
     """A scene that only draws."""
-    if window:
-        require_display()
     return BulletRenderer(BulletBody(BulletScene(window), character), character)

@@ -21,7 +21,7 @@ def draw_contact_sheet(character: Character, motion: Motion, path: Path) -> None
     cells = figure.subplots(ROWS, COLUMNS)
     figure.subplots_adjust(0, 0, 1, 1, 0.01, 0.01)
     renderer = open_renderer(character)
-    with contextlib.closing(renderer.scene):
+    with contextlib.closing(renderer):
         for cell, time, pose in zip(
             cells.flat, times, poses_at(character, motion, times), strict=True
         ):

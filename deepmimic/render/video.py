@@ -1,6 +1,11 @@
 """Writing pictures as an MP4 or GIF file, one at a time."""
 
+import contextlib
+import errno
 import itertools
+import signal
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,36 +15,57 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import replacing
 
-_GIF_PALETTE = "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none"
 _FORMATS = {
-    ".mp4": {},
-    ".gif": {
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
-        "quality": None,
-        "output_params": ["-vf", _GIF_PALETTE],
-    },
+    ".mp4": ["-vcodec", "libx264", "-pix_fmt", "yuv420p", "-crf", "25", "-f", "mp4"],
+    ".gif": [
+        "-vf",
+        "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none",
+        "-f",
+        "gif",
+    ],
 }
 
 
 def write_video(path: Path, pictures: Iterator[Array], rate: float) -> None:
-    """Each picture is (height, width, 3) bytes, with even sides."""
+    """Each picture is (height, width, 3) bytes, with even sides. `rate` is in pictures a second."""
     if (options := _FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: a video's name must end in .mp4 or .gif")
     first = next(pictures)
-    with replacing(path.absolute()) as scratch:
+    source = [
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "rgb24",
+        "-s",
+        "{}x{}".format(*first.shape[1::-1]),
+        "-r",
+        f"{rate:g}",
+    ]
+    with replacing(path) as scratch, tempfile.TemporaryFile() as messages:
         scratch.touch()  # Fails more clearly than ffmpeg would.
-        writer = imageio_ffmpeg.write_frames(
-            str(scratch),
-            first.shape[1::-1],
-            fps=rate,
-            macro_block_size=2,
-            ffmpeg_log_level="error",
-            **options,
-        )
-        try:
-            writer.send(None)
+        # Started here, as imageio's writer never reads ffmpeg's exit status.
+        command = [
+            imageio_ffmpeg.get_ffmpeg_exe(),
+            "-y",
+            "-xerror",
+            "-v",
+            "error",
+            *source,
+            "-i",
+            "-",
+            *options,
+            f"file:{scratch}",
+        ]
+        encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=messages)
+        with contextlib.suppress(BrokenPipeError), encoder:
+            assert encoder.stdin
             for picture in itertools.chain([first], pictures):
-                writer.send(picture)
-        finally:
-            writer.close()
+                encoder.stdin.write(picture.tobytes())
+        if status := encoder.wait():
+            messages.seek(0)
+            cause = (
+                signal.strsignal(-status)
+                if status < 0
+                else messages.readline().decode(errors="replace").strip()
+            )
+            raise OSError(errno.EIO, f"ffmpeg could not write it ({cause})")

@@ -1,41 +1,106 @@
 """Learning-curve pictures."""
 
+import itertools
+import os
+import textwrap
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from deepmimic.training.folder import PROGRESS, STOCK_LOG
-from deepmimic.training.logs import read_rows
+from deepmimic.models.run_folder import CURVE, PROGRESS, STOCK_LOG, run_files
+from deepmimic.models.run_groups import find_runs, group_runs
+from deepmimic.training.logs import read_columns
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import replacing
+from deepmimic.util.files import File, replacing
+from deepmimic.util.protection import protect, protecting_inputs
+
+# The first that every run has is drawn. A stock log has no scores, and a run may have had no tests.
+_MEASURES = {
+    "Test_Score": "test score, by the standard reward",
+    "Test_Return": "test return",
+    "Train_Return": "training return, by each run's own reward",
+}
+_SCALES = {"Samples": (1e-6, "million samples"), "Wall_Time": (60, "minutes")}
+Table = dict[str, Array]
 
 
-def plot_runs(runs: list[Path], picture: Path) -> None:
-    """Draw returns against samples and against time. A run is a folder or a log file."""
+def _table(run: Path) -> Table:
+    if run.is_dir():
+        protect(*(path for path in run_files(run) if path.name != CURVE))
+        run /= PROGRESS if (run / PROGRESS).exists() else STOCK_LOG
+    table, names = read_columns(run), [*_SCALES, "Train_Return", "Test_Return"]
+    if not table.keys() >= set(names):
+        raise InputError(f"{run}: expected rows with the columns {', '.join(names)}")
+    return table
+
+
+def mean_curve(tables: Sequence[Table], across: str, measure: str) -> tuple[Array, Array, Array]:
+    """(points,) places, and there the mean and deviation over the runs, as far as all of them reach."""
+    curves = []
+    for table in tables:
+        values = table[measure]
+        # A test's figure is repeated until the next test.
+        fresh = np.r_[True, values[1:-1] != values[:-2], True][: len(values)] & np.isfinite(values)
+        curves += [(table[across][fresh], values[fresh])] * bool(fresh.any())
+    if not curves:
+        return np.zeros(0), np.zeros(0), np.zeros(0)
+    end = min(places[-1] for places, _ in curves)
+    grid = np.r_[curves[0][0][curves[0][0] < end], end]
+    heights = [np.interp(grid, *curve) for curve in curves]
+    return grid, np.mean(heights, axis=0), np.std(heights, axis=0, ddof=len(curves) > 1)
+
+
+@protecting_inputs()
+def plot(*runs: File, output: File | None = None) -> Figure:
+    """Draw learning curves against samples and time, and write them to `output` if that is given.
+
+    Each of `runs` is a run, a folder of runs or a log file. Runs that differ only by seed become one
+    mean, with a band of one deviation.
+    """
+    if output and Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{output}: the picture's name must end in .png, .svg or .pdf")
+    groups = group_runs(run for path in runs or ["output"] for run in find_runs(Path(path)))
+    tables = {label: list(map(_table, members)) for label, members in groups.items()}
+    every = list(itertools.chain(*tables.values()))
+    measure = next(
+        (
+            name
+            for name in _MEASURES
+            if all(np.isfinite(table.get(name, np.nan)).any() for table in every)
+        ),
+        "Train_Return",
+    )
     figure = Figure(figsize=(10, 4))
     figure.subplots_adjust(0.07, 0.13, 0.98, 0.96, wspace=0.08)
-    by_samples, by_time = figure.subplots(1, 2, sharey=True)
-    lines: list[Any] = []
-    for run in runs:
-        path = run / (PROGRESS if (run / PROGRESS).exists() else STOCK_LOG) if run.is_dir() else run
-        rows = read_rows(path)
-        names = "Samples", "Wall_Time", "Train_Return", "Test_Return"
-        if not rows or not all(name in rows[0] for name in names):
-            raise InputError(f"{path}: expected rows with the columns {', '.join(names)}")
-        samples, hours, train, test = np.array([[row[name] for name in names] for row in rows]).T
-        # A test's return is repeated until the next test.
-        tested = np.r_[True, test[1:] != test[:-1]] & np.isfinite(test)
-        for axes, across in ((by_samples, samples / 1e6), (by_time, hours * 60)):
-            colour = f"C{len(lines) % 10}"
-            axes.plot(across, train, color=colour, alpha=0.3, linewidth=0.8)
-            (line,) = axes.plot(across[tested], test[tested], "o-", color=colour, markersize=3)
-            axes.grid(alpha=0.3)
-        lines.append(line)
-    by_samples.set(xlabel="million samples", ylabel="episode return (test; training is faint)")
-    by_time.set(xlabel="minutes")
-    for label in by_time.legend(lines, [str(run) for run in runs], loc="lower right").get_texts():
-        label.set_parse_math(False)
-    with replacing(picture) as scratch:
-        figure.savefig(scratch)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, (across, (scale, title)) in zip(panels, _SCALES.items(), strict=True):
+        for members in tables.values():
+            places, mean, deviation = mean_curve(members, across, measure)
+            (line,) = axes.plot(scale * places, mean, "o-", markersize=3)
+            axes.fill_between(
+                scale * places,
+                mean - deviation,
+                mean + deviation,
+                color=line.get_color(),
+                alpha=0.2,
+                lw=0,
+            )
+        axes.set(xlabel=title)
+        axes.grid(alpha=0.3)
+    panels[0].set(ylabel=_MEASURES[measure])
+    labels = [
+        textwrap.fill(os.fsencode(label).decode(errors="replace"), 60)
+        + f" ({len(members)} seeds)" * (len(members) > 1)
+        for label, members in tables.items()
+    ]
+    for text in panels[1].legend(panels[1].lines, labels, fontsize="small").get_texts():
+        text.set_parse_math(False)
+    if output:
+        with replacing(Path(output)) as scratch, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # A folder's name may be in any script.
+            figure.savefig(scratch)
+    return figure

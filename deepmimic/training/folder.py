@@ -1,28 +1,14 @@
-"""The output folder: its file names, its lock, and making way for a new run."""
+"""The output folder: its lock, and making way for a new run."""
 
 import fcntl
 import itertools
 import os
+import shutil
 import time
 from pathlib import Path
 
-from deepmimic.models.model_file import LATEST_MODEL, PREVIOUS_MODEL
+from deepmimic.models.run_folder import COMMON_NAMES, NUMBERED_MODELS, run_files
 from deepmimic.util.errors import InputError, note
-
-BEST_MODEL = "agent0_best_model.ckpt"
-STOCK_LOG = "agent0_log.txt"
-PROGRESS = "progress.csv"
-EVENTS = "events.out.tfevents.deepmimic"
-SETTINGS = "settings.txt"
-AGENT = "agent.txt"
-CURVE = "learning_curve.png"
-REPLAY = "agent0_replay_*.npz"  # One per rank.
-HISTOGRAMS = "histograms"
-NUMBERED_MODELS = "agent0_models"
-
-
-def numbered_model(folder: Path, iteration: int) -> Path:
-    return folder / NUMBERED_MODELS / f"agent0_int_model_{iteration:010d}.ckpt"
 
 
 def claim(folder: Path) -> int:
@@ -49,34 +35,41 @@ def claim(folder: Path) -> int:
 
 
 def _free_sibling(folder: Path) -> Path:
-    siblings = (folder.with_name(f"{folder.name}.{number}") for number in itertools.count(1))
+    siblings = (
+        folder.with_name(f"{os.fsdecode(os.fsencode(folder.name)[:240])}.{number}")
+        for number in itertools.count(1)
+    )
     return next(sibling for sibling in siblings if not sibling.exists())
 
 
-def set_aside(folder: Path, intermediate: Path | None) -> None:
-    """Move an earlier run's files to a numbered folder. Other files stay where they are."""
-    folder = folder.resolve()
-    names = (
-        BEST_MODEL,
-        PREVIOUS_MODEL,
-        STOCK_LOG,
-        PROGRESS,
-        EVENTS,
-        SETTINGS,
-        AGENT,
-        CURVE,
-        REPLAY,
-        HISTOGRAMS,
-        f"{LATEST_MODEL}*",
-    )
-    found = [path for name in names for path in folder.glob(name)]
-    found += [*folder.glob(NUMBERED_MODELS), *folder.glob(f"intermediate/{NUMBERED_MODELS}")]
+def check_names_are_free(folder: Path) -> None:
+    """A file that has one of a run's names but is not a run's is the user's."""
+    own = run_files(folder)
+    for path in (folder / name for name in COMMON_NAMES):
+        if os.path.lexists(path) and path not in own:
+            raise InputError(
+                f"{path}: is not from a run, and a run would replace it. Choose another --output_path."
+            )
+
+
+def set_aside(folder: Path, intermediate: Path | None) -> dict[Path, Path]:
+    """Move an earlier run's files to a numbered folder, and say what went where. Other files stay."""
+    folder, moves = folder.resolve(), {}
+    found = run_files(folder)
+    inner = {folder, folder / "intermediate", *([intermediate.resolve()] if intermediate else [])}
+    for place in (place for place in inner if place.is_relative_to(folder)):
+        found += place.glob(f"{NUMBERED_MODELS}/agent0_int_model_*")
     if found:
         target = _free_sibling(folder)
-        for path in found:
-            moved = target / path.relative_to(folder)
+        moves = {path: target / path.relative_to(folder) for path in found}
+        for path, moved in moves.items():
             moved.parent.mkdir(parents=True, exist_ok=True)
-            path.rename(moved)
+            shutil.move(path, moved)
         note(f"Moved the earlier run in {folder} to {target}. (--resume would have continued it.)")
-    if intermediate and (models := intermediate / NUMBERED_MODELS).exists():
-        note(f"Moved the earlier models in {models} to {models.rename(_free_sibling(models))}.")
+    if intermediate and (
+        found := list(intermediate.resolve().glob(f"{NUMBERED_MODELS}/agent0_int_model_*"))
+    ):
+        (target := _free_sibling(found[0].parent)).mkdir()
+        moves |= {path: path.rename(target / path.name) for path in found}
+        note(f"Moved the earlier models in {found[0].parent} to {target}.")
+    return moves

@@ -1,12 +1,17 @@
 """The run's tables: the stock log, `progress.csv` and TensorBoard events."""
 
 import csv
+import time
 from pathlib import Path
 
-from deepmimic.training.folder import EVENTS, HISTOGRAMS, PROGRESS, STOCK_LOG
+import numpy as np
+
+from deepmimic.models.run_folder import EVENTS, HISTOGRAMS, PROGRESS, STOCK_LOG
 from deepmimic.training.tensorboard import EventWriter
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import MEGABYTE, read_text, write_text
+from deepmimic.util.protection import release
 
 Row = dict[str, float]
 STOCK_COLUMNS = (
@@ -37,6 +42,12 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
+def read_columns(path: Path) -> dict[str, Array]:
+    """(rows,) for each column."""
+    rows = read_rows(path)
+    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+
+
 def _cell(value: float) -> str:
     return str(int(value)) if float(value).is_integer() else f"{value:.7g}"
 
@@ -51,6 +62,7 @@ class Logs:
     def __init__(self, folder: Path, iterations: int) -> None:
         self._stock, self._progress = folder / STOCK_LOG, folder / PROGRESS
         rows = read_rows(self._progress) if iterations and self._progress.exists() else []
+        release(self._progress)
         if not all(
             0 <= row.get(name, NAN) < 2**62 for row in rows for name in ("Iteration", "Samples")
         ):
@@ -59,13 +71,19 @@ class Logs:
             )
         self._earlier = [row for row in rows if row["Iteration"] < iterations]
         self._columns = list(self._earlier[0]) if self._earlier else []
-        self._events = EventWriter(folder / EVENTS)
+        # A TensorBoard that is watching reads only files that are new to it, in the order of their names.
+        stamp, outdated = time.time_ns(), list(folder.glob(f"{EVENTS}*"))
+        self._events = EventWriter(folder / f"{EVENTS}.{stamp}", restart=True)
         for row in self._earlier:
             self._events.write(int(row["Samples"]), row)
+        for path in outdated:
+            path.unlink()
         self._appending = False
         # A file for each start, since these cannot be written again from the tables.
         (folder / HISTOGRAMS).mkdir(exist_ok=True)
-        self.histograms = EventWriter(folder / HISTOGRAMS / f"{EVENTS}.{iterations:010d}")
+        self.histograms = EventWriter(
+            folder / HISTOGRAMS / f"{EVENTS}.{stamp}", restart=not iterations
+        )
         if self._earlier:
             self._rewrite()
 

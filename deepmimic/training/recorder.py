@@ -2,62 +2,86 @@
 
 import json
 import math
-import os
-import shlex
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.config.resolve import TrainingRequest
-from deepmimic.models.model_file import LATEST_MODEL, PREVIOUS_MODEL, Model, save_model
-from deepmimic.training import folder
+from deepmimic.config.saving import to_json
+from deepmimic.models.model_file import Model, save_model
+from deepmimic.models.run_folder import (
+    AGENT,
+    BEST_MODEL,
+    CLIPS,
+    CURVE,
+    LATEST_MODEL,
+    PREVIOUS_MODEL,
+    PROGRESS,
+    SETTINGS,
+    location,
+    numbered_model,
+)
+from deepmimic.models.stored_inputs import clip_arrays
+from deepmimic.training.job import Job
 from deepmimic.training.logs import Logs, Row
-from deepmimic.util.files import replacing, write_text
+from deepmimic.util.arguments import argument_lines, from_values
+from deepmimic.util.files import replacing, write_archive, write_text
+from deepmimic.util.protection import release
+from deepmimic.util.resources import HERE
 
-
-def _argument_lines(values: dict[str, object]) -> str:
-    def quoted(value: object) -> str:
-        word = str(value)
-        return word if shlex.quote(word) == word else f"'{word}'" if '"' in word else f'"{word}"'
-
-    listed = {key: value if isinstance(value, tuple) else (value,) for key, value in values.items()}
-    return "".join(
-        " ".join([f"--{key}", *map(quoted, words)]) + "\n" for key, words in listed.items()
-    )
+MAX_FRAMES_IN_MODEL = 20_000  # 7 MB of the humanoid's, in every checkpoint.
 
 
 class Recorder:
-    def __init__(self, request: TrainingRequest, agent: RLAgent, command: str) -> None:
-        self._settings, self._agent = request.settings, agent
-        self._folder = request.settings.output_path
-        earlier = request.earlier_record()
+    def __init__(self, job: Job, agent: RLAgent, moves: Mapping[Path, Path]) -> None:
+        """`moves` says where the files of the folder's earlier run have gone."""
+        config, earlier = job.config, job.resumed.record if job.resumed else {}
+        self._agent, self._folder, self._numbered = (
+            agent,
+            config.run.output_path,
+            config.run.int_output_path,
+        )
+        self._values = config.values()
+        if config.model and config.model.path and not job.resumed:
+            parent = config.model.path.resolve()
+            self._values["model_files"] = moves.get(parent, parent)
+            earlier = {
+                "fine_tuned_from": {
+                    key: config.model.record.get(key) for key in ("commands", "samples")
+                }
+            }
+        if config.run.num_workers > 1:
+            self._values["num_workers"] = agent.communicator.size
         self.record = {
             **earlier,
-            **request.identity(),
-            "commands": [*earlier.get("commands", []), command],
+            **job.python_parts,
+            "commands": [*earlier.get("commands", []), job.command],
+            "seed": config.run.rand_seed,
+            "location": location(self._folder),
         }
-        if request.model and not request.resuming:
-            parent = request.model.record
-            self.record["fine_tuned_from"] = {
-                key: parent.get(key) for key in ("commands", "samples")
-            }
-        self.record["seed"] = request.settings.rand_seed
-        self._model = Model(
-            agent.policy, request.settings.saved(), request.agent.content, self.record
+        self._model = job.problem.stored_in(
+            Model(agent.policy, {}, job.agent.content, self.record, physics=config.physics)
         )
 
-        if request.imported:
-            self._model.clip = request.imported[0]
-            self._model.settings.pop("motion_file", None)
-
-        write_text(self._folder / folder.AGENT, json.dumps(request.agent.content, indent=2) + "\n")
         settings = {
-            **request.settings.saved(),
-            "agent_files": os.path.abspath(self._folder / folder.AGENT),
+            **to_json(self._values, self._folder, self._folder),
+            "agent_files": f"{HERE}/{AGENT}",
         }
-        write_text(self._folder / folder.SETTINGS, _argument_lines(settings))
+        write_text(self._folder / SETTINGS, argument_lines(from_values(settings, "")))
+        write_text(self._folder / AGENT, json.dumps(job.agent.content, indent=2) + "\n")
+        if (clips := self._model.clips) and sum(
+            len(clip.times) for clip in clips
+        ) > MAX_FRAMES_IN_MODEL:
+            self._model.clips_file = self._folder / CLIPS
+            write_archive(self._model.clips_file, clip_arrays(clips))
         self.logs = Logs(self._folder, agent.iteration)
+
+    def _save(self, path: Path, training: dict[str, Any] | None = None) -> None:
+        release(path)
+        settings = to_json(self._values, self._folder, path.parent)
+        save_model(replace(self._model, settings=settings, training=training or {}), path)
 
     @property
     def latest(self) -> Path:
@@ -69,16 +93,13 @@ class Recorder:
         batch = self._agent.latest_batch
         tables = {"Observations": batch.observations, "Actions": batch.steps["action"]}
         self.logs.histograms.write_histograms(self._agent.samples, tables)
-        if self._settings.int_output_path:
-            save_model(
-                self._model,
-                folder.numbered_model(self._settings.int_output_path, self._agent.iteration - 1),
-            )
+        if self._numbered:
+            self._save(numbered_model(self._numbered, self._agent.iteration - 1))
         # Without tests, the latest counts as the best.
         score = tests.get("Test_Score", math.inf)
         if score >= self.record.get("best_score", -math.inf):
             self.record |= {"best_score": score} if tests else {}
-            save_model(self._model, self._folder / folder.BEST_MODEL)
+            self._save(self._folder / BEST_MODEL)
 
     def save_checkpoint(self, seconds: float) -> None:
         self.record |= {"samples": self._agent.samples, "seconds": seconds}
@@ -86,10 +107,10 @@ class Recorder:
             # A copy, so that there is never a moment without a latest.
             with replacing(self._folder / PREVIOUS_MODEL) as scratch:
                 shutil.copyfile(self.latest, scratch)
-        save_model(replace(self._model, training=self._agent.to_arrays()), self.latest)
+        self._save(self.latest, self._agent.to_arrays())
 
     def draw_curve(self) -> None:
-        from deepmimic.training.curves import plot_runs
+        from deepmimic.training.curves import plot
 
-        if self._agent.iteration and (self._folder / folder.PROGRESS).exists():
-            plot_runs([self._folder], self._folder / folder.CURVE)
+        if self._agent.iteration and (self._folder / PROGRESS).exists():
+            plot(self._folder, output=self._folder / CURVE)

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.training.folder import REPLAY
+from deepmimic.models.run_folder import REPLAY
 from deepmimic.util.communicator import on_every_rank
 
 
@@ -20,7 +20,7 @@ def _present(folder: Path) -> list[Path]:
 
 def save_replay(agent: RLAgent, folder: Path) -> None:
     """Every rank must call it."""
-    if agent.transitions and agent.settings.save_replay:
+    if agent.transitions and agent.settings.own.save_replay:
         transitions, communicator = agent.transitions, agent.communicator
         on_every_rank(communicator, lambda: transitions.save(_path(folder, communicator.rank)))
         if communicator.rank == 0:

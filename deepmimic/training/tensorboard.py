@@ -57,11 +57,13 @@ def _histogram(values: Array) -> bytes:
 
 
 class EventWriter:
-    """Starts the file anew."""
+    """Starts the file anew. With `restart`, a reader drops what earlier files gave it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, restart: bool) -> None:
         self._path = path
         self._write(_nested(3, b"brain.Event:2"), "wb")
+        if restart:
+            self._write(_nested(7, bytes([1 << 3, 1])))  # A SessionLog of status START, at step 0.
 
     def _write(self, fields: bytes, mode: str = "ab") -> None:
         event = _double(1, time.time()) + fields

@@ -1,83 +1,94 @@
-"""One rank of a training job."""
+"""One rank that the launcher started: `python -m deepmimic.training.worker`, with its job on rank 0's input."""
 
+import json
 import os
-import shlex
-import signal
 import sys
 import threading
-import traceback
-from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
 
-from threadpoolctl import threadpool_limits
-
-from deepmimic.config.resolve import TrainingRequest, training_request
-from deepmimic.training.loop import Launch
-from deepmimic.training.rank import train
-from deepmimic.util.arguments import parse_command_line
-from deepmimic.util.communicator import MpiCommunicator, connect, on_every_rank
-from deepmimic.util.errors import BAD_INPUT, FAILURE, InputError, program, reporting_errors
-
-
-def _obey_launcher(stop: threading.Event) -> None:
-    while os.read(0, 64):
-        stop.set()
-    # The launcher is gone. Ranks that lived on would fight a resumed run for the folder.
-    os._exit(FAILURE)
+from deepmimic.assembly.problems import open_problem
+from deepmimic.models.model_file import load_model
+from deepmimic.training.job import Job, config_from_json, prepare_job
+from deepmimic.training.launcher import CALL, POLICY, REWARDS
+from deepmimic.training.logs import Row
+from deepmimic.training.monitor import Monitor
+from deepmimic.training.rank import ending_all_ranks, train_rank
+from deepmimic.training.remote_rewards import RemoteRewards
+from deepmimic.util.communicator import connect, on_every_rank
+from deepmimic.util.errors import FAILURE, InputError, reporting_errors
+from deepmimic.util.protection import protecting_inputs
 
 
-def work(
-    words: Sequence[str],
-    started: float,
-    columns: int,
-    request: TrainingRequest | None = None,
-    launched: bool = False,
-) -> int:
-    launch = Launch(shlex.join(["deepmimic", "train", *words]), started, columns, program())
-    alone = False
+def _call_launcher(*call: Any) -> None:
+    sys.stdout.flush()
+    os.write(1, CALL + json.dumps(call, default=float).encode() + b"\n")
 
-    def stop(number: int, _: object) -> None:
-        # A second Ctrl-C does not wait. Ranks may get one twice: from the terminal and mpiexec.
-        if alone and number == signal.SIGINT and launch.stop.is_set():
-            raise KeyboardInterrupt
-        launch.stop.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+class _LauncherMonitor(Monitor):
+    """Rank 0's. It passes each call on to the launcher's own, and for a callback it `waits` for the answer."""
+
+    def __init__(self, lines: IO[bytes], waits: bool) -> None:
+        super().__init__()
+        self._waits, self._answers = waits, threading.Semaphore(0)
+        threading.Thread(target=self._listen, args=[lines], daemon=True).start()
+
+    def _listen(self, lines: IO[bytes]) -> None:
+        for line in lines:
+            self.stop.set() if line.startswith(b"stop") else self._answers.release()
+        # The launcher is gone. Ranks that lived on would fight a resumed run for the folder.
+        os._exit(FAILURE)
+
+    def begin(self, alone: bool = True) -> None:
+        super().begin(False)
+        _call_launcher("begin")
+        self._answers.acquire()
+
+    def report(self, row: Row, progress: float, seconds_left: float, last: bool) -> None:
+        _call_launcher("report", row, progress, seconds_left, last)
+        if self._waits:
+            self._answers.acquire()
+
+    def say(self, message: str, last: bool = False) -> None:
+        _call_launcher("say", message, last)
+
+
+def _job(content: dict[str, Any]) -> Job:
+    config, shared = config_from_json(content["config"]), Path(content["shared"])
+    own_network = content["network"] and not config.model
+    if (content["rewards"] or own_network) and not shared.exists():
+        raise InputError(
+            "`rewards` and `network` reach only the workers of this machine. "
+            "For several hosts, start your script with mpiexec itself, and leave num_workers out."
+        )
+    problem = open_problem(
+        config, RemoteRewards(shared / REWARDS, content["rewards"]) if content["rewards"] else None
+    )
+    if own_network:
+        return Job(
+            problem, load_model(shared / POLICY).policy, content["command"], content["started"]
+        )
+    return prepare_job(problem, None, content["command"], content["started"])
+
+
+def main() -> int:
     communicator = connect()
-    alone = communicator.size == 1
-    if launched and communicator.rank == 0:
-        threading.Thread(target=_obey_launcher, args=[launch.stop], daemon=True).start()
-
-    def run() -> int:
-        try:
-            checked = request or on_every_rank(
-                communicator, lambda: training_request(parse_command_line(words))
-            )
-            if isinstance(communicator, MpiCommunicator):
-                communicator.watchdog.seconds = checked.settings.rank_timeout
-            with threadpool_limits(1):
-                train(checked, communicator, launch)
-        except InputError:
-            # All ranks raise it together, and one message is enough.
-            if communicator.rank == 0:
-                raise
-            return BAD_INPUT
-        return 0
-
+    first, lines = communicator.rank == 0, open(0, "rb", closefd=False)  # noqa: SIM115
+    content = json.loads(communicator.broadcast(lines.readline() if first else b""))
+    monitor = _LauncherMonitor(lines, content["waits"]) if first else Monitor()
     try:
-        status = reporting_errors(run)
-    except Exception:
-        traceback.print_exc()
-        status = FAILURE
-    if status == FAILURE:
-        # The other ranks would wait for this one for ever.
-        communicator.abort(status)
-    return status
+        with ending_all_ranks(communicator):
+            stopped = train_rank(
+                on_every_rank(communicator, lambda: _job(content)), communicator, monitor
+            )
+    except InputError as error:
+        if first:
+            _call_launcher("refuse", str(error))
+        return 0  # The launcher raises it, and `mpiexec` need add nothing.
+    if first:
+        _call_launcher("finish", stopped)
+    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(
-        reporting_errors(
-            lambda: work(sys.argv[3:], float(sys.argv[1]), int(sys.argv[2]), launched=True)
-        )
-    )
+    sys.exit(reporting_errors(protecting_inputs()(main)))

@@ -1,15 +1,19 @@
 """The `--key value ...` syntax that argument files and the command line share."""
 
+import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_text
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*) | (?P<key>--[^\s=]+)=? | "(?P<double>[^"]*)" | '(?P<single>[^']*)'
+    | \$(?P<escaped>"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")
     | (?P<unclosed>["']) | (?P<word>\S+)""",
     re.VERBOSE,
 )
@@ -53,12 +57,28 @@ def _file_tokens(path: Path) -> Iterator[tuple[bool, str, str]]:
                 # The original's reader takes commas for separators.
                 if word := match[kind].strip(","):
                     yield False, word, place
+            elif kind == "escaped":
+                yield False, json.loads(match[kind]), place
             elif kind != "comment":
                 yield kind == "key", match[kind], place
 
 
 def read_argument_file(path: Path) -> Arguments:
     return _group(_file_tokens(path), path)
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"(?!--)[\w./:{}+-]+", word):
+        return word
+    return f'"{word}"' if word.isprintable() and '"' not in word else f"${json.dumps(word)}"
+
+
+def argument_lines(arguments: Arguments) -> str:
+    """The text of an argument file that reads back as these."""
+    return "".join(
+        " ".join([f"--{key}", *map(_quoted, argument.words)]) + "\n"
+        for key, argument in arguments.items()
+    )
 
 
 def parse_command_line(words: Sequence[str]) -> Arguments:
@@ -72,12 +92,26 @@ def parse_command_line(words: Sequence[str]) -> Arguments:
     return _group(((is_key, text, "command line") for is_key, text in tokens), None)
 
 
+def _words(value: object) -> list[str]:
+    if isinstance(value, os.PathLike | bytes):
+        return [os.fsdecode(value)]
+    if isinstance(value, list | tuple | range) or getattr(value, "shape", ()) != ():
+        return [word for part in cast(Iterable[object], value) for word in _words(part)]
+    return [str(value)]
+
+
 def from_values(values: Mapping[str, object], place: str, file: Path | None = None) -> Arguments:
     """Arguments from JSON or keyword values. `None` means not given."""
     return {
-        key.lower(): Argument(
-            list(map(str, value if isinstance(value, list | tuple) else [value])), place, file
-        )
+        key.lower(): Argument(_words(value), place, file)
         for key, value in values.items()
         if value is not None
     }
+
+
+def only(arguments: Arguments, keys: Collection[str]) -> Arguments:
+    return {key: argument for key, argument in arguments.items() if key in keys}
+
+
+def without(arguments: Arguments, keys: Collection[str]) -> Arguments:
+    return {key: argument for key, argument in arguments.items() if key not in keys}

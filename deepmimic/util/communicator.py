@@ -1,5 +1,6 @@
 """The only door to other ranks. Every rank must make the same calls in the same order."""
 
+import functools
 import os
 import time
 import zlib
@@ -79,12 +80,14 @@ class MpiCommunicator:
 
     def abort(self, status: int) -> NoReturn:
         self._world.Abort(status)
+        os._exit(status)  # MPICH's may return.
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@functools.cache
 def connect() -> Communicator:
     """Join the job that `mpiexec` or `srun` started. Alone, MPI is not loaded."""
     *sizes, rank = map(os.environ.get, LAUNCH_VARIABLES)
@@ -103,24 +106,46 @@ def connect() -> Communicator:
     return communicator
 
 
+def is_first_rank() -> bool:
+    """Known without joining the job."""
+    return all(
+        os.environ.get(name, "0") == "0"
+        for name in ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK")
+    )
+
+
 def share_of(communicator: Communicator, total: int) -> int:
     """This rank's part of a count that all divide as evenly as they can."""
     return len(range(communicator.rank, total, communicator.size))
 
 
+class OtherRankFailed(RuntimeError):
+    """Raised on the sound ranks, while the one that failed raises its own exception."""
+
+
 def on_every_rank(communicator: Communicator, action: Callable[[], Result]) -> Result:
-    """Run `action`, then wait for all. If any rank's input was bad, every rank raises."""
+    """Run `action`, which must not meet other ranks, then wait for all. If any raises, all do."""
+    if communicator.size == 1:
+        return action()
     failure = None
     try:
         result = action()
-    except InputError as error:
+    except Exception as error:
         failure = error
     failed = np.zeros(communicator.size, np.int64)
-    failed[communicator.rank] = failure is not None
+    failed[communicator.rank] = (
+        0 if failure is None else 1 if isinstance(failure, InputError) else 2
+    )
     failed = communicator.sum(failed)
-    if failed.any():
-        first = int(failed.argmax())
-        message = communicator.broadcast(str(failure).encode(errors="replace"), first).decode()
+    first = int(failed.argmax())
+    if failed[first] == 2:
+        raise (
+            failure
+            if failure and communicator.rank == first
+            else OtherRankFailed(f"rank {first} failed")
+        )
+    if failed[first]:
+        message = os.fsdecode(communicator.broadcast(os.fsencode(str(failure)), first))
         raise InputError(f"rank {first}: {message}" if first else message)
     return result
 

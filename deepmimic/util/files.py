@@ -6,11 +6,17 @@ import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.protection import check_output, protect
 
+File = str | os.PathLike[str]
 MEGABYTE = 2**20
 # What reading a damaged or foreign NumPy archive can raise. An array's header is parsed as Python.
 ARCHIVE_ERRORS = (
@@ -20,6 +26,8 @@ ARCHIVE_ERRORS = (
 
 
 def check_size(path: Path, limit: int) -> None:
+    """Every reader calls this first."""
+    protect(path)
     if not path.is_file():
         raise InputError(f"{path}: not a file")
     if (size := path.stat().st_size) > limit:
@@ -28,14 +36,19 @@ def check_size(path: Path, limit: int) -> None:
         )
 
 
-def read_text(path: Path, limit: int = MEGABYTE, errors: str = "strict") -> str:
-    """UTF-8 or UTF-16 text, with or without a byte-order mark, with line ends made `\\n`."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         check_size(path, limit)
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content), errors)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_text(path: Path, limit: int = MEGABYTE, errors: str = "strict") -> str:
+    """UTF-8 or UTF-16 text, with or without a byte-order mark, with line ends made `\\n`."""
+    content = read_bytes(path, limit)
+    try:
+        text = content.decode(json.detect_encoding(content), errors)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
@@ -44,14 +57,19 @@ def read_text(path: Path, limit: int = MEGABYTE, errors: str = "strict") -> str:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` once it is whole and on disk."""
-    scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
+    """Yield a scratch path, which takes the place of `path` once it is whole and on disk.
+
+    Every writer goes through this, so none can replace a protected file.
+    """
+    check_output(path)
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{target.stem[:50]}.partial{path.suffix[:10]}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        scratch.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
@@ -62,3 +80,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def read_archive(path: Path, limit: int) -> dict[str, Array]:
+    """The arrays of a NumPy archive that unpacks to at most `limit` bytes. Raises ARCHIVE_ERRORS."""
+    protect(path)
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limit:
+            raise ValueError(f"it unpacks to over {limit // MEGABYTE} MB")
+    with np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def write_archive(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **arrays)

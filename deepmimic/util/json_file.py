@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from deepmimic.util.errors import InputError, brief, suggestion
+from deepmimic.util.errors import InputError, brief, note, suggestion
 from deepmimic.util.files import MEGABYTE, read_text
 
 # Strings are matched too, so that commas inside them are left alone.
@@ -26,8 +26,10 @@ class Fields:
         self.place = place
         self.content: dict[str, Any] = content
         self._values = {key.lower(): value for key, value in content.items()}
+        self.asked: dict[str, None] = {}  # The keys that a reader has looked for, in order.
 
     def __contains__(self, key: str) -> bool:
+        self.asked[key] = None
         return key.lower() in self._values
 
     def error(self, key: str, wanted: str) -> InputError:
@@ -40,8 +42,23 @@ class Fields:
             if key.lower() not in lowered:
                 raise InputError(f"{self.place}: unknown key {brief(key)}.{suggestion(key, known)}")
 
+    def expect(self, known: Sequence[str], unused: Sequence[str] = ()) -> None:
+        """For formats that other programs add to: refuse a misspelt key, and name any other that is not read."""
+        lowered, missing = (
+            {key.lower() for key in (*known, *unused)},
+            [key for key in known if key not in self],
+        )
+        for key in (key for key in self.content if key.lower() not in lowered):
+            if hint := suggestion(key, missing):
+                raise InputError(f"{self.place}: unknown key {brief(key)}.{hint}")
+            note(f"{self.place}: the key {brief(key)} is not used.")
+
+    def ignore(self, *keys: str) -> None:
+        """Count these as asked for."""
+        self.asked |= dict.fromkeys(keys)
+
     def get(self, key: str, default: Any = _REQUIRED) -> Any:
-        value = self._values.get(key.lower(), default)
+        value = self._values[key.lower()] if key in self else default
         if value is _REQUIRED:
             raise InputError(f"{self.place}: the key {key} is missing")
         return value

@@ -2,22 +2,69 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar
 
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.json_file import BOOLEANS
-from deepmimic.util.resources import find
+from deepmimic.util.resources import expanded, find
 
 # A reader raises ValueError with what it wanted.
 Reader = Callable[[Argument], Any]
-Options = TypeVar("Options")
+Options = TypeVar("Options", bound="Group")
 
 
-def option(default: Any, reader: Reader, explanation: str) -> Any:
-    return dataclasses.field(default=default, metadata={"reader": reader, "help": explanation})
+class Mark(Enum):
+    """How a key is treated when sources of settings are stacked and saved."""
+
+    UNSAVED = "not kept in models or in settings.txt"
+    TASK = "a model brings it along, to be replayed or fine-tuned"
+    CLIP = "the same, unless it is fine-tuned on a clip that the user names"
+    CODING = "a model's weights depend on it"
+    BUDGET = "one of these replaces all from weaker sources"
+    TIMING = "describes the lengths of episodes"
+    TIME_LIMIT = "one of these replaces all of an agent file's TIMING"
+    TRUSTED = (
+        "chooses what is imported or run, or where we write: never taken from a stranger's model"
+    )
+    REPLAY = "means something in a replay, though the model does not bring it along"
+    ANY_ENV = "also means something with --env"
+
+
+@dataclasses.dataclass(frozen=True)
+class Group:
+    """Settings that one part reads, with where each was written."""
+
+    places: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False, kw_only=True)
+
+    def error(self, key: str, problem: str) -> InputError:
+        place = f"{self.places[key]}: " if key in self.places else ""
+        return InputError(f"{place}--{key} {problem}")
+
+    def span(self, least: str, most: str) -> tuple[float, float]:
+        """The values of two keys, of which the first must not be the greater."""
+        low, high = getattr(self, least), getattr(self, most)
+        if low and high is not None and low > high:
+            raise self.error(least, f"is above --{most} ({high:g})")
+        return low, high
+
+    def ids(self, key: str, count: int) -> tuple[int, ...] | None:
+        """A list of bodies, of which there are `count`."""
+        if (listed := getattr(self, key)) and max(listed) >= count:
+            raise self.error(
+                key, f"names body {max(listed)}, but the ids run from 0 to {count - 1}"
+            )
+        return listed
+
+
+def option(default: Any, reader: Reader, explanation: str, *marks: Mark) -> Any:
+    """Declare a field of a `Group` as a flag, an argument-file key and a keyword."""
+    metadata = {"reader": reader, "help": explanation, "marks": marks}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def text(argument: Argument) -> str:
@@ -58,6 +105,10 @@ def choice(names: Iterable[str]) -> Reader:
 
 def several(reader: Reader) -> Reader:
     def read(argument: Argument) -> tuple[Any, ...]:
+        if len(argument.words) > 1 and any(re.search(r"\d,\d", word) for word in argument.words):
+            raise ValueError(
+                "a list with decimal points, set apart by spaces or by commas but not both"
+            )
         words = " ".join(argument.words).replace(",", " ").split()
         try:
             return tuple(reader(Argument([word], argument.place)) for word in words)
@@ -76,17 +127,21 @@ def existing(kind: str) -> Reader:
 
 
 def destination(argument: Argument) -> Path:
-    return Path(text(argument)).expanduser()
+    return Path(expanded(text(argument), argument.file))
 
 
-def keys_of(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if "reader" in field.metadata]
+def fields_of(*kinds: type[Group]) -> dict[str, dataclasses.Field[Any]]:
+    return {
+        field.name: field for kind in kinds for field in dataclasses.fields(kind) if field.metadata
+    }
 
 
-def check_keys(arguments: Arguments, known: Iterable[str]) -> None:
-    known = list(known)
+def check_keys(
+    arguments: Arguments, known: Collection[str], tolerated: Collection[str] = ()
+) -> None:
+    """`tolerated` keys pass, but are never suggested."""
     for key, argument in arguments.items():
-        if key not in known:
+        if key not in known and key not in tolerated:
             raise InputError(
                 f"{argument.place}: unknown key --{key[:60]}.{suggestion(key, known, '--')}"
             )
@@ -103,20 +158,15 @@ def read_value(key: str, argument: Argument, reader: Reader) -> Any:
 
 
 def read_options(kind: type[Options], arguments: Arguments) -> Options:
-    """Build the dataclass from those arguments that it knows."""
-    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
-    given = [field for field in fields if field.name in arguments and "reader" in field.metadata]
-    return kind(
-        **{
-            field.name: read_value(field.name, arguments[field.name], field.metadata["reader"])
-            for field in given
-        }
-    )
+    """Build the group from those arguments that it knows."""
+    readers = {
+        key: field.metadata["reader"] for key, field in fields_of(kind).items() if key in arguments
+    }
+    values = {key: read_value(key, arguments[key], reader) for key, reader in readers.items()}
+    return kind(**values, places={key: arguments[key].place for key in values})
 
 
-def describe(kind: type, keys: Iterable[str] | None = None) -> str:
+def describe(*kinds: type[Group], keys: Iterable[str] | None = None) -> str:
     """Help text: a line per option."""
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    return "\n".join(
-        f"  --{key:<26}{fields[key].metadata['help']}" for key in keys or keys_of(kind)
-    )
+    fields = fields_of(*kinds)
+    return "\n".join(f"  --{key:<26}{fields[key].metadata['help']}" for key in keys or fields)

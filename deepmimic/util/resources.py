@@ -13,10 +13,18 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds the data inside the package; a checkout holds it beside the package.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data" / "args").is_dir() else _PACKAGE.parent / "data"
 BULLET_DATA = Path(pybullet_data.getDataPath()).resolve()
+HERE = "{here}"
+
+
+def expanded(name: str, beside: Path | None) -> str:
+    """With `~`, and with `{here}` for the folder of the file in which the name stands."""
+    if beside and name.startswith(HERE):
+        return os.path.normpath(os.path.realpath(beside.parent) + name.removeprefix(HERE))
+    return os.path.expanduser(name)
 
 
 def _candidates(name: str, kind: str, beside: Path | None) -> Iterator[Path]:
-    given = Path(os.path.expanduser(name))
+    given = Path(expanded(name, beside))
     yield given
     if beside is not None:
         yield beside.parent / given
@@ -59,7 +67,9 @@ def find(name: str, kind: str, beside: Path | None = None, place: str = "") -> P
         entry for folder in folders if os.access(folder, os.R_OK) for entry in os.listdir(folder)
     ]
     hint = suggestion(Path(name).name, nearby)
-    raise InputError(f"{place + ': ' if place else ''}cannot find the file {name}.{hint}")
+    raise InputError(
+        f"{place + ': ' if place else ''}cannot find the file {expanded(name, beside)}.{hint}"
+    )
 
 
 def see_working_directory() -> None:
@@ -68,10 +78,17 @@ def see_working_directory() -> None:
         sys.path.append(os.getcwd())
 
 
-def portable_name(path: Path) -> str:
-    """A name that finds `path` again: from any folder and, for packaged files, on any machine."""
+def is_packaged(path: Path) -> bool:
+    return path.is_relative_to(DATA) or path.is_relative_to(BULLET_DATA)
+
+
+def portable_name(path: Path, folder: Path) -> str:
+    """A name that finds `path` from a file in `folder`, also after both have moved together."""
+    path = Path(os.path.abspath(path))
     if path.is_relative_to(DATA):
         return f"data/{path.relative_to(DATA).as_posix()}"
     if path.is_relative_to(BULLET_DATA):
         return path.relative_to(BULLET_DATA).as_posix()
-    return str(path)
+    real, folder = path.parent.resolve() / path.name, folder.resolve()
+    apart = os.path.commonpath([real, folder]) == os.sep
+    return str(path) if apart else f"{HERE}/{os.path.relpath(real, folder)}"

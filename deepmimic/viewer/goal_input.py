@@ -2,17 +2,17 @@
 
 import math
 
-from deepmimic.env.engines.bullet_scene import pybullet
-from deepmimic.env.tasks.goals.goal import Goal, wrapped
+from deepmimic.env.tasks.character_view import wrapped
+from deepmimic.env.tasks.goals.goal import Goal
 from deepmimic.env.tasks.goals.travel import Heading, Target
-from deepmimic.render.bullet_renderer import BulletRenderer
+from deepmimic.render.renderer import Window
 
 TURN_STEP = math.radians(20)
-_TURNS = {pybullet.B3G_LEFT_ARROW: TURN_STEP, pybullet.B3G_RIGHT_ARROW: -TURN_STEP}
-_SPEEDS = {pybullet.B3G_UP_ARROW: True, pybullet.B3G_DOWN_ARROW: False}
+_TURNS = {"left": TURN_STEP, "right": -TURN_STEP}
+_SPEEDS = {"up": True, "down": False}
 
 
-def obey(goal: Goal, keys: set[int], renderer: BulletRenderer) -> list[str]:
+def obey(goal: Goal, keys: set[str], renderer: Window) -> list[str]:
     """Returns what was done."""
     said = []
     if isinstance(goal, Heading):

@@ -13,12 +13,13 @@ import numpy as np
 
 from deepmimic.anim.character import SPHERICAL, Character
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet_scene import BulletScene, pybullet
 from deepmimic.env.gym_batch import GymBatch, make
 from deepmimic.interfaces.environment import End
 from deepmimic.interfaces.spaces import ActionSpace
-from deepmimic.render.bullet_renderer import has_display
+from deepmimic.render.display import has_display
+from deepmimic.render.renderer import Window
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import say
 from deepmimic.viewer.gym_player import rendered
 
 MANUAL_KEYS = (
@@ -29,9 +30,9 @@ NOTCHES = 10  # Key presses from an action's middle to its bound.
 
 
 class Sliders:
-    """Stands in for a policy, in the window of `scene`."""
+    """Stands in for a policy, in a window."""
 
-    def __init__(self, scene: BulletScene, character: Character, space: ActionSpace) -> None:
+    def __init__(self, window: Window, character: Character, space: ActionSpace) -> None:
         joints = [character.bodies[index] for index in character.driven]
         axes = (
             ["x", "y", "z"]
@@ -43,21 +44,10 @@ class Sliders:
             for body in joints
             for axis in (axes if body.joint == SPHERICAL else [""])
         ]
-        scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 1)
-        for preview in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
-            scene.call(
-                "configureDebugVisualizer", getattr(pybullet, f"COV_ENABLE_{preview}_PREVIEW"), 0
-            )
-        self._scene = scene
-        self._sliders = [
-            scene.call("addUserDebugParameter", *row)
-            for row in zip(names, space.low, space.high, space.mean, strict=True)
-        ]
+        self._read = window.add_sliders(zip(names, space.low, space.high, space.mean, strict=True))
 
     def act(self, observations: Array) -> Array:
-        return np.array(
-            [[self._scene.call("readUserDebugParameter", slider) for slider in self._sliders]]
-        )
+        return np.array([self._read()])
 
 
 @contextlib.contextmanager
@@ -131,7 +121,7 @@ def drive_gym(name: str, seed: int) -> None:
         period = 1 / (plain.metadata.get("render_fps") or 30)
     with rendered(name, "human" if window else None) as env, _keys_unbuffered():
         keyboard, due = Keyboard(env, seed), time.monotonic()
-        print(MANUAL_KEYS, flush=True)
+        say(MANUAL_KEYS)
         while True:
             wait = max(due - time.monotonic(), 0) if keyboard.running else None
             if select.select([0], [], [], wait)[0]:

@@ -9,82 +9,101 @@ from typing import Protocol
 import numpy as np
 
 from deepmimic.anim.ground_contact import lifted
-from deepmimic.assembly.assets import Request
-from deepmimic.assembly.environments import build_task, fitted_policy
+from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.switching import Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, End
-from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer, require_display
+from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.interfaces.environment import End
+from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer
+from deepmimic.render.renderer import Window
 from deepmimic.render.video import write_video
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import note
 from deepmimic.viewer import goal_input
 from deepmimic.viewer.manual import Sliders
 
-TOUR_SECONDS = 3
+TOUR_SECONDS, VIDEO_SECONDS = 3, 5
+END_WORDS = {
+    "fall": "the character fell",
+    "astray": "the character lost the clip",
+    "clip_end": "the clip ended",
+    "exploded": "the simulation exploded",
+}
 
 
 class Player(Protocol):
-    renderer: BulletRenderer
+    renderer: Window
+    rate: int  # Of `advance`, per second.
+    endless: bool  # If not, a video shows it once by default.
 
     def reset(self) -> None: ...
 
     def caption(self) -> str:
         """A few live figures."""
 
-    def obey(self, keys: set[int]) -> list[str]:
+    def obey(self, keys: set[str]) -> list[str]:
         """Act on keys and clicks of its own, and say what was done."""
 
-    def advance(self) -> None:
-        """Go on by one action and show it, starting again when there is nothing more to see."""
+    def advance(self) -> str | None:
+        """Go on by one action and show it. With nothing more to see, start again and say why."""
 
 
 class ClipPlayer:
-    def __init__(self, request: Request, window: bool) -> None:
-        self._reference = build_task(request, 1).reference
-        self._clips = itertools.cycle(range(len(request.motions)))
-        self.renderer = open_renderer(request.character, window)
+    def __init__(self, problem: ClipProblem, window: bool) -> None:
+        character, library = problem.assets.character, problem.assets.library
+        self._reference = ClipReference(
+            character, library, 1, False, physics=problem.config.physics
+        )
+        self._clip, self._count = -1, len(problem.assets.motions)
+        self.rate, self.endless = (
+            self._reference.rate,
+            any(motion.loops for motion in problem.assets.motions),
+        )
+        self.renderer: Window = open_renderer(character, window)
 
     def reset(self) -> None:
-        self._reference.start(FIRST, next(self._clips), 0.0)
+        self._clip = (self._clip + 1) % self._count
+        self._reference.start(FIRST, self._clip, 0.0)
         self.renderer.show(self._reference.state.pose[0])
 
     def caption(self) -> str:
-        return f"time {self._reference.playback.time[0]:.2f} s"
+        return f"time {self._reference.time[0]:.2f} s"
 
-    def obey(self, keys: set[int]) -> list[str]:
+    def obey(self, keys: set[str]) -> list[str]:
         return []
 
-    def advance(self) -> None:
-        reference, library = self._reference, self._reference.library
-        clip = reference.playback.clip[0]
-        endless = library.loops[clip] and len(library.loops) == 1
-        if not endless and reference.playback.time[0] > library.length[clip]:
+    def advance(self) -> str | None:
+        reference = self._reference
+        if reference.time[0] + 1e-9 >= reference.length[0] and not (
+            reference.loops[0] and self._count == 1
+        ):
             self.reset()
-        else:
-            reference.start(FIRST, clip, reference.playback.time[0] + 1 / ACTIONS_PER_SECOND)
-            self.renderer.show(reference.state.pose[0])
+            return None if self._clip or self.endless else END_WORDS["clip_end"]
+        reference.advance(FIRST, reference.state.pose)
+        self.renderer.show(reference.state.pose[0])
+        return None
 
 
 class PolicyPlayer:
     """Without a model, sliders give the actions."""
 
-    def __init__(self, request: Request, window: bool) -> None:
-        task = build_task(request, 1, test_seconds=1e9)
-        self._policy = fitted_policy(request, task.spec) if request.model else None
-        if window:
-            require_display()
-        engine = BulletEngine(request.character, 1, window)
+    def __init__(self, problem: ClipProblem, window: bool) -> None:
+        task = problem.task(1, test_seconds=1e9)
+        self._policy = problem.policy(task.spec) if problem.config.model else None
+        self.rate = task.physics.actions_per_second
+        self.endless = not task.rules.follows_clip or any(
+            motion.loops for motion in problem.assets.motions
+        )
+        engine = BulletEngine(task.character, 1, task.physics, task.ground, window)
         self._env, self._window = BatchEnv(engine, task), window
         self._env.set_mode(True)
         if task.goal_term:
             # In a video, goals change by themselves.
             task.goal_term.mode = "live" if window else "train"
-        self._random = np.random.default_rng(request.settings.rand_seed)
-        self.renderer = BulletRenderer(engine.bodies[0], request.character)
-        self._driver = self._policy or Sliders(
-            self.renderer.scene, request.character, task.spec.action
-        )
+        self._random = np.random.default_rng(problem.config.run.rand_seed)
+        self.renderer: Window = BulletRenderer(engine.bodies[0], task.character)
+        self._driver = self._policy or Sliders(self.renderer, task.character, task.spec.action)
 
     def _show(self) -> None:
         task = self._env.task
@@ -96,40 +115,45 @@ class PolicyPlayer:
         if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
             self.renderer.mark(points[0])
 
-    def obey(self, keys: set[int]) -> list[str]:
+    def obey(self, keys: set[str]) -> list[str]:
         goal_term = self._env.task.goal_term
         return goal_input.obey(goal_term.goal, keys, self.renderer) if goal_term else []
 
     def reset(self) -> None:
         self._observations = self._env.reset(FIRST, self._random, phases=np.zeros(1))
-        self._steps_since_end, self._reward = 0, 1.0
+        self._steps_since_end, self._reward, self._reason = 0, 1.0, ""
         self._show()
 
     def caption(self) -> str:
         value = f"  value {self._policy.value(self._observations)[0]:.1f}" if self._policy else ""
         return f"reward {self._reward:.2f}{value}"
 
-    def advance(self) -> None:
+    def advance(self) -> str | None:
         self._observations, rewards, ends = self._env.step(
             self._driver.act(self._observations), FIRST
         )
-        self._reward = float(rewards[0])
-        self._steps_since_end += bool(ends[0] != End.RUNNING or self._steps_since_end)
+        self._reward, self._reason = (
+            float(rewards[0]),
+            self._reason or self._env.task.end_reasons()[0],
+        )
+        self._steps_since_end += bool(self._reason)
         # Linger, so that a fall or a final pose can be seen.
-        if self._steps_since_end > ACTIONS_PER_SECOND // 2 or ends[0] == End.EXPLODED:
+        if self._steps_since_end > self.rate // 2 or ends[0] == End.EXPLODED:
+            words = END_WORDS.get(self._reason)
             self.reset()
+            return words
         self._show()
+        return None
 
 
 class SkillPlayer:
     """Number keys choose the skill. A video goes through them in turn."""
 
     def __init__(self, switcher: Switcher, window: bool) -> None:
-        if window:
-            require_display()
         self._switcher, self._window = switcher, window
-        self._engine = BulletEngine(switcher.character, 1, window)
-        self.renderer = BulletRenderer(self._engine.bodies[0], switcher.character)
+        self._engine = BulletEngine(switcher.character, 1, switcher.physics, window=window)
+        self.rate, self.endless = switcher.physics.actions_per_second, True
+        self.renderer: Window = BulletRenderer(self._engine.bodies[0], switcher.character)
         self.reset()
 
     def reset(self) -> None:
@@ -143,10 +167,10 @@ class SkillPlayer:
     def caption(self) -> str:
         return " then ".join(filter(None, [self._switcher.current, self._switcher.pending]))
 
-    def obey(self, keys: set[int]) -> list[str]:
+    def obey(self, keys: set[str]) -> list[str]:
         chosen = [
             name
-            for key, name in zip(b"1234567890", self._switcher.skills, strict=False)
+            for key, name in zip("1234567890", self._switcher.skills, strict=False)
             if key in keys
         ]
         for name in chosen:
@@ -156,7 +180,7 @@ class SkillPlayer:
     def advance(self) -> None:
         engine, switcher = self._engine, self._switcher
         self._steps = 0 if switcher.pending else self._steps + 1
-        if not self._window and self._steps > TOUR_SECONDS * ACTIONS_PER_SECOND:
+        if not self._window and self._steps > TOUR_SECONDS * self.rate:
             switcher.switch(next(self._tour))
         engine.step(switcher.act(engine.pose[0], engine.velocity[0])[None], FIRST)
         if not np.isfinite(engine.pose).all():
@@ -164,22 +188,29 @@ class SkillPlayer:
         self.renderer.show(engine.pose[0], simulated=True)
 
 
-def open_player(request: Request, window: bool, manual: bool = False) -> Player:
-    player = (
-        PolicyPlayer(request, window) if request.model or manual else ClipPlayer(request, window)
-    )
+def open_player(problem: ClipProblem, window: bool, manual: bool = False) -> Player:
+    player = (PolicyPlayer if problem.config.model or manual else ClipPlayer)(problem, window)
     player.reset()
     return player
 
 
-def pictures(
-    player: Player, seconds: float, width: int = 640, height: int = 400
-) -> Iterator[Array]:
-    for _ in range(max(round(seconds * ACTIONS_PER_SECOND), 1)):
-        yield player.renderer.picture(width, height)
-        player.advance()
+def pictures(player: Player, seconds: float | None) -> Iterator[Array]:
+    """(400, 640, 3) bytes for each action. Without `seconds`: a motion that ends is shown once."""
+    once = not seconds and not player.endless
+    for step in (
+        itertools.count()
+        if once
+        else range(max(round((seconds or VIDEO_SECONDS) * player.rate), 1))
+    ):
+        yield player.renderer.picture()
+        if cause := player.advance():
+            note(
+                f"The video {'ends' if once else 'starts again'} at {(step + 1) / player.rate:.1f} s, as {cause}."
+            )
+            if once:
+                return
 
 
-def record(player: Player, path: Path, seconds: float) -> None:
-    with contextlib.closing(player.renderer.scene):
-        write_video(path, pictures(player, seconds), ACTIONS_PER_SECOND)
+def record(player: Player, path: Path, seconds: float | None) -> None:
+    with contextlib.closing(player.renderer):
+        write_video(path, pictures(player, seconds), player.rate)

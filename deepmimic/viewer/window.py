@@ -5,11 +5,10 @@ import time
 
 import numpy as np
 
-from deepmimic.env.engines.bullet_scene import pybullet
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.util.errors import say
 from deepmimic.viewer.players import Player
 
-KEYS = (
+KEYS_HELP = (
     "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
     "Drag a body with the mouse; Ctrl and drag turns the camera. "
     "With a goal, the arrows steer or a click sets the target; with --skills, the numbers choose."
@@ -50,18 +49,15 @@ class Viewer:
 
     def run(self, seconds: float) -> None:
         due = time.monotonic()
-        while self._steps < seconds * ACTIONS_PER_SECOND:
-            events = self._player.renderer.scene.call("getKeyboardEvents").items()
-            # A quick tap within one frame is reported only as a release.
-            codes = {key for key, state in events if state & pybullet.KEY_WAS_RELEASED}
-            pressed = set(map(chr, codes))
+        while self._steps < seconds * self._player.rate:
+            pressed = self._player.renderer.released_keys()
             if "q" in pressed:
                 return
-            for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(codes)]:
-                print(done, flush=True)
+            for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(pressed)]:
+                say(done)
             if not self._paused:
                 self._advance()
-            period = (SLOW_MOTION if self._slow else 1) / ACTIONS_PER_SECOND
+            period = (SLOW_MOTION if self._slow else 1) / self._player.rate
             # A slow frame is made up for by the next ones, but a long stall is not.
             due = max(due + period, time.monotonic() - 0.1)
             time.sleep(max(due - time.monotonic(), 0))
@@ -69,7 +65,6 @@ class Viewer:
 
 def watch(player: Player, seconds: float) -> None:
     """Play until the window closes or `seconds` have been played."""
-    print(KEYS, flush=True)
-    # PyBullet raises from whichever call comes after the user closes the window.
-    with contextlib.closing(player.renderer.scene), contextlib.suppress(pybullet.error):
+    say(KEYS_HELP)
+    with contextlib.closing(player.renderer), contextlib.suppress(player.renderer.closed_error):
         Viewer(player).run(seconds)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import posed
-from deepmimic.anim.motion import load_motions
 from deepmimic.anim.poses import unit
 from deepmimic.cli.main import main
 from support.helpers import DEEPMIMIC, SHARED, run, small_agent

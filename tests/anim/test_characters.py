@@ -7,9 +7,9 @@ import pybullet
 import pytest
 
 from deepmimic.anim.characters.load import load_character
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import posed
-from deepmimic.anim.motion import load_motions
 from deepmimic.cli.main import main
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.engines.bullet import BulletEngine

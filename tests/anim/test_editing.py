@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.editing import close_seam
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.kinematics import posed
-from deepmimic.anim.motion import Motion, load_motions, save_motion
+from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.cli.main import main
 from support.helpers import DEEPMIMIC, WALK, run, small_agent, stock_clip
 

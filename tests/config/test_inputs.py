@@ -7,23 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from deepmimic.agents.settings.common import STOCK_AGENT, load_agent_settings
-from deepmimic.anim.motion import load_motions
-from deepmimic.assembly.assets import environment_request
-from deepmimic.assembly.environments import build_task
+from deepmimic.agents.registry import load_agent_settings
+from deepmimic.agents.settings.files import STOCK_AGENT
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.cli.main import main
-from deepmimic.config.resolve import training_request
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.models.model_file import load_model, save_model
-from deepmimic.util.arguments import parse_command_line, read_argument_file
+from deepmimic.util.arguments import read_argument_file
 from deepmimic.util.resources import BULLET_DATA, DATA, find
-from support.helpers import FIXTURES, WALK
+from support.helpers import FIXTURES, WALK, problem_for, training_config
 
 STOCK_WALK = str(BULLET_DATA / "args/train_humanoid3d_walk_args.txt")
-
-
-def training(*words):
-    return training_request(parse_command_line(words))
 
 
 def refused(capsys, *words):
@@ -53,40 +47,36 @@ def test_the_command_line_wins_and_a_budget_replaces_a_budget():
     Path("a").write_text(
         "--motion_file humanoid3d_run.txt --rand_seed 4 --sync_char_root_rot TRUE --max_samples 5"
     )
-    settings = training("--arg_file", "a", "--rand_seed=7", "--max_time", "9").settings
-    assert (
-        settings.rand_seed,
-        settings.sync_char_root_rot,
-        settings.max_time,
-        settings.max_samples,
-    ) == (7, True, 9, None)
+    config = training_config("--arg_file", "a", "--rand_seed=7", "--max_time", "9")
+    assert (config.run.rand_seed, config.run.max_time, config.run.max_samples) == (7, 9, None)
+    assert config.task.sync_char_root_rot
 
 
 def test_the_recipe_replaces_agent_codings_and_limits_but_not_the_task():
-    stock = training("--arg_file", STOCK_WALK)
-    fast = training("--arg_file", STOCK_WALK, "--recipe", "fast")
+    stock = training_config("--arg_file", STOCK_WALK)
+    fast = training_config("--arg_file", STOCK_WALK, "--recipe", "fast")
     assert (
         stock.agent.actor.layers,
-        stock.settings.action_coding,
-        stock.settings.time_lim_max,
+        stock.task.action_coding,
+        stock.episodes.time_lim_max,
     ) == ((1024, 512), "classic-v1", 0.5)
-    default = training("--motion_file", "humanoid3d_walk.txt")
+    default = training_config("--motion_file", "humanoid3d_walk.txt")
     assert fast.agent.content == default.agent.content
-    assert build_task(fast, 1).rules.limits == build_task(default, 1).rules.limits
-    assert fast.settings.action_coding == default.settings.action_coding != "classic-v1"
-    assert fast.settings.fall_contact_bodies == stock.settings.fall_contact_bodies
+    assert fast.episodes.limits() == default.episodes.limits()
+    assert fast.task.action_coding == default.task.action_coding != "classic-v1"
+    assert fast.episodes.fall_contact_bodies == stock.episodes.fall_contact_bodies
 
 
 def test_a_time_limit_replaces_all_of_the_recipes():
-    limits = build_task(
-        training("--motion_file", "humanoid3d_walk.txt", "--time_lim_max", "0.5"), 1
-    ).rules.limits
+    limits = training_config(
+        "--motion_file", "humanoid3d_walk.txt", "--time_lim_max", "0.5"
+    ).episodes.limits()
     assert (limits.draw(5, 0, 0, np.random.default_rng(0)) == 0.5).all()
 
 
 def test_fine_tuning_a_stock_checkpoint_takes_the_stock_agent(capsys):
     flags = "--arg_file", "train_humanoid3d_walk_args.txt", "--model_files", "humanoid3d_walk.ckpt"
-    assert training(*flags).agent.first_exploration.noise == 0.05
+    assert training_config(*flags).agent.first_exploration.noise == 0.05
     assert "uses the codings classic-v1" in refused(capsys, "train", *flags, "--recipe", "fast")
 
 
@@ -98,7 +88,7 @@ def test_every_stock_argument_file_and_all_of_ours_are_accepted():
     ]
     for path in [*(BULLET_DATA / "args").iterdir(), *ours]:
         if path.name != "run_humanoid3d_walker_args.txt":  # It names a clip that does not exist.
-            assert build_task(environment_request(parse_command_line(["--arg_file", str(path)])), 1)
+            assert problem_for(arg_file=path).task(1)
 
 
 def test_names_resolve_in_order():
@@ -192,8 +182,8 @@ def test_files_as_people_save_them(humanoid, encoding):
         == load_agent_settings(BULLET_DATA / STOCK_AGENT).actor
     )
     assert (
-        training("--arg_file", str(resaved(Path(STOCK_WALK)))).settings.saved()
-        == training("--arg_file", STOCK_WALK).settings.saved()
+        training_config("--arg_file", str(resaved(Path(STOCK_WALK)))).values()
+        == training_config("--arg_file", STOCK_WALK).values()
     )
 
 
@@ -220,5 +210,9 @@ def test_a_model_does_not_choose_what_is_run_or_imported(fixture):
     model.settings["mpi_args"], model.training = "-x", {"counters": [0] * 4}
     save_model(model, Path("output/agent0_model.ckpt"))
     for words in (["--model_files", "output"], ["--resume"]):
-        settings = training(*words).settings
-        assert (settings.mpi_args, settings.goal, settings.output_path.name) == ("", None, "output")
+        config = training_config(*words)
+        assert (config.run.mpi_args, config.goal.goal, config.run.output_path.name) == (
+            "",
+            None,
+            "output",
+        )

@@ -13,15 +13,21 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 import deepmimic
-from deepmimic.assembly.assets import replay_request
 from deepmimic.cli.main import main
-from deepmimic.evaluation.scores import evaluate
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.models.model_file import load_model
-from deepmimic.util.arguments import from_values
 from deepmimic.util.resources import find
 from deepmimic.viewer.players import open_player
-from support.helpers import DEEPMIMIC, ROOT, WALK, environment, referee, run, wait_until
+from support.helpers import (
+    DEEPMIMIC,
+    ROOT,
+    WALK,
+    environment,
+    referee,
+    replay_problem,
+    run,
+    wait_until,
+)
 from support.paper import PAPER
 from support.screen import screen_shows_character_and_reference
 
@@ -166,9 +172,8 @@ def test_the_mouse_drags_the_character(display):
     program = """
 import subprocess, time
 from deepmimic.viewer.players import open_player
-from deepmimic.assembly.assets import replay_request
-from deepmimic.util.arguments import from_values
-player = open_player(replay_request(from_values({"arg_file": "run_humanoid3d_walk_args.txt"}, "")), True)
+from support.helpers import replay_problem
+player = open_player(replay_problem("run_humanoid3d_walk_args.txt"), True)
 def reward_after(*actions):
     player.reset()
     player.advance()
@@ -181,7 +186,7 @@ def reward_after(*actions):
     return player.caption().split()[1]
 drag = "mousemove 512 380", "mousedown 1", "mousemove 400 380", "mousemove 100 380"
 rewards = reward_after(), reward_after(*drag)
-player.renderer.scene.close()
+player.renderer.close()
 print(*rewards)
 """
     free, dragged = map(float, run(sys.executable, "-c", program, timeout=90).stdout.split()[-2:])
@@ -190,14 +195,12 @@ print(*rewards)
 
 def test_a_thrown_box_disturbs_the_walk():
     def final_caption(boxes):
-        player = open_player(
-            replay_request(from_values({"arg_file": RUN_WALK}, "test")), window=False
-        )
+        player = open_player(replay_problem(RUN_WALK), window=False)
         for _ in range(boxes):
             player.renderer.throw_box(np.random.default_rng(0))
         for _ in range(12):
             player.advance()
-        player.renderer.scene.close()
+        player.renderer.close()
         return float(player.caption().split()[1])
 
     assert final_caption(1) < final_caption(0) - 0.02
@@ -205,11 +208,13 @@ def test_a_thrown_box_disturbs_the_walk():
 
 @pytest.mark.parametrize("skill", SKILLS)
 def test_a_shipped_policy_is_small_performs_and_says_how_it_was_made(skill):
-    request = replay_request(from_values({"arg_file": f"run_humanoid3d_{skill}_args.txt"}, "test"))
-    record = request.model.record
-    assert request.model.path.stat().st_size < 2e6
+    model = load_model(find(f"humanoid3d_{skill}.npz", "policies"))
+    record = model.record
+    assert model.path.stat().st_size < 2e6
     assert record["commands"][0].startswith("deepmimic train")
     assert record["samples"] <= PAPER[skill][1] * 1e5
-    scores = evaluate(request, episodes=8, seconds=2)
+    scores = deepmimic.evaluate(
+        f"run_humanoid3d_{skill}_args.txt", episodes=8, seconds=2, pushes=False
+    )
     assert scores["return"] > 0.75 * PAPER[skill][0]
     assert scores["pose_error"] < 0.12

@@ -9,12 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, ROOT, SPHERICAL, Body, Character, Shape
 from deepmimic.anim.kinematics import CENTER, LINEAR, empty_state, place_bodies
-from deepmimic.assembly.environments import build_task
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.engines.vector.engine import VectorEngine
 from deepmimic.util.errors import InputError
 from support.agreement import Shadowed, compare
-from support.helpers import ONE, random_state, request_for
+from support.helpers import ONE, problem_for, random_state
 
 
 @pytest.fixture(params=[BulletEngine, VectorEngine])
@@ -27,7 +26,7 @@ def make(request):
 
 def on_the_clip(engine, height=0.0, still=False):
     size = len(engine.pose)
-    task = build_task(request_for(), size)
+    task = problem_for().task(size)
     task.reset(np.arange(size), np.random.default_rng(0))
     task.state.pose[:, 1] += height
     engine.set_state(np.arange(size), task.state.pose, task.state.velocity * (not still))

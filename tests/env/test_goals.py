@@ -12,20 +12,23 @@ from scipy.spatial.transform import Rotation
 
 import deepmimic
 from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.assembly.assets import environment_request, replay_request
-from deepmimic.assembly.environments import build_task
 from deepmimic.cli.main import main
-from deepmimic.config.resolve import training_request
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.evaluation.scores import evaluate
 from deepmimic.evaluation.time_warp import warped_distance
 from deepmimic.interfaces.environment import Step, Style
 from deepmimic.models.model_file import load_model
-from deepmimic.training.rank import starting_policy
-from deepmimic.util.arguments import from_values, parse_command_line
 from deepmimic.util.errors import InputError
-from support.helpers import DEEPMIMIC, ONE, SHARED, request_for, run, small_agent, start
+from support.helpers import (
+    DEEPMIMIC,
+    ONE,
+    SHARED,
+    problem_for,
+    run,
+    small_agent,
+    start,
+    training_job,
+)
 from support.switch_trials import Trial
 from support.toy import EchoEnv, toy_agent
 
@@ -40,7 +43,7 @@ def on_clip(task, steps):
 
 
 def live_task(name):
-    task = build_task(request_for(name), 1)
+    task = problem_for(name).task(1)
     task.goal_term.mode = "live"
     task.reset(ONE, np.random.default_rng(0), np.zeros(1))
     return task, task.goal_term.goal
@@ -55,7 +58,8 @@ def test_the_reference_turns_and_changes_gait_on_command():
     assert (task.state.pose[0, :3] - before) * 30 / 52 == pytest.approx([0, 0, -3], abs=0.15)
     assert task.reference.playback.clip[0] == 1 and goal.reward()[0] > 0.6
     assert task.observe(ONE)[0, -3:] == pytest.approx([1, 0, 3], abs=0.3)
-    goal.command(speed=99)
+    with pytest.warns(UserWarning, match=r"0\.6\d to 1\.1\d and 2\.\d+ to 4\.2\d m/s"):
+        goal.command(speed=99)
     assert goal.pace.speed[0] == pytest.approx(1.2 * 2.85 / 0.8, 0.01)
 
 
@@ -81,9 +85,8 @@ def test_a_strike_counts_the_path_between_two_actions():
 
 
 def test_a_clip_that_turns_goes_on_turning():
-    request = environment_request(from_values({"arg_file": "train_humanoid3d_walker_args.txt"}, ""))
-    reference = build_task(request, 1).reference
-    assert len(request.motions) == 5
+    reference = problem_for("walker").task(1).reference
+    assert len(reference.library.length) == 5
     reference.start(ONE, 3, 0.0)
     turns = []
     for _ in range(120):
@@ -152,11 +155,7 @@ def test_a_goal_of_ones_own_trains_from_a_policy_without_one(capsys):
 )
 def test_bad_goals(words, message):
     with pytest.raises(InputError, match=message):
-        starting_policy(
-            training_request(
-                parse_command_line(["--motion_file", "humanoid3d_walk.txt", *words.split()])
-            )
-        )
+        training_job(*["--motion_file", "humanoid3d_walk.txt", *words.split()])
 
 
 def test_goals_reach_gymnasium():
@@ -169,8 +168,10 @@ def test_goals_reach_gymnasium():
 
 @pytest.mark.parametrize("name", ["heading", "target", "strike"])
 def test_the_shipped_goal_policies_succeed(name):
-    request = replay_request(from_values({"arg_file": f"run_humanoid3d_{name}_args.txt"}, ""))
-    assert evaluate(request, 8)["success"] >= 0.75
+    assert (
+        deepmimic.evaluate(f"run_humanoid3d_{name}_args.txt", episodes=8, pushes=False)["success"]
+        >= 0.75
+    )
 
 
 def test_a_controller_walks_to_a_target_in_a_z_up_scene():
@@ -286,8 +287,8 @@ def test_amp_learns_a_style_with_no_reward():
 
 
 def test_the_shipped_amp_walk_resembles_the_clip():
-    figures = evaluate(
-        replay_request(from_values({"arg_file": "run_amp_humanoid3d_walk_args.txt"}, "")), 4, 5
+    figures = deepmimic.evaluate(
+        "run_amp_humanoid3d_walk_args.txt", episodes=4, seconds=5, pushes=False
     )
     assert figures["survival"] >= 0.75 and figures["pose_error"] < 0.07
 
@@ -320,12 +321,6 @@ def test_amp_resumes_on_two_ranks():
 )
 @pytest.mark.parametrize("flags", [[], ["--recipe", "fast"]])
 def test_the_originals_amp_files_are_accepted(name, flags):
-    request = training_request(
-        parse_command_line(
-            ["--arg_file", str(SHARED / f"original/args/train_amp_{name}_args.txt"), *flags]
-        )
-    )
-    assert (
-        starting_policy(request).actor.input_size == 196 + {"hum": 0, "hea": 3, "tar": 4}[name[:3]]
-    )
-    assert request.settings.action_coding == ("posture-v1" if flags else "vector-v1")
+    job = training_job("--arg_file", SHARED / f"original/args/train_amp_{name}_args.txt", *flags)
+    assert job.policy.actor.input_size == 196 + {"hum": 0, "hea": 3, "tar": 4}[name[:3]]
+    assert job.config.task.action_coding == ("posture-v1" if flags else "vector-v1")

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.kinematics import CENTER, LINEAR
 from deepmimic.anim.library import build_library
-from deepmimic.anim.motion import load_motions
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.util.resources import find
 from support.helpers import ONE
 
 
 def reference_for(character, skill, **options):
     motions = load_motions(find(f"humanoid3d_{skill}.txt", "motions"), character)
-    return Reference(character, build_library(character, motions), 1, **options)
+    return ClipReference(character, build_library(character, motions), 1, **options)
 
 
 @pytest.mark.parametrize("skill", ["roll", "backflip", "kick"])

@@ -7,21 +7,18 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
 from deepmimic.anim.library import build_library
-from deepmimic.assembly.assets import environment_request
-from deepmimic.assembly.environments import build_env, build_task
+from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.episodes import TimeLimits
-from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.interfaces.environment import End
-from deepmimic.util.arguments import from_values
-from support.helpers import ONE, WALK, referee, request_for, stock_clip, stock_link_states
+from support.helpers import ONE, WALK, problem_for, referee, stock_clip, stock_link_states
 
 NO_CONTACT = np.zeros((1, 15), bool)
 
 
 def started(skill="walk", phase=0.2, **settings):
-    task = build_task(request_for(skill, **settings), 1)
+    task = problem_for(skill, **settings).task(1)
     task.reset(ONE, np.random.default_rng(0), np.array([phase]))
     return task
 
@@ -52,17 +49,17 @@ def test_reward_terms_match_hand_worked_numbers():
         velocity[0] += 0.5
 
     assert follow(started()).rewards()[0] == pytest.approx(1)
-    errors = -np.log(follow(started(), flip_and_bend_the_neck).terms[0])
+    errors = -np.log(follow(started(), flip_and_bend_the_neck).reward.terms[0])
     assert errors == pytest.approx([2 * 0.0625 * 0.25, 0.1 * 0.0625 * 4, 0, 0, 0], abs=1e-9)
     task = follow(started(reward_weights=[0, 0, 0, 0, 3]), rise)
-    assert -np.log(task.terms[0]) == pytest.approx(
+    assert -np.log(task.reward.terms[0]) == pytest.approx(
         [0, 0, 10 * 4 * 0.01, 5 * (0.01 + 0.01 * 0.25), 0.25], abs=1e-9
     )
     assert task.rewards()[0] == pytest.approx(math.exp(-0.25))
 
 
 def test_reward_matches_the_referee():
-    judge, env, random = referee(), build_env(request_for(), 1), np.random.default_rng(0)
+    judge, env, random = referee(), problem_for().env(1), np.random.default_rng(0)
     character, ghost, clip = judge.Humanoid(), judge.Humanoid(), judge.Clip(WALK)
     env.reset(ONE, random, np.array([0.1]))
     character.put(env.engine.pose[0], env.engine.velocity[0])
@@ -111,7 +108,7 @@ def test_an_offset_action_leads_the_clip():
 
 
 def test_episodes_start_all_over_the_clip_and_above_the_ground():
-    task, ids = build_task(request_for("backflip"), 400), np.arange(400)
+    task, ids = problem_for("backflip").task(400), np.arange(400)
     task.reset(ids, np.random.default_rng(0))
     assert np.histogram(task.reference.playback.time, 4, (0, 1.75))[0].min() > 70
     assert clearances(task.character.skeleton, task.reference.state, ids).min() < -0.01
@@ -196,11 +193,14 @@ def test_an_early_fall_is_retried_from_the_same_place():
 
 def test_a_long_clip_is_practised_where_it_fails(humanoid):
     walk, ids = stock_clip(), np.arange(400)
-    reference = Reference(
+    reference = ClipReference(
         humanoid, build_library(humanoid, [replace(walk, times=30 * walk.times)]), 400
     )
     reference.start(ids, 0, 25.0)
-    starts, random = Starts(reference, 0.8), np.random.default_rng(0)
+    starts, random = (
+        Starts(reference, problem_for(retry_share=0.8).task(1).rules),
+        np.random.default_rng(0),
+    )
     _, times = starts.practise(
         ids, ids < 3, np.full(400, 99), starts.anywhere(400, random, None, None), random
     )
@@ -219,6 +219,7 @@ def test_a_long_clip_is_practised_where_it_fails(humanoid):
     ],
 )
 def test_permitted_contacts_come_from_the_clip(skill, permitted, fallen):
-    request = environment_request(from_values({"motion_file": f"humanoid3d_{skill}.txt"}, "test"))
-    falls = set(build_task(request, 1).rules.fall_bodies)
+    falls = set(
+        problem_for(arg_file=None, motion_file=f"humanoid3d_{skill}.txt").task(1).rules.fall_bodies
+    )
     assert not falls & permitted and falls >= fallen

@@ -5,20 +5,17 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from deepmimic.anim.motion import load_motions
-from deepmimic.assembly.assets import replay_request
-from deepmimic.assembly.environments import build_task
+from deepmimic.anim.clip_sets import load_motions
 from deepmimic.cli.main import main
-from deepmimic.util.arguments import parse_command_line
-from support.helpers import FIXTURES
+from support.helpers import FIXTURES, replay_problem
 
 
 @pytest.mark.parametrize("model", ["humanoid3d_spinkick.npz", "humanoid3d_spinkick.ckpt"])
 def test_onnx_runtime_gives_our_actions(humanoid, model):
     flags = ["--arg_file", "run_humanoid3d_spinkick_args.txt", "--model_files", model]
     assert main(["export", *flags, "-o", "policy.onnx"]) == 0
-    request = replay_request(parse_command_line(flags))
-    task, policy, ids = build_task(request, 16), request.model.policy, np.arange(16)
+    problem = replay_problem(flags[1], model_files=model)
+    task, policy, ids = problem.task(16), problem.config.model.policy, np.arange(16)
     task.reset(ids, np.random.default_rng(0))
     observations = task.observe(ids) + np.float32(np.random.default_rng(1).normal(0, 0.05, (16, 1)))
     session = onnxruntime.InferenceSession("policy.onnx")
@@ -27,7 +24,7 @@ def test_onnx_runtime_gives_our_actions(humanoid, model):
     assert values[:, 0] == pytest.approx(policy.value(observations), abs=1e-3)
     (clip,) = json.loads(session.get_modelmeta().custom_metadata_map["deepmimic"])["clips"]
     assert load_motions(Path(clip), humanoid)[0].poses == pytest.approx(
-        request.motions[0].poses, abs=1e-6
+        problem.assets.motions[0].poses, abs=1e-6
     )
 
 

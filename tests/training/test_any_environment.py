@@ -11,18 +11,14 @@ from gymnasium import spaces
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from deepmimic.cli.main import main
-from deepmimic.cli.replay_options import _manual_request
-from deepmimic.config.resolve import training_request
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.env.gym_spaces import ActionRows, ObservationRows
 from deepmimic.interfaces.environment import End
 from deepmimic.models.model_file import load_model
-from deepmimic.training.rank import starting_policy
-from deepmimic.util.arguments import from_values, parse_command_line
 from deepmimic.util.errors import InputError
 from deepmimic.viewer.players import open_player
 from support.gym_toys import QUICK, REACH, SPOT, agent_file
-from support.helpers import DEEPMIMIC, FIXTURES, run
+from support.helpers import DEEPMIMIC, FIXTURES, problem_for, run, training_job
 from support.runs import rows
 
 
@@ -104,7 +100,7 @@ def test_an_off_policy_agent_trains_on_a_clip_and_exports():
 def test_what_cannot_work_is_refused_before_training(capsys, monkeypatch, words, message):
     monkeypatch.setattr("deepmimic.agents.networks.tensorflow_setup.GPUS", [])
     with pytest.raises(InputError, match=message):
-        starting_policy(training_request(parse_command_line(words.split())))
+        training_job(*words.split())
 
 
 def test_keys_drive_an_environment():
@@ -123,9 +119,7 @@ def test_keys_drive_an_environment():
 
 
 def test_sliders_drive_the_character(display):
-    player = open_player(
-        _manual_request(from_values({"motion_file": "humanoid3d_walk.txt"}, "")), True, True
-    )
+    player = open_player(problem_for(action_coding="offset-v1"), True, True)
     try:
         for _ in range(3):
             player.advance()
@@ -133,7 +127,7 @@ def test_sliders_drive_the_character(display):
             len(player._driver.act(None)[0]) == 28 and 0.5 < float(player.caption().split()[1]) < 1
         )
     finally:
-        player.renderer.scene.close()
+        player.renderer.close()
 
 
 def test_spaces_become_rows():
@@ -172,7 +166,7 @@ def test_version_2_models_and_their_buffers_still_resume():
     assert rows()[-1]["Replay_Size"] == 150 and math.isfinite(rows()[-1]["Critic_Loss"])
     model = load_model(FIXTURES / "model_version_2.ckpt")
     assert (
-        model.clip.poses.shape == (39, 43)
+        model.clips[0].poses.shape == (39, 43)
         and main(["eval", "--model_files", str(model.path), "--episodes", "1", "--pushes", "false"])
         == 0
     )

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import log_softmax
 
-from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.util.arrays import Array
 
 GAUSSIAN_ENTROPY = (1 + math.log(2 * math.pi)) / 2  # Of one action with a deviation of 1.
@@ -45,11 +44,11 @@ class Gaussian:
     Unless the noise is `learned`, the level follows the schedule and the shares only divide it up.
     """
 
-    def __init__(self, shares: Array, settings: AgentSettings) -> None:
-        self._shares = shares
-        self._learned = settings.learn_noise
-        self._bound = math.log(settings.noise_spread)
-        self._level = settings.first_exploration.noise
+    def __init__(
+        self, shares: Array, level: float, learned: bool = False, spread: float = math.inf
+    ) -> None:
+        self._shares, self._level, self._learned = shares, level, learned
+        self._bound = math.log(spread)
         self.begin_update()
 
     def set_level(self, noise: float) -> None:

@@ -4,9 +4,10 @@ import numpy as np
 
 from deepmimic.agents.losses.bounded_actions import Deterministic, Squashed
 from deepmimic.agents.networks.device import Device
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Network
 from deepmimic.agents.policy import Policy, terminal_range
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.settings.off_policy import OffPolicySettings
 from deepmimic.agents.solver import add_decay
 from deepmimic.agents.transitions import Transitions, terminal_values
 from deepmimic.interfaces.environment import EnvSpec
@@ -27,13 +28,13 @@ class OffPolicyLoss:
     def __init__(
         self,
         policy: Policy,
-        critics: list[AnyNetwork],
+        critics: list[Network],
         spec: EnvSpec,
         settings: AgentSettings,
         device: Device,
     ) -> None:
-        assert settings.off_policy
-        self._policy, self._settings, self._own = policy, settings, settings.off_policy
+        self._policy, self._settings = policy, settings
+        self._own: OffPolicySettings = settings.own
         self._soft = policy.output == "squashed"
         self.draw = Squashed if self._soft else Deterministic
         self.log_temperature = np.log([self._own.temperature], dtype=np.float32)

@@ -9,6 +9,7 @@ from deepmimic.agents.losses.distributions import Distribution
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.agents.solver import add_decay
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.util.arrays import Array
@@ -42,12 +43,13 @@ class PPOLoss:
         device: Device,
     ) -> None:
         self._policy, self._distribution, self._settings = policy, distribution, settings
+        self._own: PPOSettings = settings.own
         self._actor, self._critic = device.tracer(policy.actor), device.tracer(policy.critic)
         self._bounds = policy.normalized_bounds(space)
 
     def _value_errors(self, values: Array, batch: CriticBatch) -> tuple[Array, float]:
         """The loss's slopes, and the loss. A value gains nothing by moving further than the clip."""
-        errors, reach = values - batch.targets, self._settings.value_clip
+        errors, reach = values - batch.targets, self._own.value_clip
         if reach == math.inf:
             return errors, float(errors @ errors) / 2
         moves = values - batch.old_values
@@ -57,22 +59,22 @@ class PPOLoss:
 
     def __call__(self, batch: ActorBatch, judged: CriticBatch) -> Array:
         """The flat vector that `Solver.step` takes."""
-        policy, settings, clip = self._policy, self._settings, self._settings.ratio_clip
+        policy, settings, clip = self._policy, self._settings, self._own.ratio_clip
         actor, count = self._actor(batch.inputs), len(batch.inputs)
         found = self._distribution.compare(actor.outputs, batch.old_outputs, batch.actions)
         ratios = np.exp(np.minimum(found.log_ratios, 20))
         free, held = ratios * batch.advantages, ratios.clip(1 - clip, 1 + clip) * batch.advantages
         weights = -free * (free <= held)  # The loss's slope in each log-probability.
         overshoot = actor.outputs - actor.outputs.clip(*self._bounds)
-        slopes = weights[:, None] * found.scores + settings.bound_loss_weight * overshoot
-        actor_gradient = actor.gradient(slopes - settings.entropy_weight * found.entropy_slopes)
+        slopes = weights[:, None] * found.scores + self._own.bound_loss_weight * overshoot
+        actor_gradient = actor.gradient(slopes - self._own.entropy_weight * found.entropy_slopes)
         noise_gradient = self._distribution.noise_gradient(
-            weights @ found.noise_scores, count * settings.entropy_weight
+            weights @ found.noise_scores, count * self._own.entropy_weight
         )
         actor_loss = (
-            settings.bound_loss_weight * np.vdot(overshoot, overshoot) / 2
+            self._own.bound_loss_weight * np.vdot(overshoot, overshoot) / 2
             - np.minimum(free, held).sum()
-            - settings.entropy_weight * found.entropy
+            - self._own.entropy_weight * found.entropy
             + add_decay(policy.actor, count * settings.actor.weight_decay, actor_gradient)
         )
 

@@ -4,11 +4,12 @@ At these sizes a TensorFlow call costs more than the arithmetic, and its import 
 """
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
+from deepmimic.agents.networks.network import views
 from deepmimic.util.arrays import Array
 
 
@@ -33,14 +34,6 @@ _DERIVATIVES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
-    """Raises ValueError unless the shapes use up the parameters."""
-    pieces = np.split(parameters, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
-    if len(pieces.pop()):
-        raise ValueError("a network has more weights than its layers")
-    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
-
-
 class DenseNetwork:
     """Its kernels and biases are views of one flat vector: kernel, bias, kernel, bias, ..."""
 
@@ -49,10 +42,10 @@ class DenseNetwork:
         self.shapes = self.layout(widths)
         weights = views(parameters, self.shapes)
         self.kernels, self.biases = weights[::2], weights[1::2]
+        self.output_layer = weights[-2:]
         self.input_size, self.output_size = self.widths[0], self.widths[-1]
 
     def over(self, parameters: Array) -> "DenseNetwork":
-        """The same layers on other weights."""
         return DenseNetwork(self.widths, self.activation, parameters)
 
     @staticmethod
@@ -89,6 +82,9 @@ class DenseNetwork:
 
     def __call__(self, inputs: Array) -> Array:
         return self._layers(inputs)[-1]
+
+    def to_arrays(self, name: str) -> dict[str, Any]:
+        return {name: self.parameters, f"{name}_widths": self.widths, "activation": self.activation}
 
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         return self._layers(inputs)[1:-1]

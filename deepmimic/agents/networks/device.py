@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.agents.networks.encoders import AnyNetwork
+from deepmimic.agents.networks.network import Network
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
@@ -26,7 +26,7 @@ class Device:
     """`cpu` is NumPy wherever that can be. `tensorflow` is the GPU's code, run on the CPU."""
 
     def __init__(self, kind: str = "cpu", rank: int = 0) -> None:
-        self._kind, self._gpu = kind, None
+        self._kind, self._name = kind, "/CPU:0"
         if kind in ("gpu", "cuda"):
             from deepmimic.agents.networks.tensorflow_setup import GPUS
 
@@ -35,15 +35,14 @@ class Device:
                     f"--device {kind}: TensorFlow sees no GPU. Check the driver and CUDA_VISIBLE_DEVICES, "
                     "and install 'tensorflow[and-cuda]'; or use --device cpu."
                 )
-            self._gpu = rank % len(GPUS)
+            self._name = f"/GPU:{rank % len(GPUS)}"
 
-    def tracer(self, network: AnyNetwork) -> Tracer:
+    def tracer(self, network: Network) -> Tracer:
         if self._kind == "cpu" and isinstance(network, DenseNetwork):
             return network.trace
         from deepmimic.agents.networks.tensorflow_graphs import TensorTracer
-        from deepmimic.agents.networks.tensorflow_setup import claim_device
 
-        return TensorTracer(network, claim_device(self._gpu))
+        return TensorTracer(network, self._name)
 
 
 CPU = Device()

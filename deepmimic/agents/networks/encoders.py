@@ -9,7 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from deepmimic.agents.networks.dense import ACTIVATIONS, DenseNetwork, views
+from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.networks.network import views
 from deepmimic.interfaces.spaces import FROZEN, ObservationSpace
 from deepmimic.util.arrays import Array
 
@@ -118,6 +119,7 @@ class EncodedNetwork:
         self.weights = views(parameters[:cut], encoder.shapes)
         self.shapes = encoder.shapes + head.shapes
         self.kernels = self.weights[::2] + self.head.kernels
+        self.output_layer = self.head.output_layer
         self.input_size, self.output_size = encoder.input_size, head.output_size
 
     @classmethod
@@ -140,37 +142,10 @@ class EncodedNetwork:
     def __call__(self, inputs: Array) -> Array:
         return self.head(self.encoder(self.weights, inputs))
 
+    def to_arrays(self, name: str) -> dict[str, Any]:
+        own = {name: self.parameters, f"{name}_encoder": json.dumps(asdict(self.encoder))}
+        return self.head.to_arrays(name) | own
+
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         """Of the head alone."""
         return self.head.hidden_outputs(self.encoder(self.weights, inputs))
-
-
-AnyNetwork = DenseNetwork | EncodedNetwork
-
-
-def network_arrays(network: AnyNetwork, name: str) -> dict[str, Any]:
-    if isinstance(network, DenseNetwork):
-        return {
-            name: network.parameters,
-            f"{name}_widths": network.widths,
-            "activation": network.activation,
-        }
-    encoder = json.dumps(asdict(network.encoder))
-    return network_arrays(network.head, name) | {
-        name: network.parameters,
-        f"{name}_encoder": encoder,
-    }
-
-
-def read_network(arrays: dict[str, Array], name: str) -> AnyNetwork:
-    """Raises KeyError, TypeError or ValueError if the arrays do not make one."""
-    widths, activation = arrays[f"{name}_widths"].tolist(), str(arrays["activation"])
-    parameters = arrays[name].astype(np.float32)
-    if activation not in ACTIVATIONS or not np.isfinite(parameters).all():
-        raise ValueError(f"its {name} is not usable")
-    if f"{name}_encoder" not in arrays:
-        return DenseNetwork(widths, activation, parameters)
-    fields = json.loads(str(arrays[f"{name}_encoder"]))
-    encoder = Convolutions(**fields) if "image" in fields else Recurrence(**fields)
-    cut = sum(map(math.prod, encoder.shapes))
-    return EncodedNetwork(encoder, DenseNetwork(widths, activation, parameters[cut:]), parameters)

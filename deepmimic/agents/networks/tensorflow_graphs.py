@@ -1,12 +1,13 @@
-"""The networks again in TensorFlow: for the gradients of encoders, and for learning on a GPU."""
+"""The networks again in TensorFlow: for the gradients of encoders and Keras models, and for learning on a GPU."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.networks.encoders import AnyNetwork, Convolutions, EncodedNetwork, Recurrence
+from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.networks.encoders import Convolutions, EncodedNetwork, Recurrence
+from deepmimic.agents.networks.network import Network
 from deepmimic.agents.networks.tensorflow_setup import tf
 from deepmimic.util.arrays import Array
 
@@ -46,11 +47,13 @@ def _recur(encoder: Recurrence, weights: list[Tensor], inputs: Tensor) -> Tensor
     return tf.concat([tf.gather_nd(memories, tf.stack([times, sequence], 1)), features], 1)
 
 
-def _forward(network: AnyNetwork, parameters: Tensor, values: Tensor) -> Tensor:
+def _forward(network: Any, parameters: Tensor, values: Tensor) -> Tensor:
     pieces = tf.split(parameters, [math.prod(shape) for shape in network.shapes])
     weights = [
         tf.reshape(piece, shape) for piece, shape in zip(pieces, network.shapes, strict=True)
     ]
+    if not isinstance(network, DenseNetwork | EncodedNetwork):
+        return network.model.stateless_call(weights, [], values)[0]
     if isinstance(network, EncodedNetwork):
         encoder, own, network = network.encoder, weights[: len(network.weights)], network.head
         values = (
@@ -68,21 +71,21 @@ def _forward(network: AnyNetwork, parameters: Tensor, values: Tensor) -> Tensor:
 class TensorTracer:
     """Does for any network, on any device, what `DenseNetwork.trace` does."""
 
-    def __init__(self, network: AnyNetwork, device: str) -> None:
+    def __init__(self, network: Network, device: str) -> None:
         self._network, self._device = network, device
+        self._graphs: dict[int | None, Any] = {}
 
-    @functools.cache  # noqa: B019  A tracer lives as long as its run.
     def _graph(self, source: int | None) -> Any:
         """The outputs or, given slopes, the gradient in argument `source`."""
         network = self._network
 
         def function(*tensors: Tensor) -> Tensor:
-            outputs = _forward(network, *tensors[:2])
-            return (
-                outputs
-                if source is None
-                else tf.convert_to_tensor(tf.gradients(outputs, tensors[source], tensors[2])[0])
-            )
+            if source is None:
+                return _forward(network, *tensors)
+            with tf.GradientTape() as tape:
+                tape.watch(tensors[source])
+                outputs = _forward(network, *tensors[:2])
+            return tf.convert_to_tensor(tape.gradient(outputs, tensors[source], tensors[2]))
 
         shapes = [network.parameters.shape, [None, network.input_size], [None, network.output_size]]
         return tf.function(function, autograph=False).get_concrete_function(
@@ -100,7 +103,9 @@ class TensorTracer:
         # The default executor hands work to another thread, which then competes with other ranks.
         executor = "SINGLE_THREADED_EXECUTOR" if "CPU" in self._device else ""
         with tf.device(self._device), tf.experimental.function_executor_type(executor):
-            return self._graph(source)(
+            if source not in self._graphs:
+                self._graphs[source] = self._graph(source)
+            return self._graphs[source](
                 *(tf.constant(array, tf.float32) for array in (self._network.parameters, *arrays))
             ).numpy()
 

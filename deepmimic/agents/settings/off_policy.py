@@ -1,18 +1,20 @@
 """The keys that only DDPG, TD3 and SAC have. The three differ in their defaults."""
 
 import math
+from typing import Any
 
+import numpy as np
+
+from deepmimic.agents.settings.common import AgentSettings, OwnSettings
+from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.util.json_file import Fields
 
-OFF_POLICY_KEYS = (
-    "UpdatesPerSample", "WarmupSamples", "RandomActionRate", "TargetBlend", "TwinCritics", "ActorDelay",
-    "TargetNoise", "TargetNoiseClip", "Temperature", "TemperatureStepsize", "TargetEntropy",
-    "ActionPenalty", "ReturnClip", "PriorityExponent", "PriorityCorrection", "RelabelShare",
-)  # fmt: skip
 
-
-class OffPolicySettings:
-    def __init__(self, fields: Fields, kind: str) -> None:
+class OffPolicySettings(OwnSettings):
+    def __init__(self, fields: Fields, common: AgentSettings) -> None:
+        kind = common.kind
+        self.output = "squashed" if kind == "sac" else "tanh"
+        self.save_replay = fields.boolean("SaveReplay")
         self.updates_per_sample = fields.number("UpdatesPerSample", 1, 1e-6, 1000)
         self.warmup_samples = fields.integer("WarmupSamples", 0)
         self.random_action_rate = fields.number("RandomActionRate", 0, 0, 1)
@@ -33,3 +35,11 @@ class OffPolicySettings:
         self.priority_exponent = fields.number("PriorityExponent", 0, 0, 1)
         self.priority_correction = fields.number("PriorityCorrection", 0.4, 0, 1)
         self.relabel_share = fields.number("RelabelShare", 0, 0, 1)
+
+    def misfits(self, spec: EnvSpec) -> dict[str, Any]:
+        bounded = np.isfinite([spec.action.low, spec.action.high]).all()
+        return super().misfits(spec) | {
+            "{} needs finite bounds on every action. Use ppo.txt, or bound them.": not bounded,
+            "RelabelShare needs an environment with compute_reward, and with achieved_goal and desired_goal "
+            "of one size in its observation.": self.relabel_share and not spec.goal_rule,
+        }

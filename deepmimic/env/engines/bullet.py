@@ -4,8 +4,8 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
-from deepmimic.env.engines.engine import TIME_STEP, TOUCH_DISTANCE
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.env.physics import STOCK_PHYSICS, TOUCH_DISTANCE, Physics
+from deepmimic.env.scene.ground import FLOOR, Ground, plane_level
 from deepmimic.util.arrays import Array
 
 
@@ -17,14 +17,22 @@ class BulletEngine:
     """
 
     def __init__(
-        self, character: Character, size: int, window: bool = False, time_step: float = TIME_STEP
+        self,
+        character: Character,
+        size: int,
+        physics: Physics = STOCK_PHYSICS,
+        ground: Ground = FLOOR,
+        window: bool = False,
     ) -> None:
-        self.bodies = [BulletBody(BulletScene(window, time_step), character) for _ in range(size)]
+        level = plane_level(ground, "pybullet")
+        self.bodies = [
+            BulletBody(BulletScene(window, physics, level), character, physics) for _ in range(size)
+        ]
         self.pose = np.zeros((size, character.pose_size))
         self.velocity = np.zeros((size, character.velocity_size))
         self.touched = np.zeros((size, len(character.bodies)), bool)
         self.pushes = np.zeros((size, len(character.bodies), 3))
-        self._substeps = int(1 / (ACTIONS_PER_SECOND * time_step) + 1e-6)
+        self._substeps = physics.substeps
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False

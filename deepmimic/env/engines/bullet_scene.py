@@ -9,7 +9,7 @@ import numpy as np
 
 from deepmimic.anim.character import SPHERICAL, VELOCITY_SIZES, Character
 from deepmimic.anim.characters.urdf import to_urdf
-from deepmimic.env.engines.engine import GRAVITY, SOLVER_ITERATIONS, SURFACE_FRICTION, TIME_STEP
+from deepmimic.env.physics import SOLVER_ITERATIONS, STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
@@ -33,25 +33,27 @@ Scene = TypeVar("Scene", bound=BulletClient)
 
 
 class BulletScene(BulletClient):
-    def __init__(self, window: bool = False, time_step: float = TIME_STEP) -> None:
+    def __init__(
+        self, window: bool = False, physics: Physics = STOCK_PHYSICS, level: float = 0.0
+    ) -> None:
         with silenced():
             super().__init__(pybullet.connect(pybullet.GUI if window else pybullet.DIRECT))
             if window:
                 # Until the renderer is ready: every change of a visual would wait for a frame.
                 self.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 0)
-            level = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
+            flat = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
             plane = str(BULLET_DATA / "plane_implicit.urdf")
             self.ground: int = self.call(
-                "loadURDF", plane, [0, 0, 0], level, useMaximalCoordinates=True
+                "loadURDF", plane, [0, level, 0], flat, useMaximalCoordinates=True
             )
-        self.call("setGravity", 0, -GRAVITY, 0)
+        self.call("setGravity", 0, -physics.gravity, 0)
         self.call(
             "setPhysicsEngineParameter",
-            time_step,
+            physics.time_step,
             numSolverIterations=SOLVER_ITERATIONS,
             numSubSteps=1,
         )
-        self.call("changeDynamics", self.ground, -1, lateralFriction=SURFACE_FRICTION)
+        self.call("changeDynamics", self.ground, -1, lateralFriction=physics.friction)
 
     def picture(self, focus: list[float], distance: float, width: int, height: int) -> Array:
         """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""
@@ -76,7 +78,9 @@ class BulletScene(BulletClient):
 class BulletBody(Generic[Scene]):
     """A character in a scene, addressed in our pose and velocity layout."""
 
-    def __init__(self, scene: Scene, character: Character) -> None:
+    def __init__(
+        self, scene: Scene, character: Character, physics: Physics = STOCK_PHYSICS
+    ) -> None:
         self.scene, self.joints = scene, character.driven
         self._sizes = character.pose_size, character.velocity_size
         self.links = range(len(character.bodies))
@@ -91,7 +95,7 @@ class BulletBody(Generic[Scene]):
             self.id: int = scene.call("loadURDF", str(path), flags=flags)
         scene.call("changeDynamics", self.id, -1, linearDamping=0, angularDamping=0)
         for link in self.links:
-            scene.call("changeDynamics", self.id, link, lateralFriction=SURFACE_FRICTION)
+            scene.call("changeDynamics", self.id, link, lateralFriction=physics.friction)
 
         driven = [character.bodies[index] for index in self.joints]
         # The default motors brake every joint until their force is zero.

@@ -1,20 +1,15 @@
-"""What every engine offers, and the physical constants that they share."""
+"""What every engine offers."""
 
 from typing import Protocol
 
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
 from deepmimic.util.arrays import Array
-
-SUBSTEPS = 8
-TIME_STEP = 1 / (ACTIONS_PER_SECOND * SUBSTEPS)
-GRAVITY = 9.8
-SOLVER_ITERATIONS = 10
-SURFACE_FRICTION = 0.9  # A contact gets the product of its two surfaces'.
-TOUCH_DISTANCE = 0.001
 
 
 class Engine(Protocol):
-    """A batch of independent characters on a plane. Arrays have one row per character."""
+    """A batch of independent characters, built from a character, a size, physics and a ground.
+
+    Arrays have one row per character, laid out as in `anim.character`.
+    """
 
     pose: Array
     velocity: Array
@@ -25,6 +20,6 @@ class Engine(Protocol):
         """Copy rows `ids` of the given batch, and forget those characters' contacts."""
 
     def step(self, targets: Array, ids: Array) -> None:
-        """Drive the given characters towards their PD targets for one action."""
+        """Drive the given characters towards their PD targets, (batch, pose size - 7), for one action."""
 
     def close(self) -> None: ...

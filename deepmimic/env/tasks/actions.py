@@ -10,10 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, VELOCITY_SIZES, Character, Skeleton
-from deepmimic.anim.library import MotionLibrary, sample_clip
 from deepmimic.anim.poses import joint_rotations
-from deepmimic.env.tasks.reference import Playback, Reference
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.env.physics import Physics
+from deepmimic.env.tasks.reference import Reference
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
@@ -24,7 +23,8 @@ from deepmimic.util.vectors import add, dot, multiply, put, quaternion_at, scale
 class ActionCoding(Protocol):
     space: ActionSpace
 
-    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None: ...
+    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
+        """Write rows `ids` of `targets`, (batch, pose size - 7), from those of `actions`."""
 
 
 @kernel
@@ -54,38 +54,33 @@ class ClassicActions:
             )
             if body.joint == SPHERICAL:
                 rows += [(mean, 1.0, -1.0, 1.0) for mean in (0.0, 0.0, 0.2)]
-        self.space = ActionSpace(*np.array(rows).T)
+        self.space, self._skeleton = ActionSpace(*np.array(rows).T), character.skeleton
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
-        _decode_classic(reference.skeleton, actions, ids, targets)
+        _decode_classic(self._skeleton, actions, ids, targets)
 
 
 @kernel
 def _decode_offsets(
-    skeleton: Skeleton, library: MotionLibrary, playback: Playback, leads: Array,
-    pose: Array, velocity: Array, actions: Array, ids: Array, targets: Array,
-) -> None:  # fmt: skip
+    skeleton: Skeleton,
+    leads: Array,
+    poses: Array,
+    velocities: Array,
+    actions: Array,
+    ids: Array,
+    targets: Array,
+) -> None:
     for env in ids:
-        # A target holds for a whole action, so aim at the clip half-way through it.
-        rate = math.sqrt(playback.pace[env])
-        time = playback.time[env] + 0.5 * rate / ACTIONS_PER_SECOND
-        sample_clip(skeleton, library, playback.clip[env], time, pose, velocity)
+        pose, velocity = poses[env], velocities[env]
         for body in range(1, len(skeleton.joint)):
             at, speed_at = skeleton.pose_index[body], skeleton.velocity_index[body]
             if skeleton.joint[body] == SPHERICAL:
-                offset = add(
-                    vector_at(actions[env], speed_at - 6),
-                    scale(vector_at(velocity, speed_at), rate * leads[body]),
-                )
-                put(
-                    targets[env],
-                    at - 7,
-                    multiply(quaternion_at(pose, at), from_rotation_vector(offset)),
-                )
+                lead = scale(vector_at(velocity, speed_at), leads[body])
+                offset = from_rotation_vector(add(vector_at(actions[env], speed_at - 6), lead))
+                put(targets[env], at - 7, multiply(quaternion_at(pose, at), offset))
             elif skeleton.joint[body] == HINGE:
-                targets[env, at - 7] = (
-                    pose[at] + actions[env, speed_at - 6] + rate * leads[body] * velocity[speed_at]
-                )
+                lead_angle = leads[body] * velocity[speed_at]
+                targets[env, at - 7] = pose[at] + actions[env, speed_at - 6] + lead_angle
 
 
 class OffsetActions:
@@ -95,17 +90,18 @@ class OffsetActions:
     damping, so a zero action already follows the clip.
     """
 
-    def __init__(self, character: Character) -> None:
+    def __init__(self, character: Character, physics: Physics) -> None:
         ones = np.ones(character.velocity_size - 6)
         self.space = ActionSpace(0 * ones, 0.5 * ones, -math.pi * ones, math.pi * ones)
         self._leads = np.array(
             [body.damping / body.stiffness if body.stiffness else 0.0 for body in character.bodies]
         )
-        self._scratch = np.zeros(character.pose_size), np.zeros(character.velocity_size)
+        self._skeleton, self._half_action = character.skeleton, 0.5 / physics.actions_per_second
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
-        clips = reference.skeleton, reference.library, reference.playback
-        _decode_offsets(*clips, self._leads, *self._scratch, actions, ids, targets)
+        # A target holds for a whole action, so aim at the clip half-way through it.
+        poses, velocities = reference.ahead(ids, self._half_action)
+        _decode_offsets(self._skeleton, self._leads, poses, velocities, actions, ids, targets)
 
 
 @kernel
@@ -122,16 +118,18 @@ def _decode_vectors(skeleton: Skeleton, actions: Array, ids: Array, targets: Arr
 class VectorActions:
     """Absolute targets: a rotation vector per spherical joint, an angle per hinge."""
 
-    def __init__(self, mean: Array, deviation: float) -> None:
-        ones = np.ones(len(mean))
-        self.space = ActionSpace(mean, deviation * ones, -2 * math.pi * ones, 2 * math.pi * ones)
+    def __init__(self, character: Character, mean: Array | float, deviation: float) -> None:
+        self._skeleton, ones = character.skeleton, np.ones(character.velocity_size - 6)
+        self.space = ActionSpace(
+            mean * ones, deviation * ones, -2 * math.pi * ones, 2 * math.pi * ones
+        )
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
-        _decode_vectors(reference.skeleton, actions, ids, targets)
+        _decode_vectors(self._skeleton, actions, ids, targets)
 
 
-def _mean_posture(character: Character, library: MotionLibrary) -> Array:
-    turns = joint_rotations(character, library.poses)
+def _mean_posture(character: Character, poses: Array) -> Array:
+    turns = joint_rotations(character, poses)
     return np.concatenate(
         [
             turns[index].mean().as_rotvec()[-VELOCITY_SIZES[character.bodies[index].joint] :]
@@ -140,10 +138,12 @@ def _mean_posture(character: Character, library: MotionLibrary) -> Array:
     )
 
 
-# The last two differ only in the mean and deviation with which a policy starts.
-ACTION_CODINGS: dict[str, Callable[[Character, MotionLibrary], ActionCoding]] = {
-    "classic-v1": lambda character, _: ClassicActions(character),
-    "offset-v1": lambda character, _: OffsetActions(character),
-    "posture-v1": lambda character, library: VectorActions(_mean_posture(character, library), 0.5),
-    "vector-v1": lambda character, _: VectorActions(np.zeros(character.velocity_size - 6), math.pi),
+# Each is given the motion's poses. The last two differ only in the mean and deviation with which a policy starts.
+ACTION_CODINGS: dict[str, Callable[[Character, Array, Physics], ActionCoding]] = {
+    "classic-v1": lambda character, *_: ClassicActions(character),
+    "offset-v1": lambda character, _, physics: OffsetActions(character, physics),
+    "posture-v1": lambda character, poses, _: VectorActions(
+        character, _mean_posture(character, poses), 0.5
+    ),
+    "vector-v1": lambda character, *_: VectorActions(character, 0.0, math.pi),
 }

@@ -2,13 +2,90 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.anim.character import Character
+from deepmimic.anim.ground_contact import permitted_contacts
+from deepmimic.anim.motion import Motion
 from deepmimic.util.arrays import Array
+from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several
 
 _ENDLESS = 2**40
+_SECONDS, _LIMIT = number(0.001), (Mark.TIMING, Mark.TIME_LIMIT)
+TEST_SECONDS = 20.0  # Unless the time limits or a goal say otherwise.
+
+
+@dataclass(frozen=True)
+class EpisodeSettings(Group):
+    fall_contact_bodies: tuple[int, ...] | None = option(
+        None,
+        several(number(whole=True)),
+        "bodies that must not touch the ground (those that the clip keeps off it)",
+        Mark.CLIP,
+    )
+    enable_char_contact_fall: bool = option(
+        True, boolean, "false permits all ground contact", Mark.CLIP
+    )
+    enable_root_rot_fail: bool = option(
+        False, boolean, "a root 90 degrees off the clip's is a fall (false)", Mark.CLIP
+    )
+    enable_rand_rot_reset: bool = option(
+        False, boolean, "start episodes at a random heading (false)", Mark.REPLAY
+    )
+    max_body_gap: float = option(
+        math.inf, number(0.001), "metres from the clip that end a training episode"
+    )
+    retry_share: float = option(
+        0.0, number(0, 0.99), "share of early falls that start again from the same place"
+    )
+    hold_end_frame: float = option(
+        0.0, number(0, 1e6), "seconds to hold the end of a clip that does not loop"
+    )
+    time_lim_min: float | None = option(
+        None, _SECONDS, "shortest episode limit at the start, in seconds", *_LIMIT
+    )
+    time_lim_max: float | None = option(
+        None, _SECONDS, "longest episode limit at the start", *_LIMIT
+    )
+    time_lim_exp: float | None = option(
+        None, _SECONDS, "mean extra length under --timer_type exp", Mark.TIMING
+    )
+    time_end_lim_min: float | None = option(
+        None, _SECONDS, "the same three, after annealing", *_LIMIT
+    )
+    time_end_lim_max: float | None = option(
+        None, _SECONDS, "also the length of a test episode", *_LIMIT
+    )
+    time_end_lim_exp: float | None = option(None, _SECONDS, "", Mark.TIMING)
+    anneal_samples: int = option(
+        0, number(0, 1e15, True), "samples over which limits move (0: the budget)", Mark.TIMING
+    )
+    timer_type: str = option("uniform", choice(["uniform", "exp"]), "uniform or exp", Mark.TIMING)
+
+    def limits(self) -> "TimeLimits":
+        """A bound that is not given is the other one, or else that of the run's other end."""
+
+        def triple(prefix: str, fallback: tuple[float, float, float]) -> tuple[float, float, float]:
+            shortest, longest = self.span(f"{prefix}_min", f"{prefix}_max")
+            mean = getattr(self, f"{prefix}_exp") or fallback[2]
+            return shortest or longest or fallback[0], longest or shortest or fallback[1], mean
+
+        early = triple("time_lim", triple("time_end_lim", TimeLimits.early))
+        return TimeLimits(
+            early, triple("time_end_lim", early), self.anneal_samples, self.timer_type == "exp"
+        )
+
+    def fall_bodies(self, character: Character, motions: list[Motion]) -> tuple[int, ...]:
+        """The ids of the bodies that must not touch the ground."""
+        listed = self.ids("fall_contact_bodies", len(character.bodies))
+        if listed is None:
+            kept_up = ~permitted_contacts(character, motions)
+            listed = tuple(
+                np.flatnonzero(kept_up & [body.falls for body in character.bodies]).tolist()
+            )
+        return listed if self.enable_char_contact_fall else ()
 
 
 @dataclass(frozen=True)
@@ -21,6 +98,7 @@ class TimeLimits:
     exponential: bool = False
 
     def draw(self, count: int, samples: int, progress: float, random: np.random.Generator) -> Array:
+        """(count,) seconds, for a run that has taken `samples` and spent the share `progress` of its budget."""
         blend = min(samples / self.anneal_samples if self.anneal_samples else progress, 1.0) ** 4
         shortest, longest, mean = (
             (1 - blend) * min(early, _ENDLESS) + blend * min(late, _ENDLESS)
@@ -31,20 +109,17 @@ class TimeLimits:
         return random.uniform(shortest, longest, count)
 
 
-@dataclass(frozen=True)
-class EpisodeRules:
-    fall_bodies: tuple[int, ...] = ()
-    limits: TimeLimits = TimeLimits()
-    test_seconds: float = 20.0
-    hold_end: float = 0.0  # Seconds for which a clip that does not loop holds its last pose.
-    max_body_gap: float = math.inf  # In training, metres from the clip that end an episode.
-    retry_share: float = 0.0  # Of early falls in training, those whose start is tried again.
-    root_rotation_fails: bool = False
-    random_heading: bool = False
-    follows_clip: bool = True  # If not, as under AMP, the clips give only the starts.
+class EpisodeRules(NamedTuple):
+    """The settings, and what follows from them for one character, motion and use."""
+
+    settings: EpisodeSettings
+    fall_bodies: tuple[int, ...]
+    limits: TimeLimits
+    test_seconds: float
+    follows_clip: bool
 
 
-def to_steps(seconds: Array) -> Array:
-    """Whole actions, and at least one."""
-    steps = np.minimum(seconds, _ENDLESS) * ACTIONS_PER_SECOND
+def to_steps(seconds: Array, rate: int) -> Array:
+    """Whole actions at `rate` a second, and at least one."""
+    steps = np.minimum(seconds, _ENDLESS) * rate
     return np.maximum(np.floor(steps + 1e-6), 1).astype(np.int64)

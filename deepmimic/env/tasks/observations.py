@@ -15,8 +15,7 @@ from deepmimic.anim.kinematics import (
     State,
     mass_mean,
 )
-from deepmimic.anim.library import MotionLibrary, phase_at
-from deepmimic.env.tasks.reference import Playback, Reference
+from deepmimic.env.tasks.reference import Reference
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
@@ -35,18 +34,16 @@ HARMONICS = 6
 
 
 @kernel
-def _phase(library: MotionLibrary, playback: Playback, ids: Array, out: Array, start: int) -> None:
+def _phase(phases: Array, ids: Array, out: Array, start: int) -> None:
     for env in ids:
-        out[env, start] = phase_at(library, playback.clip[env], playback.time[env])
+        out[env, start] = phases[env]
 
 
 @kernel
-def _harmonics(
-    library: MotionLibrary, playback: Playback, ids: Array, out: Array, start: int
-) -> None:
+def _harmonics(phases: Array, ids: Array, out: Array, start: int) -> None:
     """Sine and cosine of multiples of the phase, which let a small network keep sharp time."""
     for env in ids:
-        angle = 2 * math.pi * phase_at(library, playback.clip[env], playback.time[env])
+        angle = 2 * math.pi * phases[env]
         for index in range(HARMONICS):
             put(
                 out[env],
@@ -61,7 +58,7 @@ def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
     for env in ids:
         row, root = out[env], vector_at(state.pose[env], 0)
         unturn = about_y(-heading(quaternion_at(state.pose[env], 3)))
-        at = put(row, start, (root[1],))
+        at = put(row, start, (root[1] - state.ground[env],))
         for index in range(state.bodies.shape[1]):
             body = state.bodies[env, index]
             at = put(row, at, rotate(unturn, subtract(vector_at(body, CENTER), root)))
@@ -122,10 +119,10 @@ def _body_errors(state: State, reference: State, ids: Array, out: Array, start: 
 
 
 class Part(NamedTuple):
-    """A run of features. `write` takes state, reference, ids, output and the first column."""
+    """A run of features. `write` takes skeleton, state, reference, ids, output and the first column."""
 
     size: Callable[[Character], int]
-    write: Callable[[State, Reference, Array, Array, int], None]
+    write: Callable[[Skeleton, State, Reference, Array, Array, int], None]
     group: int = PER_FEATURE
     mean: float = 0.0
     deviation: float = 1.0
@@ -133,26 +130,27 @@ class Part(NamedTuple):
 
 PHASE = Part(
     lambda _: 1,
-    lambda _, reference, *out: _phase(reference.library, reference.playback, *out),
+    lambda _, __, reference, *out: _phase(reference.phase, *out),
     FROZEN,
     0.5,
     0.5,
 )
 PHASE_HARMONICS = Part(
     lambda _: 2 * HARMONICS,
-    lambda _, reference, *out: _harmonics(reference.library, reference.playback, *out),
+    lambda _, __, reference, *out: _harmonics(reference.phase, *out),
 )
 BODIES = Part(
-    lambda character: 1 + 13 * len(character.bodies), lambda state, _, *out: _bodies(state, *out)
+    lambda character: 1 + 13 * len(character.bodies),
+    lambda _, state, __, *out: _bodies(state, *out),
 )
 ERRORS = Part(
     lambda character: character.velocity_size + 7,
-    lambda state, reference, *out: _errors(reference.skeleton, state, reference.state, *out),
+    lambda skeleton, state, reference, *out: _errors(skeleton, state, reference.state, *out),
 )
 
 BODY_ERRORS = Part(
     lambda character: 6 * len(character.bodies),
-    lambda state, reference, *out: _body_errors(state, reference.state, *out),
+    lambda _, state, reference, *out: _body_errors(state, reference.state, *out),
 )
 
 OBSERVATION_CODINGS = {
@@ -164,16 +162,17 @@ OBSERVATION_CODINGS = {
 
 class ObservationCoding:
     def __init__(self, name: str, character: Character) -> None:
-        self._parts = OBSERVATION_CODINGS[name]
-        sizes = [part.size(character) for part in self._parts]
+        self._name, self._skeleton, parts = name, character.skeleton, OBSERVATION_CODINGS[name]
+        sizes = [part.size(character) for part in parts]
         self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
         self.size = sum(sizes)
         self.space = ObservationSpace(
-            mean=np.repeat([part.mean for part in self._parts], sizes),
-            deviation=np.repeat([part.deviation for part in self._parts], sizes),
-            groups=np.repeat([part.group for part in self._parts], sizes),
+            mean=np.repeat([part.mean for part in parts], sizes),
+            deviation=np.repeat([part.deviation for part in parts], sizes),
+            groups=np.repeat([part.group for part in parts], sizes),
         )
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
-        for part, start in zip(self._parts, self._starts, strict=True):
-            part.write(state, reference, ids, out, start)
+        """Write the first `size` columns of rows `ids` of `out`, which is (batch, features) float32."""
+        for part, start in zip(OBSERVATION_CODINGS[self._name], self._starts, strict=True):
+            part.write(self._skeleton, state, reference, ids, out, start)

@@ -1,32 +1,48 @@
 """Random pushes, which make a policy harder to knock over."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from deepmimic.env.tasks.episodes import to_steps
 from deepmimic.util.arrays import Array
+from deepmimic.util.options import Group, boolean, number, option, several
+
+
+@dataclass(frozen=True)
+class PushSettings(Group):
+    enable_rand_perturbs: bool = option(False, boolean, "push the character at random (false)")
+    perturb_time_min: float = option(2.0, number(0, 1e6), "least seconds between pushes (2)")
+    perturb_time_max: float = option(4.0, number(0, 1e6), "most seconds between pushes (4)")
+    min_perturb: float = option(50.0, number(0, 1e6), "least force in newtons (50)")
+    max_perturb: float = option(100.0, number(0, 1e6), "most force (100)")
+    min_pertrub_duration: float = option(
+        0.1, number(0, 1e6), "shortest push in seconds, as the original spells it (0.1)"
+    )
+    max_perturb_duration: float = option(0.5, number(0, 1e6), "longest push (0.5)")
+    perturb_part_ids: tuple[int, ...] = option(
+        (), several(number(whole=True)), "bodies that get pushed (all)"
+    )
 
 
 class RandomPushes:
-    """Pushes in any direction. Each range is (least, most): seconds between, seconds long, newtons."""
+    """Pushes in any direction."""
 
     def __init__(
-        self,
-        size: int,
-        bodies: Sequence[int],
-        pause: tuple[float, float],
-        duration: tuple[float, float],
-        force: tuple[float, float],
+        self, settings: PushSettings, size: int, bodies: int, rate: int, in_tests: bool
     ) -> None:
-        self._choices, self._pause, self._duration, self._force = bodies, pause, duration, force
+        self.in_tests = in_tests
+        self._choices, self._rate = settings.ids("perturb_part_ids", bodies) or range(bodies), rate
+        self._pause = settings.span("perturb_time_min", "perturb_time_max")
+        self._duration = settings.span("min_pertrub_duration", "max_perturb_duration")
+        self._force = settings.span("min_perturb", "max_perturb")
         self._wait, self._left, self._body = np.zeros((3, size), np.int64)
         self._push = np.zeros((size, 3))
 
     def _plan(self, ids: Array) -> None:
         random, count = self._random, len(ids)
-        self._wait[ids] = to_steps(random.uniform(*self._pause, count))
-        self._left[ids] = to_steps(random.uniform(*self._duration, count))
+        self._wait[ids] = to_steps(random.uniform(*self._pause, count), self._rate)
+        self._left[ids] = to_steps(random.uniform(*self._duration, count), self._rate)
         self._body[ids] = random.choice(self._choices, count)
         direction = random.normal(size=(count, 3))
         self._push[ids] = (

@@ -1,145 +1,22 @@
-"""The reference: where the clip says that each character should be."""
+"""The reference: where each character should be. A task follows any source that offers this."""
 
-import math
-from typing import NamedTuple
+from typing import Protocol
 
-import numpy as np
-
-from deepmimic.anim.character import Character, Skeleton
-from deepmimic.anim.kinematics import State, empty_state, place_bodies
-from deepmimic.anim.library import MotionLibrary, cycle_at, sample_clip
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.anim.kinematics import State
 from deepmimic.util.arrays import Array
-from deepmimic.util.compiled import kernel, routine
-from deepmimic.util.rotations import about_y, yaw_between
-from deepmimic.util.vectors import add, multiply, put, quaternion_at, rotate, vector_at
-
-# A clip this long lets drift build up beyond any that short training episodes meet. So its reference
-# is dragged along, within this many metres.
-LONG_SECONDS, MAX_DRIFT = 10.0, 0.15
 
 
-class Playback(NamedTuple):
-    """Per environment: a clip and a time in it, turned about Y by `yaw`, then moved by `offset`.
+class Reference(Protocol):
+    """A row per character, in the simulation's world. `poses` are the characters' own."""
 
-    At a `pace` other than 1 it travels that much faster, half by quicker steps and half by longer ones.
-    """
+    state: State
+    phase: Array  # (batch,): from 0 to 1 through the motion.
 
-    clip: Array
-    time: Array
-    yaw: Array
-    offset: Array
-    pace: Array
-
-
-@routine
-def sample_reference(
-    skeleton: Skeleton,
-    library: MotionLibrary,
-    playback: Playback,
-    env: int,
-    ahead: float,
-    pose: Array,
-    velocity: Array,
-) -> None:
-    """Write one environment's reference, `ahead` seconds from now, in the simulation's world."""
-    sample_clip(skeleton, library, playback.clip[env], playback.time[env] + ahead, pose, velocity)
-    if playback.pace[env] != 1:
-        rate = math.sqrt(playback.pace[env])
-        for index in range(len(velocity)):
-            velocity[index] *= playback.pace[env] if index == 0 or index == 2 else rate
-    turn = about_y(playback.yaw[env])
-    put(pose, 0, add(rotate(turn, vector_at(pose, 0)), vector_at(playback.offset[env], 0)))
-    put(pose, 3, multiply(turn, quaternion_at(pose, 3)))
-    put(velocity, 0, rotate(turn, vector_at(velocity, 0)))
-    put(velocity, 3, rotate(turn, vector_at(velocity, 3)))
-
-
-@kernel
-def _advance(
-    skeleton: Skeleton, library: MotionLibrary, playback: Playback, state: State, ids: Array,
-    seconds: float, poses: Array, move: bool, turn: bool, at_once: bool,
-) -> None:  # fmt: skip
-    """Advance the clocks. At a new cycle, or `at_once`, anchor the reference to `poses`."""
-    for env in ids:
-        clip, pose, velocity = playback.clip[env], state.pose[env], state.velocity[env]
-        cycle = cycle_at(library, clip, playback.time[env])
-        playback.time[env] += seconds * math.sqrt(playback.pace[env])
-        sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
-        if at_once or cycle_at(library, clip, playback.time[env]) != cycle:
-            x, z = (poses[env, 0], poses[env, 2]) if move else (pose[0], pose[2])
-            if turn:
-                playback.yaw[env] += yaw_between(
-                    quaternion_at(pose, 3), quaternion_at(poses[env], 3)
-                )
-            elif not at_once:
-                playback.yaw[env] += library.turn[clip]
-            sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
-            playback.offset[env, 0] += x - pose[0]
-            playback.offset[env, 2] += z - pose[2]
-            pose[0], pose[2] = x, z
-        elif move and seconds and library.length[clip] > LONG_SECONDS:
-            x, z = poses[env, 0] - pose[0], poses[env, 2] - pose[2]
-            share = 1 - MAX_DRIFT / max(math.hypot(x, z), MAX_DRIFT)
-            playback.offset[env, 0] += share * x
-            playback.offset[env, 2] += share * z
-            pose[0], pose[2] = pose[0] + share * x, pose[2] + share * z
-
-
-class Reference:
-    """A batch of clip players, with the state that they show now."""
-
-    def __init__(
-        self,
-        character: Character,
-        library: MotionLibrary,
-        size: int,
-        sync_position: bool = True,
-        sync_heading: bool = False,
-    ) -> None:
-        self.skeleton, self.library = character.skeleton, library
-        self.playback = Playback(
-            np.zeros(size, np.int64),
-            np.zeros(size),
-            np.zeros(size),
-            np.zeros((size, 3)),
-            np.ones(size),
-        )
-        self.state = empty_state(character, size)
-        self._sync = sync_position, sync_heading
-
-    def _update(
-        self, ids: Array, seconds: float, poses: Array, move: bool, turn: bool, at_once: bool
-    ) -> None:
-        _advance(
-            self.skeleton,
-            self.library,
-            self.playback,
-            self.state,
-            ids,
-            seconds,
-            poses,
-            move,
-            turn,
-            at_once,
-        )
-        place_bodies(self.skeleton, self.state, ids)
-
-    def start(
-        self, ids: Array, clips: Array | int, times: Array | float, yaws: Array | float = 0.0
-    ) -> None:
-        for array, values in zip(self.playback, (clips, times, yaws, 0.0, 1.0), strict=True):
-            array[ids] = values
-        self._update(ids, 0.0, self.state.pose, False, False, False)
-
-    def anchor(self, ids: Array, poses: Array) -> None:
-        """Turn and slide the reference to where the characters stand and face."""
-        self._update(ids, 0.0, poses, True, True, True)
-
-    def slide(self, ids: Array, places: Array) -> None:
-        """Take up changes to `playback`, and move the roots over the first three columns of `places`."""
-        self._update(ids, 0.0, np.ascontiguousarray(places), True, False, True)
+    def ahead(self, ids: Array, seconds: float) -> tuple[Array, Array]:
+        """Poses and velocities that much later. Only rows `ids` are fresh, until the next call."""
 
     def advance(self, ids: Array, poses: Array) -> None:
-        """Go on by one action. Each new cycle forgives the drift of the one before."""
-        self._update(ids, 1 / ACTIONS_PER_SECOND, poses, *self._sync, False)
+        """Go on by one action, standing on the ground that is under the characters."""
+
+    def anchor(self, ids: Array, poses: Array) -> None:
+        """Turn and slide to where the characters stand and face."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from deepmimic.anim.library import draw_clips
-from deepmimic.env.tasks.reference import LONG_SECONDS, Reference
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.env.tasks.clip_reference import LONG_SECONDS, ClipReference
+from deepmimic.env.tasks.episodes import EpisodeRules
 from deepmimic.util.arrays import Array
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
@@ -14,11 +14,33 @@ REVISIT_SHARE, REVISIT_LEAD, REMEMBERED = 0.2, (0.3, 2.5), 256
 
 
 class Starts:
-    def __init__(self, reference: Reference, retry_share: float) -> None:
-        self._library = reference.library
-        self._playback = reference.playback
-        self._retry_share = retry_share
+    def __init__(self, reference: ClipReference, rules: EpisodeRules) -> None:
+        self._reference, self._rules = reference, rules
+        self._library, self._playback = reference.library, reference.playback
+        self._retry_share = rules.settings.retry_share * rules.follows_clip
         self._falls = np.zeros((0, 2))  # Clip and time.
+
+    def begin(
+        self,
+        ids: Array,
+        random: np.random.Generator,
+        phases: Array | None,
+        last: tuple[Array, Array] | None,
+    ) -> Array:
+        """Start the reference, and return the seconds until each motion is over, which may be infinite.
+
+        `last` says of the rows' last episodes whether they fell and how many steps they took. A test gives None.
+        """
+        rules, library = self._rules, self._library
+        clips, times = self.anywhere(len(ids), random, phases, None if last else rules.test_seconds)
+        if last:
+            clips, times = self.practise(ids, *last, (clips, times), random)
+        yaws = (
+            random.uniform(-np.pi, np.pi, len(ids)) if rules.settings.enable_rand_rot_reset else 0.0
+        )
+        self._reference.start(ids, clips, times, yaws)
+        remaining = library.length[clips] + rules.settings.hold_end_frame * bool(last) - times
+        return np.where(library.loops[clips] | (not rules.follows_clip), np.inf, remaining)
 
     def anywhere(
         self,
@@ -27,7 +49,7 @@ class Starts:
         phases: Array | None,
         test_seconds: float | None,
     ) -> tuple[Array, Array]:
-        """Clips and times."""
+        """(count,) clips, and times in them in seconds."""
         library = self._library
         clips = draw_clips(library, count, random)
         if phases is None:
@@ -66,5 +88,5 @@ class Starts:
         # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
         retry = fallen & (steps <= RETRY_STEPS) & (random.random(count) < self._retry_share)
         clips = np.where(retry, last_clips, clips)
-        nearby = last_times - (steps + random.uniform(-1, 1, count)) / ACTIONS_PER_SECOND
+        nearby = last_times - (steps + random.uniform(-1, 1, count)) / self._reference.rate
         return clips, np.where(retry, nearby.clip(0, length[clips]), times)

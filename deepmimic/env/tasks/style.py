@@ -4,26 +4,23 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.library import MotionLibrary, draw_clips
+from deepmimic.env.physics import Physics
+from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.observations import ObservationCoding
-from deepmimic.env.tasks.reference import Reference
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND, Style
+from deepmimic.interfaces.environment import Style
 from deepmimic.util.arrays import Array
 
 CHUNK = 256
 
 
 class Demonstrations:
-    def __init__(
-        self, character: Character, library: MotionLibrary, coding: ObservationCoding, width: int
-    ) -> None:
-        """`width` is that of a whole observation, goal included."""
-        self._reference = Reference(character, library, CHUNK)
-        self._coding = coding
-        self._width = width
+    def __init__(self, reference: ClipReference, coding: ObservationCoding, width: int) -> None:
+        """`reference` has CHUNK rows. `width` is that of a whole observation, goal included."""
+        self._reference, self._coding, self._width = reference, coding, width
 
     def __call__(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
         reference, library = self._reference, self._reference.library
-        rows, step = np.zeros((2, count, self._width), np.float32), 1 / ACTIONS_PER_SECOND
+        rows, step = np.zeros((2, count, self._width), np.float32), 1 / reference.rate
         for first in range(0, count, CHUNK):
             ids = np.arange(min(CHUNK, count - first))
             clips = draw_clips(library, len(ids), random)
@@ -36,7 +33,11 @@ class Demonstrations:
 
 
 def style_of(
-    character: Character, library: MotionLibrary, coding: ObservationCoding, width: int
+    character: Character,
+    library: MotionLibrary,
+    physics: Physics,
+    coding: ObservationCoding,
+    width: int,
 ) -> Style:
     """Of `bodies-v1`: the height, every body's place and rotation, and the root's velocities.
 
@@ -44,5 +45,5 @@ def style_of(
     """
     return Style(
         np.arange(1 + 7 * len(character.bodies) + 6),
-        Demonstrations(character, library, coding, width),
+        Demonstrations(ClipReference(character, library, CHUNK, physics=physics), coding, width),
     )

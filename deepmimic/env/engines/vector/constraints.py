@@ -11,7 +11,6 @@ makes it change nothing, exactly.
 
 import math
 
-from deepmimic.env.engines.engine import SOLVER_ITERATIONS, SURFACE_FRICTION, TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     accumulate,
     apply,
@@ -52,6 +51,7 @@ from deepmimic.env.engines.vector.workspace import (
     WANTED,
     Workspace,
 )
+from deepmimic.env.physics import SOLVER_ITERATIONS
 from deepmimic.util.compiled import inline, routine
 from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
 
@@ -59,7 +59,6 @@ from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract
 CONTACT_CORRECTION, STOP_CORRECTION, SLOP = 0.08, 0.2, 1e-5
 # Past this angle Bullet leaves correction to a solver that skips articulated bodies.
 DEEP_STOP = -0.04
-FRICTION = SURFACE_FRICTION**2
 
 
 @routine
@@ -115,7 +114,7 @@ def add_hinge_stops(model: Model, work: Workspace) -> int:
                 model, work, work.first_entry[count], 0, body, zero(), zero(), axis
             )
             wanted = (
-                where(gap > DEEP_STOP, gap * (-STOP_CORRECTION / TIME_STEP), 0.0)
+                where(gap > DEEP_STOP, gap * (-STOP_CORRECTION / model.time_step), 0.0)
                 - sign * joint[SPEED + 2]
             )
             _finish(work, count, 0, gap <= 0.0, wanted, response)
@@ -163,7 +162,7 @@ def add_contact(
             response += own
         if direction == 0:
             wanted -= (gap + SLOP) * where(
-                gap + SLOP > 0.0, 1 / TIME_STEP, CONTACT_CORRECTION / TIME_STEP
+                gap + SLOP > 0.0, 1 / model.time_step, CONTACT_CORRECTION / model.time_step
             )
         _finish(work, index, direction, active, wanted, response)
         work.first_entry[index + 1] = entry
@@ -205,7 +204,7 @@ def solve_constraints(model: Model, work: Workspace, stops: int, count: int) -> 
         for index in range(stops, count):
             first, second = _unclamped_impulse(work, index, 1), _unclamped_impulse(work, index, 2)
             size = sqrt(first * first + second * second)
-            limit = FRICTION * work.constraints[index, IMPULSE]
+            limit = model.friction * work.constraints[index, IMPULSE]
             share = where(size > limit, limit / size, 1.0)
             _set_impulse(work, index, 1, first * share)
             _set_impulse(work, index, 2, second * share)

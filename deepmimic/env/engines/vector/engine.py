@@ -6,12 +6,20 @@ from deepmimic.anim.character import Character
 from deepmimic.env.engines.vector.model import build_model
 from deepmimic.env.engines.vector.step import Batch, step_characters
 from deepmimic.env.engines.vector.workspace import CACHE_COUNT, allocate_workspace
+from deepmimic.env.physics import STOCK_PHYSICS, Physics
+from deepmimic.env.scene.ground import FLOOR, Ground, plane_level
 from deepmimic.util.arrays import Array
 
 
 class VectorEngine:
-    def __init__(self, character: Character, size: int) -> None:
-        self._model = build_model(character)
+    def __init__(
+        self,
+        character: Character,
+        size: int,
+        physics: Physics = STOCK_PHYSICS,
+        ground: Ground = FLOOR,
+    ) -> None:
+        self._model = build_model(character, physics, plane_level(ground, "vector"))
         self._memory = allocate_workspace(self._model)
         self.pose = np.zeros((size, character.pose_size))
         self.velocity = np.zeros((size, character.velocity_size))

@@ -8,7 +8,6 @@ A cached point remembers where it touched the ground, and is dropped once it has
 from there by more than the shape's threshold.
 """
 
-from deepmimic.env.engines.engine import TOUCH_DISTANCE
 from deepmimic.env.engines.vector.algebra import (
     apply,
     apply_transposed,
@@ -32,6 +31,7 @@ from deepmimic.env.engines.vector.workspace import (
     TURN,
     Workspace,
 )
+from deepmimic.env.physics import TOUCH_DISTANCE
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
 from deepmimic.util.vectors import Vector, add, cross, dot, squared_distance, subtract, vector_at

@@ -1,6 +1,5 @@
 """Stages 3 and 6: semi-implicit Euler. Velocities change first; positions follow the new ones."""
 
-from deepmimic.env.engines.engine import GRAVITY, TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     accumulate,
     apply,
@@ -69,8 +68,8 @@ def move_freely(model: Model, work: Workspace) -> None:
     factorize(model, work, 0.0)
     sweep_inward(model, work)
     sweep_outward(model, work)
-    accumulate(work.sweeps[len(model.parent)], CHANGE, vector(0.0, -GRAVITY, 0.0))
-    change_velocities(model, work, TIME_STEP)
+    accumulate(work.sweeps[len(model.parent)], CHANGE, vector(0.0, -model.gravity, 0.0))
+    change_velocities(model, work, model.time_step)
 
 
 @routine
@@ -78,7 +77,7 @@ def advance_positions(model: Model, work: Workspace) -> None:
     """BulletRenderer 6: q ← q exp(dt w) for a joint, and q ← exp(dt ω) q for the root."""
     for body in range(len(model.parent)):
         joint = work.joints[body]
-        turn, step = quaternion_at(joint, TURN), scale(vector_at(joint, SPEED), TIME_STEP)
+        turn, step = quaternion_at(joint, TURN), scale(vector_at(joint, SPEED), model.time_step)
         if model.hinge[body]:
             joint[ANGLE] += step[2]
             put(joint, TURN, hinge_rotation(joint[ANGLE]))
@@ -86,4 +85,4 @@ def advance_positions(model: Model, work: Workspace) -> None:
             change = exponential(step)
             put(joint, TURN, normalized(multiply(turn, change) if body else multiply(change, turn)))
     slider = work.joints[len(model.parent)]
-    accumulate(slider, TURN, scale(vector_at(slider, SPEED), TIME_STEP))
+    accumulate(slider, TURN, scale(vector_at(slider, SPEED), model.time_step))

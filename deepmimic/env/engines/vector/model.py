@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, IDENTITY, Body, Character, Shape
+from deepmimic.env.physics import STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
@@ -36,6 +37,11 @@ class Model(NamedTuple):
     shape_is_box: Array
     pairs: Array  # Shapes that may collide, a box first.
     pair_threshold: Array
+    substeps: int
+    time_step: float
+    gravity: float
+    friction: float  # Of a contact.
+    ground: float  # Its height.
 
 
 def _rotation(quaternion: tuple[float, ...]) -> Rotation:
@@ -102,7 +108,9 @@ def _pairs(
     ]
 
 
-def build_model(character: Character) -> Model:
+def build_model(
+    character: Character, physics: Physics = STOCK_PHYSICS, ground: float = 0.0
+) -> Model:
     moving, parents = [], []
     rows: list[Array] = []
     link_body: list[int] = []
@@ -176,4 +184,9 @@ def build_model(character: Character) -> Model:
         shape_is_box=np.array([shape.kind == "box" for _, shape in shapes]),
         pairs=np.array(pairs, np.int64).reshape(-1, 2),
         pair_threshold=np.array(thresholds, np.float32),
+        substeps=physics.substeps,
+        time_step=physics.time_step,
+        gravity=float(physics.gravity),
+        friction=float(physics.friction) ** 2,
+        ground=ground,
     )

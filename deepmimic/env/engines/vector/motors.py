@@ -9,7 +9,6 @@ clamped on each axis, in N m. The prediction ẇ knows nothing of contacts or pu
 ankle is far softer than its gain suggests. Policies learn around that, so it must be kept.
 """
 
-from deepmimic.env.engines.engine import TIME_STEP
 from deepmimic.env.engines.vector.algebra import (
     apply,
     apply_transposed,
@@ -61,9 +60,9 @@ def _spring_and_damper(model: Model, work: Workspace, body: int) -> Vector:
     joint, constants = work.joints[body], model.bodies[body]
     speed = vector_at(joint, SPEED)
     if model.hinge[body]:
-        error = vector(0.0, 0.0, joint[TARGET] - joint[ANGLE] - TIME_STEP * speed[2])
+        error = vector(0.0, 0.0, joint[TARGET] - joint[ANGLE] - model.time_step * speed[2])
     else:
-        x, y, z = scale(speed, TIME_STEP / 2)
+        x, y, z = scale(speed, model.time_step / 2)
         ahead = normalized(multiply(quaternion_at(joint, TURN), (splat(1.0), x, y, z)))
         error = logarithm(multiply(inverse(ahead), quaternion_at(joint, TARGET)))
     return subtract(scale(error, constants[STIFFNESS]), scale(speed, constants[DAMPING]))
@@ -76,14 +75,15 @@ def find_motor_torques(model: Model, work: Workspace) -> None:
         rotation = matrix_at(work.frames[body], ROTATION)
         put(work.sweeps[body], MOTOR, apply(rotation, _spring_and_damper(model, work, body)))
     load_bodies(model, work, CONTROL_INERTIA)
-    factorize(model, work, TIME_STEP)
+    factorize(model, work, model.time_step)
     sweep_inward(model, work)
     sweep_outward(model, work)
     for body in range(1, len(model.parent)):
         sweep, constants = work.sweeps[body], model.bodies[body]
         rotation, cap = matrix_at(work.frames[body], ROTATION), constants[MAX_TORQUE]
         torque = subtract(
-            vector_at(sweep, MOTOR), scale(vector_at(sweep, CHANGE), TIME_STEP * constants[DAMPING])
+            vector_at(sweep, MOTOR),
+            scale(vector_at(sweep, CHANGE), model.time_step * constants[DAMPING]),
         )
         put(
             sweep,

@@ -1,8 +1,7 @@
-"""One action: gather characters into lanes, run the stages eight times, and scatter the result."""
+"""One action: gather characters into lanes, run the stages for each substep, and scatter the result."""
 
 from typing import NamedTuple
 
-from deepmimic.env.engines.engine import SUBSTEPS
 from deepmimic.env.engines.vector.algebra import hinge_rotation
 from deepmimic.env.engines.vector.constraints import add_hinge_stops, solve_constraints
 from deepmimic.env.engines.vector.ground import add_ground_contacts
@@ -73,10 +72,11 @@ def _exchange_state(
     # Horizontal position stays outside in float64: the lane counts from the start of the action.
     if inward:
         slider[TURN, lane] = slider[TURN + 2, lane] = 0.0
+        slider[TURN + 1, lane] = pose[1] - model.ground
     else:
         pose[0] += slider[TURN, lane]
+        pose[1] = slider[TURN + 1, lane] + model.ground
         pose[2] += slider[TURN + 2, lane]
-    _exchange(pose, 1, slider, TURN + 1, 1, lane, inward)
     _exchange(velocity, 0, slider, SPEED, 3, lane, inward)
     for body in range(len(model.parent)):
         joint, skip = memory.joints[body], 0 if body else 3
@@ -140,7 +140,7 @@ def step_characters(
             _exchange_state(model, memory, batch, env, lane, True)
             _load_inputs(model, memory, targets[env], batch.pushes[env], lane)
         _begin(model, work)
-        for _ in range(SUBSTEPS):
+        for _ in range(model.substeps):
             _substep(model, work)
         for lane in range(min(WIDTH, len(ids) - first)):
             env = ids[first + lane]

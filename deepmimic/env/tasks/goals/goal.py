@@ -5,75 +5,27 @@ from typing import Any
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.kinematics import CENTER, LINEAR, State
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.anim.kinematics import State
+from deepmimic.env.tasks.character_view import CharacterView, wrapped
+from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, suggestion
+from deepmimic.util.errors import InputError
 
 
-def wrapped(angles: Array) -> Array:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
+class Characters(CharacterView):
+    """The characters as a goal sees them: with their clocks, their reference and a random generator."""
 
-
-def along(angles: Array) -> Array:
-    """Unit vectors in the ground plane, turned about +Y from +X."""
-    return np.stack([np.cos(angles), 0 * angles, -np.sin(angles)], axis=-1)
-
-
-def angle_of(vectors: Array) -> Array:
-    return np.arctan2(-vectors[..., 2], vectors[..., 0])
-
-
-class Characters:
-    """A batch of characters, one row each. Y is up, and units are metres, seconds and radians."""
-
-    def __init__(self, character: Character, state: State, reference: Reference) -> None:
-        self.character, self.reference, self._state = character, reference, state
-        self.count = len(state.pose)
+    def __init__(self, character: Character, state: State, reference: ClipReference) -> None:
+        super().__init__(character, state)
+        self.reference = reference
         self.seconds = np.zeros(self.count)  # Since the episode began.
         self.random = np.random.default_rng(0)
         # "test" in a trial, and "live" where a person or a program gives the goals.
         self.mode = "train"
 
     @property
-    def position(self) -> Array:
-        """Of the root."""
-        return self._state.pose[:, :3]
-
-    @property
-    def velocity(self) -> Array:
-        """Of the centre of mass."""
-        return self.character.skeleton.mass_share @ self._state.bodies[:, :, LINEAR : LINEAR + 3]
-
-    @property
-    def heading(self) -> Array:
-        """The angle about +Y from world +X to where the root faces."""
-        w, x, y, z = self._state.pose[:, 3:7].T
-        return np.arctan2(2 * (w * y - x * z), 1 - 2 * (y * y + z * z))
-
-    def body(self, name: str | int) -> Array:
-        """The centre of a body, by name or id."""
-        names = [body.name for body in self.character.bodies]
-        if name not in (*names, *range(len(names))):
-            raise InputError(
-                f"{self.character.name}: has no body {name}.{suggestion(str(name), names)}"
-            )
-        return self._state.bodies[
-            :, names.index(name) if isinstance(name, str) else name, CENTER : CENTER + 3
-        ]
-
-    def local(self, vectors: Array) -> Array:
-        """World vectors in each character's heading axes: forward, up, right."""
-        forward = along(self.heading)
-        x, y, z = vectors.T
-        return np.stack(
-            [x * forward[:, 0] + z * forward[:, 2], y, z * forward[:, 0] - x * forward[:, 2]],
-            axis=1,
-        )
-
-    @property
     def clip_yaw(self) -> Array:
-        """The turn about +Y that lays the clip, as it is now, best on each character."""
+        """(count,): the turn about +Y that lays the clip, as it is now, best on each character."""
         (w, x, y, z), (a, b, c, d) = self._state.pose[:, 3:7].T, self.reference.state.pose[:, 3:7].T
         apart = 2 * np.arctan2(y * a - w * c + x * d - z * b, w * a + x * b + y * c + z * d)
         return self.reference.playback.yaw + wrapped(apart)
@@ -104,11 +56,11 @@ class Goal:
         raise NotImplementedError
 
     def reward(self) -> Array:
-        """From 0 to 1."""
+        """(count,), from 0 to 1."""
         raise NotImplementedError
 
     def success(self) -> Array:
-        """Whether each episode has met its goal, asked at its end."""
+        """(count,): whether each episode has met its goal, asked at its end."""
         return np.full(self.characters.count, np.nan)
 
     def command(self, **values: Any) -> None:
@@ -116,9 +68,9 @@ class Goal:
         raise InputError(f"the goal {type(self).__name__} takes no commands")
 
     def course(self) -> tuple[Array, Array | None] | None:
-        """The direction in which the clip should travel, and its speed or None. By default it is left alone."""
+        """(count,) directions for the clip to travel, in radians about +Y from +X, and speeds in m/s or None."""
         return None
 
     def marker(self) -> Array | None:
-        """A point for the viewer to draw, for each character."""
+        """(count, 3): points in world axes for the viewer to draw."""
         return None

@@ -12,7 +12,7 @@ from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.steering import steer
 from deepmimic.env.tasks.goals.strike import Strike
 from deepmimic.env.tasks.goals.travel import Heading, Target
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.env.tasks.user_terms import checked_result
 from deepmimic.interfaces.spaces import PER_FEATURE, ObservationSpace
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief, suggestion
@@ -63,10 +63,11 @@ class GoalTerm:
         self.goal.reset(ids)
 
     def advance(self, ids: Array) -> None:
-        self.goal.characters.seconds[ids] += 1 / ACTIONS_PER_SECOND
+        self.goal.characters.seconds[ids] += 1 / self.goal.characters.reference.rate
         self.goal.advance(ids)
         if self._steers and (course := self.goal.course()):
-            steer(self.goal.characters, ids, *course)
+            speeds = None if course[1] is None else self._checked("course", course[1], ids)
+            steer(self.goal.characters, ids, self._checked("course", course[0], ids), speeds)
 
     def command(self, values: dict[str, Any]) -> None:
         signature = inspect.signature(self.goal.command)
@@ -78,10 +79,18 @@ class GoalTerm:
             ) from None
         self.goal.command(**values)
 
-    def observe(self, out: Array) -> None:
-        values, shape = self.goal.observe(), (len(out), self.goal.size)
-        if np.shape(values) != shape:
-            raise InputError(
-                f"{type(self.goal).__name__}.observe gave the shape {np.shape(values)}, not {shape}"
-            )
-        out[:, out.shape[1] - self.goal.size :] = values
+    def _checked(self, method: str, result: Any, ids: Array, *width: int) -> Any:
+        shape = (self.goal.characters.count, *width)
+        return checked_result(f"{type(self.goal).__name__}.{method}", result, shape, ids)
+
+    def observe(self, ids: Array, out: Array) -> None:
+        """Write the last columns of `out`. `ids` are the rows that must be finite."""
+        size = self.goal.size
+        out[:, out.shape[1] - size :] = self._checked("observe", self.goal.observe(), ids, size)
+
+    def reward(self, ids: Array) -> Array:
+        """(batch,). One number stands for all rows."""
+        values = self.goal.reward()
+        if np.isscalar(values):
+            values = np.full(self.goal.characters.count, values)
+        return self._checked("reward", values, ids)

@@ -1,40 +1,50 @@
 """The argument keys of the built-in goals. Most have the original DeepMimic's names."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from deepmimic.util.options import boolean, number, option, several, text
+from deepmimic.util.options import Group, Mark, Reader, boolean, number, option, several, text
 
 _POSITIVE, _SHARE = number(0.001, 1e6), number(0, 1)
 
 
+def _option(default: Any, reader: Reader, explanation: str, *marks: Mark) -> Any:
+    """A policy needs its goal whatever the clip."""
+    return option(default, reader, explanation, Mark.TASK, *marks)
+
+
 @dataclass(frozen=True)
-class GoalSettings:
-    goal: str | None = option(None, text, "heading, target, strike, or module:Class for your own")
-    goal_weight: float = option(0.3, _SHARE, "the goal's share of the reward (0.3)")
-    rand_target_time_min: float | None = option(
+class GoalSettings(Group):
+    goal: str | None = _option(
+        None, text, "heading, target, strike, or module:Class for your own", Mark.TRUSTED
+    )
+    goal_weight: float = _option(0.3, _SHARE, "the goal's share of the reward (0.3)")
+    rand_target_time_min: float | None = _option(
         None, _POSITIVE, "least seconds between changes of goal (heading 1, target 3)"
     )
-    rand_target_time_max: float | None = option(None, _POSITIVE, "most (3, 6)")
-    max_heading_turn_rate: float = option(
+    rand_target_time_max: float | None = _option(None, _POSITIVE, "most (3, 6)")
+    max_heading_turn_rate: float = _option(
         0.8, number(0, 10), "deviation of a change of heading, in radians (0.8)"
     )
-    sharp_turn_prob: float = option(
+    sharp_turn_prob: float = _option(
         0.15, _SHARE, "share of changes that go to any direction (0.15)"
     )
-    speed_change_prob: float = option(0.25, _SHARE, "share of changes that draw a new speed (0.25)")
-    tar_speed: float | None = option(
+    speed_change_prob: float = _option(
+        0.25, _SHARE, "share of changes that draw a new speed (0.25)"
+    )
+    tar_speed: float | None = _option(
         None, _POSITIVE, "wanted speed (0.7 to 1.2 times a clip's own)"
     )
-    tar_speed_min: float | None = option(None, _POSITIVE, "or a range of speeds")
-    tar_speed_max: float | None = option(None, _POSITIVE, "")
-    enable_min_tar_vel: bool = option(False, boolean, "going faster costs nothing (false)")
-    vel_reward_scale: float = option(2.0, _POSITIVE, "weight of the squared error in velocity (2)")
-    pos_reward_scale: float = option(
+    tar_speed_min: float | None = _option(None, _POSITIVE, "or a range of speeds")
+    tar_speed_max: float | None = _option(None, _POSITIVE, "")
+    enable_min_tar_vel: bool = _option(False, boolean, "going faster costs nothing (false)")
+    vel_reward_scale: float = _option(2.0, _POSITIVE, "weight of the squared error in velocity (2)")
+    pos_reward_scale: float = _option(
         0.5, _POSITIVE, "weight of the squared distance to a target (0.5)"
     )
-    max_target_dist: float = option(6.0, _POSITIVE, "how far away targets are put in training (6)")
-    target_succ_dist: float = option(0.5, _POSITIVE, "distance at which a target is reached (0.5)")
-    strike_bodies: tuple[int, ...] = option(
+    max_target_dist: float = _option(6.0, _POSITIVE, "how far away targets are put in training (6)")
+    target_succ_dist: float = _option(0.5, _POSITIVE, "distance at which a target is reached (0.5)")
+    strike_bodies: tuple[int, ...] = _option(
         (5,), several(number(whole=True)), "bodies that may strike (5)"
     )
-    target_radius: float = option(0.2, _POSITIVE, "distance at which a strike hits (0.2)")
+    target_radius: float = _option(0.2, _POSITIVE, "distance at which a strike hits (0.2)")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from deepmimic.anim.library import MotionLibrary
-from deepmimic.env.tasks.goals.goal import Characters, angle_of, wrapped
-from deepmimic.env.tasks.reference import Reference
-from deepmimic.interfaces.environment import ACTIONS_PER_SECOND
+from deepmimic.env.tasks.character_view import angle_of, wrapped
+from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.util.arrays import Array
 
 TURN_RATE = 1.8  # rad/s
@@ -14,16 +14,17 @@ ACCELERATION = 2.0  # m/s²
 
 
 def clip_speeds(library: MotionLibrary) -> Array:
+    """(clips,): mean speeds over the ground, in m/s."""
     return np.linalg.norm(library.stride, axis=1) / library.length
 
 
 def travel_direction(characters: Characters) -> Array:
-    """Where each character will go if it follows its clip from here."""
+    """(count,) radians about +Y from +X: where each character will go if it follows its clip from here."""
     reference = characters.reference
     return characters.clip_yaw + angle_of(reference.library.stride)[reference.playback.clip]
 
 
-def _change_clip(reference: Reference, env: int, clip: int) -> None:
+def _change_clip(reference: ClipReference, env: int, clip: int) -> None:
     """Go on from that frame of another clip whose joints are most like the present ones."""
     library, now = reference.library, reference.state
     frames = slice(library.first_frame[clip], library.first_frame[clip + 1] - 1)
@@ -42,14 +43,14 @@ def steer(characters: Characters, ids: Array, directions: Array, speeds: Array |
     reference, own = characters.reference, characters.clip_yaw[ids]
     library, playback = reference.library, reference.playback
     if speeds is not None:
-        natural, most = np.maximum(clip_speeds(library), 0.1), ACCELERATION / ACTIONS_PER_SECOND
+        natural, most = np.maximum(clip_speeds(library), 0.1), ACCELERATION / reference.rate
         speed = playback.pace[ids] * natural[playback.clip[ids]]
         speed += (speeds[ids] - speed).clip(-most, most)
         nearest = np.abs(np.log(speed[:, None] / natural)).argmin(axis=1)
         for row in np.flatnonzero(nearest != playback.clip[ids]):
             _change_clip(reference, ids[row], nearest[row])
         playback.pace[ids] = speed / natural[nearest]
-    yaw, most = playback.yaw[ids], TURN_RATE / ACTIONS_PER_SECOND
+    yaw, most = playback.yaw[ids], TURN_RATE / reference.rate
     wanted = directions[ids] - angle_of(library.stride)[playback.clip[ids]]
     playback.yaw[ids] = (yaw + wrapped(wanted - yaw).clip(-most, most)).clip(
         own - LEASH, own + LEASH

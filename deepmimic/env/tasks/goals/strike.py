@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from deepmimic.anim.kinematics import CENTER, posed
-from deepmimic.env.tasks.goals.goal import Characters, Goal, along, angle_of
+from deepmimic.env.tasks.character_view import along, angle_of
+from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.util.arrays import Array
@@ -64,7 +65,7 @@ class Strike(Goal):
         if not self._commanded:
             sides = self._side + characters.clip_yaw[ids] + random.uniform(-SPREAD, SPREAD, count)
             self._points[ids] = stance + along(sides) * random.uniform(*DISTANCES, (count, 1))
-            self._points[ids, 1] = random.uniform(*HEIGHTS, count)
+            self._points[ids, 1] = characters.ground[ids] + random.uniform(*HEIGHTS, count)
         self._yaw[ids] = angle_of(self._points[ids] - stance) - self._side
         self._cycle[ids], self._nearest[ids], self._last[ids] = (
             self._cycles()[ids],

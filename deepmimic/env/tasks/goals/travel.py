@@ -1,12 +1,14 @@
 """Goals of going somewhere: in a direction, or to a point."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from deepmimic.env.tasks.goals.goal import Characters, Goal, along, angle_of, wrapped
+from deepmimic.env.tasks.character_view import along, angle_of, wrapped
+from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.steering import clip_speeds, travel_direction
 from deepmimic.util.arrays import Array
@@ -28,6 +30,10 @@ def finite(name: str, value: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
             f"{name} must be {f'{shape[0]} finite numbers' if shape else 'a finite number'}, not {brief(value)}"
         )
     return array
+
+
+def _on_ground(characters: Characters, points: Array) -> Array:
+    return np.c_[points[:, 0], characters.ground, points[:, 2]]
 
 
 class Pace:
@@ -75,10 +81,17 @@ class Pace:
         return due
 
     def command(self, speed: float | None) -> None:
-        """A speed that was never trained becomes the nearest that was."""
+        """A speed that was never trained becomes the nearest that was. In m/s."""
         if speed is not None:
             options = finite("speed", speed).clip(*self._ranges.T)
             self.speed[:] = options[np.abs(options - speed).argmin()]
+            if abs(self.speed[0] - speed) > 1e-9:
+                spans = " and ".join(
+                    f"{low:.2f} to {high:.2f}" for low, high in np.unique(self._ranges, axis=0)
+                )
+                warnings.warn(
+                    f"This policy has the speeds {spans} m/s, and takes the nearest.", stacklevel=1
+                )
 
     def next_speed(self, faster: bool) -> float:
         """A notch from the present speed, skipping those that were never trained."""
@@ -152,9 +165,8 @@ class Heading(Goal):
         return self.direction, self.pace.speed
 
     def marker(self) -> Array:
-        return self.characters.position * [1, 0, 1] + along(self.direction) * (
-            0.5 + self.pace.speed[:, None] / 3
-        )
+        ahead = along(self.direction) * (0.5 + self.pace.speed[:, None] / 3)
+        return _on_ground(self.characters, self.characters.position + ahead)
 
 
 class Target(Goal):
@@ -219,4 +231,4 @@ class Target(Goal):
         return self._bearing()[0], self.pace.speed
 
     def marker(self) -> Array:
-        return self._points
+        return _on_ground(self.characters, self._points)

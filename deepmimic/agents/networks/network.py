@@ -1,0 +1,49 @@
+"""What learners and policies need of any network."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from deepmimic.util.arrays import Array
+
+
+class Network(Protocol):
+    parameters: Array  # Flat float32, changed in place. All other weights are views of it.
+    shapes: list[tuple[int, ...]]  # Of the weights, in their order there.
+    kernels: list[Array]
+    output_layer: list[Array]  # The kernel and bias of a last dense layer, or nothing.
+    input_size: int
+    output_size: int
+
+    def __call__(self, inputs: Array) -> Array:
+        """(rows, output_size) for (rows, input_size), in float32."""
+
+    def over(self, parameters: Array) -> "Network":
+        """The same layers on other weights."""
+
+    def to_arrays(self, name: str) -> dict[str, Any]:
+        """Entries for a model file, from which `read_network` makes it again."""
+
+
+@runtime_checkable
+class Layered(Protocol):
+    """A network that ends in a stack of dense layers."""
+
+    shapes: list[tuple[int, ...]]
+
+    def hidden_outputs(self, inputs: Array) -> list[Array]:
+        """(rows, width) for each of those but the last."""
+
+
+def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
+    """Raises ValueError unless the shapes use up the parameters."""
+    pieces = np.split(parameters, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
+    if len(pieces.pop()):
+        raise ValueError("a network has more weights than its layers")
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+# From the sizes of input and output to a Keras model.
+NetworkBuilder = Callable[[int, int], Any]

@@ -1,0 +1,34 @@
+"""Finding and reading agent files, each of which may start from another."""
+
+from pathlib import Path
+from typing import Any
+
+from deepmimic.util.errors import InputError
+from deepmimic.util.json_file import read_json
+from deepmimic.util.resources import find
+
+FAST_AGENT = "agents/ppo_fast.txt"
+STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
+GYM_AGENT, AMP_AGENT = "agents/ppo.txt", "agents/amp_fast.txt"
+
+
+def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged, spellings = dict(base), {key.lower(): key for key in base}
+    for written, value in changes.items():
+        key = spellings.get(written.lower(), written)
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _overlay(base[key], value) if nested else value
+    return merged
+
+
+def read_agent_file(path: Path, depth: int = 0) -> dict[str, Any]:
+    """Its content, laid over that of its `Base`."""
+    fields = read_json(path)
+    own = {key: value for key, value in fields.content.items() if key.lower() != "base"}
+    if "Base" not in fields:
+        return own
+    if depth == 8:
+        raise InputError(f"{path}: the chain of Base files runs in a circle or is longer than 8")
+    return _overlay(
+        read_agent_file(find(fields.text("Base"), "agents", path, str(path)), depth + 1), own
+    )

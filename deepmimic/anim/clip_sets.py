@@ -1,0 +1,72 @@
+"""What `--motion_file` names: one clip or capture, a weighted list of them, or a folder."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.clip_files import import_capture
+from deepmimic.anim.formats.bvh import MAX_BVH_SIZE
+from deepmimic.anim.formats.registry import FORMATS, is_capture
+from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.util.errors import InputError, brief, note
+from deepmimic.util.files import MEGABYTE, read_bytes
+from deepmimic.util.json_file import Fields, read_json
+from deepmimic.util.resources import find
+
+MAX_CLIPS = 1000
+Sources = list[tuple[Path, float]]  # Files, with how often each is drawn.
+
+
+def _listed(path: Path, entry: Fields) -> tuple[Path, float]:
+    entry.expect(["File", "Weight"])
+    return find(entry.text("File"), "motions", path, entry.place), entry.number("Weight", 1.0, 0)
+
+
+def clip_sources(path: Path) -> Sources:
+    if path.is_dir():
+        entries = sorted(path.glob("[!.]*"))
+        suffixes = (".txt", ".json", *FORMATS)
+        sources = [
+            (file, 1.0) for file in entries if file.suffix.lower() in suffixes and file.is_file()
+        ]
+        if others := sorted({file.name for file in entries} - {file.name for file, _ in sources}):
+            note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")
+    elif (
+        is_capture(path)
+        or path.stat().st_size > MEGABYTE
+        or "Motions" not in (fields := read_json(path))
+    ):
+        return [(path, 1.0)]
+    else:
+        fields.expect(["Motions"])
+        sources = [_listed(path, entry) for entry in fields.children("Motions")]
+    if len(sources) > MAX_CLIPS or not any(weight for _, weight in sources):
+        raise InputError(f"{path}: expected 1 to {MAX_CLIPS} clips, with some weight above zero")
+    return sources
+
+
+def sources_digest(sources: Sources) -> str:
+    """Identifies the files' bytes and weights, whatever their names."""
+    digest = hashlib.sha256()
+    for path, weight in sources:
+        digest.update(read_bytes(path, MAX_BVH_SIZE) + repr(weight).encode())
+    return digest.hexdigest()[:16]
+
+
+def load_sources(sources: Sources, character: Character) -> tuple[list[Motion], list[str]]:
+    """The clips, and the importer's report on those that were captures."""
+    motions, report = [], []
+    for path, weight in sources:
+        motion, lines = (
+            import_capture(path, character)
+            if is_capture(path)
+            else (read_clip(path, character), [])
+        )
+        motions.append(replace(motion, weight=weight))
+        report += [f"{path.name}: {line}" if len(sources) > 1 else line for line in lines]
+    return motions, report
+
+
+def load_motions(path: Path, character: Character) -> list[Motion]:
+    return load_sources(clip_sources(path), character)[0]

@@ -1,0 +1,174 @@
+"""What is to be learned: a clip, or a Gymnasium environment. The choice between them is made here alone."""
+
+import contextlib
+import io
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deepmimic.agents.policy import Policy
+from deepmimic.anim.clip_files import clip_warnings
+from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.policies import check_assets, check_shape, with_goal
+from deepmimic.assembly.tasks import build_task
+from deepmimic.config.schema import STORED, Config
+from deepmimic.env.batch_env import FIRST, BatchEnv
+from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
+from deepmimic.env.gym_batch import GymBatch
+from deepmimic.env.scene.ground import FLOOR, Ground
+from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.env.tasks.user_terms import UserTerms
+from deepmimic.interfaces.environment import EnvSpec
+from deepmimic.models.model_file import Model
+from deepmimic.util.errors import program
+from deepmimic.util.resources import BULLET_DATA
+
+STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
+MAX_CLIP_LINES = 20
+
+
+class ClipProblem:
+    def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
+        self.config, self.own_terms = config, own_terms
+        self.assets = Assets(config.inputs, config.stored)
+        self.sizes, self.has_success = ENGINES[config.run.engine].sizes, bool(config.goal.goal)
+
+    def task(
+        self,
+        size: int,
+        test_seconds: float | None = None,
+        pushes: bool = True,
+        ground: Ground = FLOOR,
+    ) -> ImitationTask:
+        return build_task(
+            self.config, self.assets, size, test_seconds, pushes, ground, self.own_terms
+        )
+
+    def env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
+        """In the run's engine, unless another is named."""
+        task, name = self.task(size, **task_options), engine or self.config.run.engine
+        return BatchEnv(build_engine(name, task.character, size, task.physics, task.ground), task)
+
+    def test_env(self, size: int, engine: str = JUDGE, **task_options: Any) -> BatchEnv:
+        """Under the rules of a test, with the standard reward."""
+        env = self.env(size, engine, **task_options)
+        env.set_mode(True)
+        return env
+
+    def spec(self) -> EnvSpec:
+        return self.task(1).spec
+
+    def policy(self, spec: EnvSpec) -> Policy:
+        """The model's, once it is known to suit the character, the clip and the goal."""
+        config, model = self.config, self.config.model
+        if model is None:
+            raise config.task.error("scene", "kin_char has no policy")
+        policy = with_goal(model, spec, self._goal_name())
+        check_shape(model, policy, spec, self.assets.character.name)
+        check_assets(model, self.assets, config.inputs, config.purpose)
+        return policy
+
+    def _goal_name(self) -> str | None:
+        return self.config.goal.goal and self.config.goal.goal.rpartition(":")[2].lower()
+
+    def stored_in(self, model: Model) -> Model:
+        """With all that it needs to be replayed without the input files, and to refuse others."""
+        assets = self.assets
+        model.record |= {**assets.identity(), "goal": self._goal_name()}
+        return replace(
+            model, clips=None if assets.are_packaged else assets.motions, character=assets.character
+        )
+
+    def introduction(self) -> list[str]:
+        """What a user should know of the inputs before a new run."""
+        # The packaged clips' faults are known, and are not the user's to mend.
+        own = [
+            motion
+            for motion in self.assets.motions
+            if not Path(motion.name).is_relative_to(BULLET_DATA)
+        ]
+        own *= self.config.inputs.motion_file != STORED
+        warnings = [
+            line
+            for motion in own
+            for line in clip_warnings(self.assets.character, motion, program())
+        ]
+        lines = [*self.assets.report, *(f"warning: {line}" for line in warnings)]
+        if len(lines) > MAX_CLIP_LINES:
+            lines[MAX_CLIP_LINES:] = [
+                f"{len(lines) - MAX_CLIP_LINES} more lines. `motion info` has each clip's."
+            ]
+        return [STOCK_HINT] * (self.config.task.action_coding == "classic-v1") + lines
+
+    def warm_up(self, rank: int, ranks: int) -> None:
+        """Rank 0 compiles for all. Rank 1, if there is one, takes the task's kernels."""
+        name, character = self.config.run.engine, self.assets.character
+        if rank == 0:
+            with contextlib.closing(
+                build_engine(name, character, 1, self.config.physics)
+            ) as engine:
+                engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
+        if rank == (ranks > 1):
+            with contextlib.redirect_stderr(
+                io.StringIO() if rank else sys.stderr
+            ):  # One notice is enough.
+                task = build_task(self.config, self.assets, 1)
+                task.reset(FIRST, np.random.default_rng(0))
+                task.targets(task.spec.action.mean[None], FIRST)
+                task.advance(FIRST, *task.state[:2], np.zeros((1, len(character.bodies)), bool))
+                task.observe(FIRST)
+
+
+class GymProblem:
+    sizes, has_success, own_terms = BatchSizes(8, 1, 8, 1024, 1), True, None
+
+    def __init__(self, config: Config, name: str) -> None:
+        self.config, self.name = config, name
+
+    def env(self, size: int, engine: str | None = None) -> GymBatch:
+        return GymBatch(self.name, size)
+
+    def spec(self) -> EnvSpec:
+        with contextlib.closing(self.env(1)) as env:
+            return env.spec
+
+    def policy(self, spec: EnvSpec) -> Policy:
+        """Environments of one shape are often variants, and worth trying."""
+        model = self.config.model
+        assert model
+        check_shape(model, model.policy, spec, self.name)
+        return model.policy
+
+    def stored_in(self, model: Model) -> Model:
+        model.record["env"] = self.name.rpartition(":")[2]
+        return model
+
+    def introduction(self) -> list[str]:
+        return []
+
+    def warm_up(self, rank: int, ranks: int) -> None:
+        pass
+
+
+Problem = ClipProblem | GymProblem
+
+
+def open_problem(config: Config, own_terms: UserTerms | None = None) -> Problem:
+    if not config.inputs.env:
+        return ClipProblem(config, own_terms)
+    if own_terms:
+        raise config.inputs.error(
+            "env", "has a reward of its own, so it takes no `rewards`. Wrap the environment."
+        )
+    return GymProblem(config, config.inputs.env)
+
+
+def clip_problem(config: Config) -> ClipProblem:
+    if config.inputs.env:
+        raise config.inputs.error(
+            "env", "cannot be used here, where a character and a clip are needed"
+        )
+    return ClipProblem(config)

@@ -1,0 +1,89 @@
+"""Putting the imitation task together from its parts, each with its own settings."""
+
+import math
+from dataclasses import replace
+
+from deepmimic.anim.kinematics import empty_state
+from deepmimic.assembly.assets import Assets
+from deepmimic.config.schema import Config, Purpose
+from deepmimic.env.scene.ground import FLOOR, Ground
+from deepmimic.env.tasks.actions import ACTION_CODINGS
+from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
+from deepmimic.env.tasks.goals.goal import Characters
+from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
+from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.env.tasks.observations import ObservationCoding
+from deepmimic.env.tasks.pushes import RandomPushes
+from deepmimic.env.tasks.reward_mix import RewardMix
+from deepmimic.env.tasks.starts import Starts
+from deepmimic.env.tasks.style import style_of
+from deepmimic.env.tasks.user_terms import UserTerms
+
+
+def _rules(config: Config, assets: Assets, test_seconds: float | None) -> EpisodeRules:
+    """A replay is scored alike whatever limits its policy was trained with."""
+    episodes, limits = config.episodes, config.episodes.limits()
+    standard = config.purpose is Purpose.REPLAY or limits.late[1] == math.inf
+    return EpisodeRules(
+        episodes,
+        episodes.fall_bodies(assets.character, assets.motions),
+        limits,
+        test_seconds or (TEST_SECONDS if standard else limits.late[1]),
+        config.task.follows_clip,
+    )
+
+
+def build_task(
+    config: Config,
+    assets: Assets,
+    size: int,
+    test_seconds: float | None = None,
+    pushes: bool = True,
+    ground: Ground = FLOOR,
+    own_terms: UserTerms | None = None,
+) -> ImitationTask:
+    """Without `pushes`, the engine's outside forces are left to the caller."""
+    settings, physics, character, library = (
+        config.task,
+        config.physics,
+        assets.character,
+        assets.library,
+    )
+    follows = settings.follows_clip
+    if not follows and (
+        settings.observation_coding != "bodies-v1" or settings.action_coding == "offset-v1"
+    ):
+        raise settings.error(
+            "scene",
+            "has no reference, so it needs bodies-v1 observations and actions other than offset-v1",
+        )
+    sync = settings.sync_char_root_pos, settings.sync_char_root_rot
+    state, reference = (
+        empty_state(character, size),
+        ClipReference(character, library, size, *sync, physics, ground),
+    )
+    goal_term = random_pushes = None
+    if config.goal.goal:
+        goal = make_goal(Characters(character, state, reference), config.goal)
+        # Under AMP the environment pays for the goal alone, and the agent adds the style.
+        goal_term = GoalTerm(goal, config.goal.goal_weight if follows else 1.0, follows)
+        test_seconds = test_seconds or goal.trial_seconds
+    if pushes and config.pushes.enable_rand_perturbs:
+        in_tests = config.purpose is Purpose.REPLAY
+        random_pushes = RandomPushes(
+            config.pushes, size, len(character.bodies), physics.actions_per_second, in_tests
+        )
+    rules, coding = (
+        _rules(config, assets, test_seconds),
+        ObservationCoding(settings.observation_coding, character),
+    )
+    actions = ACTION_CODINGS[settings.action_coding](character, library.poses, physics)
+    task = ImitationTask(
+        character, state, physics, ground, reference, Starts(reference, rules), rules, coding, actions,
+        RewardMix(settings, size, own_terms, goal_term), random_pushes, goal_term,
+    )  # fmt: skip
+    if not follows:
+        width = len(task.spec.observation.mean)
+        task.spec = replace(task.spec, style=style_of(character, library, physics, coding, width))
+    return task

@@ -1,0 +1,42 @@
+"""The engine behind each `--engine`."""
+
+import pkgutil
+from typing import NamedTuple
+
+from deepmimic.anim.character import Character
+from deepmimic.env.engines.engine import Engine
+from deepmimic.env.physics import Physics
+from deepmimic.env.scene.ground import FLOOR, Ground
+
+
+class BatchSizes(NamedTuple):
+    """Numbers of environments."""
+
+    usual: int  # Over all ranks, by default. The default is then kept between the next two.
+    fewest: int  # This and the next two are per rank.
+    most: int
+    limit: int  # That may be asked for.
+    tested: int  # That one rank plays side by side in a test of its own.
+
+
+class EngineKind(NamedTuple):
+    source: str  # module:Class, which is imported only when it is used.
+    sizes: BatchSizes
+
+
+ENGINES = {
+    # A client takes 30 MB, so PyBullet gets few environments, with long paths.
+    "pybullet": EngineKind(
+        "deepmimic.env.engines.bullet:BulletEngine", BatchSizes(16, 2, 8, 1000, 1)
+    ),
+    "vector": EngineKind(
+        "deepmimic.env.engines.vector.engine:VectorEngine", BatchSizes(128, 8, 128, 65536, 16)
+    ),
+}
+JUDGE = "pybullet"  # The default, and the one that scores.
+
+
+def build_engine(
+    name: str, character: Character, size: int, physics: Physics, ground: Ground = FLOOR
+) -> Engine:
+    return pkgutil.resolve_name(ENGINES[name].source)(character, size, physics, ground)

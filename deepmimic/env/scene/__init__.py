@@ -1,0 +1,1 @@
+"""What is in the world besides the character."""

@@ -1,0 +1,30 @@
+"""The ground, from which observations, the reference and starts take their heights."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+
+
+class Ground(Protocol):
+    def height(self, x: Array, z: Array) -> Array:
+        """(n,) metres along +Y, at n places in world axes."""
+
+
+class Plane(NamedTuple):
+    level: float = 0.0
+
+    def height(self, x: Array, z: Array) -> Array:
+        return np.full(len(x), self.level)
+
+
+FLOOR = Plane()
+
+
+def plane_level(ground: Ground, engine: str) -> float:
+    """The height in metres, for an engine that simulates no other ground."""
+    if not isinstance(ground, Plane):
+        raise InputError(f"--engine {engine} cannot simulate the ground {type(ground).__name__}")
+    return float(ground.level)

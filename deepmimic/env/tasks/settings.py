@@ -1,0 +1,49 @@
+"""The argument keys that say what the character senses, does and is paid for."""
+
+from dataclasses import dataclass
+
+from deepmimic.env.tasks.actions import ACTION_CODINGS
+from deepmimic.env.tasks.observations import OBSERVATION_CODINGS
+from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
+from deepmimic.util.arguments import Argument
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several, text
+
+# With the goal that each implies.
+AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "target"}
+SCENES = ("imitate", *AMP_SCENES, "kin_char")
+
+
+def _scene(argument: Argument) -> str:
+    if (name := text(argument).lower()) not in SCENES:
+        raise InputError(
+            f"{argument.place}: --scene {brief(name)} is not a scene here. Choose from {', '.join(SCENES)}."
+        )
+    return name
+
+
+@dataclass(frozen=True)
+class TaskSettings(Group):
+    scene: str = option(
+        "imitate", _scene, f"{', '.join(SCENES)}; the last plays a clip alone", Mark.TASK
+    )
+    observation_coding: str = option(
+        "classic-v1", choice(OBSERVATION_CODINGS), ", ".join(OBSERVATION_CODINGS), Mark.CODING
+    )
+    action_coding: str = option(
+        "classic-v1", choice(ACTION_CODINGS), ", ".join(ACTION_CODINGS), Mark.CODING
+    )
+    reward_weights: tuple[float, ...] = option(
+        REWARD_WEIGHTS, several(number(0, 1e6)), "of " + ", ".join(REWARD_TERMS)
+    )
+    sync_char_root_pos: bool = option(
+        True, boolean, "move the clip to the character at each cycle (true)", Mark.CLIP
+    )
+    sync_char_root_rot: bool = option(
+        False, boolean, "turn the clip to the character at each cycle (false)", Mark.CLIP
+    )
+
+    @property
+    def follows_clip(self) -> bool:
+        """If not, as under AMP, the clips give only the starts and the style."""
+        return self.scene not in AMP_SCENES

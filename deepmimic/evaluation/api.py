@@ -1,0 +1,121 @@
+"""`deepmimic.evaluate`, which the command also calls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deepmimic.agents.episodes import Actor
+from deepmimic.assembly.outside_policies import bounded, to_offsets, v0_config
+from deepmimic.assembly.problems import ClipProblem, GymProblem, Problem, open_problem
+from deepmimic.config.resolve import resolve
+from deepmimic.config.schema import Purpose, RunSettings
+from deepmimic.config.sources import checked, value_of
+from deepmimic.env.tasks.user_terms import checked_result
+from deepmimic.evaluation.push_test import largest_pushes
+from deepmimic.evaluation.scores import Scores, score_in_gym, score_on_clip
+from deepmimic.models.run_groups import find_runs, group_runs
+from deepmimic.util.arguments import Argument, Arguments, from_values, only, without
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+from deepmimic.util.files import File
+from deepmimic.util.options import Group, boolean, fields_of, number, option, read_options
+
+
+@dataclass(frozen=True)
+class EvalOptions(Group):
+    episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
+    seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
+    pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
+    json: bool = option(False, boolean, "print one JSON object")
+
+
+def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> Scores:
+    if isinstance(problem, GymProblem):
+        for key in options.places.keys() & {"seconds"}:
+            raise options.error(key, "is for a clip, and means nothing with --env")
+        return score_in_gym(problem, act, options.episodes)
+    act = act or problem.policy(problem.spec()).act
+    scores = score_on_clip(problem, act, options.episodes, options.seconds)
+    return scores | largest_pushes(problem, act) if options.pushes else scores
+
+
+def _score_function(arguments: Arguments, options: EvalOptions, policy: Actor) -> Scores:
+    if "model_files" in arguments or not callable(policy):
+        raise InputError(
+            "evaluate: `policy` must be a function, and takes the place of model_files"
+        )
+    own, arguments = only(arguments, ["rand_seed"]), without(arguments, ["rand_seed"])
+    config = (
+        resolve(Purpose.ENVIRONMENT, arguments)
+        if "env" in arguments
+        else v0_config(arguments, for_scoring=True)
+    )
+    problem = open_problem(replace(config, run=read_options(RunSettings, own)))
+    space, on_clip = problem.spec().action, isinstance(problem, ClipProblem)
+
+    def act(observations: Array) -> Array:
+        answer = policy(bounded(observations) if on_clip else observations.copy())
+        answer = np.reshape(answer, (-1, 1)) if space.choices else answer
+        actions = checked_result(
+            "evaluate: `policy`", answer, (len(observations), len(space.mean)), slice(None)
+        )
+        return to_offsets(actions) if on_clip else actions
+
+    return _score(problem, options, act)
+
+
+def _summary(scores: Mapping[Path, Scores]) -> dict[str, Any]:
+    table = {
+        name: [own[name] for own in scores.values() if name in own]
+        for own in scores.values()
+        for name in own
+    }
+    summary: dict[str, Any] = {}
+    for name, values in table.items():
+        summary[name] = round(float(np.mean(values)), 4)
+        summary[f"{name}_spread"] = round(float(np.std(values, ddof=len(values) > 1)), 4)
+    return summary | {"runs": {str(run): own for run, own in scores.items()}}
+
+
+def run_evaluation(arguments: Arguments, policy: Actor | None = None) -> dict[str, Any]:
+    options, arguments = (
+        read_options(EvalOptions, arguments),
+        checked(arguments, fields_of(EvalOptions)),
+    )
+    if policy is not None:
+        return _score_function(arguments, options, policy)
+
+    def score(model: Arguments) -> Scores:
+        return _score(open_problem(resolve(Purpose.REPLAY, arguments | model)), options)
+
+    given = arguments.get("model_files", Argument([], ""))
+    paths = [
+        value_of({"model_files": replace(given, words=[word])}, "model_files")
+        for word in given.words
+    ]
+    runs = [run for path in paths if path for run in find_runs(path)]
+    if len(paths) <= 1 and runs == list(filter(None, paths)):
+        return score({})
+    return {
+        label: _summary(
+            {run: score({"model_files": replace(given, words=[str(run)])}) for run in members}
+        )
+        for label, members in group_runs(runs).items()
+    }
+
+
+def evaluate(
+    arg_file: File | None = None, *, policy: Actor | None = None, **flags: Any
+) -> dict[str, Any]:
+    """Score as `deepmimic eval --json` does. Every flag of that command is a keyword.
+
+    For several `model_files` or a folder of runs, the result has an entry for each group of runs that
+    differ only by seed: each figure's mean, its deviation as `<figure>_spread`, and `runs`.
+
+    `policy` is scored in place of a model. It takes (rows, 340) observations and gives (rows, 28) actions
+    from -1 to 1, as `DeepMimic-v0` has them for the humanoid.
+    """
+    return run_evaluation(from_values({**flags, "arg_file": arg_file}, "evaluate"), policy)

@@ -1,0 +1,46 @@
+"""What the viewer, the videos and the Gym ids need of whatever draws a character."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+import numpy as np
+
+from deepmimic.util.arrays import Array
+
+
+class Renderer(Protocol):
+    """Poses are laid out as in `anim.character`, and points are in world axes, in metres."""
+
+    def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
+        """Pose the character and its see-through reference. A `simulated` one is in the scene already."""
+
+    def mark(self, point: Array) -> None:
+        """Show a goal's point."""
+
+    def picture(self, width: int = 640, height: int = 400) -> Array:
+        """(height, width, 3) bytes."""
+
+    def close(self) -> None: ...
+
+
+class Window(Renderer, Protocol):
+    """Once the user has closed it, its methods raise `closed_error`."""
+
+    closed_error: type[Exception]
+
+    def write(self, text: str) -> None:
+        """Put a line of text above the character, in place of the last."""
+
+    def released_keys(self) -> set[str]:
+        """Since the last call: characters, and left, right, up and down."""
+
+    def clicked_ground(self) -> Array | None:
+        """Where the left button was last pressed since the last call, if that was on the ground."""
+
+    def add_sliders(
+        self, rows: Iterable[tuple[str, float, float, float]]
+    ) -> Callable[[], list[float]]:
+        """Each is a name, two bounds and a start. Returns a function that reads them."""
+
+    def throw_box(self, random: np.random.Generator) -> None:
+        """At the character, from a random side."""

@@ -1,0 +1,113 @@
+"""`deepmimic.train`, which the command also calls."""
+
+import contextlib
+import shlex
+import signal
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from deepmimic.agents.networks.network import NetworkBuilder
+from deepmimic.assembly.problems import open_problem
+from deepmimic.config.resolve import resolve
+from deepmimic.config.schema import Purpose
+from deepmimic.env.tasks.user_terms import RewardFunction, RewardFunctions, UserTerms
+from deepmimic.models.run_folder import LATEST_MODEL, PROGRESS
+from deepmimic.training.job import Job, prepare_job
+from deepmimic.training.launcher import launch_workers
+from deepmimic.training.logs import read_columns
+from deepmimic.training.monitor import Callback, Monitor
+from deepmimic.training.rank import ending_all_ranks, train_rank
+from deepmimic.util.arguments import Arguments, from_values
+from deepmimic.util.arrays import Array
+from deepmimic.util.communicator import connect, on_every_rank
+from deepmimic.util.errors import InputError, brief, note
+from deepmimic.util.files import File
+from deepmimic.util.protection import protecting_inputs
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that has ended. It can be given wherever its folder can."""
+
+    folder: Path
+    stopped: bool  # By the callback, before its budget was spent.
+    history: dict[str, Array] = field(
+        repr=False
+    )  # The columns of `progress.csv`, a row per iteration.
+
+    @property
+    def model_file(self) -> Path:
+        return self.folder / LATEST_MODEL
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+@protecting_inputs()
+def run_training(
+    arguments: Arguments,
+    started: float,
+    monitor: Monitor,
+    terms: UserTerms | None = None,
+    network: NetworkBuilder | None = None,
+    may_launch: bool = True,
+) -> Run:
+    """Train here, as a rank of the job that this process is in, or on workers of its own."""
+    communicator = connect()
+    words = [word for key, given in arguments.items() for word in (f"--{key}", *given.words)]
+
+    def prepare() -> Job:
+        problem = open_problem(resolve(Purpose.TRAIN, arguments), terms)
+        return prepare_job(problem, network, shlex.join(["deepmimic", "train", *words]), started)
+
+    with contextlib.closing(monitor), ending_all_ranks(communicator):
+        job = on_every_rank(communicator, prepare)
+        settings, ranks = job.config.run, communicator.size
+        if may_launch and ranks == 1 and (settings.num_workers > 1 or settings.mpi_args):
+            stopped = launch_workers(job, monitor)
+        else:
+            if settings.num_workers not in (1, ranks) and communicator.rank == 0:
+                note(
+                    f"--num_workers {settings.num_workers} is ignored: this job was started with {ranks}."
+                )
+            stopped = train_rank(job, communicator, monitor)
+        folder = settings.output_path.absolute()
+        on_every_rank(communicator, lambda: None)  # Rank 0 may still be writing.
+        return Run(
+            folder, stopped, read_columns(folder / PROGRESS) if (folder / PROGRESS).exists() else {}
+        )
+
+
+def train(
+    arg_file: File | None = None,
+    *,
+    rewards: Mapping[str, tuple[float, RewardFunction]] | None = None,
+    network: NetworkBuilder | None = None,
+    callback: Callback | None = None,
+    **flags: Any,
+) -> Run:
+    """Train as `deepmimic train` does. Every flag of that command is a keyword.
+
+    `rewards` adds terms to the reward: `{"name": (weight, function)}`, where the function takes a
+    `StepRecord` and gives (step.count,) values from 0 to 1. `network(input_size, output_size)` builds a
+    Keras model, once for the actor and once for the critic. `callback(row)` gets each iteration's log
+    row, and stops the run by returning True. All three run in the calling process.
+
+    Raises `InputError` for bad input. A signal or an exception takes effect once the run has saved.
+    """
+    started, monitor = time.time(), Monitor(callback)
+    for name, function in (("network", network), ("callback", callback)):
+        if function is not None and (
+            not callable(function) or hasattr(function, "trainable_weights")
+        ):
+            raise InputError(f"train: {name} must be a function, not {brief(function)}")
+    terms = RewardFunctions(rewards) if rewards else None
+    run = run_training(
+        from_values({**flags, "arg_file": arg_file}, "train"), started, monitor, terms, network
+    )
+    if monitor.signal:
+        signal.raise_signal(monitor.signal)
+    return run

@@ -1,0 +1,124 @@
+"""All that a rank needs to train, and its form on the way to launched workers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deepmimic.agents.initial_policy import check_fit, initial_policy, output_kind
+from deepmimic.agents.networks.device import Device
+from deepmimic.agents.networks.network import NetworkBuilder
+from deepmimic.agents.policy import Policy
+from deepmimic.agents.registry import agent_settings
+from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.assembly.problems import Problem
+from deepmimic.config.resolve import build_config
+from deepmimic.config.schema import Config, Purpose
+from deepmimic.models.model_file import Model, load_model
+from deepmimic.util.arguments import Argument
+from deepmimic.util.communicator import is_first_rank
+from deepmimic.util.errors import InputError, note
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Problem
+    policy: Policy  # To start from.
+    command: str
+    started: float  # As `time.time` has it.
+
+    @property
+    def config(self) -> Config:
+        return self.problem.config
+
+    @property
+    def agent(self) -> AgentSettings:
+        assert self.config.agent
+        return self.config.agent
+
+    @property
+    def resumed(self) -> Model | None:
+        return self.config.model if self.config.purpose is Purpose.RESUME else None
+
+    @property
+    def python_parts(self) -> dict[str, Any]:
+        """What a model records of the user's functions: never their code."""
+        terms = self.problem.own_terms
+        return {
+            "rewards": terms.weights if terms else {},
+            "network": getattr(self.policy.actor, "summary", None),
+        }
+
+
+def _starting_policy(problem: Problem, network: NetworkBuilder | None) -> Policy:
+    config, spec = problem.config, problem.spec()
+    agent, model, random = config.agent, config.model, np.random.default_rng(config.run.rand_seed)
+    assert agent
+    if not model:
+        return initial_policy(spec, agent, random, network)
+    check_fit(spec, agent)
+    policy = problem.policy(spec)
+    remembers = policy.feature_count < policy.actor.input_size
+    if policy.output != output_kind(spec, agent) or remembers != bool(agent.own.memory_size):
+        raise InputError(f"{model.path}: was trained by another kind of agent than {agent.place}")
+    if network:
+        wanted = getattr(initial_policy(spec, agent, random, network).actor, "summary", None)
+        if wanted != getattr(policy.actor, "summary", None):
+            raise InputError(
+                f"{model.path}: has other layers than `network` builds. Leave `network` out to use the model's."
+            )
+    return policy
+
+
+def prepare_job(
+    problem: Problem, network: NetworkBuilder | None, command: str, started: float
+) -> Job:
+    """Finds all that can be wrong with a run before anything is written."""
+    config = problem.config
+    Device(config.run.device)
+    job = Job(problem, _starting_policy(problem, network), command, started)
+    if (
+        job.resumed
+        and (earlier := job.resumed.record.get("rewards", {})) != job.python_parts["rewards"]
+    ):
+        raise InputError(
+            f"{job.resumed.path}: was trained with the rewards {earlier}, not {job.python_parts['rewards']}. "
+            "Give the same to deepmimic.train(resume=True, rewards=...), or fine-tune it with --model_files."
+        )
+    if (repeated := config.stored) and repeated is not config.model and is_first_rank():
+        for key in (
+            key for key, value in job.python_parts.items() if repeated.record.get(key) and not value
+        ):
+            note(
+                f"{config.sources.arg_file}: its run also had the Python argument `{key}`, which this one lacks."
+            )
+    return job
+
+
+def config_to_json(config: Config) -> dict[str, Any]:
+    assert config.agent
+    return {
+        "purpose": config.purpose.name,
+        "arguments": {
+            key: [given.words, given.place, given.file] for key, given in config.arguments.items()
+        },
+        "remembered": config.remembered,
+        "agent": [config.agent.content, config.agent.place],
+        "models": [model and model.path for model in (config.model, config.stored)],
+    }
+
+
+def config_from_json(content: dict[str, Any]) -> Config:
+    """The same `Config` on a worker. Nothing is stacked again."""
+    models = {name: load_model(Path(name)) for name in set(content["models"]) if name}
+    return build_config(
+        Purpose[content["purpose"]],
+        {
+            key: Argument(words, place, file and Path(file))
+            for key, (words, place, file) in content["arguments"].items()
+        },
+        {key: Path(name) for key, name in content["remembered"].items()},
+        agent_settings(*content["agent"]),
+        *map(models.get, content["models"]),
+    )

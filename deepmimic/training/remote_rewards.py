@@ -1,0 +1,68 @@
+"""Users' reward functions for launched workers.
+
+No code is sent. The functions stay in the process that called `train`, where lambdas, closures and a
+notebook's variables have their meaning, and each worker sends its steps there over a local socket.
+"""
+
+import contextlib
+import socket
+from multiprocessing.connection import Client, Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.env.tasks.step_record import StepRecord
+from deepmimic.env.tasks.user_terms import UserTerms
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+
+
+class RewardServer:
+    """The caller's end. `serve` runs in the caller's own thread."""
+
+    def __init__(self, address: Path, terms: UserTerms, character: Character) -> None:
+        self._terms, self._character = terms, character
+        self._socket = socket.create_server(str(address), family=socket.AF_UNIX, backlog=4096)
+        self.sources: list[Any] = [self._socket]  # To wait on.
+        self.failure: Exception | None = None
+
+    def serve(self, source: Any) -> None:
+        """Deal with one of `sources` that is ready."""
+        if source is self._socket:
+            self.sources.append(Connection(source.accept()[0].detach()))
+            return
+        try:
+            content = np.frombuffer(source.recv_bytes())
+        except (EOFError, OSError):
+            self.sources.remove(source)
+            source.close()
+            return
+        answer = b""  # Tells the worker to save and stop.
+        try:
+            if not self.failure:
+                answer = self._terms(
+                    StepRecord(self._character, content[1:].reshape(int(content[0]), -1))
+                ).tobytes()
+        except Exception as error:
+            self.failure = error
+        with contextlib.suppress(OSError):
+            source.send_bytes(answer)
+
+    def close(self) -> None:
+        for source in self.sources:
+            source.close()
+
+
+class RemoteRewards:
+    """Implements `UserTerms` on a worker."""
+
+    def __init__(self, address: Path, weights: dict[str, float]) -> None:
+        self.weights, self._connection = weights, Client(str(address), "AF_UNIX")
+
+    def __call__(self, step: StepRecord) -> Array:
+        self._connection.send_bytes(np.float64(step.count).tobytes() + step.table.tobytes())
+        if not (answer := self._connection.recv_bytes()):
+            raise InputError("a reward function failed")
+        return np.frombuffer(answer).reshape(step.count, -1)

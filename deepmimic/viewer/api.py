@@ -1,0 +1,107 @@
+"""`deepmimic.play`, which the command also calls."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from deepmimic.assembly.problems import GymProblem, open_problem
+from deepmimic.config.resolve import resolve
+from deepmimic.config.schema import Purpose
+from deepmimic.config.sources import checked
+from deepmimic.control.switching import load_skills
+from deepmimic.render.display import USE_VIDEO, require_display
+from deepmimic.util.arguments import Arguments, from_values
+from deepmimic.util.errors import InputError, say
+from deepmimic.util.files import File
+from deepmimic.util.options import (
+    Group,
+    boolean,
+    check_keys,
+    destination,
+    fields_of,
+    number,
+    option,
+    read_options,
+)
+from deepmimic.util.protection import protecting_inputs
+from deepmimic.viewer.gym_player import play_in_gym
+from deepmimic.viewer.manual import drive_gym
+from deepmimic.viewer.players import VIDEO_SECONDS, Player, SkillPlayer, open_player, record
+from deepmimic.viewer.window import watch
+
+
+@dataclass(frozen=True)
+class PlayOptions(Group):
+    video: Path | None = option(None, destination, "write an .mp4 or .gif file; needs no display")
+    seconds: float | None = option(
+        None, number(0.01, 3600), "how long to play (a video: 5, or the whole of a clip that ends)"
+    )
+    manual: bool = option(
+        False, boolean, "drive the actions yourself: with sliders, or with keys under --env"
+    )
+    skills: list[str] | None = option(
+        None, lambda given: given.words, "switch among these shipped skills, run_ files or models"
+    )
+    getups: list[str] | None = option(
+        None, lambda given: given.words, "and these after a fall (the humanoid's two)"
+    )
+
+
+def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | GymProblem:
+    window = not options.video
+    if options.skills:
+        check_keys(arguments, fields_of(PlayOptions))
+        switcher = load_skills(options.skills, options.getups)
+        say(
+            "Skills: "
+            + ", ".join(
+                f"{key} {name}" for key, name in zip("1234567890", switcher.skills, strict=False)
+            )
+        )
+        return partial(SkillPlayer, switcher, window)
+    arguments = checked(arguments, fields_of(PlayOptions))
+    if options.manual:  # With offsets from the clip, so that sliders at rest already follow it.
+        offsets = (
+            {} if "env" in arguments else from_values({"action_coding": "offset-v1"}, "--manual")
+        )
+        problem = open_problem(resolve(Purpose.ENVIRONMENT, arguments, offsets))
+    else:
+        problem = open_problem(resolve(Purpose.REPLAY, arguments))
+    return (
+        problem
+        if isinstance(problem, GymProblem)
+        else partial(open_player, problem, window, options.manual)
+    )
+
+
+@protecting_inputs()
+def run_player(arguments: Arguments) -> Path | None:
+    """Returns the video, if one was written."""
+    options = read_options(PlayOptions, arguments)
+    video, seconds = options.video, options.seconds
+    if options.manual and (video or options.skills):
+        raise InputError("--manual cannot be used with --video or --skills")
+    if options.getups is not None and not options.skills:
+        raise options.error("getups", "needs --skills")
+    source = _open(options, arguments)
+    if isinstance(source, GymProblem):
+        if options.manual:
+            drive_gym(source.name, source.config.run.rand_seed)
+        else:
+            play_in_gym(source, video, seconds or (VIDEO_SECONDS if video else math.inf))
+    elif video:
+        record(source(), video, seconds)
+    else:
+        require_display(
+            "Its sliders need one: use ssh -X, or a desktop." if options.manual else USE_VIDEO
+        )
+        watch(source(), seconds or math.inf)
+    return video
+
+
+def play(arg_file: File | None = None, **flags: Any) -> Path | None:
+    """Replay as `deepmimic play` does: in a window, or into the file `video`, whose path is returned."""
+    return run_player(from_values({**flags, "arg_file": arg_file}, "play"))
