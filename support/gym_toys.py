@@ -50,7 +50,7 @@ def agent_file(base, **changes):
     return Path("agent.json")
 
 
-def gym_agent(name, base, size=4, device=CPU, **changes):
+def gym_agent(name, base, size=4, device=CPU, network=None, **changes):
     env, settings = GymBatch(name, size), load_agent_settings(agent_file(base, **changes))
-    policy = initial_policy(env.spec, settings, np.random.default_rng(0))
+    policy = initial_policy(env.spec, settings, np.random.default_rng(0), network)
     return LEARNERS[settings.kind].agent(env, policy, settings, SerialCommunicator(), 0, device)

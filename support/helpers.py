@@ -16,6 +16,7 @@ from deepmimic.assembly.problems import ClipProblem, open_problem
 from deepmimic.config.resolve import resolve, resolve_keywords
 from deepmimic.config.schema import Purpose
 from deepmimic.control.controller import policy_problem
+from deepmimic.models.model_file import load_model
 from deepmimic.training.job import prepare_job
 from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.arguments import parse_command_line
@@ -133,3 +134,19 @@ def stock_clip(skill="walk"):
     return load_motions(
         find(f"humanoid3d_{skill}.txt", "motions"), load_character(DATA / HUMANOID)
     )[0]
+
+
+def small_run(**flags):
+    """Keywords of `deepmimic.train` for a run of two iterations."""
+    small_agent(TestEpisodes=flags.pop("tests", 0))
+    usual = {
+        "motion_file": "humanoid3d_walk.txt",
+        "agent_files": "agent.json",
+        "num_envs": 4,
+        "max_samples": 128,
+    }
+    return usual | flags
+
+
+def actor_of(path):
+    return load_model(Path(path)).policy.actor.parameters

@@ -42,7 +42,7 @@ class EchoEnv:
         return np.broadcast_to(self.length, self.size)
 
 
-def toy_agent(env=None, communicator=None, **changes):
+def toy_agent(env=None, communicator=None, network=None, **changes):
     noise = {"Rate": 1, "Noise": 0.3}
     content = {
         "ActorNet": [32], "CriticNet": [32], "Optimizer": "adam", "ActorStepsize": 3e-3, "CriticStepsize": 3e-3,
@@ -50,7 +50,7 @@ def toy_agent(env=None, communicator=None, **changes):
         "UpdatePeriod": 0, "InitSamples": 0, "ExpParamsBeg": noise, "ExpParamsEnd": noise, **changes,
     }  # fmt: skip
     env, settings = env or EchoEnv(), agent_settings(content, "toy")
-    policy = initial_policy(env.spec, settings, np.random.default_rng(0))
+    policy = initial_policy(env.spec, settings, np.random.default_rng(0), network)
     return LEARNERS[settings.kind].agent(
         env, policy, settings, communicator or SerialCommunicator(), seed=0
     )

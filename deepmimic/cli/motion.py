@@ -176,3 +176,14 @@ def run(words: Sequence[str]) -> int:
     write_clip(character, result, options.output)
     print(f"Wrote {options.output}: {result.length:.3f} s, {len(result.times)} frames")
     return 0
+
+
+EXAMPLES = [
+    "import take.bvh --mapping mapping.json --character_files character.txt -o out.txt",
+    "info clip.txt -o out.png",
+    "trim take.bvh --start 0.2 -o out.bvh",
+    "loop clip.txt -o out.txt",
+    "ground clip.txt -o out.txt",
+    "mirror clip.txt -o out.txt",
+    "resample clip.txt --rate 60 -o out.txt",
+]

@@ -11,7 +11,9 @@ from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import BAD_INPUT, InputError
 from deepmimic.util.options import describe
 
-HELP = f"usage: deepmimic train --arg_file FILE | --motion_file CLIP | --env ID ...\n\n{describe(*GROUPS.values())}"
+HELP = f"""usage: deepmimic train --arg_file FILE | --motion_file CLIP | --env ID ...
+
+{describe(*GROUPS.values())}"""
 EXAMPLES = ["--arg_file args.txt --agent_files tiny.txt --max_samples 64 --output_path run"]
 
 

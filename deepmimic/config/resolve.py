@@ -81,9 +81,9 @@ def resolve(
         path = value_of(command, "agent_files")
         agent = load_agent_settings(path) if path else agent_of(model)
     elif model:
-        saved = from_model(
-            model, file | command, purpose is Purpose.TRAIN and "motion_file" in file | command
-        )
+        # A file that names a clip describes its task too. Only training may name another on the command line.
+        new_clip = "motion_file" in (file | command if purpose is Purpose.TRAIN else file)
+        saved = from_model(model, file | command, new_clip)
     if purpose is Purpose.TRAIN:
         if value_of(file | command, "recipe"):
             replaced = without(from_agent(recipe_for(saved | file | command)), marked(Mark.BUDGET))

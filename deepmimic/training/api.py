@@ -100,9 +100,8 @@ def train(
     """
     started, monitor = time.time(), Monitor(callback)
     for name, function in (("network", network), ("callback", callback)):
-        if function is not None and (
-            not callable(function) or hasattr(function, "trainable_weights")
-        ):
+        is_model = hasattr(type(function), "trainable_weights")
+        if function is not None and (is_model or not callable(function)):
             raise InputError(f"train: {name} must be a function, not {brief(function)}")
     terms = RewardFunctions(rewards) if rewards else None
     run = run_training(

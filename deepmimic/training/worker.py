@@ -71,7 +71,7 @@ def _job(content: dict[str, Any]) -> Job:
     return prepare_job(problem, None, content["command"], content["started"])
 
 
-def main() -> int:
+def work() -> int:
     communicator = connect()
     first, lines = communicator.rank == 0, open(0, "rb", closefd=False)  # noqa: SIM115
     content = json.loads(communicator.broadcast(lines.readline() if first else b""))
@@ -91,4 +91,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(reporting_errors(protecting_inputs()(main)))
+    sys.exit(reporting_errors(protecting_inputs()(work)))

@@ -23,7 +23,7 @@ class Mark(Enum):
 
     UNSAVED = "not kept in models or in settings.txt"
     TASK = "a model brings it along, to be replayed or fine-tuned"
-    CLIP = "the same, unless it is fine-tuned on a clip that the user names"
+    CLIP = "the same, unless the user names a clip to train on, or an argument file does"
     CODING = "a model's weights depend on it"
     BUDGET = "one of these replaces all from weaker sources"
     TIMING = "describes the lengths of episodes"

@@ -1,23 +1,30 @@
 """Replaying, scoring and embedding trained policies."""
 
+import contextlib
 import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
+import pybullet
 import pytest
 from PIL import Image
+from pybullet_utils.bullet_client import BulletClient
 from scipy.spatial.transform import Rotation
 
 import deepmimic
+from deepmimic.anim.motion import save_motion
 from deepmimic.cli.main import main
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.models.model_file import load_model
+from deepmimic.render.bullet_renderer import BulletRenderer
 from deepmimic.util.resources import find
 from deepmimic.viewer.players import open_player
+from support import plain_bullet
 from support.helpers import (
     DEEPMIMIC,
     ROOT,
@@ -26,12 +33,26 @@ from support.helpers import (
     referee,
     replay_problem,
     run,
+    stock_clip,
     wait_until,
 )
 from support.paper import PAPER
 from support.screen import screen_shows_character_and_reference
 
 RUN_WALK = "run_humanoid3d_walk_args.txt"
+
+
+def test_the_shipped_walk_walks_in_plain_pybullet():
+    controller, rewards = deepmimic.load_controller(RUN_WALK), []
+    state = controller.reference_state()
+    with contextlib.closing(plain_bullet.Humanoid(*state)) as plain:
+        for step in range(150):
+            targets = controller.act(*state)
+            rewards += (
+                [plain_bullet.reward(state, controller.reference_state())] if step % 15 == 7 else []
+            )
+            state = plain.step(targets)
+    assert np.mean(rewards) > 0.92 and state[0][:2] == pytest.approx([4.9, 0.85], abs=0.3)
 
 
 def test_the_shipped_walk_satisfies_the_referee():
@@ -218,3 +239,56 @@ def test_a_shipped_policy_is_small_performs_and_says_how_it_was_made(skill):
     )
     assert scores["return"] > 0.75 * PAPER[skill][0]
     assert scores["pose_error"] < 0.12
+
+
+def test_a_controller_takes_a_model_and_a_client_object_and_checks_the_scene():
+    client, controller = (
+        BulletClient(pybullet.DIRECT),
+        deepmimic.load_controller("humanoid3d_walk.npz"),
+    )
+    with pytest.raises(deepmimic.InputError, match="in the ground plane, must be 2 finite numbers"):
+        controller.spawn(position=(1, 2, 3), client=client)
+    character = controller.spawn(position=(1, 2), client=client)
+    assert client.getBasePositionAndOrientation(character.id)[0][::2] == (1, 2)
+    client.setTimeStep(1 / 60)
+    with pytest.warns(UserWarning, match="steps at 60 Hz.*learned at 240"):
+        controller.act(*character.state())
+    client.disconnect()
+
+
+def test_a_motion_that_ends_is_shown_once_and_exported_whole(capsys, monkeypatch):
+    monkeypatch.setattr(BulletRenderer, "picture", lambda _: np.zeros((2, 2, 3), np.uint8))
+    kick = stock_clip("kick").length
+    deepmimic.play("run_humanoid3d_kick_args.txt", video="a.mp4")
+    assert imageio_ffmpeg.count_frames_and_secs("a.mp4")[1] == pytest.approx(kick + 0.5, abs=0.1)
+    save_motion(replace(stock_clip("kick"), times=5 * stock_clip("kick").times), Path("long.txt"))
+    deepmimic.play(scene="kin_char", motion_file="long.txt", video="a.mp4")
+    assert imageio_ffmpeg.count_frames_and_secs("a.mp4")[1] == pytest.approx(5 * kick, abs=0.1)
+    deepmimic.play("run_humanoid3d_kick_args.txt", video="a.mp4", seconds=3)
+    assert re.search(r"starts again at 2\.\d s, as the clip ended", capsys.readouterr().err)
+    assert (
+        main(["export", "--model_files", "humanoid3d_kick.npz", "--seconds", "5", "-o", "a.txt"])
+        == 0
+    )
+    assert "up to where the clip ends" in capsys.readouterr().out
+
+
+def test_a_clip_that_turns_is_shown_turning():
+    walk = stock_clip()
+    turn = Rotation.from_rotvec(np.outer(walk.times / walk.length, [0, np.pi / 2, 0]))
+    poses = walk.poses.copy()
+    poses[:, 3:7] = (turn * Rotation.from_quat(poses[:, 3:7], scalar_first=True)).as_quat(
+        scalar_first=True
+    )
+    save_motion(replace(walk, poses=poses), Path("turn.txt"))
+    player, shown = open_player(replay_problem(scene="kin_char", motion_file="turn.txt"), False), []
+    player.renderer.close()
+    player.renderer.show = lambda pose: shown.append(pose[3:7].copy())
+    for _ in range(3 * 38):
+        player.advance()
+    forward = Rotation.from_quat(shown, scalar_first=True).apply([1, 0, 0])
+    headings = np.unwrap(np.arctan2(-forward[:, 2], forward[:, 0]))
+    assert (
+        headings[-1] == pytest.approx(1.5 * np.pi, abs=0.5)
+        and np.abs(np.diff(headings)).max() < 0.2
+    )

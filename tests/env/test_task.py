@@ -1,3 +1,4 @@
+import contextlib
 import math
 from dataclasses import replace
 
@@ -12,7 +13,8 @@ from deepmimic.env.tasks.episodes import TimeLimits
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.interfaces.environment import End
-from support.helpers import ONE, WALK, problem_for, referee, stock_clip, stock_link_states
+from support import plain_bullet
+from support.helpers import ONE, problem_for, stock_clip, stock_link_states
 
 NO_CONTACT = np.zeros((1, 15), bool)
 
@@ -58,19 +60,32 @@ def test_reward_terms_match_hand_worked_numbers():
     assert task.rewards()[0] == pytest.approx(math.exp(-0.25))
 
 
-def test_reward_matches_the_referee():
-    judge, env, random = referee(), problem_for().env(1), np.random.default_rng(0)
-    character, ghost, clip = judge.Humanoid(), judge.Humanoid(), judge.Clip(WALK)
+def test_a_step_and_its_reward_match_plain_pybullet():
+    env, random = problem_for().env(1), np.random.default_rng(0)
     env.reset(ONE, random, np.array([0.1]))
-    character.put(env.engine.pose[0], env.engine.velocity[0])
-    for _ in range(5):
-        actions = env.spec.action.mean + env.spec.action.deviation * random.normal(0, 0.05, (1, 36))
-        character.step(env.task.targets(actions, ONE)[0])
-        reward = env.step(actions, ONE).rewards[0]
-        assert env.engine.pose[0] == pytest.approx(character.get()[0], abs=1e-4)
-        expected = judge.compare(character, ghost, clip.at(env.task.reference.playback.time[0]))
-        assert (reward, env.task.gaps[0, MEAN_GAP]) == pytest.approx(expected, abs=1e-4)
-    env.close()
+    with (
+        contextlib.closing(env),
+        contextlib.closing(
+            plain_bullet.Humanoid(env.engine.pose[0], env.engine.velocity[0])
+        ) as plain,
+    ):
+        for _ in range(5):
+            actions = env.spec.action.mean + env.spec.action.deviation * random.normal(
+                0, 0.05, (1, 36)
+            )
+            state = plain.step(env.task.targets(actions, ONE)[0])
+            reward, wanted = env.step(actions, ONE).rewards[0], env.task.reference.state
+            assert env.engine.pose[0] == pytest.approx(state[0], abs=1e-4)
+            assert reward == pytest.approx(
+                plain_bullet.reward(state, (wanted.pose[0], wanted.velocity[0])), abs=1e-4
+            )
+            centres = [
+                stock_link_states(pose, state[1])[0] - pose[:3]
+                for pose in (state[0], wanted.pose[0])
+            ]
+            assert env.task.gaps[0, MEAN_GAP] == pytest.approx(
+                np.linalg.norm(np.subtract(*centres), axis=1).mean(), abs=1e-4
+            )
 
 
 def test_the_classic_observation_matches_pybullet():

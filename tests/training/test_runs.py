@@ -5,20 +5,34 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from deepmimic.cli.main import main
+import deepmimic
 from deepmimic.models.model_file import load_model, save_model
 from deepmimic.training.diagnosis import diagnose
-from deepmimic.training.logs import STOCK_COLUMNS
 from deepmimic.util.resources import BULLET_DATA
-from support.helpers import DEEPMIMIC, FIXTURES, environment, run, small_agent, start, wait_until
+from support.helpers import (
+    DEEPMIMIC,
+    FIXTURES,
+    ROOT,
+    actor_of,
+    environment,
+    mpiexec,
+    run,
+    small_agent,
+    start,
+    wait_until,
+)
 from support.runs import alive, check_logs_are_whole, rows, workers
 
 TRAIN = [*DEEPMIMIC, "train"]
+STOCK_HEADER = """Iteration Wall_Time Samples Train_Return Test_Return State_Mean State_Std Goal_Mean Goal_Std
+Exp_Rate Exp_Noise Exp_Temp Critic_Loss Critic_Stepsize Actor_Loss Actor_Stepsize Clip_Frac Adv_Mean Adv_Std"""
 
 
 def test_a_run_leaves_its_files_and_the_next_moves_them_aside():
@@ -26,14 +40,12 @@ def test_a_run_leaves_its_files_and_the_next_moves_them_aside():
     run(*TRAIN, *flags)
     check_logs_are_whole()
     header = Path("output/agent0_log.txt").read_text().splitlines()[0]
-    assert header == "".join(name.ljust(25) for name in STOCK_COLUMNS)
-    for name in (
-        "agent0_best_model.ckpt",
-        "learning_curve.png",
-        "intermediate/agent0_models/agent0_int_model_0000000000.ckpt",
-    ):
-        assert Path("output", name).stat().st_size
-    assert main(["eval", "--model_files", "output/agent0_best_model.ckpt", "--episodes", "1"]) == 0
+    assert header == "".join(name.ljust(25) for name in STOCK_HEADER.split())
+    numbered = sorted(Path("output/intermediate/agent0_models").iterdir())
+    tests = [load_model(path).record["tests"]["Test_Score"] for path in numbered]
+    assert numbered[0].name == "agent0_int_model_0000000000.ckpt" and len(set(tests)) > 1
+    assert (actor_of("output/agent0_best_model.ckpt") == actor_of(numbered[np.argmax(tests)])).all()
+    assert Image.open("output/learning_curve.png").size == (1000, 400)
 
     # The saved settings repeat the run; a file of the user's stays where it is.
     Path("output/notes.txt").write_text("mine")
@@ -43,8 +55,11 @@ def test_a_run_leaves_its_files_and_the_next_moves_them_aside():
         load_model(Path(name)).policy.actor.parameters for name in ("output.1", "output")
     )
     assert (first == second).all()
-    assert main(["plot", "output", "output.1/agent0_log.txt", "-o", "both.png"]) == 0
-    assert Path("both.png").stat().st_size > 10_000
+    lines = deepmimic.plot("output", "output.1/agent0_log.txt", output="both.png").axes[0].lines
+    assert [line.get_xydata()[-1].tolist() for line in lines] == [
+        pytest.approx([0.0005, rows()[-1]["Test_Return"]])
+    ] * 2
+    assert Image.open("both.png").size == (1000, 400)
 
 
 def test_kill_then_resume_with_other_workers_and_a_larger_budget():
@@ -72,11 +87,14 @@ def test_kill_then_resume_with_other_workers_and_a_larger_budget():
     assert rows()[count]["Exp_Noise"] > narrow
 
 
-@pytest.mark.parametrize(("number", "ranks"), [(signal.SIGINT, 2), (signal.SIGTERM, 1)])
+@pytest.mark.parametrize(
+    ("number", "ranks"),
+    [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGHUP, 1), (signal.SIGHUP, 2)],
+)
 def test_a_signal_saves_and_exits(number, ranks):
     job = start(*TRAIN, *small_agent(OutputIters=1000, IntOutputIters=1000), "--num_workers", ranks)
     wait_until(lambda: len(rows()) >= 3)
-    if ranks == 1:
+    if number == signal.SIGTERM:
         assert "another run is writing here" in run(*TRAIN, *small_agent(), status=2).stderr
     job.send_signal(number)
     assert "Stopped and saved" in job.communicate(timeout=60)[0]
@@ -183,3 +201,24 @@ def test_diagnosis_tells_slow_from_stuck():
     assert (stuck.stuck, slow.stuck) == (True, False)
     assert "(75%) come at phase 0.4 to 0.5" in stuck.text
     assert diagnose([1.0] * 60, falls, 1.0) is None
+
+
+@pytest.mark.parametrize(
+    ("redirection", "ranks"), [("| head -0", 1), ("2>&1 | head -0", 2), (">&- 2>&-", 1)]
+)
+def test_a_run_outlives_its_output(redirection, ranks):
+    flags = *small_agent(), "--max_samples", 256, "--num_workers", ranks
+    result = run("bash", "-o", "pipefail", "-c", f'"$@" {redirection}', "-", *TRAIN, *flags)
+    assert "Traceback" not in result.stderr and load_model(Path("output")).record["samples"] == 256
+
+
+def test_a_job_of_one_task_still_starts_its_workers():
+    flags = *small_agent(), "--max_samples", 128, "--num_workers", 2
+    run(*TRAIN, *flags, env={**environment(), "PMI_SIZE": "1", "PMI_RANK": "0"})
+    mpiexec(2, "-m", "deepmimic", "train", *flags, "--output_path", "two")
+    assert (actor_of("output") == actor_of("two")).all()
+    assert (
+        "--num_workers 2 is ignored"
+        in run(sys.executable, ROOT / "DeepMimic_Optimizer.py", *flags).stderr
+    )
+    assert "--num_workers 1\n" in Path("output/settings.txt").read_text()

@@ -1,5 +1,6 @@
 """A Keras model as JSON that names only Keras's own layers, so that loading it runs no one's code."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -60,6 +61,10 @@ def rebuild(architecture: str) -> Any:
     return model
 
 
+def _call_inner(layer: Any, *arguments: Any, **options: Any) -> Any:
+    return layer.call(*arguments, **options)
+
+
 def flattened(model: Any, input_size: int) -> Any:
     """The same weights in a graph of Keras's own layers: users' layers and models give way to their `call`."""
     inputs = keras.Input((input_size,))
@@ -71,16 +76,15 @@ def flattened(model: Any, input_size: int) -> Any:
         if isinstance(layer, keras.Model | keras.layers.Lambda)
         or not type(layer).__module__.startswith("keras.")
     ]
-    try:
-        for layer in opened:
-            layer.symbolic_call = layer.call
-        flat = keras.Model(inputs, model(inputs))
-    finally:
-        for layer in opened:
-            del layer.symbolic_call
     if loose := [weight.path for layer in opened for weight in layer._trainable_variables]:
         raise ValueError(f"the weight {loose[0]} is not in one of Keras's own layers")
-    return flat
+    with contextlib.ExitStack() as undo:
+        for layer in opened:
+            undo.callback(object.__setattr__, layer, "__class__", type(layer))
+            object.__setattr__(
+                layer, "__class__", type("Opened", (type(layer),), {"__call__": _call_inner})
+            )
+        return keras.Model(inputs, model(inputs))
 
 
 def digest(architecture: str) -> str:

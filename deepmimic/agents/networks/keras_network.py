@@ -68,7 +68,12 @@ class KerasNetwork:
             weights = [variable.numpy().ravel() for variable in flat.trainable_variables]
             return cls.from_json(flat.to_json(), np.concatenate(weights, dtype=np.float32))
         except (ValueError, TypeError) as error:
-            raise InputError(f"{name}: {error}") from error
+            cause = (
+                "use keras.ops in place of tf functions"
+                if "KerasTensor cannot" in str(error)
+                else error
+            )
+            raise InputError(f"{name}: {cause}") from error
 
     def over(self, parameters: Array) -> "KerasNetwork":
         return KerasNetwork(self.architecture, self.model, parameters)
