@@ -14,11 +14,11 @@ import numpy as np
 import stable_baselines3 as baselines
 import torch
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecNormalize
 from threadpoolctl import threadpool_limits
 
+import deepmimic
 from deepmimic.agents.initial_policy import initial_policy
 from deepmimic.agents.registry import LEARNERS, agent_settings
 from deepmimic.env.gym_batch import GymBatch
@@ -129,27 +129,21 @@ def compare(case, seeds):
 
 def walk(samples=1_200_000):
     """The settings of docs/gymnasium.md."""
-
-    def copies(count, seed, engine):
-        # One unit becomes 0.5 rad, so that step sizes and noise of the usual size fit.
-        scale = {"min_action": np.float32(-6.28), "max_action": np.float32(6.28)}
-        return make_vec_env(
-            "DeepMimicWalk-v0", count, seed, env_kwargs={"engine": engine, "render_mode": None},
-            wrapper_class=gymnasium.wrappers.RescaleAction, wrapper_kwargs=scale,
-        )  # fmt: skip
-
-    env = VecNormalize(copies(16, 0, "vector"), gamma=0.95, clip_obs=5)
+    batch = deepmimic.SB3Env("DeepMimicWalk-v0", 64, action_bound=6.28, engine="vector")
+    env = VecNormalize(batch, gamma=0.95, clip_obs=5)
     network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -0.9}
     model = baselines.PPO(
-        "MlpPolicy", env, lambda left: 5e-4 * left, n_steps=128, batch_size=512, n_epochs=4, gamma=0.95,
+        "MlpPolicy", env, lambda left: 5e-4 * left, n_steps=32, batch_size=512, n_epochs=4, gamma=0.95,
         gae_lambda=0.8, clip_range=0.3, policy_kwargs=network, seed=0, device="cpu",
     )  # fmt: skip
     model.learn(samples)
-    judge = VecNormalize(copies(4, 1, "pybullet"), training=False, norm_reward=False, clip_obs=5)
-    judge.obs_rms = env.obs_rms
-    returns, lengths = evaluate_policy(model, judge, 16, return_episode_rewards=True)
+
+    def act(rows):
+        return model.predict(env.normalize_obs(rows), deterministic=True)[0] / 6.28
+
     print(
-        f"walk in PyBullet: return {np.mean(returns) / 600:.3f}, survival {np.mean(np.equal(lengths, 600)):.2f}"
+        "walk in PyBullet:",
+        deepmimic.evaluate("train_humanoid3d_walk_args.txt", policy=act, pushes=False),
     )
 
 

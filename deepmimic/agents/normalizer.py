@@ -36,6 +36,7 @@ class Normalizer:
         self._shift, self._gain = mean.astype(np.float32), (1 / self.deviation).astype(np.float32)
 
     def normalize(self, values: Array) -> Array:
+        """(rows, features) float32, in deviations from the mean."""
         result = np.subtract(values, self._shift, dtype=np.float32)
         result *= self._gain
         return result.clip(-self.clip, self.clip, out=result)

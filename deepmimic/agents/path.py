@@ -35,16 +35,19 @@ class PathRecorder:
         self._now = 0
 
     def begin(self, observations: Array) -> None:
+        """Open a path in every environment, from (size, features)."""
         self._starts, self._now = [0] * len(self._starts), 0
         self._observations[:, 0] = observations
 
     def record(self, step: dict[str, Array], observations: Array) -> None:
+        """Add a step to all paths. Each array has a row per environment."""
         for name, values in step.items():
             self._steps[name][:, self._now] = values
         self._now += 1
         self._observations[:, self._now] = observations
 
     def close(self, env: int, end: int = End.CUT) -> Path:
+        """The environment's open path. The next one starts where it ends."""
         start, self._starts[env] = self._starts[env], self._now
         observations = self._observations[env, start : self._now + 1].copy()
         # A view suffices for the steps: each path is stored, and so copied, before `begin`.

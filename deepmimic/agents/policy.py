@@ -54,15 +54,19 @@ class Policy:
         return encoder.features if isinstance(encoder, Recurrence) else self.actor.input_size
 
     def to_action(self, normalized: Array) -> Array:
+        """(rows, action size), in the environment's units."""
         return self.action_mean + self.action_deviation * normalized
 
     def to_value(self, normalized: Array) -> Array:
+        """(rows,) discounted returns, from the critic's (rows, 1) outputs."""
         return self.value_mean + self.value_deviation * normalized[:, 0]
 
     def from_value(self, values: Array) -> Array:
+        """(rows,) in the critic's units."""
         return ((values - self.value_mean) / self.value_deviation).astype(np.float32)
 
     def normalized_bounds(self, space: ActionSpace) -> tuple[Array, Array]:
+        """The lowest and highest action, in the actor's units."""
         bounds = (np.array([space.low, space.high]) - self.action_mean) / self.action_deviation
         low, high = bounds.astype(np.float32)
         return low, high
@@ -75,12 +79,13 @@ class Policy:
         self.value_mean, self.value_deviation = mean, deviation
 
     def act(self, observations: Array) -> Array:
-        """The action without noise, for each row."""
+        """(rows, action size) without noise, for (rows, features) observations."""
         return self.to_action(
             OUTPUTS[self.output](self.actor(self.normalizer.normalize(observations)))
         )
 
     def value(self, observations: Array) -> Array:
+        """(rows,) discounted returns that are expected after (rows, features) observations."""
         inputs = self.normalizer.normalize(observations)
         if self.critic.input_size > self.actor.input_size:
             inputs = np.hstack([inputs, OUTPUTS[self.output](self.actor(inputs))])

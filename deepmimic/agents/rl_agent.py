@@ -275,6 +275,7 @@ class RLAgent(ABC):
         }
 
     def restore(self, arrays: dict[str, Array]) -> None:
+        """Take back what `to_arrays` gave."""
         counters = arrays["counters"].reshape(4).tolist()
         self.iteration, self.samples, self.episodes, self.exploded = counters
         self.random = np.random.default_rng([self.seed, self.communicator.rank, self.iteration])

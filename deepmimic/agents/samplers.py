@@ -46,6 +46,7 @@ class Priorities:
         _set_leaves(self._tree, rows, np.full(len(rows), self._highest))
 
     def revise(self, rows: Array, errors: Array) -> None:
+        """Give the buffer's `rows` the priorities of their latest errors."""
         values = (
             np.abs(np.nan_to_num(errors, posinf=0, neginf=0), dtype=float) + PRIORITY_FLOOR
         ) ** self._exponent

@@ -64,6 +64,7 @@ class Optimizer:
         self.steps = 0
 
     def step(self, gradient_sum: Array, count: float) -> None:
+        """`gradient_sum` is flat, summed over `count` samples, and may be overwritten."""
         self.steps += 1
         if self._max_norm < math.inf:
             count = max(count, math.sqrt(gradient_sum @ gradient_sum) / self._max_norm)
@@ -122,10 +123,12 @@ class Solver:
         return tail
 
     def set_schedule(self, share: float) -> None:
+        """Take steps of that share of their full size."""
         for optimizer in self.optimizers.values():
             optimizer.step_size = share * optimizer.full_step_size
 
     def step_sizes(self) -> dict[str, float]:
+        """By their log columns."""
         return {
             f"{name.title()}_Stepsize": self.optimizers[name].step_size
             for name in ("critic", "actor")
@@ -143,6 +146,7 @@ class Solver:
         }
 
     def restore(self, arrays: dict[str, Array]) -> None:
+        """Take back what `to_arrays` gave."""
         for name, optimizer in self.optimizers.items():
             # After a change of method the old moments mean nothing.
             if np.shape(arrays.get(f"{name}_moments", 0)) == optimizer.moments.shape:

@@ -43,6 +43,7 @@ class ClipProblem:
         pushes: bool = True,
         ground: Ground = FLOOR,
     ) -> ImitationTask:
+        """For `size` characters. Without `test_seconds`, a test lasts as the settings or the goal say."""
         return build_task(
             self.config, self.assets, size, test_seconds, pushes, ground, self.own_terms
         )

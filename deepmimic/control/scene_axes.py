@@ -21,6 +21,7 @@ def _checked(name: str, values: ArrayLike, size: int) -> Array:
 
 
 def turn_root(turn: Rotation, pose: Array, velocity: Array) -> None:
+    """Turn one pose and velocity about the origin, in place."""
     pose[:3] = turn.apply(pose[:3])
     pose[3:7] = (turn * Rotation.from_quat(pose[3:7], scalar_first=True)).as_quat(scalar_first=True)
     velocity[:6] = turn.apply(velocity[:6].reshape(2, 3)).ravel()
@@ -49,6 +50,7 @@ class SceneAxes:
         return pose, velocity
 
     def outward(self, pose: Array, velocity: Array) -> tuple[Array, Array]:
+        """A copy of one of our states, in the scene's axes."""
         pose, velocity = pose.copy(), velocity.copy()
         pose[1] += self._ground_height
         if self.up == 2:

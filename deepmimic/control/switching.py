@@ -83,6 +83,7 @@ class Switcher:
         self.reset()
 
     def reset(self, time: float = 0.0) -> None:
+        """Start again with the first skill, `time` seconds into its clip."""
         self.pending: str | None = None
         self._home = self.skills[0]  # The looping skill that was last asked for.
         self._visited: list[str] = []  # On the way to the pending skill.
@@ -101,11 +102,13 @@ class Switcher:
         self._waited = 0
 
     def reference_state(self) -> tuple[Array, Array]:
+        """As `Controller.reference_state`, of the current skill."""
         return self._skill.controller.reference_state()
 
     def spawn(
         self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: Any = 0
     ) -> "BulletBody[BulletClient]":
+        """As `Controller.spawn`."""
         return self._skill.controller.spawn(position, heading, client)
 
     def _enter(self, name: str, time: float) -> None:

@@ -123,6 +123,7 @@ class ActionRows:
         )
 
     def read(self, row: Array) -> Any:
+        """A member of the environment's space, from one flat action."""
         if isinstance(self._source, spaces.Discrete):
             return int(self._source.start) + int(row[0])
         return spaces.unflatten(self._source, row.clip(self.space.low, self.space.high))

@@ -16,9 +16,11 @@ class Tally:
         self.falls_by_phase = np.zeros(10)  # In equal parts of the clip.
 
     def add_terms(self, terms: Mapping[str, Array], ids: Array) -> None:
+        """Count rows `ids` of each (batch,) term."""
         self.terms[:-1] += np.array([terms[name] for name in self.names])[:, ids].sum(axis=-1)
         self.terms[-1] += len(ids)
 
     def add_falls(self, phases: Array) -> None:
+        """Count falls at these phases, each from 0 to 1."""
         parts = len(self.falls_by_phase)
         np.add.at(self.falls_by_phase, np.minimum(phases * parts, parts - 1).astype(int), 1)

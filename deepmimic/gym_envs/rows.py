@@ -15,6 +15,7 @@ from deepmimic.util.errors import InputError
 
 
 def checked_actions(actions: Any, shape: tuple[int, ...] | None) -> Array:
+    """A user's actions as finite floats of that shape."""
     array = np.asarray(actions, float)
     if array.shape != shape:
         raise InputError(f"expected an action of shape {shape}, not {array.shape}")
@@ -24,6 +25,7 @@ def checked_actions(actions: Any, shape: tuple[int, ...] | None) -> Array:
 
 
 def start_phases(phase: float | None, count: int) -> Array | None:
+    """(count,) shares of the clip, or None for random ones."""
     if phase is not None and not 0 <= phase <= 1:
         raise InputError(f"phase must be from 0 to 1, not {phase}")
     return None if phase is None else np.full(count, phase, float)
@@ -65,6 +67,7 @@ def step_info(task: ImitationTask) -> dict[str, Array]:
 
 
 def one_row(info: dict[str, Array], row: int) -> dict[str, Any]:
+    """One character's part of a batch's info, with plain numbers and words."""
     return {
         key: values.item(row) if values.ndim == 1 else values[row] for key, values in info.items()
     }

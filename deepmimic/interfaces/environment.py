@@ -59,10 +59,10 @@ class Environment(Protocol):
     size: int
 
     def reset(self, ids: Array, random: np.random.Generator) -> Array:
-        """Start episodes in the given environments. Returns the observations of all."""
+        """Start episodes in the given environments. Returns all observations, (size, features) float32."""
 
     def step(self, actions: Array, ids: Array) -> Step:
-        """Advance the given environments. `actions` has a row for every environment."""
+        """Advance the given environments. `actions` is (size, action size)."""
 
     def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
         """Choose the rules of later episodes, given the samples and the share of budget spent."""

@@ -24,6 +24,7 @@ from deepmimic.util.json_file import Fields, is_number
 
 
 def clip_arrays(motions: list[Motion]) -> dict[str, Array]:
+    """The clips end to end: times (frames,) and poses (frames, pose size), then an entry per clip."""
     return {
         "times": np.concatenate([motion.times for motion in motions]),
         "poses": np.concatenate([motion.poses for motion in motions]),

@@ -102,6 +102,7 @@ class Recorder:
             self._save(self._folder / BEST_MODEL)
 
     def save_checkpoint(self, seconds: float) -> None:
+        """`seconds` is the run's time so far."""
         self.record |= {"samples": self._agent.samples, "seconds": seconds}
         if self.latest.exists():
             # A copy, so that there is never a moment without a latest.

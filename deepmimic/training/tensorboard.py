@@ -86,6 +86,7 @@ class EventWriter:
         )
 
     def write_histograms(self, step: int, tables: dict[str, Array]) -> None:
+        """One of all the finite values in each table, whatever its shape."""
         finite = {name: table[np.isfinite(table)].astype(float) for name, table in tables.items()}
         self._write_summary(
             step,

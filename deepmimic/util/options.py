@@ -81,6 +81,8 @@ def boolean(argument: Argument) -> bool:
 
 
 def number(low: float = 0, high: float = math.inf, whole: bool = False) -> Reader:
+    """A reader of one number from `low` to `high`."""
+
     def read(argument: Argument) -> float:
         try:
             value = float(text(argument))

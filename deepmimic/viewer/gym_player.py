@@ -49,6 +49,7 @@ def _steps(problem: GymProblem, batch: GymBatch) -> Iterator[None]:
 
 
 def play_in_gym(problem: GymProblem, video: Path | None, seconds: float) -> None:
+    """For that long at the environment's own frame rate: into `video`, or else in its window."""
     with rendered(problem.name, "rgb_array" if video else "human") as batch:
         env = batch.envs[0]
         rate = env.metadata.get("render_fps") or 30

@@ -47,6 +47,7 @@ class Sliders:
         self._read = window.add_sliders(zip(names, space.low, space.high, space.mean, strict=True))
 
     def act(self, observations: Array) -> Array:
+        """(1, action size): the sliders' values."""
         return np.array([self._read()])
 
 

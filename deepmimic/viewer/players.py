@@ -212,5 +212,6 @@ def pictures(player: Player, seconds: float | None) -> Iterator[Array]:
 
 
 def record(player: Player, path: Path, seconds: float | None) -> None:
+    """Write `pictures` as a video, and close the player."""
     with contextlib.closing(player.renderer):
         write_video(path, pictures(player, seconds), player.rate)

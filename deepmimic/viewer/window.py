@@ -48,6 +48,7 @@ class Viewer:
         return f"{'paused' if self._paused else 'playing'} at step {self._steps}: {self._player.caption()}"
 
     def run(self, seconds: float) -> None:
+        """Until q is pressed or that much has been simulated."""
         due = time.monotonic()
         while self._steps < seconds * self._player.rate:
             pressed = self._player.renderer.released_keys()

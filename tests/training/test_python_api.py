@@ -146,7 +146,15 @@ def test_a_reward_changes_what_the_character_does(workers):
         """Of the right elbow, beyond the clip's."""
         return (0.5 + (step.character.pose[:, 28] - step.reference.pose[:, 28]) / 4).clip(0, 1)
 
-    flags = {"engine": "vector", "max_samples": 30_000, "num_workers": workers}
+    small_agent(
+        Discount=0.3, BatchSize=512, MiniBatchSize=128, ActorStepsize=0.002, IntOutputIters=100
+    )
+    flags = {
+        "agent_files": "agent.json",
+        "engine": "vector",
+        "max_samples": 15_000,
+        "num_workers": workers,
+    }
     result = deepmimic.train("train_humanoid3d_walk_args.txt", rewards={"bend": (9, bend)}, **flags)
     env, ids = replay_problem(model_files=result).test_env(16, "vector"), np.arange(16)
     policy, observations = (

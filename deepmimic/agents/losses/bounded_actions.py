@@ -16,6 +16,7 @@ class Deterministic:
         self.actions, self.log_chances = np.tanh(outputs), np.zeros(len(outputs), np.float32)
 
     def slopes(self, at_actions: Array, temperature: float) -> Array:
+        """(rows, actions) at the outputs, of a loss with these slopes at the actions."""
         return at_actions * (1 - self.actions**2)
 
 

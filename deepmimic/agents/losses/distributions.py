@@ -26,16 +26,20 @@ class Distribution(Protocol):
     def set_level(self, noise: float) -> None:
         """Take the schedule's noise."""
 
-    def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array: ...
+    def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array:
+        """(rows, action size) normalized actions. Only the rows that are `explored` get noise."""
 
     def begin_update(self) -> None:
         """Note the noise that the batch was drawn with."""
 
-    def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison: ...
+    def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
+        """The outputs are (rows, actor outputs), now and when `actions` were drawn."""
 
-    def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array: ...
+    def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array:
+        """(actions,): of the noise shares, given the loss's summed slopes at their scores."""
 
-    def end_update(self) -> None: ...
+    def end_update(self) -> None:
+        """Keep the noise within its bounds."""
 
 
 class Gaussian:

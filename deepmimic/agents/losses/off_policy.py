@@ -51,9 +51,11 @@ class OffPolicyLoss:
 
     @property
     def temperature(self) -> float:
+        """The weight of the entropy: 0 unless the learner is SAC."""
         return self._soft * float(np.exp(self.log_temperature[0]))
 
     def follow(self) -> None:
+        """Move the slow copies a step towards the networks."""
         for slow, fast in zip(self.slow, self._fast, strict=False):
             _blend(slow.parameters, fast.parameters, self._own.target_blend)
 

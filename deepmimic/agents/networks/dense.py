@@ -90,6 +90,7 @@ class DenseNetwork:
         return self._layers(inputs)[1:-1]
 
     def trace(self, inputs: Array) -> "Trace":
+        """A pass over (rows, input_size) that can be differentiated."""
         return Trace(self, self._layers(inputs))
 
 

@@ -29,6 +29,7 @@ class KerasNetwork:
 
     @classmethod
     def from_json(cls, architecture: str, parameters: Array) -> "KerasNetwork":
+        """Raises ValueError unless the flat `parameters` fit the architecture."""
         return cls(architecture, rebuild(architecture), parameters)
 
     @classmethod

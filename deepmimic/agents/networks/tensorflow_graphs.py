@@ -93,6 +93,7 @@ class TensorTracer:
         )
 
     def run(self, source: int | None, *arrays: Array) -> Array:
+        """For inputs, the outputs. For inputs and slopes, the gradient in the weights (0) or the inputs (1)."""
         if not len(arrays[0]):  # A rank may have no samples.
             shapes = {
                 None: (0, self._network.output_size),

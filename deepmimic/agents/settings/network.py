@@ -19,6 +19,7 @@ class NetworkSettings:
 
 
 def network_settings(fields: Fields, owner: str, step_size: float) -> NetworkSettings:
+    """The keys that start with `owner`, such as Actor. `step_size` is the default rate."""
     layers = fields.get(f"{owner}Net", "fc_2layers_1024units")
     if isinstance(layers, str):
         layers = _NAMED_NETWORKS.get(layers.lower())

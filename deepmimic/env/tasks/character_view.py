@@ -8,6 +8,7 @@ from deepmimic.util.arrays import Array
 
 
 def wrapped(angles: Array) -> Array:
+    """Radians, from -π to π."""
     return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
@@ -17,6 +18,7 @@ def along(angles: Array) -> Array:
 
 
 def angle_of(vectors: Array) -> Array:
+    """Radians about +Y from +X, of (..., 3) vectors."""
     return np.arctan2(-vectors[..., 2], vectors[..., 0])
 
 

@@ -29,6 +29,7 @@ class RewardMix:
         self._names = [*REWARD_TERMS, *own_weights]
 
     def score_goal(self, ids: Array) -> None:
+        """Ask the goal for its reward, which must be finite in rows `ids`."""
         if self._goal:
             self._goal_rewards = self._goal.reward(ids)
 

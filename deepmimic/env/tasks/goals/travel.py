@@ -21,6 +21,7 @@ TRIAL_DISTANCES = (2.0, 6.0)
 
 
 def finite(name: str, value: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
+    """A user's value as floats of that shape. Messages name it."""
     try:
         array = np.array(value, float)
     except (TypeError, ValueError):
