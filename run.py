@@ -28,11 +28,13 @@ VERSIONS = ("3.11", "3.10", "3.12", "3.13")
 
 
 def fail(message: str) -> None:
+    """Exit with status 2, after the message."""
     print(f"error: {message}", file=sys.stderr)
     sys.exit(2)
 
 
 def say(message: str) -> None:
+    """Print to standard error."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -61,6 +63,7 @@ def choose_python() -> tuple[str, str]:
 
 
 def check_build_tools(version: str) -> None:
+    """Fail if PyBullet must be built for this Python version and cannot be."""
     if version in VERSIONS[:2] and (sys.platform, platform.machine()) == ("linux", "x86_64"):
         return
     if not any(map(shutil.which, [os.environ.get("CXX", "c++"), "g++", "clang++"])):
@@ -72,6 +75,14 @@ def check_build_tools(version: str) -> None:
     say(
         f"PyBullet has no wheel for Python {version} here. A build is under way; it takes about 15 minutes."
     )
+
+
+def build_environment() -> dict[str, str]:
+    """The variables for pip. On macOS, Bullet's zlib defines `fdopen` away unless it is defined."""
+    variables = dict(os.environ)
+    if sys.platform == "darwin":
+        variables["CFLAGS"] = f"{variables.get('CFLAGS', '')} -Dfdopen=fdopen".strip()
+    return variables
 
 
 def set_up(extra: str) -> str:
@@ -99,7 +110,7 @@ def set_up(extra: str) -> str:
         "--editable",
         f".{extra}",
     ]
-    if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
+    if subprocess.call(install, cwd=ROOT, env=build_environment(), stdout=sys.stderr):
         fail("the installation failed; pip's reason is above.")
     for done in (stamp, VENV / "installed"):
         done.write_text(wanted)
@@ -107,6 +118,7 @@ def set_up(extra: str) -> str:
 
 
 def main(words: list[str]) -> int:
+    """Run the command that `words` spell, and return its exit status."""
     if os.name != "posix":
         fail("deepmimic runs on Linux and macOS. On Windows, use WSL.")
     testing = words[:1] == ["test"]

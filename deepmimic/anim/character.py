@@ -54,6 +54,11 @@ class Body:
     reward_weight: float = 0.0
     end_effector: bool = False
     falls: bool = True  # If not, it may touch the ground even where the clip keeps it clear.
+    # Of a body without shapes: moments about its own axes at its centre of mass, in kg m².
+    inertia: tuple[float, ...] = ORIGIN
+    passes_through: tuple[
+        int, ...
+    ] = ()  # Earlier bodies that it never hits, besides its ancestors.
 
 
 class Skeleton(NamedTuple):
@@ -91,6 +96,8 @@ class Character:
                     f"{self.name}, body {index} ({body.name}): "
                     "the root must come first, and every other body after its parent"
                 )
+            if not all(0 <= other < index for other in body.passes_through):
+                raise InputError(f"{self.name}, body {body.name}: passes through an unknown body")
         if not self.driven or not any(body.shapes for body in self.bodies):
             raise InputError(f"{self.name}: a character needs a moving joint and a collision shape")
 
@@ -101,12 +108,21 @@ class Character:
             raise InputError(f"{self.name}: has no body {body}.{suggestion(str(body), names)}")
         return names.index(body) if isinstance(body, str) else int(body)
 
+    def collide(self, earlier: int, later: int) -> bool:
+        """Whether two bodies, given by their ids in order, can hit each other."""
+        ancestor = later
+        while ancestor > earlier:
+            ancestor = self.bodies[ancestor].parent
+        return ancestor != earlier and earlier not in self.bodies[later].passes_through
+
     @cached_property
     def pose_size(self) -> int:
+        """The numbers in a pose, the root's seven included."""
         return sum(POSE_SIZES[body.joint] for body in self.bodies)
 
     @cached_property
     def velocity_size(self) -> int:
+        """The numbers in a velocity, the root's six included."""
         return sum(VELOCITY_SIZES[body.joint] for body in self.bodies)
 
     @cached_property
@@ -125,6 +141,8 @@ class Character:
 
     @cached_property
     def skeleton(self) -> Skeleton:
+        """The bodies and shapes as arrays."""
+
         def column(name: str) -> Array:
             return np.array([getattr(body, name) for body in self.bodies], float)
 

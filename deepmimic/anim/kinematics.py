@@ -36,6 +36,7 @@ class State(NamedTuple):
 
 
 def empty_state(character: Character, size: int) -> State:
+    """Zeros for a batch of `size`."""
     bodies = np.zeros((size, len(character.bodies), BODY_COLUMNS))
     return State(
         np.zeros((size, character.pose_size)),
@@ -46,7 +47,7 @@ def empty_state(character: Character, size: int) -> State:
 
 
 def posed(character: Character, poses: Array) -> State:
-    """The state of a character at rest in each of `poses`."""
+    """The state of a character at rest in each of `poses`, (batch, pose size)."""
     state = empty_state(character, len(poses))
     state.pose[:] = poses
     place_bodies(character.skeleton, state, np.arange(len(poses)))
@@ -55,6 +56,7 @@ def posed(character: Character, poses: Array) -> State:
 
 @kernel
 def place_bodies(skeleton: Skeleton, state: State, ids: Array) -> None:
+    """Fill rows `ids` of `state.bodies` from their poses and velocities."""
     for env in ids:
         pose, velocity, bodies = state.pose[env], state.velocity[env], state.bodies[env]
         position, rotation = vector_at(pose, 0), quaternion_at(pose, 3)
@@ -87,7 +89,7 @@ def place_bodies(skeleton: Skeleton, state: State, ids: Array) -> None:
 
 @inline
 def mass_mean(skeleton: Skeleton, bodies: Array, column: int) -> Vector:
-    """The centre of mass for CENTER, its velocity for LINEAR."""
+    """The centre of mass for CENTER, its velocity for LINEAR, from one row of `State.bodies`."""
     total = (0.0, 0.0, 0.0)
     for body in range(len(bodies)):
         total = add(total, scale(vector_at(bodies[body], column), skeleton.mass_share[body]))
@@ -96,7 +98,7 @@ def mass_mean(skeleton: Skeleton, bodies: Array, column: int) -> Vector:
 
 @inline
 def shape_height(skeleton: Skeleton, bodies: Array, shape: int) -> float:
-    """The height of a shape's lowest point."""
+    """The Y of a shape's lowest point, in metres. `bodies` is one row of `State.bodies`."""
     row, geometry = bodies[skeleton.shape_body[shape]], skeleton.shape_geometry[shape]
     rotation = quaternion_at(row, ROTATION)
     middle = row[JOINT + 1] + rotate(rotation, vector_at(geometry, 0))[1]

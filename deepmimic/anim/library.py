@@ -31,7 +31,7 @@ class MotionLibrary(NamedTuple):
 
 
 def frame_velocities(character: Character, motion: Motion) -> Array:
-    """Forward differences. The last frame has none and gets zeros."""
+    """(frames, velocity size) forward differences, in m/s and rad/s. The last frame has none and gets zeros."""
     skeleton, poses = character.skeleton, motion.poses
     changes = np.zeros((len(poses), character.velocity_size))
     changes[:-1, :3] = np.diff(poses[:, :3], axis=0)
@@ -56,10 +56,12 @@ def _turn(motion: Motion) -> float:
 
 
 def draw_clips(library: MotionLibrary, count: int, random: np.random.Generator) -> Array:
+    """(count,) clip ids, drawn by the clips' weights."""
     return np.searchsorted(np.cumsum(library.chance)[:-1], random.random(count), "right")
 
 
 def build_library(character: Character, motions: list[Motion]) -> MotionLibrary:
+    """The clips end to end, in the order given."""
     weights = np.array([motion.weight for motion in motions])
     return MotionLibrary(
         first_frame=np.cumsum([0, *(len(motion.times) for motion in motions)]),
@@ -78,11 +80,13 @@ def build_library(character: Character, motions: list[Motion]) -> MotionLibrary:
 
 @inline
 def cycle_at(library: MotionLibrary, clip: int, time: float) -> int:
+    """The whole cycles that a looping clip has made after `time` seconds. Zero for any other."""
     return math.floor(time / library.length[clip]) if library.loops[clip] else 0
 
 
 @inline
 def phase_at(library: MotionLibrary, clip: int, time: float) -> float:
+    """The share of the clip's cycle, from 0 to 1, that has passed after `time` seconds."""
     return min(time / library.length[clip] - cycle_at(library, clip, time), 1.0)
 
 

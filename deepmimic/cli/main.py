@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from deepmimic import __version__
 from deepmimic.util.errors import BAD_INPUT, InputError, program, reporting_errors, say, suggestion
+from deepmimic.util.interrupts import prompt_interrupts
 from deepmimic.util.protection import protecting_inputs
 
 COMMANDS = {
@@ -20,6 +21,7 @@ COMMANDS = {
 }
 
 
+@prompt_interrupts()
 def _dispatch(words: Sequence[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
         listing = "\n".join(f"  {name:<8}{purpose}" for name, (_, purpose) in COMMANDS.items())
@@ -67,4 +69,4 @@ def optimizer_main() -> int:
     if {"-h", "--help"} & set(sys.argv):
         return main(["train", "--help"])
     _open_streams()
-    return reporting_errors(lambda: train.run(sys.argv[1:], may_launch=False))
+    return reporting_errors(prompt_interrupts()(lambda: train.run(sys.argv[1:], may_launch=False)))

@@ -9,7 +9,6 @@ from gymnasium import spaces
 from deepmimic.env.engines.bullet_scene import BulletScene, pybullet
 from deepmimic.render.display import USE_ARRAYS, require_display
 from deepmimic.util.arrays import Array
-from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
 
 JOINTS, HAND = list(range(7)), 6
@@ -29,16 +28,19 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         self.render_mode = render_mode
         if render_mode == "human":
             require_display(USE_ARRAYS)
-        self._scene = scene = BulletScene(render_mode == "human")
+        self._build(render_mode == "human")
+        self.action_space = spaces.Box(-1, 1, (3,), np.float32)
+        sizes = {"observation": 6, "achieved_goal": 3, "desired_goal": 3}
+        self.observation_space = spaces.Dict(
+            {key: spaces.Box(-50, 50, (size,), np.float32) for key, size in sizes.items()}
+        )
+
+    def _build(self, window: bool) -> None:
+        self._scene = scene = BulletScene(window)
         upright = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
-        with silenced():
-            self._arm = scene.call(
-                "loadURDF",
-                str(BULLET_DATA / "kuka_iiwa/model.urdf"),
-                [0, 0, 0],
-                upright,
-                useFixedBase=True,
-            )
+        self._arm = scene.load(
+            BULLET_DATA / "kuka_iiwa/model.urdf", [0, 0, 0], upright, useFixedBase=True
+        )
         ball = scene.call(
             "createVisualShape",
             pybullet.GEOM_SPHERE,
@@ -49,13 +51,17 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         for flag in (pybullet.COV_ENABLE_Y_AXIS_UP, pybullet.COV_ENABLE_RENDERING):
             scene.call("configureDebugVisualizer", flag, 1)
         scene.call("resetDebugVisualizerCamera", 1.4, 200, -20, [0.3, 0.4, 0])
-        self.action_space = spaces.Box(-1, 1, (3,), np.float32)
-        sizes = {"observation": 6, "achieved_goal": 3, "desired_goal": 3}
-        self.observation_space = spaces.Dict(
-            {key: spaces.Box(-50, 50, (size,), np.float32) for key, size in sizes.items()}
-        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_scene": self._scene.snapshot()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._build(window=False)  # A process can have only one.
+        self._scene.restore(state["_scene"])
 
     def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: Any) -> Array:
+        """(...,) rewards for hands and goals, each (..., 3) in metres."""
         return (np.linalg.norm(achieved_goal - desired_goal, axis=-1) < TOLERANCE) - 1.0
 
     def _observe(self) -> dict[str, Array]:
@@ -70,6 +76,7 @@ class ReachEnv(gymnasium.Env[Any, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Put the arm at home and draw a goal. `observation` is the hand's position and velocity."""
         super().reset(seed=seed)
         for joint, angle in zip(JOINTS, HOME, strict=True):
             self._scene.call("resetJointState", self._arm, joint, angle, 0)
@@ -80,6 +87,7 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         return self._observe(), {}
 
     def step(self, action: Array) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
+        """`action` is (3,), from -1 to 1 along the world's axes."""
         scene = self._scene
         aim = (self._hand + STRIDE * np.clip(action, -1, 1)).clip(LOW - 0.1, HIGH + 0.1)
         angles = scene.call("calculateInverseKinematics", self._arm, HAND, aim.tolist())
@@ -98,6 +106,7 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         return observation, reward, False, False, {"is_success": reward == 0}
 
     def render(self) -> Any:
+        """(360, 480, 3) bytes in `rgb_array` mode."""
         return (
             self._scene.picture([0.3, 0.4, 0], 1.6, WIDTH, HEIGHT)
             if self.render_mode == "rgb_array"
@@ -105,4 +114,5 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         )
 
     def close(self) -> None:
+        """Free the PyBullet client."""
         self._scene.close()

@@ -18,6 +18,7 @@ import numba
 from numba.core import event
 
 from deepmimic.util.errors import note
+from deepmimic.util.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -66,11 +67,9 @@ def kernel(function: Function) -> Function:
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(setting or home, "deepmimic", fingerprint(function.__module__))
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = setting  # type: ignore[attr-defined]
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(folder.absolute(), function.__qualname__)
+    return cast(Function, compiled)
 
 
 def routine(function: Function) -> Function:

@@ -91,7 +91,9 @@ class Fields:
         return tuple(map(float, values))
 
     def boolean(self, key: str, default: bool = False) -> bool:
-        value = BOOLEANS.get(str(self.get(key, default)).lower())
+        given = self.get(key, default)
+        # The original DeepMimic reads its flags as numbers.
+        value = given != 0 if is_number(given) else BOOLEANS.get(str(given).lower())
         if value is None:
             raise self.error(key, "true or false")
         return value

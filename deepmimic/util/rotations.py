@@ -8,6 +8,7 @@ from deepmimic.util.vectors import Quaternion, Vector, dot, inverse, multiply, r
 
 @inline
 def from_rotation_vector(vector: Vector) -> Quaternion:
+    """`vector` is the axis times the angle, in radians."""
     angle = math.sqrt(dot(vector, vector))
     factor = math.sin(angle / 2) / angle if angle > 1e-9 else 0.5
     return math.cos(angle / 2), vector[0] * factor, vector[1] * factor, vector[2] * factor
@@ -30,11 +31,13 @@ def difference(start: Quaternion, end: Quaternion) -> Vector:
 
 @inline
 def about_y(angle: float) -> Quaternion:
+    """A right-handed turn about Y, in radians."""
     return math.cos(angle / 2), 0.0, math.sin(angle / 2), 0.0
 
 
 @inline
 def about_z(angle: float) -> Quaternion:
+    """A right-handed turn about Z, in radians."""
     return math.cos(angle / 2), 0.0, 0.0, math.sin(angle / 2)
 
 

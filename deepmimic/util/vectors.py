@@ -14,11 +14,13 @@ Quaternion = tuple[Any, Any, Any, Any]
 
 @inline
 def vector_at(row: Array, start: int) -> Vector:
+    """Three numbers of a row, from `start` on."""
     return row[start], row[start + 1], row[start + 2]
 
 
 @inline
 def quaternion_at(row: Array, start: int) -> Quaternion:
+    """Four numbers of a row, from `start` on."""
     return row[start], row[start + 1], row[start + 2], row[start + 3]
 
 
@@ -74,11 +76,13 @@ def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
 
 @inline
 def inverse(turn: Quaternion) -> Quaternion:
+    """The opposite rotation, of a unit quaternion."""
     return turn[0], -turn[1], -turn[2], -turn[3]
 
 
 @inline
 def rotate(turn: Quaternion, vector: Vector) -> Vector:
+    """`vector` turned by a unit quaternion: from a body's axes into its parent's."""
     axis = turn[1], turn[2], turn[3]
     twice = scale(cross(axis, vector), 2.0)
     return add(add(vector, scale(twice, turn[0])), cross(axis, twice))

@@ -7,14 +7,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, Body, Character, Shape
-from deepmimic.anim.characters.original import read_original_bodies, with_original_gains
-from deepmimic.anim.characters.urdf import read_urdf
+from deepmimic.anim.characters.changes import Changes
+from deepmimic.anim.characters.original import needs_ids, read_original_bodies, with_original_gains
+from deepmimic.anim.characters.overlaps import overlapping_bodies
+from deepmimic.anim.characters.urdf import Urdf
 from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.poses import zero_pose
 from deepmimic.util.json_file import Fields, read_json
-from deepmimic.util.resources import find
+from deepmimic.util.resources import BULLET_DATA, find
 
 HUMANOID = "characters/humanoid3d.txt"
+# Its inertias and efforts are placeholders, which nobody need hear of.
+STOCK_URDF = (BULLET_DATA / "humanoid/humanoid.urdf").resolve()
 VERSION = 2
 
 
@@ -23,7 +27,7 @@ def _with_settings(body: Body, fields: Fields) -> Body:
         ["Kp", "Kd", "TorqueLim", "DiffWeight", "IsEndEffector", "EnableFallContact", "Limits"]
     )
     limits = fields.numbers("Limits", 2, [float(limit) for limit in body.limits])
-    if limits[0] >= limits[1]:
+    if "Limits" in fields and limits[0] >= limits[1]:
         raise fields.error("Limits", "a lower and a higher angle")
     stiffness = fields.number("Kp", body.stiffness, 0)
     return replace(
@@ -71,7 +75,8 @@ def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
             _steadied(body),
             stiffness=3 * torque,
             damping=0.3 * torque,
-            max_torque=torque,
+            max_torque=torque
+            * (body.limits[0] < body.limits[1]),  # A motor would only rattle a locked hinge.
             reward_weight=weight * (body.joint != FIXED),
             end_effector=index not in parents,
         )
@@ -85,34 +90,64 @@ def _apply(bodies: list[Body], fields: Fields) -> list[Body]:
     return [_with_settings(body, settings.child(body.name, {})) for body in bodies]
 
 
-def _read_bodies(path: Path) -> list[Body]:
-    if path.suffix.lower() == ".urdf":
-        return _with_defaults(str(path), read_urdf(path))
-    fields = read_json(path)
-    if "Skeleton" in fields:
-        bodies = read_original_bodies(fields)
-        gains = _with_defaults(str(path), bodies)
-        return [
-            replace(body, shapes=own.shapes, stiffness=own.stiffness, damping=own.damping)
-            for body, own in zip(bodies, gains, strict=True)
-        ]
+def _read_urdf(path: Path, fields: Fields | None) -> tuple[list[Body], Urdf]:
+    """`path` is the URDF itself, or the settings file that `fields` come from."""
+    if fields is None:
+        urdf = Urdf(path)
+        return _with_defaults(str(path), urdf.bodies), urdf
     fields.allow_only(["Version", "Urdf", "Scale", "Bodies"])
     version = fields.integer("Version", 1, 1, VERSION)
-    urdf = find(fields.text("Urdf"), "characters", path, str(path))
-    bodies = read_urdf(urdf, fields.number("Scale", 1.0, 1e-6, 1e6))
+    urdf = Urdf(
+        find(fields.text("Urdf"), "characters", path, str(path)),
+        fields.number("Scale", 1.0, 1e-6, 1e6),
+    )
     # In version 1, what is left out is zero.
-    return _apply(_with_defaults(str(path), bodies) if version > 1 else bodies, fields)
+    bodies = _with_defaults(str(path), urdf.bodies) if version > 1 else urdf.bodies
+    return _apply(bodies, fields), urdf
+
+
+def _read_original(path: Path, fields: Fields) -> list[Body]:
+    bodies = read_original_bodies(fields)
+    return [
+        replace(body, shapes=own.shapes, stiffness=own.stiffness, damping=own.damping)
+        for body, own in zip(bodies, _with_defaults(str(path), bodies), strict=True)
+    ]
+
+
+def _with_controller(bodies: list[Body], controller: Path | None, by_id: bool) -> tuple[Body, ...]:
+    if not controller:
+        return tuple(bodies)
+    fields = read_json(controller)
+    if "PDControllers" in fields:
+        return tuple(with_original_gains(bodies, fields, by_id))
+    fields.allow_only(["Version", "Bodies"])
+    fields.integer("Version", VERSION, 1, VERSION)
+    return tuple(_apply(bodies, fields))
+
+
+def _without_overlaps(character: Character, changes: Changes) -> Character:
+    bodies = list(character.bodies)
+    for earlier, later in sorted(overlapping_bodies(character)):
+        body = bodies[later]
+        bodies[later] = replace(body, passes_through=(*body.passes_through, earlier))
+        changes.add(
+            "links that overlap at rest never collide", f"{body.name} with {bodies[earlier].name}"
+        )
+    return replace(character, bodies=tuple(bodies))
 
 
 def load_character(path: Path, controller: Path | None = None) -> Character:
-    """`controller` overrides gains: the original's controller file, or one with `Bodies`."""
-    bodies = _read_bodies(path)
-    if controller:
-        fields = read_json(controller)
-        if "PDControllers" in fields:
-            bodies = with_original_gains(bodies, fields)
-        else:
-            fields.allow_only(["Version", "Bodies"])
-            fields.integer("Version", VERSION, 1, VERSION)
-            bodies = _apply(bodies, fields)
-    return Character(str(path), tuple(bodies))
+    """`controller` overrides gains: the original's controller file, or one with `Bodies`.
+
+    A note names whatever is not simulated as a URDF states it.
+    """
+    fields = None if path.suffix.lower() == ".urdf" else read_json(path)
+    if fields is not None and "Skeleton" in fields:
+        bodies = _read_original(path, fields)
+        return Character(str(path), _with_controller(bodies, controller, needs_ids(fields)))
+    bodies, urdf = _read_urdf(path, fields)
+    character = Character(str(path), _with_controller(bodies, controller, by_id=True))
+    character = _without_overlaps(character, urdf.changes)
+    if urdf.path.resolve() != STOCK_URDF:
+        urdf.report(character)
+    return character

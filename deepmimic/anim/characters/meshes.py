@@ -1,5 +1,6 @@
 """The extent of a mesh file, for putting a box in its place."""
 
+import os
 import re
 from pathlib import Path
 
@@ -18,12 +19,17 @@ _VERTEX = re.compile(
 
 
 def mesh_bounds(name: str, urdf: Path, place: str) -> Array:
-    """The lowest and highest corner of an OBJ or STL file."""
+    """(2, 3): the lowest and highest corner of an OBJ or STL file, in its own units and axes."""
     if not name.lower().endswith((".obj", ".stl")):
         raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ or STL file")
     inside = re.sub("^(package://[^/]*/|file://)", "", name)
-    path = search(name.removeprefix("package://"), "characters", urdf) or find(
-        inside, "characters", urdf, place
+    names = name.removeprefix("package://"), inside
+    # As in PyBullet, the folders above the URDF come before the working folder.
+    nearby = (folder / own for folder in urdf.absolute().parents for own in names)
+    path = (
+        next(filter(os.path.isfile, nearby), None)
+        or search(names[0], "characters", urdf)
+        or find(inside, "characters", urdf, place)
     )
     check_size(path, MAX_MESH_SIZE)
     content = path.read_bytes()

@@ -6,9 +6,10 @@ from dataclasses import replace
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, IDENTITY, ORIGIN, ROOT, SPHERICAL, Body, Shape
+from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.characters.urdf import NO_STOPS, quaternion
 from deepmimic.util.errors import InputError
-from deepmimic.util.json_file import Fields
+from deepmimic.util.json_file import Fields, is_number
 
 _JOINTS = {"none": ROOT, "spherical": SPHERICAL, "revolute": HINGE, "fixed": FIXED}
 
@@ -35,21 +36,44 @@ def _limits(fields: Fields, kind: int) -> tuple[float, ...]:
     low = min(fields.number(f"LimLow{axis}", 1) for axis in axes)
     high = max(fields.number(f"LimHigh{axis}", 0) for axis in axes)
     # A low limit above the high one means that the joint is free.
-    return (low, high) if low < high else NO_STOPS if kind == HINGE else (-math.pi, math.pi)
+    if kind == HINGE:
+        return (low, high) if low <= high else NO_STOPS
+    return (low, high) if low < high else (-math.pi, math.pi)
 
 
-def _by_id(entries: list[Fields], count: int, place: str) -> list[Fields]:
-    found = {entry.integer("ID", index, 0, count - 1): entry for index, entry in enumerate(entries)}
-    if len(found) != count or len(entries) != count:
-        raise InputError(f"{place}: needs one entry for each ID from 0 to {count - 1}")
-    return [found[index] for index in range(count)]
+def _entries(fields: Fields, key: str, count: int | None, by_id: bool) -> list[Fields]:
+    """A list in body order. The original takes it as it stands, never reads ID, and skips nulls."""
+    place = f"{fields.place}, {key}"
+    entries = [
+        Fields(
+            {name: value for name, value in entry.content.items() if value is not None}, entry.place
+        )
+        for entry in fields.children(key)
+    ]
+    if count not in (None, len(entries)):
+        raise InputError(
+            f"{place}: needs one entry for each of the {count} joints, not {len(entries)}"
+        )
+    ids, order = [entry.get("ID", at) for at, entry in enumerate(entries)], range(len(entries))
+    if by_id and all(index in ids for index in order):
+        return [entries[ids.index(index)] for index in order]
+    if ids != list(order):
+        note_once(
+            f"{place}: the IDs do not count up from 0. Entries are taken in the file's order."
+        )
+    return entries
+
+
+def needs_ids(fields: Fields) -> bool:
+    """Whether a joint stands before its parent. The original cannot read that, so IDs give the order."""
+    parents = (joint.get("Parent") for joint in fields.child("Skeleton").children("Joints"))
+    return any(is_number(parent) and parent >= at for at, parent in enumerate(parents))
 
 
 def read_original_bodies(fields: Fields) -> list[Body]:
     """Without gains, which are in the controller file."""
-    joints = fields.child("Skeleton").children("Joints")
-    joints = _by_id(joints, len(joints), f"{fields.place}, Joints")
-    solids = _by_id(fields.children("BodyDefs"), len(joints), f"{fields.place}, BodyDefs")
+    joints = _entries(fields.child("Skeleton"), "Joints", None, needs_ids(fields))
+    solids = _entries(fields, "BodyDefs", len(joints), needs_ids(fields))
     bodies: list[Body] = []
     for joint, solid in zip(joints, solids, strict=True):
         kind, shape = _JOINTS[joint.choice("Type", _JOINTS)], _shape(solid)
@@ -73,10 +97,11 @@ def read_original_bodies(fields: Fields) -> list[Body]:
     return bodies
 
 
-def with_original_gains(bodies: list[Body], fields: Fields) -> list[Body]:
-    place, result = f"{fields.place}, PDControllers", []
+def with_original_gains(bodies: list[Body], fields: Fields, by_id: bool) -> list[Body]:
+    """With `Kp` and `Kd` from a controller file, whose entries go by ID or else by their order."""
+    result = []
     for body, entry in zip(
-        bodies, _by_id(fields.children("PDControllers"), len(bodies), place), strict=True
+        bodies, _entries(fields, "PDControllers", len(bodies), by_id), strict=True
     ):
         if entry.boolean("UseWorldCoord"):
             raise entry.error("UseWorldCoord", "0, as targets are always relative to the parent")

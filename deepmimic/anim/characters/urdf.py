@@ -1,241 +1,269 @@
-"""Reading bodies from a URDF file, and writing a character as one for PyBullet."""
+"""Reading bodies from a URDF file, and recording where they differ from it."""
 
-import warnings
+import math
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import (
-    FIXED,
-    HINGE,
-    MAX_BODIES,
-    ORIGIN,
-    ROOT,
-    SPHERICAL,
-    Body,
-    Character,
-    Shape,
-)
+from deepmimic.anim.character import FIXED, HINGE, ORIGIN, ROOT, SPHERICAL, Body, Character, Shape
+from deepmimic.anim.characters.changes import Changes
+from deepmimic.anim.characters.inertia import simulated_inertia
 from deepmimic.anim.characters.meshes import mesh_bounds
+from deepmimic.anim.characters.urdf_tree import Link, link_tree
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_text
 
 _JOINTS = {"spherical": SPHERICAL, "revolute": HINGE, "continuous": HINGE, "fixed": FIXED}
+_LOCKED = ("prismatic", "planar", "floating")
+# What a moving joint may state and no engine simulates: the element, its attribute, and what we say.
+_UNUSED = (
+    ("limit", "velocity", "velocity limits are not used"),
+    ("dynamics", "damping", "joint damping is not used"),
+    ("dynamics", "friction", "joint friction is not used"),
+)
 # A URDF capsule lies along Z, ours along Y.
-_Y_TO_Z = Rotation.from_rotvec([np.pi / 2, 0, 0])
+Y_TO_Z = Rotation.from_rotvec([np.pi / 2, 0, 0])
 NO_STOPS = (-1e4, 1e4)
+# In kg: what PyBullet gives a link without <inertial>, the least that a joint moves, and next to nothing.
+UNSTATED_MASS, LEAST_MOVING_MASS, NO_MASS = 1.0, 1e-3, 1e-6
+UNSTATED_GYRATION = 0.02  # Metres, for a link with neither a shape nor an inertia.
+INERTIA_TOLERANCE = 0.1  # Of the largest moment.
 
 
 def quaternion(rotation: Rotation) -> tuple[float, ...]:
+    """(w, x, y, z), with w not negative."""
     return tuple(rotation.as_quat(canonical=True, scalar_first=True).tolist())
 
 
-def _numbers(
-    element: Element, tag: str, key: str, place: str, count: int = 1, default: str = ""
-) -> Array:
-    child = element.find(tag)
-    text = default if child is None else child.get(key, default)
-    try:
-        values = np.array(text.replace(",", " ").split(), float)
-    except ValueError:
-        values = np.empty(0)
-    if len(values) != count or not (np.abs(values) < 1e9).all():
-        raise InputError(f"{place}: {tag} {key} must hold {count} number(s), not {brief(text)}")
-    return values
+class Urdf:
+    """A file's `bodies`, without gains. Each hinge's frame is turned so that its axis is Z.
 
+    `scale` multiplies lengths and leaves masses alone.
+    """
 
-def _origin(element: Element, place: str, scale: float) -> tuple[Array, Rotation]:
-    position, angles = (
-        _numbers(element, "origin", key, place, 3, "0 0 0") for key in ("xyz", "rpy")
-    )
-    return position * scale, Rotation.from_euler("xyz", angles)
+    def __init__(self, path: Path, scale: float = 1.0) -> None:
+        self.path, self._scale, self.changes = path, scale, Changes()
+        try:
+            # The stock humanoid ends in a NUL byte.
+            robot = ElementTree.fromstring(read_text(path).strip("\0 \t\n"))
+        except ElementTree.ParseError as error:
+            raise InputError(f"{path}: not valid XML ({error})") from None
+        stated = {
+            link.get("name", ""): self._numbers(
+                link, "inertial/mass", "value", link.get("name", "")
+            )[0]
+            for link in robot.findall("link")
+            if link.find("inertial/mass") is not None
+        }
+        self._links = link_tree(robot, stated, path, self.changes)
+        kinds = [self._kind(link) for link in self._links]
+        self.bodies: list[Body] = []
+        self._unturns: list[Rotation] = []  # From each link's axes to its body's.
+        for link, kind, mass in zip(self._links, kinds, self._masses(stated, kinds), strict=True):
+            self.bodies.append(self._body(link, kind, mass))
 
+    def _error(self, name: str, cause: str) -> InputError:
+        return InputError(f"{self.path}, link {name}: {cause}")
 
-def _shape(collision: Element, path: Path, place: str, scale: float, unturn: Rotation) -> Shape:
-    position, rotation = _origin(collision, place, scale)
-    geometry = collision.find("geometry/*")
-    kind = "missing" if geometry is None else geometry.tag
-
-    def size(key: str, count: int = 1) -> Array:
-        values = _numbers(collision, f"geometry/{kind}", key, place, count) * scale
-        if values.min() <= 0:
-            raise InputError(f"{place}: the {kind}'s {key} must be above zero")
+    def _numbers(
+        self, element: Element, tag: str, key: str, name: str, count: int = 1, default: str = ""
+    ) -> Array:
+        child = element.find(tag)
+        text = default if child is None else child.get(key, default)
+        try:
+            values = np.array(text.replace(",", " ").split(), float)
+        except ValueError:
+            values = np.empty(0)
+        if len(values) == 1 and key == "scale":
+            values = values.repeat(count)
+        # PyBullet does the same. With commas, it may be that they are decimal ones.
+        if len(values) > count > 1 and "," not in text:
+            self.changes.add(f"only the first {count} numbers of {key} are read", name)
+            values = values[:count]
+        if len(values) != count or not (np.abs(values) < 1e9).all():
+            raise self._error(name, f"{tag} {key} must hold {count} number(s), not {brief(text)}")
         return values
 
-    if kind == "sphere":
-        radius, half = size("radius")[0], ORIGIN
-    elif kind in ("capsule", "cylinder"):
-        radius = size("radius")[0]
-        half = (0.0, size("length")[0] / 2, 0.0)
-        rotation = rotation * _Y_TO_Z
-        if kind == "cylinder":  # The capsule or, for a disc, the box that it fills.
-            reach = half[1]
-            kind, radius, half = (
-                ("capsule", radius, (0.0, reach - radius, 0.0))
-                if reach > radius
-                else ("box", 0.0, (radius, reach, radius))
-            )
-    elif kind == "box":
-        radius, half = 0.0, tuple(size("size", 3) / 2)
-    elif geometry is not None and kind == "mesh":
-        stretch = _numbers(collision, "geometry/mesh", "scale", place, 3, "1 1 1") * scale
-        bounds = mesh_bounds(geometry.get("filename", ""), path, place) * stretch
-        kind, radius, half = "box", 0.0, tuple(np.maximum(np.ptp(bounds, axis=0) / 2, 1e-3))
-        position = position + rotation.apply(bounds.mean(axis=0))
-    else:
-        raise InputError(
-            f"{place}: the collision shape is {kind}; use sphere, capsule, box, cylinder or mesh"
+    def _origin(self, element: Element, name: str, tag: str = "origin") -> tuple[Array, Rotation]:
+        position, angles = (
+            self._numbers(element, tag, key, name, 3, "0 0 0") for key in ("xyz", "rpy")
         )
-    return Shape(kind, radius, half, tuple(unturn.apply(position)), quaternion(unturn * rotation))
+        return position * self._scale, Rotation.from_euler("xyz", angles)
 
-
-def _tree(robot: Element, path: Path) -> list[tuple[Element, Element | None, int]]:
-    """(link, joint, parent index), parents first and otherwise in the file's order."""
-    links = {link.get("name", ""): link for link in robot.findall("link")}
-    if len(links) > MAX_BODIES + 1:
-        raise InputError(f"{path}: {len(links)} links; the limit is {MAX_BODIES}")
-    hung: dict[str, tuple[Element, str]] = {}
-    for joint in robot.findall("joint"):
-        ends = [joint.find(tag) for tag in ("parent", "child")]
-        parent, child = ("" if end is None else end.get("link", "") for end in ends)
-        if parent not in links or child not in links or child in hung:
-            raise InputError(
-                f"{path}, joint {joint.get('name')}: needs a known parent and a child of its own"
+    def _kind(self, link: Link) -> int:
+        if link.joint is None:
+            return ROOT
+        kind = link.joint.get("type", "")
+        # Locking is no use if nothing else moves.
+        types = (other.joint.get("type", "") for other in self._links if other.joint is not None)
+        if kind in _LOCKED and any(_JOINTS.get(own, FIXED) != FIXED for own in types):
+            self.changes.add(f"{kind} joints are locked at zero", link.joint.get("name", link.name))
+            return FIXED
+        if kind not in _JOINTS:
+            raise self._error(
+                link.name, f"the joint is {kind or 'of no type'}; use {', '.join(_JOINTS)}"
             )
-        hung[child] = joint, parent
-    # Frames for sensors and tools: fixed, without a shape or a mass, and carrying nothing.
-    carriers = {parent for _, parent in hung.values()}
-    for name, (joint, _) in list(hung.items()):
-        bare = links[name].find("collision") is None and links[name].find("inertial/mass") is None
-        if bare and joint.get("type") == "fixed" and name not in carriers:
-            del hung[name], links[name]
-    order = [name for name in links if name not in hung][:1]
-    while ready := [
-        name for name in links if name not in order and hung.get(name, (0, None))[1] in order
-    ]:
-        order.append(ready[0])
-    if not order or len(order) != len(links):
-        raise InputError(f"{path}: the links do not form one tree")
-    # A shapeless base with one link fixed to it is only a handle for PyBullet.
-    on_base = [joint for joint, parent in hung.values() if parent == order[0]]
-    if links[order[0]].find("collision") is None and [joint.get("type") for joint in on_base] == [
-        "fixed"
-    ]:
-        del order[0]
-    rest = [(links[name], hung[name][0], order.index(hung[name][1])) for name in order[1:]]
-    return [(links[order[0]], None, -1), *rest]
+        return _JOINTS[kind]
 
+    def _masses(self, stated: dict[str, float], kinds: list[int]) -> list[float]:
+        """A link may weigh nothing, as long as something that is welded to it does."""
+        masses = [stated.get(link.name, 0.0) for link in self._links]
+        welded = masses.copy()
+        for index, link in reversed(list(enumerate(self._links))):
+            if masses[index] < 0:
+                raise self._error(link.name, "the mass must not be below zero")
+            if kinds[index] == FIXED:
+                welded[link.parent] += welded[index]
+        for index, link in enumerate(self._links):
+            if kinds[index] != FIXED and not welded[index]:
+                masses[index] = (
+                    LEAST_MOVING_MASS if index and link.name in stated else UNSTATED_MASS
+                )
+                self.changes.add(
+                    f"moving links without a mass weigh {masses[index]:g} kg", link.name
+                )
+            elif link.name not in stated:
+                self.changes.add(
+                    "welded links without <inertial> weigh nothing, not PyBullet's 1 kg", link.name
+                )
+        return [mass or NO_MASS for mass in masses]
 
-def read_urdf(path: Path, scale: float = 1.0) -> list[Body]:
-    """Bodies without gains. Each hinge's frame is turned so that its axis is Z."""
-    try:
-        # The stock humanoid ends in a NUL byte.
-        robot = ElementTree.fromstring(read_text(path).strip("\0 \t\n"))
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}: not valid XML ({error})") from None
-    bodies: list[Body] = []
-    unturns: list[Rotation] = []
-    for link, joint, parent in _tree(robot, path):
-        place = f"{path}, link {link.get('name')}"
-        kind, limits = ROOT, (-np.pi, np.pi)
+    def _shape(self, collision: Element, name: str, unturn: Rotation) -> Shape:
+        position, rotation = self._origin(collision, name)
+        geometry = collision.find("geometry/*")
+        kind = "missing" if geometry is None else geometry.tag
+
+        def size(key: str, count: int = 1) -> Array:
+            values = self._numbers(collision, f"geometry/{kind}", key, name, count) * self._scale
+            if values.min() <= 0:
+                raise self._error(name, f"the {kind}'s {key} must be above zero")
+            return values
+
+        if kind == "sphere":
+            radius, half = size("radius")[0], ORIGIN
+        elif kind in ("capsule", "cylinder"):
+            radius = size("radius")[0]
+            half = (0.0, size("length")[0] / 2, 0.0)
+            rotation = rotation * Y_TO_Z
+            if kind == "cylinder":  # The capsule or, for a disc, the box that it fills.
+                reach = half[1]
+                kind, radius, half = (
+                    ("capsule", radius, (0.0, reach - radius, 0.0))
+                    if reach > radius
+                    else ("box", 0.0, (radius, reach, radius))
+                )
+                self.changes.add(f"a cylinder becomes a {kind}", name)
+        elif kind == "box":
+            radius, half = 0.0, tuple(size("size", 3) / 2)
+        elif geometry is not None and kind == "mesh":
+            stretch = (
+                self._numbers(collision, "geometry/mesh", "scale", name, 3, "1 1 1") * self._scale
+            )
+            place = f"{self.path}, link {name}"
+            bounds = mesh_bounds(geometry.get("filename", ""), self.path, place) * stretch
+            kind, radius, half = "box", 0.0, tuple(np.maximum(np.ptp(bounds, axis=0) / 2, 1e-3))
+            position = position + rotation.apply(bounds.mean(axis=0))
+            self.changes.add("a mesh becomes its bounding box", name)
+        else:
+            raise self._error(
+                name, f"the collision shape is {kind}; use sphere, capsule, box, cylinder or mesh"
+            )
+        return Shape(
+            kind, radius, half, tuple(unturn.apply(position)), quaternion(unturn * rotation)
+        )
+
+    def _stops(self, joint: Element, name: str) -> tuple[float, float]:
+        """As in PyBullet, equal limits lock a hinge, and it is free if they are reversed or left out."""
+        low, high = (
+            self._numbers(joint, "limit", key, name, 1, "0")[0] for key in ("lower", "upper")
+        )
+        stopped = low < high or (low == high and joint.find("limit[@upper]") is not None)
+        return (low, high) if stopped and joint.get("type") == "revolute" else NO_STOPS
+
+    def _inertia(self, link: Link, unturn: Rotation) -> Array:
+        """The stated tensor, (3, 3) in the body's axes. Zero if there is none."""
+        keys = (f"i{min(row, column)}{max(row, column)}" for row in "xyz" for column in "xyz")
+        tensor = [
+            self._numbers(link.element, "inertial/inertia", key, link.name, 1, "0") for key in keys
+        ]
+        axes = (unturn * self._origin(link.element, link.name, "inertial/origin")[1]).as_matrix()
+        return axes @ np.reshape(tensor, (3, 3)) @ axes.T * self._scale**2
+
+    def _body(self, link: Link, kind: int, mass: float) -> Body:
+        name, joint, limits = link.name, link.joint, (-np.pi, np.pi)
         offset, rotation, turn = np.zeros(3), Rotation.identity(), Rotation.identity()
         if joint is not None:
-            if joint.get("type") not in _JOINTS:
-                raise InputError(
-                    f"{place}: the joint is {joint.get('type')}; use {', '.join(_JOINTS)}"
-                )
-            kind = _JOINTS[joint.attrib["type"]]
-            offset, rotation = _origin(joint, place, scale)
+            offset, rotation = self._origin(joint, name)
             if kind == HINGE:
-                axis = _numbers(joint, "axis", "xyz", place, 3, "1 0 0")
+                axis = self._numbers(joint, "axis", "xyz", name, 3, "1 0 0")
                 if np.linalg.norm(axis) < 1e-9:
-                    raise InputError(f"{place}: the joint's axis is zero")
-                turn = Rotation.align_vectors([axis], [[0, 0, 1]])[0]
-                low, high = (
-                    _numbers(joint, "limit", key, place, 1, "0")[0] for key in ("lower", "upper")
+                    raise self._error(name, "the joint's axis is zero")
+                turn, limits = (
+                    Rotation.align_vectors([axis], [[0, 0, 1]])[0],
+                    self._stops(joint, name),
                 )
-                limits = (low, high) if low < high and joint.get("type") == "revolute" else NO_STOPS
-            offset, rotation = unturns[parent].apply(offset), unturns[parent] * rotation * turn
-        unturns.append(turn.inv())
-        mass = _numbers(link, "inertial/mass", "value", place)[0]
-        if mass <= 0:
-            raise InputError(f"{place}: the mass must be above zero")
-        center = unturns[-1].apply(
-            _numbers(link, "inertial/origin", "xyz", place, 3, "0 0 0") * scale
-        )
+            above = self._unturns[link.parent]
+            offset, rotation = above.apply(offset), above * rotation * turn
+        self._unturns.append(unturn := turn.inv())
+        center = unturn.apply(self._origin(link.element, name, "inertial/origin")[0])
         shapes = tuple(
-            _shape(item, path, place, scale, unturns[-1]) for item in link.findall("collision")
+            self._shape(item, name, unturn) for item in link.element.findall("collision")
         )
-        name = link.get("name", "")
-        bodies.append(
-            Body(
-                name,
-                parent,
-                kind,
-                mass,
-                tuple(center),
-                shapes,
-                tuple(offset),
-                quaternion(rotation),
-                limits,
-            )
-        )
-    return bodies
+        moments = np.zeros(3)
+        if not shapes:
+            moments = self._inertia(link, unturn).diagonal()
+            if moments.min() <= 0 or mass == NO_MASS:
+                moments = np.full(3, mass * UNSTATED_GYRATION**2)
+            # No real body has one moment above the sum of the other two.
+            moments = np.minimum(moments, moments.sum() - moments)
+        placement = tuple(offset), quaternion(rotation)
+        return Body(
+            name, link.parent, kind, mass, tuple(center), shapes, *placement, limits,
+            inertia=tuple(moments.tolist()),
+        )  # fmt: skip
 
+    def _compare_joint(self, joint: Element, body: Body) -> None:
+        name = joint.get("name", body.name)
 
-def _text(*values: float) -> str:
-    return " ".join(repr(float(value)) for value in values)
+        def stated(tag: str, key: str) -> float:
+            try:
+                return self._numbers(joint, tag, key, body.name, 1, "0")[0]
+            except InputError:  # Such as "inf". What is not used is no reason to refuse a file.
+                return math.nan
 
+        if (mimic := joint.find("mimic")) is not None:
+            change = "<mimic> is not used, so these have motors of their own"
+            self.changes.add(change, f"{name} (of {mimic.get('joint')})")
+        if body.joint == SPHERICAL and (stated("limit", "lower") or stated("limit", "upper")):
+            self.changes.add("spherical joints have no limits", name)
+        effort = stated("limit", "effort")
+        if effort and body.max_torque and not math.isclose(effort, body.max_torque, rel_tol=0.01):
+            self.changes.add("TorqueLim takes the place of effort", name)
+        for tag, key, change in _UNUSED:
+            if stated(tag, key):
+                self.changes.add(change, name)
 
-def _add_origin(element: Element, position: tuple[float, ...], rotation: Rotation) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
-        angles = rotation.as_euler("xyz")
-    SubElement(element, "origin", xyz=_text(*position), rpy=_text(*angles))
-
-
-def _add_link(robot: Element, name: str, mass: float, center: tuple[float, ...]) -> Element:
-    link = SubElement(robot, "link", name=name)
-    inertial = SubElement(link, "inertial")
-    _add_origin(inertial, center, Rotation.identity())
-    SubElement(inertial, "mass", value=_text(mass))
-    # PyBullet replaces these with the collision shapes' inertia.
-    SubElement(inertial, "inertia", ixx="1e-4", iyy="1e-4", izz="1e-4", ixy="0", ixz="0", iyz="0")
-    return link
-
-
-def _add_shape(element: Element, shape: Shape) -> None:
-    rotation = Rotation.from_quat(shape.rotation, scalar_first=True)
-    sizes = {"radius": _text(shape.radius)}
-    if shape.kind == "capsule":
-        rotation *= _Y_TO_Z.inv()
-        sizes["length"] = _text(2 * shape.half_extents[1])
-    elif shape.kind == "box":
-        sizes = {"size": _text(*(2 * half for half in shape.half_extents))}
-    _add_origin(element, shape.position, rotation)
-    SubElement(SubElement(element, "geometry"), shape.kind, sizes)
-
-
-def to_urdf(character: Character) -> str:
-    """Link i is body i. A nearly massless base puts PyBullet's base frame on the root joint."""
-    robot = Element("robot", name="character")
-    _add_link(robot, "link-1", 1e-4, ORIGIN)
-    for index, body in enumerate(character.bodies):
-        link = _add_link(robot, f"link{index}", body.mass, body.center)
-        for shape in body.shapes:
-            _add_shape(SubElement(link, "collision"), shape)
-        kind = {SPHERICAL: "spherical", HINGE: "revolute"}.get(body.joint, "fixed")
-        joint = SubElement(robot, "joint", name=f"joint{index}", type=kind)
-        SubElement(joint, "parent", link=f"link{body.parent}")
-        SubElement(joint, "child", link=f"link{index}")
-        _add_origin(joint, body.offset, Rotation.from_quat(body.rotation, scalar_first=True))
-        SubElement(joint, "axis", xyz="0 0 1")
-        if body.joint == HINGE:
-            low, high = map(_text, body.limits)
-            SubElement(joint, "limit", lower=low, upper=high, effort="1000", velocity="100")
-    ElementTree.indent(robot)  # PyBullet breaks a line of over 8 kB wherever that falls.
-    return ElementTree.tostring(robot, encoding="unicode")
+    def report(self, character: Character) -> None:
+        """Name all that `character`, which is `bodies` with their settings, has otherwise than the file."""
+        for link, unturn, body in zip(self._links, self._unturns, character.bodies, strict=True):
+            if link.joint is not None and body.joint != FIXED:
+                self._compare_joint(link.joint, body)
+            try:
+                stated = self._inertia(link, unturn)
+            except InputError:
+                stated = np.full((3, 3), np.nan)
+            error = np.abs(stated - np.diag(simulated_inertia(body))).max()
+            if stated.any() and not error <= INERTIA_TOLERANCE * stated.max():
+                source = (
+                    "comes from the shapes, as in PyBullet"
+                    if body.shapes
+                    else "is that of a box along the link's axes"
+                )
+                self.changes.add(f"inertia {source}", link.name)
+            if link.element.find("contact/*") is not None:
+                self.changes.add("<contact> is not used", link.name)
+        self.changes.report(self.path)

@@ -1,5 +1,7 @@
 """The PyBullet engine: the default, and the judge of every other."""
 
+from typing import Any
+
 import numpy as np
 
 from deepmimic.anim.character import Character
@@ -10,7 +12,7 @@ from deepmimic.util.arrays import Array
 
 
 class BulletEngine:
-    """Each character has a client of its own, of about 30 MB.
+    """Implements `Engine`. Each character has a client of its own, of about 30 MB.
 
     Taking turns on one client would be smaller but wrong: Bullet builds up a foot's contact
     points over several steps, and swapping states loses them.
@@ -24,15 +26,26 @@ class BulletEngine:
         ground: Ground = FLOOR,
         window: bool = False,
     ) -> None:
-        level = plane_level(ground, "pybullet")
-        self.bodies = [
-            BulletBody(BulletScene(window, physics, level), character, physics) for _ in range(size)
-        ]
+        self._character, self._physics = character, physics
+        self._level = plane_level(ground, "pybullet")
+        self.bodies = [self._new_body(window) for _ in range(size)]
         self.pose = np.zeros((size, character.pose_size))
         self.velocity = np.zeros((size, character.velocity_size))
         self.touched = np.zeros((size, len(character.bodies)), bool)
         self.pushes = np.zeros((size, len(character.bodies), 3))
-        self._substeps = physics.substeps
+
+    def _new_body(self, window: bool = False) -> BulletBody[BulletScene]:
+        scene = BulletScene(window, self._physics, self._level)
+        return BulletBody(scene, self._character, self._physics)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "bodies": [body.scene.snapshot() for body in self.bodies]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.bodies = [self._new_body() for _ in state["bodies"]]
+        for body, snapshot in zip(self.bodies, state["bodies"], strict=True):
+            body.scene.restore(snapshot)
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
@@ -54,7 +67,7 @@ class BulletEngine:
             client, ground = body.scene.client, body.scene.ground
             command = body.motor_command(targets[env])
             links = set()
-            for _ in range(self._substeps):
+            for _ in range(self._physics.substeps):
                 pybullet.setJointMotorControlMultiDofArray(*command, physicsClientId=client)
                 if pushed[env]:
                     self._push(body, self.pushes[env])

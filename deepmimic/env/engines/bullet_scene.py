@@ -1,14 +1,18 @@
 """One PyBullet client with a ground plane, and characters in it."""
 
-import tempfile
+import contextlib
+import os
+import uuid
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
 from deepmimic.anim.character import SPHERICAL, VELOCITY_SIZES, Character
-from deepmimic.anim.characters.urdf import to_urdf
+from deepmimic.anim.characters.urdf_writer import to_urdf
+from deepmimic.env.engines.bullet_paths import plain_folder, plain_name
 from deepmimic.env.physics import SOLVER_ITERATIONS, STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
@@ -28,24 +32,50 @@ class BulletClient:
         """Call a PyBullet function on this client."""
         return getattr(pybullet, function)(*arguments, physicsClientId=self.client, **options)
 
+    def load(self, urdf: Path, *arguments: Any, **options: Any) -> int:
+        """`loadURDF` for any path. Returns the body's id."""
+        with plain_name(urdf) as name:
+            return self.call("loadURDF", name, *arguments, **options)
+
 
 Scene = TypeVar("Scene", bound=BulletClient)
 
 
+def _banners(window: bool) -> contextlib.AbstractContextManager[None]:
+    """Only a window prints any, and silence would cost other threads their output."""
+    return silenced() if window else contextlib.nullcontext()
+
+
+def _disconnect(client: int, ground: int, mark: str, window: bool, process: int) -> None:
+    """PyBullet reuses ids, so the client may be someone else's by now. A window is one process's."""
+    scene = BulletClient(client)
+    if process == os.getpid() or not window:
+        with contextlib.suppress(pybullet.error), _banners(window):
+            if scene.call("getUserDataId", ground, mark) >= 0:
+                scene.call("disconnect")
+
+
 class BulletScene(BulletClient):
+    """A client of our own, with a plane at Y = `level` metres. Dropping it closes it."""
+
     def __init__(
         self, window: bool = False, physics: Physics = STOCK_PHYSICS, level: float = 0.0
     ) -> None:
-        with silenced():
+        with _banners(window):
             super().__init__(pybullet.connect(pybullet.GUI if window else pybullet.DIRECT))
             if window:
                 # Until the renderer is ready: every change of a visual would wait for a frame.
                 self.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 0)
             flat = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
-            plane = str(BULLET_DATA / "plane_implicit.urdf")
-            self.ground: int = self.call(
-                "loadURDF", plane, [0, level, 0], flat, useMaximalCoordinates=True
+            self.ground = self.load(
+                BULLET_DATA / "plane_implicit.urdf", [0, level, 0], flat, useMaximalCoordinates=True
             )
+        mark = uuid.uuid4().hex
+        self.call("addUserData", self.ground, mark, "deepmimic")
+        self._release = weakref.finalize(
+            self, _disconnect, self.client, self.ground, mark, window, os.getpid()
+        )
+        self._release.atexit = False
         self.call("setGravity", 0, -physics.gravity, 0)
         self.call(
             "setPhysicsEngineParameter",
@@ -67,11 +97,29 @@ class BulletScene(BulletClient):
         )  # fmt: skip
         return np.array(image[2], np.uint8).reshape(height, width, 4)[..., :3].copy()
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a PyBullet client cannot be copied. Build another, and use `restore`.")
+
+    def snapshot(self) -> bytes | None:
+        """The bodies' states and contact points, or None once the scene is closed."""
+        if not self.call("isConnected"):
+            return None
+        with plain_folder() as folder:
+            self.call("saveBullet", str(folder / "scene.bullet"))
+            return (folder / "scene.bullet").read_bytes()
+
+    def restore(self, snapshot: bytes | None) -> None:
+        """Go on from the `snapshot` of a scene that was built in the same way."""
+        if snapshot is None:
+            self.close()
+            return
+        with plain_folder() as folder:
+            (folder / "scene.bullet").write_bytes(snapshot)
+            self.call("restoreState", fileName=str(folder / "scene.bullet"))
+
     def close(self) -> None:
-        if self.client >= 0 and self.call("isConnected"):
-            with silenced():
-                self.call("disconnect")
-        # PyBullet reuses ids, so a second close must not reach someone else's client.
+        """Free the client. Later calls on the scene raise `pybullet.error`."""
+        self._release()
         self.client = -1
 
 
@@ -89,13 +137,16 @@ class BulletBody(Generic[Scene]):
             | pybullet.URDF_USE_SELF_COLLISION
             | pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
         )
-        with tempfile.TemporaryDirectory() as folder, silenced():
-            path = Path(folder, "character.urdf")
-            path.write_text(to_urdf(character), encoding="utf-8")
-            self.id: int = scene.call("loadURDF", str(path), flags=flags)
+        with plain_folder() as folder:
+            (folder / "character.urdf").write_text(to_urdf(character), encoding="utf-8")
+            self.id = scene.load(folder / "character.urdf", flags=flags)
         scene.call("changeDynamics", self.id, -1, linearDamping=0, angularDamping=0)
-        for link in self.links:
+        for link, body in enumerate(character.bodies):
             scene.call("changeDynamics", self.id, link, lateralFriction=physics.friction)
+            if not body.shapes:  # Its box only carries its inertia.
+                scene.call("setCollisionFilterGroupMask", self.id, link, 0, 0)
+            for other in body.passes_through:
+                scene.call("setCollisionFilterPair", self.id, self.id, link, other, False)
 
         driven = [character.bodies[index] for index in self.joints]
         # The default motors brake every joint until their force is zero.
@@ -130,6 +181,7 @@ class BulletBody(Generic[Scene]):
         return [flat[part] for part in slices]
 
     def put(self, pose: Array, velocity: Array) -> None:
+        """Set the state from a (pose size,) pose and a (velocity size,) velocity, in the scene's axes."""
         pose = pose[self._to_bullet]
         # The first call zeroes the base's velocity, so the order matters.
         self.scene.call(
@@ -141,7 +193,7 @@ class BulletBody(Generic[Scene]):
         self.scene.call("resetJointStatesMultiDof", self.id, self.joints, angles, speeds)
 
     def get(self, pose: Array, velocity: Array) -> None:
-        """Write the state into the given rows."""
+        """Write the state into the given rows, (pose size,) and (velocity size,)."""
         client = self.scene.client
         position, rotation = pybullet.getBasePositionAndOrientation(self.id, client)
         linear, angular = pybullet.getBaseVelocity(self.id, client)
@@ -157,13 +209,13 @@ class BulletBody(Generic[Scene]):
         return self.id, self.joints, pybullet.STABLE_PD_CONTROL, angles, *self._gains
 
     def state(self) -> tuple[Array, Array]:
-        """The pose and the velocity."""
+        """The pose and the velocity, laid out as in `anim.character`, in the scene's axes."""
         pose, velocity = map(np.zeros, self._sizes)
         self.get(pose, velocity)
         return pose, velocity
 
     def drive(self, targets: Array) -> None:
-        """Apply stable PD torques. They last for one `stepSimulation`."""
+        """Apply stable PD torques towards `targets`, (pose size - 7,). They last for one `stepSimulation`."""
         self.scene.call(
             "setJointMotorControlMultiDofArray", *self.motor_command(np.asarray(targets))
         )

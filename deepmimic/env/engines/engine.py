@@ -8,7 +8,8 @@ from deepmimic.util.arrays import Array
 class Engine(Protocol):
     """A batch of independent characters, built from a character, a size, physics and a ground.
 
-    Arrays have one row per character, laid out as in `anim.character`.
+    Arrays have one row per character, laid out as in `anim.character`. A copy or a pickle
+    is independent, and goes on from the same state.
     """
 
     pose: Array
@@ -22,4 +23,5 @@ class Engine(Protocol):
     def step(self, targets: Array, ids: Array) -> None:
         """Drive the given characters towards their PD targets, (batch, pose size - 7), for one action."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Free what the engine holds, as dropping it also does. It may be called again."""

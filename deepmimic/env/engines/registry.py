@@ -39,4 +39,5 @@ JUDGE = "pybullet"  # The default, and the one that scores.
 def build_engine(
     name: str, character: Character, size: int, physics: Physics, ground: Ground = FLOOR
 ) -> Engine:
+    """A batch of `size` characters in the engine that `ENGINES` has under `name`."""
     return pkgutil.resolve_name(ENGINES[name].source)(character, size, physics, ground)

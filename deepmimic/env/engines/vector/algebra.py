@@ -48,6 +48,7 @@ def constant_at(row: Array, start: int) -> Vector:
 
 @inline
 def choose(mask: Mask, a: Vector, b: Vector) -> Vector:
+    """`a` in the lanes of `mask`, and `b` in the others."""
     return where(mask, a[0], b[0]), where(mask, a[1], b[1]), where(mask, a[2], b[2])
 
 
@@ -73,21 +74,25 @@ def corner(direction: Vector, bounds: Vector) -> Vector:
 
 @inline
 def accumulate(row: Array, start: int, a: Vector) -> None:
+    """Add `a` to three columns of a row."""
     put(row, start, add(vector_at(row, start), a))
 
 
 @inline
 def matrix_at(row: Array, start: int) -> Matrix:
+    """Nine columns, row by row."""
     return vector_at(row, start), vector_at(row, start + 3), vector_at(row, start + 6)
 
 
 @inline
 def constant_matrix_at(row: Array, start: int) -> Matrix:
+    """Nine plain numbers, row by row, repeated in every lane."""
     return constant_at(row, start), constant_at(row, start + 3), constant_at(row, start + 6)
 
 
 @inline
 def put_matrix(row: Array, start: int, m: Matrix) -> None:
+    """Write nine columns, row by row."""
     put(row, start, m[0])
     put(row, start + 3, m[1])
     put(row, start + 6, m[2])
@@ -95,6 +100,7 @@ def put_matrix(row: Array, start: int, m: Matrix) -> None:
 
 @inline
 def diagonal(value: Lanes) -> Matrix:
+    """`value` times the identity."""
     nothing = splat(0.0)
     return (value, nothing, nothing), (nothing, value, nothing), (nothing, nothing, value)
 
@@ -156,6 +162,7 @@ def invert(m: Matrix) -> Matrix:
 
 @inline
 def to_matrix(turn: Quaternion) -> Matrix:
+    """The matrix that turns vectors as the unit quaternion does."""
     w, x, y, z = turn
     x2, y2, z2 = x + x, y + y, z + z
     return (
@@ -192,6 +199,7 @@ def exponential(rotation_vector: Vector) -> Quaternion:
 
 @inline
 def hinge_rotation(angle: Lanes) -> Quaternion:
+    """A turn about Z by any number of radians."""
     return exponential(
         vector(0.0, 0.0, angle - 2 * math.pi * nearest_whole(angle * (0.5 / math.pi)))
     )

@@ -1,4 +1,4 @@
-"""BulletRenderer 5: hinge stops and contacts, solved for impulses by projected Gauss-Seidel.
+"""Stage 5: hinge stops and contacts, solved for impulses by projected Gauss-Seidel.
 
 A unit impulse along a constraint is passed inward once, leaving a residual u and a response
 y = G u at each joint on its way to the root. The inverse mass matrix is Uᵀ G U, so after impulses

@@ -1,5 +1,7 @@
 """The vector engine behind the `Engine` interface."""
 
+from typing import Any
+
 import numpy as np
 
 from deepmimic.anim.character import Character
@@ -12,6 +14,8 @@ from deepmimic.util.arrays import Array
 
 
 class VectorEngine:
+    """Implements `Engine`."""
+
     def __init__(
         self,
         character: Character,
@@ -28,6 +32,14 @@ class VectorEngine:
         self._contact_codes = 2.0 ** np.arange(len(character.bodies))
         caches = np.zeros((size, len(self._model.shapes), CACHE_COUNT + 1), np.float32)
         self._batch = Batch(self.pose, self.velocity, caches, self.touched, self.pushes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copied working memory would lose its alignment, and may not fit the next processor."""
+        return {**vars(self), "_memory": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._memory = allocate_workspace(self._model)
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False

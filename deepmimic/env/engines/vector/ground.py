@@ -1,4 +1,4 @@
-"""BulletRenderer 4a: contacts with the ground, through Bullet's cache of up to four points per shape.
+"""Stage 4a: contacts with the ground, through Bullet's cache of up to four points per shape.
 
 Each step finds only a shape's *lowest* point. A foot that lands flat therefore stands on one corner,
 then two, and rocks as it gathers them. Acrobatic policies depend on that rocking: with all corners

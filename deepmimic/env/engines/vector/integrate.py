@@ -53,7 +53,7 @@ def change_velocities(model: Model, work: Workspace, factor: float) -> None:
 
 @routine
 def move_freely(model: Model, work: Workspace) -> None:
-    """BulletRenderer 3: the velocities that motors, pushes and gravity would give without contacts.
+    """Stage 3: the velocities that motors, pushes and gravity would give without contacts.
 
     The factorization that this leaves behind also serves the constraints.
     """
@@ -74,7 +74,7 @@ def move_freely(model: Model, work: Workspace) -> None:
 
 @routine
 def advance_positions(model: Model, work: Workspace) -> None:
-    """BulletRenderer 6: q ← q exp(dt w) for a joint, and q ← exp(dt ω) q for the root."""
+    """Stage 6: q ← q exp(dt w) for a joint, and q ← exp(dt ω) q for the root."""
     for body in range(len(model.parent)):
         joint = work.joints[body]
         turn, step = quaternion_at(joint, TURN), scale(vector_at(joint, SPEED), model.time_step)

@@ -1,4 +1,4 @@
-"""BulletRenderer 1: from joint coordinates to each body's frame and velocity, root to leaves.
+"""Stage 1: from joint coordinates to each body's frame and velocity, root to leaves.
 
 For a body with parent p, lever r and joint velocity w (all in world axes):
 
@@ -41,6 +41,7 @@ from deepmimic.util.vectors import Vector, add, cross, multiply, put, quaternion
 
 @routine
 def place_frames(model: Model, work: Workspace) -> None:
+    """Fill each frame's placement and each shape's middle: world axes, metres from the root."""
     for body in range(len(model.parent)):
         frame, constants = work.frames[body], model.bodies[body]
         orientation, position, lever = quaternion_at(work.joints[body], TURN), zero(), zero()
@@ -74,6 +75,7 @@ def shape_axes(model: Model, work: Workspace, shape: int) -> Matrix:
 
 @routine
 def spread_velocities(model: Model, work: Workspace) -> None:
+    """Fill each frame's velocities and bias accelerations, in world axes, from the joints' speeds."""
     put(work.frames[0], SPIN, vector_at(work.joints[0], SPEED))
     put(work.frames[0], VELOCITY, vector_at(work.joints[len(model.parent)], SPEED))
     for body in range(1, len(model.parent)):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import FIXED, HINGE, IDENTITY, Body, Character, Shape
+from deepmimic.anim.character import FIXED, HINGE, Character, Shape
+from deepmimic.anim.characters.inertia import bounding_box, control_inertia, simulated_inertia
 from deepmimic.env.physics import STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -20,8 +21,8 @@ OFFSET, REST, MASS, FIRST_MOMENT, INERTIA, CONTROL_INERTIA = 0, 3, 7, 8, 11, 20
 STIFFNESS, DAMPING, MAX_TORQUE, LOWER, UPPER = range(29, 34)
 # Columns of `Model.shapes`. REACH is the radius of a sphere around the shape.
 MIDDLE, AXES, HALF, RADIUS, REACH, THRESHOLD = 0, 3, 12, 15, 16, 17
-# Bullet pads a compound shape's box by this, and keeps contacts up to this share of its size.
-COMPOUND_MARGIN, BREAKING_SHARE = 0.001, 0.02
+# Bullet keeps contacts up to this share of a shape's size.
+BREAKING_SHARE = 0.02
 
 
 class Model(NamedTuple):
@@ -48,78 +49,27 @@ def _rotation(quaternion: tuple[float, ...]) -> Rotation:
     return Rotation.from_quat(quaternion, scalar_first=True)
 
 
-def _box_inertia(mass: float, half: Array) -> Array:
-    return mass / 3 * (np.sum(np.square(half)) - np.square(half))
-
-
-def _control_inertia(mass: float, shape: Shape) -> Array:
-    """The stable PD's own idea of a link's inertia: its first shape, centred and not turned."""
-    radius, height = shape.radius, 2 * shape.half_extents[1]
-    if shape.kind == "box":
-        return _box_inertia(mass, np.array(shape.half_extents))
-    cylinder = mass * height / (height + 4 * radius / 3)
-    cap = (mass - cylinder) / 2
-    across = cylinder * (radius**2 / 4 + height**2 / 12) + 2 * cap * (
-        0.4 * radius**2 + 3 * radius * height / 8 + height**2 / 2
-    )
-    return np.array([across, (cylinder / 2 + 0.8 * cap) * radius**2, across])
-
-
-def _is_plain(link: Body) -> bool:
-    """Whether Bullet uses the link's shape as it is, not inside a compound."""
-    shape = link.shapes[0]
-    centred = np.allclose(shape.position, link.center, atol=1e-9) and np.allclose(
-        shape.rotation, IDENTITY, atol=1e-9
-    )
-    return len(link.shapes) == 1 and shape.kind != "capsule" and centred
-
-
-def _bounding_box(link: Body) -> tuple[Array, Array]:
-    """Its middle, from the centre of mass, and its half extents."""
-    corners = []
-    for shape in link.shapes:
-        half = np.abs(_rotation(shape.rotation).as_matrix()) @ np.add(
-            shape.half_extents, shape.radius
-        )
-        corners += [np.subtract(shape.position, link.center) + sign * half for sign in (-1, 1)]
-    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
-    return (low + high) / 2, (high - low) / 2 + (0 if _is_plain(link) else COMPOUND_MARGIN)
-
-
-def _inertia(link: Body) -> Array:
-    """Bullet's inertia: exact for a plain shape, else that of the bounding box."""
-    return (
-        _control_inertia(link.mass, link.shapes[0])
-        if _is_plain(link)
-        else _box_inertia(link.mass, _bounding_box(link)[1])
-    )
-
-
 def _pairs(
     character: Character, shapes: list[tuple[int, Shape]], link_body: list[int]
 ) -> list[tuple[int, int]]:
-    ancestors: list[set[int]] = []
-    for link in character.bodies:
-        ancestors.append({link.parent} | ancestors[link.parent] if ancestors else set())
     return [
         (second, first) if shapes[second][1].kind == "box" else (first, second)
         for (first, (a, _)), (second, (b, _)) in itertools.combinations(enumerate(shapes), 2)
-        if a not in ancestors[b] and link_body[a] != link_body[b]
+        if character.collide(a, b) and link_body[a] != link_body[b]
     ]
 
 
 def build_model(
     character: Character, physics: Physics = STOCK_PHYSICS, ground: float = 0.0
 ) -> Model:
+    """The constants of one character, over a plane at the height `ground`, in metres."""
     moving, parents = [], []
     rows: list[Array] = []
     link_body: list[int] = []
     link_centers, shape_rows = [], []
     frames: list[tuple[Array, Rotation]] = []  # Of each link in its body.
     for index, link in enumerate(character.bodies):
-        if not link.shapes or any(
-            shape.kind not in ("sphere", "capsule", "box") for shape in link.shapes
-        ):
+        if any(shape.kind not in ("sphere", "capsule", "box") for shape in link.shapes):
             raise InputError(
                 f"{character.name}, body {link.name}: the vector engine needs every body to be made "
                 "of spheres, capsules and boxes. Use --engine pybullet."
@@ -146,11 +96,11 @@ def build_model(
         row[MASS:INERTIA] += link.mass * np.r_[1, center]
         parallel_axis = link.mass * (center @ center * np.eye(3) - np.outer(center, center))
         for column, moments in (
-            (INERTIA, _inertia(link)),
-            (CONTROL_INERTIA, _control_inertia(link.mass, link.shapes[0])),
+            (INERTIA, simulated_inertia(link)),
+            (CONTROL_INERTIA, control_inertia(link)),
         ):
             row[column : column + 9] += (axes @ np.diag(moments) @ axes.T + parallel_axis).ravel()
-        threshold = BREAKING_SHARE * sum(map(np.linalg.norm, _bounding_box(link)))
+        threshold = BREAKING_SHARE * sum(map(np.linalg.norm, bounding_box(link)))
         for shape in link.shapes:
             placement = (
                 *(origin + turn.apply(shape.position)),

@@ -1,4 +1,4 @@
-"""BulletRenderer 2: stable PD torques (Tan, Liu and Turk 2011), as PyBullet computes them.
+"""Stage 2: stable PD torques (Tan, Liu and Turk 2011), as PyBullet computes them.
 
 With e the rotation from the joint's pose one step ahead to its target, and w its velocity, both in
 the child's axes:

@@ -1,4 +1,4 @@
-"""BulletRenderer 4b: contacts between the character's own shapes, one point per pair.
+"""Stage 4b: contacts between the character's own shapes, one point per pair.
 
 As in PyBullet, a link never collides with its ancestors.
 """

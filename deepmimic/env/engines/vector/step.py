@@ -127,6 +127,7 @@ def _begin(model: Model, work: Workspace) -> None:
 def step_characters(
     model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array
 ) -> None:
+    """Advance rows `ids` of `batch` by one action, towards `targets`, (batch, pose size - 7)."""
     work = Workspace(
         as_lanes(memory.joints), as_lanes(memory.frames), as_lanes(memory.factors),
         as_lanes(memory.sweeps), as_lanes(memory.links), as_lanes(memory.middles),

@@ -59,6 +59,7 @@ class Workspace(NamedTuple):
 
 
 def allocate_workspace(model: Model) -> Workspace:
+    """Aligned zeros, with room for every contact at once. They hold nothing between steps."""
     bodies, shapes = len(model.parent), len(model.shapes)
     depths = np.full(bodies, 2)  # Joints from a body to the world, the root counting as two.
     for body in range(1, bodies):

@@ -1,0 +1,68 @@
+"""Writing a character as a URDF file for PyBullet."""
+
+import warnings
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import HINGE, ORIGIN, SPHERICAL, Character, Shape
+from deepmimic.anim.characters.inertia import mass_shapes
+from deepmimic.anim.characters.urdf import Y_TO_Z
+
+
+def _text(*values: float) -> str:
+    return " ".join(repr(float(value)) for value in values)
+
+
+def _add_origin(element: Element, position: tuple[float, ...], rotation: Rotation) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
+        angles = rotation.as_euler("xyz")
+    SubElement(element, "origin", xyz=_text(*position), rpy=_text(*angles))
+
+
+def _add_link(robot: Element, name: str, mass: float, center: tuple[float, ...]) -> Element:
+    link = SubElement(robot, "link", name=name)
+    inertial = SubElement(link, "inertial")
+    _add_origin(inertial, center, Rotation.identity())
+    SubElement(inertial, "mass", value=_text(mass))
+    # PyBullet replaces these with the collision shapes' inertia.
+    SubElement(inertial, "inertia", ixx="1e-4", iyy="1e-4", izz="1e-4", ixy="0", ixz="0", iyz="0")
+    return link
+
+
+def _add_shape(element: Element, shape: Shape) -> None:
+    rotation = Rotation.from_quat(shape.rotation, scalar_first=True)
+    sizes = {"radius": _text(shape.radius)}
+    if shape.kind == "capsule":
+        rotation *= Y_TO_Z.inv()
+        sizes["length"] = _text(2 * shape.half_extents[1])
+    elif shape.kind == "box":
+        sizes = {"size": _text(*(2 * half for half in shape.half_extents))}
+    _add_origin(element, shape.position, rotation)
+    SubElement(SubElement(element, "geometry"), shape.kind, sizes)
+
+
+def to_urdf(character: Character) -> str:
+    """Link i is body i. A nearly massless base puts PyBullet's base frame on the root joint."""
+    robot = Element("robot", name="character")
+    _add_link(robot, "link-1", 1e-4, ORIGIN)
+    for index, body in enumerate(character.bodies):
+        link = _add_link(robot, f"link{index}", body.mass, body.center)
+        # Stable PD knows an inertia only by a collision shape. Zero inertia is PyBullet's own choice.
+        for shape in mass_shapes(body) if any(body.inertia) else body.shapes:
+            _add_shape(SubElement(link, "collision"), shape)
+        if not body.shapes:  # Or its collision shape would be drawn.
+            _add_shape(SubElement(link, "visual"), Shape("sphere", 1e-4))
+        kind = {SPHERICAL: "spherical", HINGE: "revolute"}.get(body.joint, "fixed")
+        joint = SubElement(robot, "joint", name=f"joint{index}", type=kind)
+        SubElement(joint, "parent", link=f"link{body.parent}")
+        SubElement(joint, "child", link=f"link{index}")
+        _add_origin(joint, body.offset, Rotation.from_quat(body.rotation, scalar_first=True))
+        SubElement(joint, "axis", xyz="0 0 1")
+        if body.joint == HINGE:
+            low, high = map(_text, body.limits)
+            SubElement(joint, "limit", lower=low, upper=high, effort="1000", velocity="100")
+    ElementTree.indent(robot)  # PyBullet breaks a line of over 8 kB wherever that falls.
+    return ElementTree.tostring(robot, encoding="unicode")

@@ -1,0 +1,74 @@
+"""Ctrl-C for commands, which must not wait for the compiler."""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from deepmimic.util.errors import INTERRUPTED
+
+PATIENCE = 0.3  # Seconds in which a KeyboardInterrupt may leave the compiler by itself.
+
+
+def _compiling() -> bool:
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    return any(
+        caller.f_globals.get("__name__", "").startswith(("numba.", "llvmlite."))
+        for caller, _ in traceback.walk_stack(frame)
+    )
+
+
+def _watch(signals: int, pressed: threading.Event) -> None:
+    """Read signal numbers from a pipe, until a zero. LLVM's long calls let other threads run."""
+    while True:
+        if select.select([signals], [], [], PATIENCE if pressed.is_set() else None)[0]:
+            if 0 in (numbers := os.read(signals, 64)):
+                return
+            # Whoever installs another handler has something to save first.
+            plain = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            if plain and signal.SIGINT in numbers:
+                pressed.set()
+        elif _compiling():
+            os._exit(INTERRUPTED)
+
+
+@contextlib.contextmanager
+def prompt_interrupts() -> Iterator[None]:
+    """Make Ctrl-C end the block with a KeyboardInterrupt, or else end the process.
+
+    Python's handler waits for LLVM to return, and what it raises in a callback is swallowed.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier_hook, pressed = sys.unraisablehook, threading.Event()
+
+    def swallowed(unraisable: Any) -> None:
+        if unraisable.exc_type is KeyboardInterrupt:
+            os._exit(INTERRUPTED)
+        earlier_hook(unraisable)
+
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    watcher = threading.Thread(target=_watch, args=(reading, pressed), daemon=True)
+    watcher.start()
+    earlier_pipe, sys.unraisablehook = signal.set_wakeup_fd(writing), swallowed
+    try:
+        yield
+    except Exception:
+        # Libraries turn an interrupt into errors of their own.
+        if pressed.wait(0.02):
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        sys.unraisablehook = earlier_hook
+        signal.set_wakeup_fd(earlier_pipe)
+        os.write(writing, b"\0")
+        watcher.join()
+        os.close(writing)
+        os.close(reading)
