@@ -41,13 +41,37 @@ def test_the_originals_formats_give_hand_worked_geometry():
     [
         ("revolute", "prismatic", "Joints[0]: Type"),
         ('"Mass": 3', '"Mass": 0', "Mass"),
-        ('"ID": 1', '"ID": 0', "each ID"),
+        ('"ID": 1', '"ID": 0', "the root must come first"),
+        ('"BodyDefs": [', '"BodyDefs": [{}, ', "each of the 2 joints, not 3"),
         ('"Parent": 0', '"Parent": 1', "after its parent"),
     ],
 )
 def test_bad_characters(old, new, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load_character(written("hopper.txt", json.dumps(HOPPER).replace(old, new)))
+
+
+def hopper_in_order(ids=(0, 1), flag=1):
+    root, leg = HOPPER["Skeleton"]["Joints"][::-1]
+    joints = [root | {"IsEndEffector": 0 * flag}, leg | {"IsEndEffector": flag, "AttachX": None}]
+    solids = [solid | {"ID": own} for solid, own in zip(HOPPER["BodyDefs"], ids, strict=True)]
+    return written("hopper.txt", {"Skeleton": {"Joints": joints}, "BodyDefs": solids})
+
+
+@pytest.mark.parametrize("flag", [1, 1.0, 2, True])
+def test_the_originals_flags_are_numbers(flag, capsys):
+    bodies = load_character(hopper_in_order(flag=flag)).bodies
+    assert [body.end_effector for body in bodies] == [False, True]
+    assert "hopper.txt" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("ids", [(0, 0), (1, 0), (1, 2)])
+def test_the_originals_entries_go_by_their_order(ids, capsys):
+    gains = {"PDControllers": [{"ID": ids[0]}, {"ID": ids[1], "Kp": 70}]}
+    path = hopper_in_order(ids).absolute()
+    bodies = load_character(path, written("gains.txt", gains)).bodies
+    assert [(body.mass, body.stiffness) for body in bodies] == [(3, 0), (1, 70)]
+    assert "BodyDefs: the IDs do not count up" in capsys.readouterr().err
 
 
 @needs_original

@@ -163,4 +163,6 @@ def test_another_character_matches_pybullet():
 def test_what_it_cannot_simulate_is_refused_by_name():
     bodies = odd_creature().bodies
     with pytest.raises(InputError, match=r"body tail: .*--engine pybullet"):
-        VectorEngine(Character("creature", (*bodies[:4], replace(bodies[4], shapes=()))), 1)
+        VectorEngine(
+            Character("creature", (*bodies[:4], replace(bodies[4], shapes=(Shape("cone"),)))), 1
+        )

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, Body, Character, Shape
 from deepmimic.anim.characters.changes import Changes
+from deepmimic.anim.characters.inertia import bounding_box
 from deepmimic.anim.characters.original import needs_ids, read_original_bodies, with_original_gains
 from deepmimic.anim.characters.overlaps import overlapping_bodies
 from deepmimic.anim.characters.urdf import Urdf
@@ -68,7 +69,10 @@ def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
     for index in range(len(bodies) - 1, 0, -1):
         carried[bodies[index].parent] += carried[index]
     weights = np.sqrt(carried / carried[0])
-    torques = 6.0 * carried[0] * np.ptp(centres, axis=0).max() * weights
+    extent = np.ptp(centres, axis=0).max()
+    width = 2 * max(bounding_box(body)[1].max() for body in bodies)
+    # Where the links share one centre, as in a gimbal, only their shapes tell the size.
+    torques = 6.0 * carried[0] * (extent if extent > 0.05 * width else width) * weights
     parents = {body.parent for body in bodies}
     return [
         replace(

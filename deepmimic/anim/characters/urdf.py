@@ -257,7 +257,11 @@ class Urdf:
             except InputError:
                 stated = np.full((3, 3), np.nan)
             error = np.abs(stated - np.diag(simulated_inertia(body))).max()
-            if stated.any() and not error <= INERTIA_TOLERANCE * stated.max():
+            if (
+                body.mass > NO_MASS
+                and stated.any()
+                and not error <= INERTIA_TOLERANCE * stated.max()
+            ):
                 source = (
                     "comes from the shapes, as in PyBullet"
                     if body.shapes

@@ -1,5 +1,6 @@
 """Writing a character as a URDF file for PyBullet."""
 
+import threading
 import warnings
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -10,13 +11,16 @@ from deepmimic.anim.character import HINGE, ORIGIN, SPHERICAL, Character, Shape
 from deepmimic.anim.characters.inertia import mass_shapes
 from deepmimic.anim.characters.urdf import Y_TO_Z
 
+# Threads that swap the warning filters at once would leave the wrong ones in place.
+_FILTERS = threading.Lock()
+
 
 def _text(*values: float) -> str:
     return " ".join(repr(float(value)) for value in values)
 
 
 def _add_origin(element: Element, position: tuple[float, ...], rotation: Rotation) -> None:
-    with warnings.catch_warnings():
+    with _FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
         angles = rotation.as_euler("xyz")
     SubElement(element, "origin", xyz=_text(*position), rpy=_text(*angles))
