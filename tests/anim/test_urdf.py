@@ -102,6 +102,7 @@ def test_siblings_collide_unless_they_overlap_at_rest(engine_type, apart):
         ((link("a"), link("b", None)), 2),
         ((link("a", None), link("b", 3)), 4),
         ((link("base", 10, ""), link("a"), link("b"), joint("base", "a", "fixed")), 12),
+        ((link("base", 0.0625, ""), link("a"), link("b"), joint("base", "a", "fixed")), 2.0625),
         ((link("a"), link("b"), link("tool", 0, ""), joint("b", "tool", "fixed")), 2),
         ((link("a"), link("b", 0, ""), link("c", 2), joint("b", "c", "fixed")), 3),
     ],

@@ -17,7 +17,8 @@ def overlapping_bodies(character: Character) -> set[tuple[int, int]]:
     """The (earlier, later) bodies that may collide, and overlap with each joint as near zero as it goes."""
     skeleton, pose = character.skeleton, zero_pose(character)
     for index in np.flatnonzero(skeleton.joint == HINGE):
-        pose[skeleton.pose_index[index]] = np.clip(0, *character.bodies[index].limits)
+        low, high = character.bodies[index].limits
+        pose[skeleton.pose_index[index]] = np.clip(0, low, high)
     rows = posed(character, pose[None]).bodies[0, skeleton.shape_body]
     position, rotation, half, radius = np.split(skeleton.shape_geometry, [3, 7, 10], axis=1)
     frames = Rotation.from_quat(rows[:, ROTATION:LINEAR], scalar_first=True)

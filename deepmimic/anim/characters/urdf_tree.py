@@ -1,6 +1,5 @@
 """Which of a URDF's links become bodies, and in what order."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -9,9 +8,8 @@ from deepmimic.anim.character import MAX_BODIES
 from deepmimic.anim.characters.changes import Changes
 from deepmimic.util.errors import InputError
 
-HANDLE_SHARE = (
-    0.001  # Of the whole mass. A shapeless base that weighs less is no part of the robot.
-)
+# Of the whole mass. A shapeless base up to the first is only a handle; up to the second it weighs nothing.
+HANDLE_SHARE, WEIGHTLESS_SHARE = 0.05, 0.001
 
 
 class Link(NamedTuple):
@@ -21,10 +19,11 @@ class Link(NamedTuple):
     parent: int
 
 
-def link_tree(
-    robot: Element, masses: Mapping[str, float], path: Path, changes: Changes
-) -> list[Link]:
-    """Parents first, and otherwise in the file's order. `masses` holds those that are stated, in kg."""
+def link_tree(robot: Element, masses: dict[str, float], path: Path, changes: Changes) -> list[Link]:
+    """Parents first, and otherwise in the file's order.
+
+    `masses` holds those that are stated, in kg. The root's gains that of a base which is left out.
+    """
     links = {link.get("name", ""): link for link in robot.findall("link")}
     if len(links) != len(robot.findall("link")):
         raise InputError(f"{path}: two links have the same name")
@@ -60,9 +59,12 @@ def link_tree(
     # These are PyBullet's two ways to bolt a robot down.
     if masses.get(base, base != "world") == 0 and on_base != ["floating"]:
         changes.add("a fixed base floats", base)
-    light = masses.get(base, 0) <= HANDLE_SHARE * sum(masses.values())
-    if base in shapeless and light and on_base in (["fixed"], ["floating"]):
+    mass, whole = masses.get(base, 0), sum(masses.values())
+    if base in shapeless and mass <= HANDLE_SHARE * whole and on_base in (["fixed"], ["floating"]):
         del order[0]
+        if mass > WEIGHTLESS_SHARE * whole:
+            masses[order[0]] = masses.get(order[0], 0) + mass
+            changes.add(f"the mass of a light base goes to {order[0]}", base)
     rest = [
         Link(name, links[name], hung[name][0], order.index(hung[name][1])) for name in order[1:]
     ]
