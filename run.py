@@ -22,7 +22,7 @@ MODULES = (
     "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
     "threadpoolctl imageio_ffmpeg"
 )
-TEST_MODULES = "build bvhio onnx onnxruntime pytest xdist tensorboard"
+TEST_MODULES = "build bvhio ipykernel nbclient onnx onnxruntime pytest xdist tensorboard"
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.
 VERSIONS = ("3.11", "3.10", "3.12", "3.13")
 

@@ -53,8 +53,9 @@ class _Adapter(gymnasium.Env[Array, Array]):
         self.observation_space = observation_box(self._env)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy draws in a scene of its own."""
-        return {**vars(self), "_renderer": None}
+        """A copy draws in a scene of its own. PyBullet has one window a process, and the original keeps it."""
+        shown = self.render_mode == "human" and self._renderer
+        return {**vars(self), "_renderer": None, "render_mode": None if shown else self.render_mode}
 
     def _to_action(self, action: Array) -> Array:
         raise NotImplementedError

@@ -179,11 +179,12 @@ def test_the_window_and_its_keys(display):
 
 def test_gym_renders_to_a_window(display):
     program = """
-import deepmimic, gymnasium
+import copy, deepmimic, gymnasium
 from support.screen import screen_shows_character_and_reference
 env = gymnasium.make("DeepMimicWalk-v0", render_mode="human")
 env.reset(seed=0)
 assert any(env.step([0] * 28) and screen_shows_character_and_reference() for _ in range(30))
+assert abs(copy.deepcopy(env).step([0] * 28)[1] - env.step([0] * 28)[1]) < 0.02
 env.close()
 """
     run(sys.executable, "-c", program, timeout=90)

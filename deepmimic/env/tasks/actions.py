@@ -48,7 +48,7 @@ class ClassicActions:
         rows = []
         for body in (character.bodies[index] for index in character.driven):
             low, high = np.clip(body.limits, -math.pi, math.pi)
-            middle, reach = (low + high) / 2, 2 * (high - low)
+            middle, reach = (low + high) / 2, 2 * (high - low) or 1  # A locked hinge has no range.
             rows.append(
                 (middle if body.joint == HINGE else 0.0, reach, middle - reach, middle + reach)
             )
