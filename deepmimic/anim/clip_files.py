@@ -4,18 +4,18 @@ import shlex
 from pathlib import Path
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.anim.editing import frame_rate, resample
 from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.motion import Motion, save_motion
-from deepmimic.anim.retarget.pipeline import Overrides, retarget, rig_of_motion
-from deepmimic.util.resources import DATA
+from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.retarget.pipeline import character_flag, retarget, rig_of_motion
 
 TRAINING_RATE = 30  # Frames a second, at most.
 
 
 def write_clip(character: Character, motion: Motion, path: Path) -> None:
+    """As a capture, in metres with Y up, if the name has such a suffix; else as a clip."""
     if is_capture(path):
         write_rig(rig_of_motion(character, motion), path)
     else:
@@ -24,17 +24,17 @@ def write_clip(character: Character, motion: Motion, path: Path) -> None:
 
 def clip_warnings(character: Character, motion: Motion, program: str) -> list[str]:
     """A line for each fault, with the command that mends it."""
-    extra = {"loop": " --whole", "trim": " --start SECONDS --end SECONDS"}
-    source = shlex.quote(motion.name)
-    if character.name != str(DATA / HUMANOID):
-        source += f" --character_files {shlex.quote(character.name)}"
-    return [
-        f"{motion.name}: {fault} Mend it with: {program} motion {verb} {source}{extra.get(verb, '')} -o mended.txt"
-        for fault, verb in faults(motion, inspect(character, motion))
-    ]
+    source = shlex.quote(motion.name) + character_flag(character)
+    output = "mended_again.txt" if Path(motion.name).name == "mended.txt" else "mended.txt"
+    lines = []
+    for fault, remedy in faults(motion, inspect(character, motion)):
+        verb, *flags = remedy.split()
+        command = " ".join([program, "motion", verb, source, *flags, "-o", output])
+        lines.append(f"{motion.name}: {fault} Mend it with: {command}")
+    return lines
 
 
 def import_capture(path: Path, character: Character) -> tuple[Motion, list[str]]:
     """A capture as a clip to train on, imported with no flags, and the importer's report."""
-    motion, report = retarget(read_rig(path), character, Overrides())
+    motion, report, _ = retarget(read_rig(path), character, Overrides())
     return resample(character, motion, min(frame_rate(motion), TRAINING_RATE)), report

@@ -7,11 +7,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, Character, Skeleton
+from deepmimic.anim.formats.rig import Placement, rig_of
+from deepmimic.anim.glitches import bridge_glitches, broken_start, describe_repairs, frame_span
 from deepmimic.anim.ground_contact import find_support, lifted
 from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
 from deepmimic.anim.library import MotionLibrary, build_library, sample_clip
 from deepmimic.anim.motion import MAX_FRAMES, Motion
 from deepmimic.anim.poses import joint_rotations, poses_from_world, zero_pose
+from deepmimic.anim.sliding import lost_travel
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.errors import InputError
@@ -28,6 +31,7 @@ def _sample(
 
 
 def poses_at(character: Character, motion: Motion, times: Array) -> Array:
+    """(times, pose size), interpolated. Times are in seconds, and the clip does not loop."""
     poses = np.zeros((len(times), character.pose_size))
     library = build_library(character, [replace(motion, loops=False)])
     _sample(character.skeleton, library, times, poses, np.zeros(character.velocity_size))
@@ -35,6 +39,7 @@ def poses_at(character: Character, motion: Motion, times: Array) -> Array:
 
 
 def frame_rate(motion: Motion) -> float:
+    """Frames a second, on average."""
     return (len(motion.times) - 1) / motion.length
 
 
@@ -72,6 +77,33 @@ def ground(character: Character, motion: Motion) -> Motion:
         lift -= (lift[-1] - lift[0]) * (motion.times / motion.length - 0.5)
     poses[:, 1] += lift
     return replace(motion, poses=lifted(character, poses))
+
+
+def restore_travel(character: Character, motion: Motion) -> Motion:
+    """Moved along by as much as its standing feet slide. It must be on the ground."""
+    poses = motion.poses.copy()
+    poses[:, :3] += lost_travel(character, motion.times, poses)
+    return replace(motion, poses=poses)
+
+
+def repair(character: Character, motion: Motion) -> tuple[Motion, list[str]]:
+    """With its glitches bridged, or left out at its ends; and a line for each kind that it had."""
+    rig = rig_of(character, motion.poses, 1 / frame_rate(motion))
+    bodies = range(len(character.bodies))
+    # Half its extent stands for a leg's length, as it need not have legs.
+    centres = posed(character, zero_pose(character)[None]).bodies[0, :, CENTER : CENTER + 3]
+    leg = max(np.ptp(centres, axis=0).max() / 2, 0.1)
+    start = broken_start(rig, bodies, leg)
+    stop = rig.frames - broken_start(rig.select(slice(None, None, -1)), bodies, leg)
+    ends = (0, start - 1), (stop, rig.frames - 1)
+    lines = [f"left out {frame_span(first, last)}" for first, last in ends if first <= last]
+    rig, repairs = bridge_glitches(rig.select(slice(start, stop)), bodies, leg)
+    if repairs:
+        lines.append(f"bridged {describe_repairs(rig, repairs, start)}")
+    placed = Placement(rig)
+    wanted = {body: placed.rotation(body) for body in bodies}
+    poses = poses_from_world(character, placed.position(0), wanted, within_limits=False)
+    return replace(motion, times=motion.times[start:stop] - motion.times[start], poses=poses), lines
 
 
 def close_seam(character: Character, motion: Motion) -> Motion:

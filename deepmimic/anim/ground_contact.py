@@ -12,10 +12,15 @@ from deepmimic.util.arrays import Array
 # A body bears weight if it is this near the floor and no faster than this, in metres and m/s.
 SUPPORT_HEIGHT, SUPPORT_SPEED = 0.04, 0.45
 FLOOR_SECONDS = 3.0  # The span over which the floor's height is judged, as captures drift.
+# Higher up, it bears weight if it stays slower than this for this long, in m/s and seconds...
+PLATFORM_SPEED, PLATFORM_SECONDS = 0.3, 0.1
+FALLING = (
+    1.5  # ...unless the centre of mass gains downward speed at this many m/s², as atop a jump.
+)
 
 
 def body_heights(character: Character, poses: Array) -> Array:
-    """(poses, bodies): each body's lowest point."""
+    """(poses, bodies): the height of each body's lowest point, in metres."""
     return clearances(character.skeleton, posed(character, poses), np.arange(len(poses)))
 
 
@@ -26,8 +31,40 @@ def lifted(character: Character, poses: Array) -> Array:
     return poses
 
 
+def stretches(flags: Array) -> list[slice]:
+    """The runs of frames in which a (frames,) flag is set."""
+    return [part for (part,) in ndimage.find_objects(ndimage.label(flags)[0])]
+
+
+def _rates(values: Array, times: Array) -> Array:
+    blur = 0.015 * (len(times) - 1) / times[-1]
+    smooth = ndimage.gaussian_filter1d(values, blur, axis=0, mode="nearest")
+    return np.gradient(smooth, times, axis=0)
+
+
+def resting_bodies(character: Character, times: Array, poses: Array) -> Array:
+    """(poses, bodies): whether a body is among the lowest and bears weight, at whatever height."""
+    state = posed(character, poses)
+    heights = clearances(character.skeleton, state, np.arange(len(poses)))
+    moves = _rates(state.bodies[:, :, CENTER : CENTER + 3], times)
+    rising = moves[:, :, 1] @ character.skeleton.mass_share
+    resting = heights < heights.min(axis=1, keepdims=True) + SUPPORT_HEIGHT
+    speeds = np.linalg.norm(moves, axis=2)
+    resting &= (speeds < PLATFORM_SPEED + 0.1 * speeds[:, :1]) & (
+        np.abs(moves[:, :, 1]) < PLATFORM_SPEED
+    )
+    for part in stretches(resting.any(axis=1)):
+        seconds = times[part][-1] - times[part][0]
+        if (
+            seconds < PLATFORM_SECONDS - 1e-3
+            or rising[part][0] - rising[part][-1] > FALLING * seconds
+        ):
+            resting[part] = False
+    return resting
+
+
 def find_support(character: Character, times: Array, poses: Array) -> tuple[Array, Array]:
-    """The lift that puts each pose on the ground, and (poses, bodies) which bodies then stand on it.
+    """The (poses,) lift in metres that puts each on the ground, and (poses, bodies) which then stand on it.
 
     In flight the lift runs straight from take-off to landing, so jumps keep their arcs.
     """
@@ -35,19 +72,16 @@ def find_support(character: Character, times: Array, poses: Array) -> tuple[Arra
     heights = clearances(character.skeleton, state, np.arange(len(poses)))
     lowest = heights.min(axis=1)
     floor = ndimage.percentile_filter(lowest, 25, min(round(FLOOR_SECONDS * rate) + 1, len(lowest)))
-
-    def rates(values: Array) -> Array:
-        return np.gradient(
-            ndimage.gaussian_filter1d(values, 0.015 * rate, axis=0, mode="nearest"), times, axis=0
-        )
-
-    moves = rates(state.bodies[:, :, CENTER : CENTER + 3])
-    low = heights < floor[:, None] + SUPPORT_HEIGHT
+    resting = resting_bodies(character, times, poses)
+    moves = _rates(state.bodies[:, :, CENTER : CENTER + 3], times)
+    # Beside a platform the floor is judged too high, and would take in a foot that is only paused.
+    low = heights < np.minimum(floor, lowest + SUPPORT_HEIGHT)[:, None] + SUPPORT_HEIGHT
     # Feet of another size slip in proportion to the pace.
     limit = SUPPORT_SPEED + 0.2 * np.linalg.norm(moves[:, :1], axis=2)
     supports = low & (np.linalg.norm(moves, axis=2) < limit)
     if supports.any(axis=1).mean() < 0.15:  # On a treadmill nothing is ever still.
         supports = low & (np.abs(moves[:, :, 1]) < SUPPORT_SPEED)
+    supports |= resting
     standing = supports.any(axis=1)
     lift = -np.interp(times, times[standing], lowest[standing]) if standing.any() else -floor
     lift = ndimage.gaussian_filter1d(np.maximum(lift, -lowest), 0.04 * rate, mode="nearest")

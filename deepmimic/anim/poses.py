@@ -13,6 +13,7 @@ def unit(vectors: Array) -> Array:
 
 
 def zero_pose(character: Character) -> Array:
+    """(pose size,): at the origin, with no joint turned."""
     pose = np.zeros(character.pose_size)
     pose[list(character.quaternion_starts.values())] = 1
     return pose

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.ground_contact import permitted_contacts
 from deepmimic.anim.inspection import inspect
 from deepmimic.anim.motion import Motion, load_motions
-from deepmimic.anim.retarget.limb_search import ROLES
-from deepmimic.anim.retarget.pipeline import Overrides, retarget, retarget_clip
+from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.retarget.pipeline import retarget, retarget_clip
+from deepmimic.anim.retarget.roles import ROLES
 from deepmimic.anim.retarget.world_axes import AXES
 from deepmimic.cli.parsing import Parser
 from deepmimic.util.errors import InputError, program
@@ -24,6 +26,7 @@ from deepmimic.util.resources import find
 
 _MAPPING = f"""A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
 {", ".join(ROLES)}. With all twelve limb joints, nothing is searched for."""
+_TRAVEL = "move along by as much as the standing feet slide, as they do on a treadmill"
 
 
 def _positive(word: str) -> float:
@@ -67,9 +70,16 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("--up_axis", type=_axis, choices=AXES, help="write a minus as --up_axis=-y")
     own.add_argument("--facing", type=_axis, choices=AXES, help="the file's axis that becomes +x")
     own.add_argument("--scale", type=_positive, help="metres of travel per unit (by leg length)")
+    for end in ("first", "last"):
+        own.add_argument(
+            f"--{end}_frame", choices=["keep", "skip"], help="(skip an added pose and its blend)"
+        )
+    own.add_argument("--glitches", choices=["keep", "bridge"], help="a tracker's jumps (bridge)")
     own.add_argument(
-        "--first_frame", choices=["keep", "skip"], help="(skip it if it is an added pose)"
+        "--tilt", choices=["keep", "level"], help="a floor that is off the axes (level)"
     )
+    own.add_argument("--platforms", choices=["keep", "flatten"], help="boxes and stairs (flatten)")
+    own.add_argument("--restore_travel", action="store_true", help=_TRAVEL)
     own.add_argument(
         "--source_character",
         default=HUMANOID,
@@ -84,7 +94,9 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("--shortest", type=_positive, default=0.5, help="seconds (0.5)")
     own.add_argument("--longest", type=_positive, default=10.0, help="seconds (10)")
     own.add_argument("--whole", action="store_true", help="take the whole clip as the cycle")
-    verb("ground", "stand the clip on the floor")
+    own = verb("ground", "stand the clip on the floor")
+    own.add_argument("--restore_travel", action="store_true", help=_TRAVEL)
+    verb("repair", "bridge the frames in which a joint jumps")
     verb("mirror", "swap left and right")
     own = verb("resample", "change the frame rate")
     own.add_argument("--rate", "--fps", type=_positive, default=30.0, help="frames a second (30)")
@@ -105,13 +117,12 @@ def _one_clip(path: Path, character: Character) -> Motion:
 def _read(options: argparse.Namespace, character: Character) -> Motion:
     path, given = find(options.input, "motions"), Overrides()
     if options.verb == "import":
-        skip = options.first_frame and options.first_frame == "skip"
-        given = Overrides(options.mapping, options.up_axis, options.facing, options.scale, skip)
+        given = Overrides(**{field.name: getattr(options, field.name) for field in fields(given)})
     if is_capture(path):
-        motion, report = retarget(read_rig(path), character, given)
+        motion, report, _ = retarget(read_rig(path), character, given)
     elif options.verb == "import":
         source = _character(options.source_character)
-        motion, report = retarget_clip(_one_clip(path, source), source, character, given)
+        motion, report, _ = retarget_clip(_one_clip(path, source), source, character, given)
     else:
         return _one_clip(path, character)
     print("\n".join(report))
@@ -126,6 +137,17 @@ def _loop(options: argparse.Namespace, character: Character, motion: Motion) -> 
     seam = inspect(character, motion).seam
     print(f"seam: {seam.value:.2f} rad at {seam.body}, now spread over the cycle")
     return editing.ground(character, editing.close_seam(character, motion))
+
+
+def _ground(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
+    motion = editing.ground(character, motion)
+    return editing.restore_travel(character, motion) if options.restore_travel else motion
+
+
+def _repair(character: Character, motion: Motion) -> Motion:
+    motion, lines = editing.repair(character, motion)
+    print(f"glitches: {'; '.join(lines) or 'none found'}")
+    return motion
 
 
 def _info(character: Character, motion: Motion, picture: Path) -> None:
@@ -154,6 +176,7 @@ def _info(character: Character, motion: Motion, picture: Path) -> None:
 
 
 def run(words: Sequence[str]) -> int:
+    """Run the command for the words after `motion`. Returns the exit status."""
     options = _parser().parse_args(words)
     character = _character(options.character_files)
     motion = _read(options, character)
@@ -168,10 +191,14 @@ def run(words: Sequence[str]) -> int:
         "import": lambda: motion,
         "trim": lambda: editing.trim(character, motion, options.start, options.end),
         "loop": lambda: _loop(options, character, motion),
-        "ground": lambda: editing.ground(character, motion),
+        "ground": lambda: _ground(options, character, motion),
+        "repair": lambda: _repair(character, motion),
         "mirror": lambda: editing.mirror(character, motion),
         "resample": lambda: editing.resample(character, motion, options.rate),
     }[options.verb]()
     write_clip(character, result, options.output)
     print(f"Wrote {options.output}: {result.length:.3f} s, {len(result.times)} frames")
+    if options.verb == "import":
+        for line in clip_warnings(character, replace(result, name=str(options.output)), program()):
+            print(f"warning: {line}")
     return 0

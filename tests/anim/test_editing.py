@@ -61,7 +61,7 @@ def test_training_warns_and_the_commands_that_it_names_mend_the_clip(humanoid, c
         line for line in run(*DEEPMIMIC, "train", *flags).stderr.splitlines() if "warning" in line
     ]
     assert "seam does not close" in warnings[0] and "under the floor" in warnings[1]
-    for line, left in zip(warnings, ([], ["loop"]), strict=True):
+    for line, left in zip(warnings, ([], ["loop --whole"]), strict=True):
         assert main(shlex.split(line.split("with: deepmimic ")[1])) == 0
         mended = load_motions(Path("mended.txt"), humanoid)[0]
         assert [verb for _, verb in faults(mended, inspect(humanoid, mended))] == left

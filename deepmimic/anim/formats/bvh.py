@@ -172,6 +172,7 @@ def _quaternions(joint: _Joint, table: Array) -> Array:
 
 
 def read_bvh(path: Path) -> Rig:
+    """In the file's own units and axes, with each End Site as a joint without a name."""
     # Older tools write joint names in any code page.
     text = read_text(path, MAX_BVH_SIZE, errors="replace")
     divide = re.search(

@@ -36,4 +36,5 @@ def read_rig(path: Path) -> Rig:
 
 
 def write_rig(rig: Rig, path: Path) -> None:
+    """In the rig's own units and axes."""
     FORMATS[path.suffix.lower()].write(rig, path)

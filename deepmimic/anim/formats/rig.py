@@ -52,9 +52,11 @@ class Rig:
         return max(set(self.ancestry(first)) & set(self.ancestry(second)))
 
     def label(self, joint: int) -> str:
+        """What messages call a joint."""
         return self.names[joint] or f"the tip of {self.names[self.parents[joint]]}"
 
     def select(self, frames: slice) -> "Rig":
+        """Only those frames. `frame_time` stays, whatever the slice's step."""
         translations, quaternions = (
             [rows[frames] if len(rows) > 1 else rows for rows in column]
             for column in (self.translations, self.quaternions)
@@ -95,12 +97,15 @@ class Placement:
         return self._known[joint]
 
     def position(self, joint: int) -> Array:
+        """(frames, 3), after `world` and `scale`."""
         return self._place(joint)[0]
 
     def rotation(self, joint: int) -> Rotation:
+        """One a frame, from the joint's axes to the world's."""
         return self._place(joint)[1]
 
     def bone(self, start: int, end: int) -> Array:
+        """(frames, 3), from one joint to another."""
         return self.position(end) - self.position(start)
 
 

@@ -7,11 +7,12 @@ facing +X with +Y up and +Z to its right. Limbs take theirs from joint positions
 import itertools
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.poses import unit
-from deepmimic.anim.retarget.limb_search import LIMB_JOINTS, LIMBS, SIDES, Roles, limb
+from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, SIDES, Roles, limb
 from deepmimic.util.arrays import Array
 
 Frames = dict[str, Rotation]  # By role. A limb's bones go by the joints that they hang from.
@@ -20,6 +21,8 @@ UP = np.array([0.0, 1.0, 0.0])
 BEND_SIGNS = {"leg": -1.0, "arm": 1.0}
 # Between these bends, a limb's own plane takes over from its usual hinge axis.
 _STRAIGHT, _BENT = np.radians([8, 35])
+_OVERSTRETCHED = np.radians(65)  # The furthest that a joint is taken to go past straight.
+_TWIST_BLUR = 0.06  # Seconds.
 
 
 def frame_from(up: Array, right: Array) -> Rotation:
@@ -31,10 +34,12 @@ def frame_from(up: Array, right: Array) -> Rotation:
 
 
 def middle(placed: Placement, roles: Roles, part: str) -> Array:
+    """(frames, 3): half-way between the left and the right joint, such as the "hip"."""
     return (placed.position(roles[f"right_{part}"]) + placed.position(roles[f"left_{part}"])) / 2
 
 
 def leg_length(placed: Placement, roles: Roles) -> float:
+    """Thigh plus shin, in the placement's units."""
     bones = (
         placed.bone(*bone)
         for side in SIDES
@@ -73,23 +78,49 @@ def _attached(turns: Rotation, up: Array, right: Array) -> Rotation:
 
 
 def limb_frames(upper: Array, lower: Array, hinge: Array) -> tuple[Rotation, Rotation]:
+    """Two bones' frames from their (..., 3) directions: Y back along each, and Z towards `hinge`."""
     return frame_from(-upper, hinge), frame_from(-lower, hinge)
 
 
-def _hinge_axes(upper: Array, lower: Array, carrier: Rotation, sign: float, guess: Array) -> Array:
+def _usual_hinge(normals: Array, bends: Array, guess: Array) -> Array:
+    """The (3,) axis about which a limb bends in most frames. Inputs are per frame, in one bone's axes."""
+    trust = ((bends - _STRAIGHT) / (_BENT - _STRAIGHT)).clip(0, 1)[:, None]
+    usual = unit((normals * trust + 0.003 * guess).mean(axis=0))
+    # A joint that is overstretched for most of a take says nothing of its true side.
+    backwards = bends.max() < _OVERSTRETCHED and usual @ guess.mean(axis=0) < -0.7
+    return -usual if backwards else usual
+
+
+def _hinge_axes(
+    upper: Array, lower: Array, carrier: Rotation, sign: float, guess: Array, frame_time: float
+) -> Array:
     """Across the limb's plane. A nearly straight limb has none, and keeps the axis that it usually has."""
     normals = sign * np.cross(upper, lower)
-    bends = np.arccos(np.sum(upper * lower, axis=1).clip(-1, 1))[:, None]
+    bends = np.arccos(np.sum(upper * lower, axis=1).clip(-1, 1))
+    own = carrier.inv().apply(normals)
+    usual = carrier.apply(_usual_hinge(own, bends, carrier.inv().apply(unit(guess))))
+    sideways = unit(np.cross(upper, usual))
+    usual = np.cross(sideways, upper)
+    twists = np.arctan2(np.sum(normals * sideways, axis=1), np.sum(normals * usual, axis=1))
     trust = ((bends - _STRAIGHT) / (_BENT - _STRAIGHT)).clip(0, 1)
-    usual = carrier.apply(
-        unit(carrier.inv().apply(normals * trust + 0.003 * unit(guess)).mean(axis=0))
-    )
-    # A joint that is a little overstretched has not turned its limb round.
-    normals *= np.where((np.sum(normals * usual, axis=1, keepdims=True) < 0) & (trust < 1), -1, 1)
-    return trust * unit(normals) + (1 - trust) * usual
+    # A limb can change sides only by passing through straight, so each bend is judged as a whole.
+    ends = (trust[1:] * trust[:-1] == 0) | (np.sum(own[1:] * own[:-1], axis=1) < 0)
+    for bend in np.split(np.arange(len(bends)), np.flatnonzero(ends) + 1):
+        if trust[bend[0]]:
+            angles = np.unwrap(twists[bend])
+            mean = np.average(angles, weights=trust[bend])
+            # A joint that is overstretched has not turned its limb round.
+            overstretched = bends[bend].max() < _OVERSTRETCHED and np.cos(mean) < -0.3
+            period = np.pi if overstretched else 2 * np.pi
+            twists[bend] = angles - period * np.round(mean / period)
+    # A limb may straighten in one frame, but is not to spin back to its usual axis as fast.
+    blurred = ndimage.gaussian_filter1d(trust * twists, _TWIST_BLUR / frame_time, mode="nearest")
+    twists = (trust * twists + (1 - trust) * blurred)[:, None]
+    return np.cos(twists) * usual + np.sin(twists) * sideways
 
 
 def canonical_frames(placed: Placement, roles: Roles) -> Frames:
+    """The rotation of the trunk's parts, the limbs' bones and the feet in each frame, in the placement's axes."""
     rig, frames = placed.rig, {}
     rest, trunk = Placement(rig.zero_pose()), _trunk(placed, roles)
     standing = standing_frame(rest, roles)
@@ -107,7 +138,11 @@ def canonical_frames(placed: Placement, roles: Roles) -> Frames:
             frames["pelvis" if kind == "leg" else "chest"].as_matrix().transpose(2, 0, 1)
         )
         guess = right if kind == "leg" else np.cross(upper, forward) + 0.1 * right
-        hinge = _hinge_axes(upper, lower, placed.rotation(top), BEND_SIGNS[kind], guess)
+        carrier = placed.rotation(top)
+        if kind == "arm" and standing is not None:
+            # Elbows bend forwards from the rest pose, wherever the arm has gone since.
+            guess = carrier.apply(np.cross(rest.bone(top, joint)[0], standing.apply([1, 0, 0])))
+        hinge = _hinge_axes(upper, lower, carrier, BEND_SIGNS[kind], guess, rig.frame_time)
         names = (f"{side}_{part}" for part in LIMB_JOINTS[kind][:2])
         frames.update(zip(names, limb_frames(upper, lower, hinge), strict=True))
         if kind == "leg":

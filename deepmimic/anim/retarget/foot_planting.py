@@ -1,18 +1,16 @@
 """Planting feet: bending the legs so that a standing foot neither sinks, floats nor slides."""
 
-import itertools
-
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import ORIGIN, Character
-from deepmimic.anim.ground_contact import find_support, lifted
-from deepmimic.anim.kinematics import JOINT, ROTATION, State, clearances, posed
+from deepmimic.anim.ground_contact import lifted, stretches
+from deepmimic.anim.kinematics import JOINT, clearances, posed
 from deepmimic.anim.poses import unit
-from deepmimic.anim.retarget.canonical_frames import UP, Frames, limb_frames
-from deepmimic.anim.retarget.limb_search import SIDES, limb
+from deepmimic.anim.retarget.canonical_frames import Frames, limb_frames
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
+from deepmimic.anim.retarget.roles import SIDES, limb
+from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
 
 MAX_SHIFT = 0.06  # Metres that a foot may be moved sideways. A longer slide was meant.
@@ -20,33 +18,11 @@ KNEE_BLUR = 0.03  # Seconds.
 RELEASE_SECONDS = 0.15  # Over which a correction fades once the foot has lifted.
 
 
-def _slip(character: Character, state: State, body: int) -> Array:
-    """How far the point of a body that is lowest moves along the ground, up to each frame from the last."""
-    rows, shapes = state.bodies[:, body], character.bodies[body].shapes
-    corners = np.array(
-        [
-            shape.position
-            + Rotation.from_quat(shape.rotation, scalar_first=True).apply(
-                np.multiply(signs, shape.half_extents)
-            )
-            for shape in shapes
-            for signs in itertools.product((-1, 1), repeat=3)
-        ]
-        or [ORIGIN]
-    )
-    turns = Rotation.from_quat(rows[:, ROTATION : ROTATION + 4], scalar_first=True).as_matrix()
-    points = rows[:, None, JOINT : JOINT + 3] + np.einsum("fij,cj->fci", turns, corners)
-    # Corners that are nearly as low count too, or the choice would flicker on a flat foot.
-    weights = np.exp((points[..., 1].min(axis=1, keepdims=True) - points[..., 1]) / 0.005)
-    moves = np.diff(points, axis=0, prepend=points[:1]) * [1, 0, 1]
-    return np.einsum("fc,fci->fi", weights / weights.sum(axis=1, keepdims=True), moves)
-
-
 def _corrections(times: Array, heights: Array, slips: Array, planted: Array) -> Array:
     """Where one foot should move, in each frame."""
     shifts = np.zeros((len(times), 3))
     if planted.any():
-        for (stance,) in ndimage.find_objects(ndimage.label(planted)[0]):
+        for stance in stretches(planted):
             drift = np.cumsum(slips[stance], axis=0)
             drift -= drift.mean(axis=0)
             # A foot on a treadmill, or in a clip that was pinned in place, is left to slide.
@@ -86,10 +62,14 @@ def _reach(
     return limb_frames(upper, span * line - upper, np.cross(line, np.cross(hinge, line)))
 
 
-def planted_poses(fitter: PoseFitter, times: Array, hips: Array, frames: Frames) -> Array:
+def planted_poses(
+    fitter: PoseFitter, times: Array, hips: Array, frames: Frames, supports: Array
+) -> Array:
+    """(frames, pose size), with the feet on the ground where `supports` (frames, bodies) has them stand.
+
+    `hips` is (frames, 3), in metres above a floor at Y = 0.
+    """
     character, frames = fitter.character, dict(frames)
-    lift, supports = find_support(character, times, fitter.poses(hips, frames))
-    hips = hips + lift[:, None] * UP
     state = posed(character, fitter.poses(hips, frames))
     heights = clearances(character.skeleton, state, np.arange(len(times)))
     for side in SIDES:
@@ -98,7 +78,7 @@ def planted_poses(fitter: PoseFitter, times: Array, hips: Array, frames: Frames)
             continue
         hip, knee, ankle = (state.bodies[:, joint, JOINT : JOINT + 3] for joint in joints)
         goal = ankle + _corrections(
-            times, heights[:, foot], _slip(character, state, foot), supports[:, foot]
+            times, heights[:, foot], slip(character, state, foot), supports[:, foot]
         )
         hinge = frames[f"{side}_hip"].apply([0, 0, 1])
         frames[f"{side}_hip"], frames[f"{side}_knee"] = _reach(

@@ -1,174 +1,123 @@
-"""Finding a humanoid's limbs in a rig: by its shape, with names to break ties."""
+"""Choosing a humanoid's limbs and trunk in a rig: by its shape, with names to break ties."""
 
 import itertools
-import math
+import json
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.formats.rig import Placement, Rig, holds_still
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.poses import unit
-from deepmimic.util.errors import InputError, brief, suggestion
-from deepmimic.util.json_file import read_json
-
-SIDES = ("right", "left")
-LIMB_JOINTS = {"leg": ("hip", "knee", "ankle"), "arm": ("shoulder", "elbow", "wrist")}
-LIMBS = [(side, kind) for kind in LIMB_JOINTS for side in SIDES]
-ROLES = (
-    "pelvis",
-    "chest",
-    "head",
-    *(f"{side}_{part}" for side, kind in LIMBS for part in LIMB_JOINTS[kind]),
-)
-Roles = dict[str, int]  # The joint that plays each part. Only the head may be missing.
+from deepmimic.anim.retarget.limb_pairs import END_WORDS, Branches, Pair
+from deepmimic.anim.retarget.overrides import UnclearCapture
+from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, ROLES, SIDES, Roles
 
 _WORDS = {
-    "leg": "leg|thigh|femur|knee|shin|calf|tibia|ankle|foot|toe",
-    "arm": "arm(?!ature)|shoulder|shldr|humerus|elbow|radius|wrist|hand|clavicle|collar",
+    "leg": "leg|thigh|femur|knee|shin|calf|tibia|ankle|foot|toe|足|脚|腿|ひざ|膝",
+    "arm": "arm(?!ature)|shoulder|shldr|humerus|elbow|radius|wrist|hand|clavicle|collar|腕|臂|ひじ|肘",
 }
-_MIDDLE_WORDS = "knee|shin|calf|tibia|elbow|radius|(fore|low|lower).?(arm|leg)"
 _SIDE_WORDS = {
-    "right": r"(?i:right)|(?<![A-Za-z])[Rr](?![a-z])|(?<![A-Za-z])r(?=[a-z]{3})",
-    "left": r"(?i:left)|(?<![A-Za-z])[Ll](?![a-z])|(?<![A-Za-z])l(?!eg|ow)(?=[a-z]{3})",
+    "right": r"(?i:right)|右|(?<![A-Za-z])[Rr](?![a-z])|(?<![A-Za-z])r(?=[a-z]{3})",
+    "left": r"(?i:left)|左|(?<![A-Za-z])[Ll](?![a-z])|(?<![A-Za-z])l(?!eg|ow)(?=[a-z]{3})",
 }
-# The frames that are looked at, and the joints along one limb that are.
-SAMPLE_FRAMES, MAX_CHAIN = 200, 24
-MAPPING_HINT = (
-    "Name the joints in a file given as --mapping; `deepmimic motion import --help` shows how."
-)
+Limbs = dict[str, Pair]  # By kind.
 
 
-class Pair(NamedTuple):
-    """Two limbs, each as its three joints."""
-
-    first: tuple[int, ...]
-    second: tuple[int, ...]
-    length: float
-
-
-def limb(roles: Roles, side: str, kind: str) -> list[int]:
-    return [roles[f"{side}_{part}"] for part in LIMB_JOINTS[kind]]
-
-
-def sampled(rig: Rig) -> Placement:
-    return Placement(rig.select(slice(None, None, math.ceil(rig.frames / SAMPLE_FRAMES))))
+def _unclear(cause: str, example: dict[str, str] | None = None) -> UnclearCapture:
+    wanted = (
+        f"such as {json.dumps(example, ensure_ascii=False)}"
+        if example
+        else f"with the names of {', '.join(ROLES[3:])}, as in " + '{"left_knee": "LeftLeg"}'
+    )
+    return UnclearCapture(
+        f"{cause}. Write a file mapping.json, {wanted}", "mapping", "mapping.json"
+    )
 
 
-class _Search:
-    def __init__(self, rig: Rig) -> None:
-        self.rig, self.placed = rig, sampled(rig)
-        # A joint that slides about, such as a prop or an IK handle, is not on a bone.
-        self.lengths = []
-        for rows in self.placed.rig.translations:
-            length = float(np.median(np.linalg.norm(rows, axis=1)))
-            self.lengths.append(length if holds_still(rows, length) else 0.0)
-        # From each joint's parent: the longest way down, and the longest side branch.
-        self.reach, self.branch = np.zeros((2, len(rig.names)))
-        for joint in reversed(range(len(rig.names))):
-            below = rig.children[joint]
-            longest, second, *_ = sorted([0, 0, *self.reach[below]], reverse=True)
-            self.reach[joint] = self.lengths[joint] + longest
-            self.branch[joint] = max([second, *self.branch[below]])
+class _Search(Branches):
+    def __init__(self, rig: Rig, given: Roles) -> None:
+        super().__init__(rig)
+        self.given = given
 
-    def chain(self, joint: int) -> list[int]:
-        line = [joint]
-        while self.rig.children[line[-1]] and len(line) < MAX_CHAIN:
-            line.append(max(self.rig.children[line[-1]], key=self.reach.__getitem__))
-        return line
+    def _given_sides(self, pair: Pair, kind: str) -> list[bool]:
+        """For each given joint of that kind on the pair's branches: whether it makes the first the right."""
+        rig = self.rig
+        depth = len(rig.ancestry(rig.fork(pair.first[0], pair.second[0])))
+        return [
+            (joints is pair.first) == (side == "right")
+            for joints in (pair.first, pair.second)
+            for side, part in itertools.product(SIDES, LIMB_JOINTS[kind])
+            if rig.ancestry(joints[0])[depth] in rig.ancestry(self.given.get(f"{side}_{part}", 0))
+        ]
 
-    def distance(self, start: int, end: int) -> float:
-        """Nearly the least over the motion, as a frame or two may be broken."""
-        lengths = np.sort(np.linalg.norm(self.placed.bone(start, end), axis=1))
-        return float(lengths[len(lengths) // 20])
+    def _moves(self, pair: Pair) -> bool:
+        rotations = self.placed.rig.quaternions
+        return any(np.ptp(rotations[joint], axis=0).max() > 1e-3 for joint in pair.joints)
 
-    def _bones(self, chain: list[int]) -> Iterator[tuple[int, int, float, int]]:
-        """Stretches that stay straight: start, end, length, and the number of joints skipped."""
-        tiny = 1e-3 * self.reach[chain[0]]
-        for (first, start), (last, end) in itertools.combinations(enumerate(chain), 2):
-            parts = [self.lengths[joint] for joint in chain[first + 1 : last + 1]]
-            # Of joints in one place, the last stands for all: its rotation includes the others'.
-            after = chain[last + 1 : last + 2]
-            helper = after and self.lengths[after[0]] < tiny and self.rig.names[after[0]]
-            helper = helper or (parts[-1] < tiny and not self.rig.names[end])
-            skipped = sum(part > tiny for part in parts) - 1
-            if (
-                parts[0] > tiny
-                and not helper
-                and (not skipped or self.distance(start, end) > 0.995 * sum(parts))
-            ):
-                yield start, end, sum(parts), skipped
+    def _same_place(self, one: Pair, other: Pair) -> bool:
+        """As a rig's control bones and deforming bones are."""
+        return all(
+            min(self.distance(joint, twin) for twin in other.joints) < 0.02 * one.length
+            for joint in one.joints
+        )
 
-    def _triples(self, chain: list[int]) -> list[tuple[float, tuple[int, ...]]]:
-        """Two bones in a row, rated higher the longer and the more alike they are."""
-        rated: list[tuple[float, tuple[int, ...]]] = []
-        for upper, lower in itertools.product(list(self._bones(chain)), repeat=2):
-            if upper[1] == lower[0]:
-                odd = math.log(lower[2] / upper[2] / 0.9) / 0.45
-                named = re.search(_MIDDLE_WORDS, self.rig.names[lower[0]], re.IGNORECASE)
-                rating = (
-                    min(upper[2], lower[2]) * math.exp(-(odd**2)) * 0.8 ** (upper[3] + lower[3])
-                )
-                rated.append((rating * (1.5 if named else 1), (upper[0], *lower[:2])))
-        return sorted(rated, reverse=True)[:4]
+    def _evidence(self, option: Limbs) -> tuple[int, ...]:
+        """What sets limbs apart from hair, wings and skirts, the surest first."""
+        return (
+            sum(bool(self._given_sides(pair, kind)) for kind, pair in option.items()),
+            sum(
+                any(self.named(joint, _WORDS[kind]) for joint in pair.joints)
+                for kind, pair in option.items()
+            ),
+            sum(map(self._moves, option.values())),
+        )
 
-    def _pair(self, first: int, second: int) -> Pair | None:
-        options = itertools.product(*(self._triples(self.chain(top)) for top in (first, second)))
-        for (_, one), (_, other) in sorted(options, key=lambda two: -two[0][0] * two[1][0]):
-            sizes = np.array(
-                [
-                    [self.distance(*bone) for bone in itertools.pairwise(joints)]
-                    for joints in (one, other)
-                ]
-            )
-            # Collar bones may start in one place; shoulders do not.
-            apart = self.distance(one[0], other[0]) > 0.15 * sizes[0, 0]
-            if apart and np.allclose(sizes[0], sizes[1], rtol=0.2, atol=0):
-                return Pair(one, other, sizes.sum() / 2)
-        return None
+    def _likeness(self, option: Limbs) -> tuple[float, ...]:
+        """Arms hang further from the root than legs, or else are shorter."""
+        legs, arms = option["leg"], option["arm"]
+        hips, shoulders = (self.rig.fork(pair.first[0], pair.second[0]) for pair in (legs, arms))
+        deeper = len(self.rig.ancestry(shoulders)) > len(self.rig.ancestry(hips))
+        return legs.length + arms.length, deeper, legs.length
 
-    def pairs(self) -> Iterator[Pair]:
-        """Branches of one joint that are alike and do not fork widely."""
-        for children in self.rig.children:
-            tops = [top for top in children if self.branch[top] < 0.45 * self.reach[top]]
-            tops = sorted(tops, key=self.reach.__getitem__)[-8:]
-            for first, second in itertools.combinations(tops, 2):
-                alike = self.reach[first] > max(
-                    0.7 * self.reach[second], 0.1 * self.reach[1:].max()
-                )
-                if alike and (pair := self._pair(first, second)):
-                    yield pair
-
-    def named(self, pair: Pair, kind: str) -> int:
-        names = (self.rig.names[joint] for joint in (*pair.first, *pair.second))
-        return sum(bool(re.search(_WORDS[kind], name, re.IGNORECASE)) for name in names)
-
-    def limbs(self) -> dict[str, Pair]:
+    def limbs(self) -> Limbs:
+        pairs = sorted(self.pairs(), key=lambda pair: -pair.length)[:16]
         options = [
             {"leg": legs, "arm": arms}
-            for legs, arms in itertools.permutations(self.pairs(), 2)
-            if not {*legs.first, *legs.second} & {*arms.first, *arms.second}
+            for legs, arms in itertools.permutations(pairs, 2)
+            if 0.25 < arms.length / legs.length < 4
         ]
         if not options:
-            raise InputError(
-                f"{self.rig.source}: cannot find two legs and two arms. {MAPPING_HINT}"
+            raise _unclear("cannot find two legs and two arms")
+        surest = max(map(self._evidence, options))
+        options = [option for option in options if self._evidence(option) == surest]
+        best = max(options, key=self._likeness)
+        # Ears, and other pairs much shorter than the limbs, raise no doubt.
+        shortest = 0.5 * min(pair.length for pair in best.values())
+        rivals = [
+            pair
+            for pair in pairs
+            if pair.length > shortest
+            and any(pair in option.values() for option in options)
+            and not any(self._same_place(pair, chosen) for chosen in best.values())
+        ]
+        if rivals:
+            label, alike = self.rig.label, sorted([*best.values(), *rivals])
+            listed = "; ".join(f"{label(one[0])} and {label(other[0])}" for one, other, _ in alike)
+            example = {
+                f"{SIDES[self._named_side(pair) < 0]}_{LIMB_JOINTS[kind][0]}": label(pair.first[0])
+                for kind, pair in best.items()
+            }
+            raise _unclear(
+                f"cannot tell which of {len(alike)} like pairs of limbs are the legs and the arms: {listed}",
+                example,
             )
+        return best
 
-        def rating(option: dict[str, Pair]) -> tuple[float, ...]:
-            legs, arms = option["leg"], option["arm"]
-            hips, shoulders = (
-                self.rig.fork(pair.first[0], pair.second[0]) for pair in (legs, arms)
-            )
-            return (
-                sum(self.named(pair, kind) > 0 for kind, pair in option.items()),
-                legs.length + arms.length,
-                len(self.rig.ancestry(shoulders)) > len(self.rig.ancestry(hips)),
-                legs.length,
-            )
-
-        return max(options, key=rating)
+    def wrist(self, joint: int) -> int:
+        """Of the joints in one place, the hand rather than the base of a finger."""
+        while not self.lengths[joint] and self.named(self.rig.parents[joint], END_WORDS):
+            joint = self.rig.parents[joint]
+        return joint
 
     def _named_side(self, pair: Pair) -> float:
         """Above zero if the names say that the first limb is the right one."""
@@ -190,14 +139,19 @@ class _Search:
                 np.sum((np.cross(shin, thigh) + np.cross(shin, foot)) * across, axis=1)
             )
         named = self._named_side(legs)
+        told = [self._given_sides(legs, "leg"), self._given_sides(arms, "arm")]
+        parallel = np.sum(placed.bone(arms.second[0], arms.first[0]) * across) > 0
+        if any(told):
+            leg = told[0][0] if told[0] else told[1][0] == parallel
+            return [leg, told[1][0] if told[1] else leg == parallel]
         if abs(evidence) < 0.1 and not named:
-            raise InputError(f"{self.rig.source}: cannot tell left from right. {MAPPING_HINT}")
+            example = {"right_hip": self.rig.label(legs.first[0])}
+            raise _unclear("cannot tell left from right", example)
         if abs(evidence) < (0.5 if named else 0.1):
             evidence = named
         elif evidence * named < 0:
             notes.append("sides: by the shape. The names say otherwise, so the file is mirrored")
-        parallel = np.sum(placed.bone(arms.second[0], arms.first[0]) * across)
-        return [evidence > 0, evidence * parallel > 0]
+        return [evidence > 0, (evidence > 0) == parallel]
 
     def trunk(self, roles: Roles) -> Roles:
         rig = self.rig
@@ -228,7 +182,7 @@ class _Search:
 
 def find_roles(rig: Rig, given: Roles, notes: list[str]) -> Roles:
     """`given` wins over what is found. Doubts are added to `notes`."""
-    search, roles = _Search(rig), Roles()
+    search, roles = _Search(rig, given), Roles()
     if not set(ROLES[3:]) <= set(given):
         limbs = search.limbs()
         for (kind, pair), first_is_right in zip(
@@ -241,6 +195,7 @@ def find_roles(rig: Rig, given: Roles, notes: list[str]) -> Roles:
                     f"{side}_{part}": joint
                     for part, joint in zip(LIMB_JOINTS[kind], joints, strict=True)
                 }
+        roles |= {role: search.wrist(joint) for role, joint in roles.items() if "wrist" in role}
     roles |= given
     bones = [
         (f"{side}_{start}", f"{side}_{end}")
@@ -249,21 +204,8 @@ def find_roles(rig: Rig, given: Roles, notes: list[str]) -> Roles:
     ]
     for start, end in [*bones, ("right_hip", "left_hip"), ("right_shoulder", "left_shoulder")]:
         if not search.distance(roles[start], roles[end]):
-            raise InputError(
-                f"{rig.source}: {start} ({rig.label(roles[start])}) and {end} ({rig.label(roles[end])}) "
-                f"are in one place. {MAPPING_HINT}"
+            raise _unclear(
+                f"{start} ({rig.label(roles[start])}) and {end} ({rig.label(roles[end])}) "
+                "are in one place"
             )
     return search.trunk(roles) | roles
-
-
-def read_mapping(path: Path, rig: Rig) -> Roles:
-    fields = read_json(path)
-    fields.allow_only(ROLES)
-    joints = {name.lower(): joint for joint, name in enumerate(rig.names) if name}
-    names = {role: fields.text(role) for role in ROLES if role in fields}
-    for role, name in names.items():
-        if name.lower() not in joints:
-            raise InputError(
-                f"{path}, {role}: {rig.source} has no joint {brief(name)}.{suggestion(name, rig.names)}"
-            )
-    return {role: joints[name.lower()] for role, name in names.items()}

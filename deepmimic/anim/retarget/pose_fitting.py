@@ -13,12 +13,15 @@ from deepmimic.anim.retarget.canonical_frames import (
     middle,
     standing_frame,
 )
-from deepmimic.anim.retarget.limb_search import LIMB_JOINTS, LIMBS, ROLES, find_roles, limb
+from deepmimic.anim.retarget.limb_search import find_roles
+from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, ROLES, limb
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
 
 class PoseFitter:
+    """Knows which bodies play which role, and the length of the legs in metres."""
+
     def __init__(self, character: Character) -> None:
         self.character = character
         rig = rig_of(character, zero_pose(character)[None], 1.0)
@@ -65,7 +68,7 @@ class PoseFitter:
         )
 
     def poses(self, hips: Array, frames: Frames) -> Array:
-        """`hips` is the point between them."""
+        """(frames, pose size). `hips` is the (frames, 3) point between them, in metres with Y up."""
         wanted = {
             self.roles[role]: frames[role] * turn
             for role, turn in reversed(self._from_rest.items())

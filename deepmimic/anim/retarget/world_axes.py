@@ -1,4 +1,6 @@
-"""Working out a capture's world: which way is up, where it faces, and a posed first frame."""
+"""Working out a capture's world: its units, which way is up and where it faces."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -6,9 +8,11 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import UP, leg_length, middle
-from deepmimic.anim.retarget.limb_search import Roles
+from deepmimic.anim.retarget.floor_tilt import floor_tilt
+from deepmimic.anim.retarget.limb_pairs import sampled
+from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
+from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
 
 AXES = {
     f"{sign}{name}": float(f"{sign}1") * axis
@@ -22,52 +26,103 @@ _UNITS = {
     "centimetres": 0.01,
     "millimetres": 0.001,
 }
+_CUSTOMARY = {"+y": 0.3, "+z": 0.1}  # The axes that files have up, and how much that counts.
 ADULT_LEG = 0.83  # Metres from hip to ankle.
 
 
 def unit_name(leg: float) -> str:
+    """The unit in which an adult's leg has that length."""
     return next(
         (name for name, size in _UNITS.items() if 0.7 < leg * size / ADULT_LEG < 1.3),
         "units of its own",
     )
 
 
-def up_axis(placed: Placement, roles: Roles) -> str:
-    """The axis along which the figure stands, and along which its lowest point stays near zero."""
-    points = np.stack([placed.position(joint) for joint in roles.values()], axis=1) / leg_length(
-        placed, roles
-    )
-    posture = unit(middle(placed, roles, "shoulder") - middle(placed, roles, "ankle")).mean(axis=0)
-    ratings = {}
+class _Reading(NamedTuple):
+    """What the figure does if one axis is up."""
+
+    rating: float
+    axis: str
+    stands: bool
+    lies: bool
+    on_zero: bool  # Its lowest point stays on a floor through the origin.
+
+
+class Up(NamedTuple):
+    """Which way is up, in a file's axes."""
+
+    axis: str  # The nearest one.
+    normal: Array  # The floor's unit normal, which is not that axis if the floor is tilted.
+    rival: str | None = None  # An axis that has a lying figure stand, or a standing one lie.
+
+
+def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
+    """One for each axis, the likeliest first."""
+    leg = leg_length(placed, roles)
+    points = np.stack([placed.position(joint) for joint in roles.values()], axis=1) / leg
+    hips, ankles = (middle(placed, roles, part) / leg for part in ("hip", "ankle"))
+    posture = unit(middle(placed, roles, "shoulder") / leg - ankles).mean(axis=0)
+    upper = np.array([not role.endswith(("knee", "ankle")) for role in roles])
+    lower = np.array([role.endswith(("hip", "knee", "ankle")) for role in roles])
+    hips_move, feet_move = (np.linalg.norm(rows.std(axis=0)) for rows in (hips, ankles))
+    # What bears the weight moves least: the feet when standing, and the trunk when lying.
+    lying_rating = 1.2 + 0.5 * np.clip((feet_move - hips_move) / (hips_move + 0.02), -1, 1)
+    readings = []
     for name, axis in AXES.items():
-        low, usual = np.percentile((points @ axis).min(axis=1), [10, 60])
-        custom = {"+y": 0.3, "+z": 0.1}.get(name, -0.5)
-        ratings[name] = (
-            1.5 * max(posture @ axis, 0)
-            + (-0.1 < low < 0.25)
-            + np.exp(-(usual - low) / 0.1)
-            + custom
+        heights = points @ axis
+        lowest = heights.min(axis=1)
+        low, usual = np.percentile(lowest, [10, 60])
+        down = heights < lowest[:, None] + 0.2
+        lying = np.mean(down[:, upper].any(axis=1) & down[:, lower].any(axis=1)) > 0.8
+        lying = lying and hips_move < 0.3 and name in _CUSTOMARY and abs(posture @ axis) < 0.5
+        # Hips at zero are those of a figure that stands on the origin. Lying, they are above it.
+        at_zero = np.interp(low, [-0.15, -0.05, 0.13, 0.25], [0, 1, 1, 0])
+        at_zero *= np.median(hips @ axis) > 0.04
+        steady = np.exp(-(usual - low) / 0.1)
+        rating = (
+            max(1.5 * posture @ axis, lying_rating * lying)
+            + 1.2 * at_zero
+            + steady
+            + _CUSTOMARY.get(name, -0.3)
         )
-    best, second, *_ = sorted(ratings, key=ratings.__getitem__, reverse=True)
-    if ratings[best] - ratings[second] < 0.4 and posture @ AXES[best] < 0.7:
-        raise InputError(
-            f"{placed.rig.source}: cannot tell whether {best} or {second} is up. Give --up_axis."
-        )
-    return best
+        readings.append(_Reading(rating, name, posture @ axis > 0.7, lying, at_zero * steady > 0.3))
+    return sorted(readings, reverse=True)
 
 
-def starts_posed(rig: Rig, roles: Roles) -> bool:
-    """Whether the motion jumps away from its first frame, as it does from an added T-pose."""
-    placed = Placement(rig.select(slice(8)))
-    points = np.stack([placed.position(joint) for joint in roles.values()], axis=1)
-    steps = np.linalg.norm(np.diff(points, axis=0), axis=2).max(axis=1)
-    return len(steps) > 1 and bool(
-        steps[0] > max(5 * steps[1:].max(), 0.1 * leg_length(placed, roles))
-    )
+def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
+    """By the figure's posture, by where its lowest point stays, and by the axes that files favour."""
+    tilt = None if given.tilt == "keep" else floor_tilt(Placement(rig), roles)
+    if name := given.up_axis:
+        return Up(name, tilt.normal if tilt and tilt.normal @ AXES[name] > 0.5 else AXES[name])
+    best, *others = _readings(sampled(rig), roles)
+    # A figure that lies, or stands on its hands, would pass for one that stands on a steep floor.
+    settled = best.lies or best.axis == "+y" or (best.axis == "+z" and best.on_zero)
+    if tilt and (tilt.sure or not settled or tilt.normal @ AXES[best.axis] > 0.5):
+        return Up(max(AXES, key=lambda name: AXES[name] @ tilt.normal), tilt.normal)
+    for other in others:
+        close = best.rating - other.rating < 0.4 and (other.lies or not best.stands)
+        # To stand along +y is so common that no floor's height outweighs it.
+        if close or (other.stands and other.axis == "+y"):
+            options = (f"{one.axis} (it {_posture(one)})" for one in (best, other))
+            cause = "cannot tell whether {} or {} is up".format(*options)
+            raise UnclearCapture(cause, "up_axis", best.axis, other.axis)
+    rivals = [
+        other.axis
+        for other in others
+        if (best.lies and other.stands) or (other.lies and other.on_zero and not best.lies)
+    ]
+    return Up(best.axis, AXES[best.axis], *rivals[:1])
+
+
+def _posture(reading: _Reading) -> str:
+    return "stands" if reading.stands else "lies" if reading.lies else "does not stand"
 
 
 def facing(pelvis: Rotation, hips: Array) -> Array:
-    """The way that a figure travels if it goes forwards, or else the way it first faces. Y is up."""
+    """The unit vector along which a figure travels if it goes forwards, or else first faces.
+
+    `hips` is (frames, 3), in metres with Y up.
+    """
     forwards = np.cross(UP, pelvis.apply([0, 0, 1]))
     travel = (hips[-1] - hips[0]) * [1, 0, 1]
     ahead = np.linalg.norm(travel) > 0.5 and unit(travel) @ forwards.mean(axis=0) > 0.8

@@ -1,0 +1,108 @@
+"""Measuring which way gravity points in a capture whose axes are not level, such as a camera's."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, ndimage
+
+from deepmimic.anim.formats.rig import Placement
+from deepmimic.anim.poses import unit
+from deepmimic.anim.retarget.canonical_frames import leg_length, middle, standing_frame
+from deepmimic.anim.retarget.roles import SIDES, Roles
+from deepmimic.util.arrays import Array
+
+GRAVITY = 11.8  # In an adult's leg lengths per second squared.
+_MASS_SHARES = {"hip": 0.36, "shoulder": 0.34, "knee": 0.15, "ankle": 0.06, "elbow": 0.06, "wrist": 0.03}  # fmt: skip
+# The least tilt that is believed: by where the feet stand, by balance and soles, and by balance alone.
+FLOOR_TILT, SOLE_TILT, BALANCE_TILT = np.radians([2, 8, 18])
+
+
+class Tilt(NamedTuple):
+    """A floor's unit normal, and whether the figure travelled far enough on it to be sure."""
+
+    normal: Array
+    sure: bool
+
+
+def _sole_normal(placed: Placement, roles: Roles, stances: Array) -> Array | None:
+    """Up from the standing feet, if the rest pose shows how a foot stands."""
+    standing = standing_frame(Placement(placed.rig.zero_pose()), roles)
+    if standing is None:
+        return None
+    ups = [
+        placed.rotation(roles[f"{side}_ankle"]).apply(standing.apply([0, 1, 0])) for side in SIDES
+    ]
+    return unit(np.stack(ups, axis=1)[stances].sum(axis=0))
+
+
+def _stance(placed: Placement, roles: Roles) -> tuple[Array, Array, Array] | None:
+    """The (frames, 2, 3) ankles in leg lengths, (frames, 2) when they stand, and up by the balance."""
+    leg, step = leg_length(placed, roles), placed.rig.frame_time
+    hips, shoulders = (middle(placed, roles, part) / leg for part in ("hip", "shoulder"))
+    centre = (
+        np.sum([share * middle(placed, roles, part) for part, share in _MASS_SHARES.items()], 0)
+        / leg
+    )
+    ankles = np.stack([placed.position(roles[f"{side}_ankle"]) for side in SIDES], axis=1) / leg
+
+    def rates(values: Array) -> Array:
+        smooth = ndimage.gaussian_filter1d(values, 0.015 / step, axis=0, mode="nearest")
+        return np.gradient(smooth, step, axis=0)
+
+    velocity, trunk = rates(centre), unit(shoulders - hips)
+    drops = np.einsum("fsi,fi->fs", hips[:, None] - ankles, trunk)
+    lowest = drops.max(axis=1, keepdims=True)
+    limit = 0.3 + 0.2 * np.linalg.norm(velocity, axis=1, keepdims=True)
+    stances = (drops > 0.45) & (lowest > 0.7) & (np.linalg.norm(rates(ankles), axis=2) < limit)
+    if stances.any(axis=1).mean() < 0.1:  # A treadmill.
+        stances = (lowest > 0.7) & (drops > lowest - 0.05)
+    if stances.any(axis=1).mean() < 0.1:
+        return None
+    # The weight is borne a little ahead of the ankles.
+    ahead = 0.04 * unit(np.cross(trunk, placed.bone(roles["left_hip"], roles["right_hip"])))
+    lean = unit(((centre - ahead)[:, None] - ankles)[stances].mean(axis=0))
+    # A figure also leans into its turns and starts.
+    return ankles, stances, unit(lean - (velocity[-1] - velocity[0]) / (step * len(hips) * GRAVITY))
+
+
+def floor_tilt(placed: Placement, roles: Roles) -> Tilt | None:
+    """In the placement's axes. None if the floor is level along one of them, or its tilt cannot be told.
+
+    A figure on its feet keeps its mass above them, and the places where it stands lie in a plane.
+    """
+    if not (stance := _stance(placed, roles)):
+        return None
+    ankles, stances, balance = stance
+    axis = np.sign(balance) * (np.arange(3) == np.abs(balance).argmax())
+    places = ankles[stances] - ankles[stances].mean(axis=0)
+    level_ways = linalg.null_space(balance[None])
+    spreads, turn = np.linalg.eigh((places @ level_ways).T @ (places @ level_ways) / len(places))
+    # Two directions along the ground. Only one that the feet spread along shows the floor's slope.
+    ways, wide = (level_ways @ turn).T, spreads > 0.3**2
+    slopes = (places @ balance) @ (places @ ways.T) / len(places) / np.maximum(spreads, 1e-9) * wide
+    unevenness = np.percentile(np.abs(places @ (balance - slopes @ ways)), 80)
+    if unevenness > 0.6:  # It crawls: its "heights" are its travel.
+        return None
+
+    # Along each direction, the angle by which the axis misses up: by the balance, and by the floor.
+    leans = np.arcsin((ways @ axis).clip(-1, 1))
+    tilts = leans + np.arctan(slopes)
+    level = wide & (np.abs(tilts) < FLOOR_TILT)
+    # On a hill or on stairs the floor slopes, but the figure does not lean with it.
+    sloping = wide & ~level & (np.abs(slopes) < np.minimum(0.6 * np.abs(tilts), 0.3))
+    sloping &= unevenness < 0.06
+    angles = np.where(sloping, tilts, leans * ~level)
+    least = BALANCE_TILT
+    if np.linalg.norm(tilts * sloping) > SOLE_TILT:
+        least = FLOOR_TILT  # These axes were not levelled, so none is likelier than the measure.
+    elif (soles := _sole_normal(placed, roles, stances)) is not None:
+        # One who leans on a wall is off balance over level soles.
+        if np.linalg.norm(soles - balance) > 0.6 * np.linalg.norm(axis - balance):
+            least = np.inf
+        elif unevenness < 0.06 and (wide.any() or np.linalg.norm(soles - balance) < 0.07):
+            least = SOLE_TILT
+    if np.linalg.norm(angles * ~sloping) < least:
+        angles *= sloping
+    if not angles.any():
+        return None
+    return Tilt(unit(balance - np.tan(angles - leans) @ ways), bool(sloping.any()))
