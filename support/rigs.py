@@ -15,6 +15,7 @@ NAMES = {
     "daz": "hip abdomen neck head {s}Collar {s}Shldr {s}ForeArm {s}Hand {s}Thigh {s}Shin {s}Foot {s}Toe",
     "unity": "Hips Spine Neck Head Shoulder_{L} UpperArm_{L} LowerArm_{L} Hand_{L} UpperLeg_{L} LowerLeg_{L} Foot_{L} Toes_{L}",
     "misleading": "Pelvis Back Neck Skull {S}Collar {S}Shoulder {S}Elbow {S}Wrist {S}Hip {S}Leg {S}Toe {S}Tip",
+    "japanese": "腰 上半身 首 頭 {J}肩 {J}腕 {J}ひじ {J}手首 {J}足 {J}ひざ {J}足首 {J}つま先",
     "none": "a b c d e{n} f{n} g{n} h{n} i{n} j{n} k{n} m{n}",
 }  # fmt: skip
 
@@ -36,6 +37,17 @@ class Kind:
     helpers: bool = False  # Joints of no length, and twist joints half-way along bones.
     tail: bool = False
     stretch: float = 0  # How much bones change in length, as when they are estimated from video.
+    arm: tuple = (0.28, 0.21, 0.08)  # Upper arm, forearm and hand, in metres.
+    fingers: int = 0
+    heel: bool = False  # A bone beside the foot, from the knee.
+    strands: str = ""  # head, chest or hips: where a pair of long, swaying chains hangs.
+    world: tuple = (
+        0,
+        0,
+        0,
+    )  # A rotation vector, in degrees, that takes the floor to the file's axes.
+    heading: float = 2.1  # Radians.
+    origin: tuple = (3, 0, -2)  # Where it starts, in metres and before `heading` and `world`.
 
 
 def link_rotations(poses):
@@ -63,23 +75,41 @@ def _joints(kind):
     top = add(hips, -1, 0 * X, 0)
     for index in range(kind.spine):
         top = add(f"{spine}{index}", top, 0.3 / kind.spine * Y, int(index == kind.spine - 1))
-    add("", add(head, add(neck, top, 0.2 * Y, 1), 0.1 * Y, 2), 0.15 * Y, 2)
+    skull = add(head, add(neck, top, 0.2 * Y, 1), 0.1 * Y, 2)
+    add("", skull, 0.15 * Y, 2)
     if kind.tail:
         add("", add("extra2", add("extra1", 0, -0.1 * X, 0), -0.4 * X, 0), -0.4 * X, 0)
     for side, sign, leg, arm in (("Left", -1, 9, 12), ("Right", 1, 3, 6)):
-        names = NAMES[kind.names].format(S=side, s=side[0].lower(), L=side[0], n=leg).split()[4:]
+        spelled = {"S": side, "s": side[0].lower(), "L": side[0], "J": "左右"[sign > 0], "n": leg}
+        names = NAMES[kind.names].format(**spelled).split()[4:]
+        if kind.strands:
+            at = {"head": skull, "chest": top, "hips": 0}[kind.strands]
+            for index, offset in enumerate([sign * 0.1 * Z - 0.05 * X, *[-0.3 * Y] * 3]):
+                at = add(f"strand{leg}_{index}", at, offset, (2, 1)[index % 2])
+            add("", at, -0.2 * Y, 1)
         raised = Rotation.from_rotvec(-sign * X * {"a": 0.8}.get(kind.rest, np.pi / 2))
         at = add(names[0], top, 0.15 * Y, 1) if kind.clavicles else top
         at = add(names[1], at, 0.15 * Y * (at == top) + sign * 0.19 * Z, arm, raised)
-        at = bone(
-            names[3], bone(names[2], at, -0.28 * Y, arm + 1, raised), -0.21 * Y, arm + 1, raised
-        )
-        add("", at, -0.08 * Y, arm + 1, raised)
+        upper, lower, hand = np.outer(kind.arm, -Y)
+        at = bone(names[3], bone(names[2], at, upper, arm + 1, raised), lower, arm + 1, raised)
+        for finger in range(kind.fingers):
+            tip = at
+            for index, offset in enumerate([0.02 * finger * X, 0.4 * hand, 0.35 * hand]):
+                tip = add(f"digit{leg}_{finger}{index}", tip, offset, arm + 1, raised)
+            add("", tip, 0.25 * hand, arm + 1, raised)
+        if not kind.fingers:
+            add("", at, hand, arm + 1, raised)
         splay = Rotation.from_rotvec(-sign * X * 0.35 * (kind.rest == "splayed"))
         at = add(names[4], 0, sign * 0.085 * Z, leg, splay)
-        at = bone(
-            names[6], bone(names[5], at, -0.42 * Y, leg + 1, splay), -0.41 * Y, leg + 2, splay
-        )
+        knee = bone(names[5], at, -0.42 * Y, leg + 1, splay)
+        if kind.heel:
+            add(
+                "",
+                add(f"heel{leg}", knee, -0.45 * Y - 0.04 * X, leg + 1, splay),
+                -0.16 * X,
+                leg + 1,
+            )
+        at = bone(names[6], knee, -0.41 * Y, leg + 2, splay)
         at = add(names[7], at, 0.13 * X - 0.05 * Y, leg + 2, splay) if kind.toes else at
         add("", at, 0.06 * X if kind.toes else 0.18 * X - 0.05 * Y, leg + 2, splay)
     return joints
@@ -88,7 +118,8 @@ def _joints(kind):
 def write_rig(path, kind, root_positions, rotations, frame_time=1 / 30):
     joints, frames = _joints(kind), len(root_positions)
     faces_z = Rotation.from_rotvec(-np.pi / 2 * Y)
-    world = Rotation.from_rotvec(np.pi / 2 * X * kind.z_up) * Rotation.from_rotvec(2.1 * Y)
+    world = Rotation.from_rotvec(np.pi / 2 * X * kind.z_up) * Rotation.from_rotvec(kind.heading * Y)
+    world = Rotation.from_rotvec(kind.world, degrees=True) * world
     rests = [faces_z * joint[4] for joint in joints]
     if kind.rest == "line":
         for _, parent, offset, *_ in reversed(joints[1:]):
@@ -115,7 +146,7 @@ def write_rig(path, kind, root_positions, rotations, frame_time=1 / 30):
             ]
             lines.append(f"CHANNELS {len(channels)} {' '.join(channels)}")
             if parent < 0:
-                columns.append(world.apply(np.add(root_positions, [3, 0, -2])) * kind.scale)
+                columns.append(world.apply(np.add(root_positions, kind.origin)) * kind.scale)
             elif moves:
                 columns.append(
                     np.outer(

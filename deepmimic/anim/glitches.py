@@ -19,7 +19,7 @@ JUMP_ANGLE, JUMP_SPEED = 0.45, 15.0
 # ...of which neither neighbouring step covers this share, in the same direction.
 JUMP_SHARE = 0.3
 # A jump that is never undone is less sure to be a fault, and has to be larger.
-LONE_ANGLE, LONE_SPEED = 0.8, 40.0
+LONE_ANGLE, LONE_SPEED = 0.8, 30.0
 BRIDGE_SPEED = 12.0  # rad/s, at which a lone jump is made instead.
 LONGEST_GAP = 0.35  # Seconds that may be interpolated.
 LONGEST_FLIP = 2.0  # Seconds for which a joint may stay turned round, and be turned back.

@@ -28,11 +28,17 @@ def slip(character: Character, state: State, body: int) -> Array:
         ]
         or [ORIGIN]
     )
-    turns = Rotation.from_quat(rows[:, ROTATION : ROTATION + 4], scalar_first=True).as_matrix()
+    rotations = Rotation.from_quat(rows[:, ROTATION : ROTATION + 4], scalar_first=True)
+    turns = rotations.as_matrix()
     points = rows[:, None, JOINT : JOINT + 3] + np.einsum("fij,cj->fci", turns, corners)
     # Corners that are nearly as low count too, or the choice would flicker on a flat foot.
     weights = np.exp((points[..., 1].min(axis=1, keepdims=True) - points[..., 1]) / 0.005)
     moves = np.diff(points, axis=0, prepend=points[:1]) * [1, 0, 1]
+    # A round shape that rolls moves along, but its lowest point does not.
+    radius = max((shape.radius for shape in shapes), default=0.0)
+    moves[1:] -= np.cross((rotations[1:] * rotations[:-1].inv()).as_rotvec(), [0, radius, 0])[
+        :, None
+    ]
     return np.einsum("fc,fci->fi", weights / weights.sum(axis=1, keepdims=True), moves)
 
 
@@ -46,8 +52,10 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
         return np.zeros((len(poses), 3))
     moves = np.stack([slip(character, state, body)[1:] for body in bodies], axis=1)
     moves /= np.diff(times)[:, None, None]
-    # A foot that swings close over the floor is the faster, or else the higher.
-    costs = np.linalg.norm(moves, axis=2) + 100 * heights[1:, bodies].clip(0, 1)
+    # A foot that is landing or lifting says less than one in mid-stance. Of two such, the slower counts.
+    reach = 2 * max(round(0.1 * len(times) / times[-1]), 1) + 1
+    settled = ndimage.uniform_filter1d(heights[1:, bodies].clip(0, TOUCHING), reach, axis=0)
+    costs = np.linalg.norm(moves, axis=2) + 10 * settled / TOUCHING
     chosen = np.where(touching[:, bodies], costs, np.inf).argmin(axis=1)
     moves = moves[standing, chosen[standing]]
     span = min(round(STRIDE_SECONDS * len(standing) / times[-1]), len(standing)) | 1

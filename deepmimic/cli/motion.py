@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
         )
     own.add_argument("--glitches", choices=["keep", "bridge"], help="a tracker's jumps (bridge)")
     own.add_argument(
-        "--tilt", choices=["keep", "level"], help="a floor that is off the axes (level)"
+        "--tilt", choices=["keep", "level"], help="a floor off the axes (level if sure)"
     )
     own.add_argument("--platforms", choices=["keep", "flatten"], help="boxes and stairs (flatten)")
     own.add_argument("--restore_travel", action="store_true", help=_TRAVEL)

@@ -60,13 +60,19 @@ def _blend_end(turns: Array, frame_time: float) -> int:
         shares = np.sum(steps[:, left] * turns[end, left], axis=-1) / away[end, left] ** 2
         if np.median(shares[end]) * count > 0.35:
             continue
-        abrupt = np.median(shares[held]) * count > 0.7
-        # Arms that swing as fast afterwards, as in a jumping jack, were not being blended.
+        paces = np.median(shares[held:end], axis=1) * count
+        abrupt, even = paces[0] > 0.7, np.ptp(paces) < 0.2
+        # Arms that slow down, and then swing as fast again, are doing a jumping jack.
         later = np.percentile(np.abs(shares[end : end + round(1 / frame_time) + 1]), 90, axis=0)
         unlike = np.zeros_like(left)
-        unlike[left] = later * count < 0.5
+        unlike[left] = even | (later * count < 0.5)
         quick = abrupt or count * frame_time <= EASED_BLEND
-        return end if quick and unlike.any(axis=1).sum() >= 2 else 0
+        if not quick or unlike.any(axis=1).sum() < 2:
+            return 0
+        # An eased blend ends in small steps, which only the joints that are calm afterwards show.
+        calm = later <= np.median(later)
+        fading = np.median(shares[end:, calm] - 2 * later[calm], axis=1) > 0.01
+        return end + int(fading.argmin())
     return 0
 
 

@@ -12,16 +12,24 @@ from deepmimic.anim.retarget.roles import SIDES, Roles
 from deepmimic.util.arrays import Array
 
 GRAVITY = 11.8  # In an adult's leg lengths per second squared.
-_MASS_SHARES = {"hip": 0.36, "shoulder": 0.34, "knee": 0.15, "ankle": 0.06, "elbow": 0.06, "wrist": 0.03}  # fmt: skip
+_MASS_SHARES = {
+    "hip": 0.36,
+    "shoulder": 0.34,
+    "knee": 0.15,
+    "ankle": 0.06,
+    "elbow": 0.06,
+    "wrist": 0.03,
+}
 # The least tilt that is believed: by where the feet stand, by balance and soles, and by balance alone.
-FLOOR_TILT, SOLE_TILT, BALANCE_TILT = np.radians([2, 8, 18])
+FLOOR_TILT, SOLE_TILT, BALANCE_TILT = np.radians([2, 7, 18])
 
 
 class Tilt(NamedTuple):
-    """A floor's unit normal, and whether the figure travelled far enough on it to be sure."""
+    """A floor's unit normal by the evidence that is believed, and by all of it. None is level."""
 
-    normal: Array
-    sure: bool
+    normal: Array | None
+    suspected: Array | None
+    walked: bool  # The places where it stood confirm the tilt.
 
 
 def _sole_normal(placed: Placement, roles: Roles, stances: Array) -> Array | None:
@@ -56,22 +64,31 @@ def _stance(placed: Placement, roles: Roles) -> tuple[Array, Array, Array] | Non
     stances = (drops > 0.45) & (lowest > 0.7) & (np.linalg.norm(rates(ankles), axis=2) < limit)
     if stances.any(axis=1).mean() < 0.1:  # A treadmill.
         stances = (lowest > 0.7) & (drops > lowest - 0.05)
-    if stances.any(axis=1).mean() < 0.1:
+    if not stances.any():
         return None
     # The weight is borne a little ahead of the ankles.
     ahead = 0.04 * unit(np.cross(trunk, placed.bone(roles["left_hip"], roles["right_hip"])))
-    lean = unit(((centre - ahead)[:, None] - ankles)[stances].mean(axis=0))
+    offsets = ((centre - ahead)[:, None] - ankles) * stances[..., None]
+    # Lying with straight legs passes for standing, so only the commonest posture counts.
+    leans = unit(offsets.sum(axis=1))
+    samples = leans[stances.any(axis=1)]
+    samples = samples[:: 1 + len(samples) // 100]
+    alike = leans @ samples.T > np.cos(np.radians(40))
+    stances &= alike[:, [alike.sum(axis=0).argmax()]]
+    if stances.any(axis=1).mean() < 0.1:
+        return None
+    lean = unit(offsets[stances].mean(axis=0))
     # A figure also leans into its turns and starts.
     return ankles, stances, unit(lean - (velocity[-1] - velocity[0]) / (step * len(hips) * GRAVITY))
 
 
-def floor_tilt(placed: Placement, roles: Roles) -> Tilt | None:
-    """In the placement's axes. None if the floor is level along one of them, or its tilt cannot be told.
+def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
+    """In the placement's axes. A floor counts as level along any of them, or if nothing stands on it.
 
     A figure on its feet keeps its mass above them, and the places where it stands lie in a plane.
     """
     if not (stance := _stance(placed, roles)):
-        return None
+        return Tilt(None, None, False)
     ankles, stances, balance = stance
     axis = np.sign(balance) * (np.arange(3) == np.abs(balance).argmax())
     places = ankles[stances] - ankles[stances].mean(axis=0)
@@ -82,27 +99,31 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt | None:
     slopes = (places @ balance) @ (places @ ways.T) / len(places) / np.maximum(spreads, 1e-9) * wide
     unevenness = np.percentile(np.abs(places @ (balance - slopes @ ways)), 80)
     if unevenness > 0.6:  # It crawls: its "heights" are its travel.
-        return None
+        return Tilt(None, None, False)
 
     # Along each direction, the angle by which the axis misses up: by the balance, and by the floor.
     leans = np.arcsin((ways @ axis).clip(-1, 1))
     tilts = leans + np.arctan(slopes)
-    level = wide & (np.abs(tilts) < FLOOR_TILT)
+    # A rise of a few centimetres is only a heel that lifts.
+    level = wide & ((np.abs(tilts) < FLOOR_TILT) | (tilts**2 * spreads < 0.04**2))
     # On a hill or on stairs the floor slopes, but the figure does not lean with it.
     sloping = wide & ~level & (np.abs(slopes) < np.minimum(0.6 * np.abs(tilts), 0.3))
     sloping &= unevenness < 0.06
     angles = np.where(sloping, tilts, leans * ~level)
-    least = BALANCE_TILT
-    if np.linalg.norm(tilts * sloping) > SOLE_TILT:
+    unsure = ~level & ~sloping  # The directions for which there is only the balance.
+    lean, least = np.linalg.norm(leans[unsure]), BALANCE_TILT
+    if np.linalg.norm(tilts[sloping]) > SOLE_TILT:
         least = FLOOR_TILT  # These axes were not levelled, so none is likelier than the measure.
     elif (soles := _sole_normal(placed, roles, stances)) is not None:
-        # One who leans on a wall is off balance over level soles.
-        if np.linalg.norm(soles - balance) > 0.6 * np.linalg.norm(axis - balance):
-            least = np.inf
-        elif unevenness < 0.06 and (wide.any() or np.linalg.norm(soles - balance) < 0.07):
-            least = SOLE_TILT
-    if np.linalg.norm(angles * ~sloping) < least:
-        angles *= sloping
-    if not angles.any():
-        return None
-    return Tilt(unit(balance - np.tan(angles - leans) @ ways), bool(sloping.any()))
+        off_balance = np.linalg.norm(ways[unsure] @ soles)
+        if np.linalg.norm(ways[unsure] @ (soles - axis)) < 0.5 * off_balance:
+            least = np.inf  # One who leans on a wall is off balance over level soles.
+        elif off_balance < 0.5 * lean and unevenness < 0.06:
+            # A short stay on the toes tips both the soles and the balance forwards.
+            least = SOLE_TILT if wide.any() or stances.any(axis=1).mean() > 0.7 else least
+
+    def normal(threshold: float) -> Array | None:
+        kept = angles if lean > threshold else angles * sloping
+        return unit(balance - np.tan(kept - leans) @ ways) if kept.any() else None
+
+    return Tilt(normal(least), normal(min(least, FLOOR_TILT)), bool(sloping.any()))

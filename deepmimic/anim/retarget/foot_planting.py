@@ -4,18 +4,35 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.ground_contact import lifted, stretches
+from deepmimic.anim.formats.rig import Placement
+from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, lifted, stretches
 from deepmimic.anim.kinematics import JOINT, clearances, posed
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import Frames, limb_frames
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
-from deepmimic.anim.retarget.roles import SIDES, limb
+from deepmimic.anim.retarget.roles import SIDES, Roles, limb
 from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
 
 MAX_SHIFT = 0.06  # Metres that a foot may be moved sideways. A longer slide was meant.
+STILL_SPEED = 0.2  # m/s.
 KNEE_BLUR = 0.03  # Seconds.
 RELEASE_SECONDS = 0.15  # Over which a correction fades once the foot has lifted.
+
+
+def on_both_feet(placed: Placement, roles: Roles) -> Array:
+    """(frames,): whether the source's feet are still, and reach down to one level. In metres, Y up.
+
+    A character of other proportions can hang one of them in the air, in a wide stance or on its toes.
+    """
+    rig, lows, speeds = placed.rig, [], []
+    for side in SIDES:
+        ankle = roles[f"{side}_ankle"]
+        foot = [joint for joint in range(len(rig.names)) if ankle in rig.ancestry(joint)]
+        lows.append(np.min([placed.position(joint)[:, 1] for joint in foot], axis=0))
+        path = ndimage.gaussian_filter1d(placed.position(ankle), 0.05 / rig.frame_time, axis=0)
+        speeds.append(np.linalg.norm(np.gradient(path, rig.frame_time, axis=0), axis=1))
+    return (np.abs(lows[0] - lows[1]) < SUPPORT_HEIGHT) & (np.max(speeds, axis=0) < STILL_SPEED)
 
 
 def _corrections(times: Array, heights: Array, slips: Array, planted: Array) -> Array:

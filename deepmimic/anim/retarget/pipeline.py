@@ -31,19 +31,26 @@ from deepmimic.anim.retarget.canonical_frames import (
     middle,
     standing_frame,
 )
-from deepmimic.anim.retarget.foot_planting import planted_poses
+from deepmimic.anim.retarget.foot_planting import on_both_feet, planted_poses
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, SIDES, Roles, limb, read_mapping
 from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
-from deepmimic.anim.retarget.world_axes import AXES, facing, unit_name, up_direction
+from deepmimic.anim.retarget.world_axes import (
+    AXES,
+    degrees_between,
+    facing,
+    unit_name,
+    up_direction,
+)
 from deepmimic.anim.sliding import lost_travel
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, program
 from deepmimic.util.resources import DATA
 
+SUSPECT_LEAN = 9  # Degrees.
 PLATFORM_HEIGHT = 0.12  # Metres. Less is a capture's drift, and is taken out without a word.
 
 
@@ -150,7 +157,7 @@ class _Import:
 
     def upright(self, rig: Rig, roles: Roles) -> tuple[str, Rotation]:
         """The file's up axis, and the rotation that makes the floor's normal +Y."""
-        up, normal, rival = up_direction(rig, roles, self.given)
+        up, normal, rival, lean = up_direction(rig, roles, self.given)
         if rival:
             self.remarks.append(
                 f"posture: lying and standing look alike here, and the floor's height chose {up} as up. "
@@ -160,19 +167,26 @@ class _Import:
             raise InputError(
                 f"{rig.source}: --facing {self.given.facing} must be along the ground, but {up} is up"
             )
-        if (tilt := np.degrees(np.arccos(min(normal @ AXES[up], 1)))) > 0:
+        if (tilt := degrees_between(normal, AXES[up])) > 0:
             self.repaired(
                 f"tilt: the floor is {tilt:.0f} degrees off {up}, and was levelled", "tilt"
             )
+        if lean > SUSPECT_LEAN:
+            self.remarks.append(
+                f"tilt: the figure is {lean:.0f} degrees off balance throughout. "
+                f"If the floor is tilted instead: {self.command(tilt='level')}"
+            )
         return up, frame_from(normal, AXES["+x" if "z" in up else "+z"]).inv()
 
-    def grounded(self, times: Array, hips: Array, frames: Frames, start: int) -> Array:
-        """Poses on the floor. `start` is the file's number for the first frame."""
+    def grounded(self, times: Array, hips: Array, frames: Frames, both: Array, start: int) -> Array:
+        """Poses on the floor. `both` is from `on_both_feet`, and the first frame is the file's `start`."""
         fitter, character = self.fitter, self.fitter.character
         lift, supports = find_support(character, times, fitter.poses(hips, frames))
         # By the feet alone, as a trunk that is thicker than the actor's lies deeper.
         feet = [fitter.roles[f"{side}_ankle"] for side in SIDES]
-        standing = supports[:, [foot for foot in feet if foot < supports.shape[1]]].any(axis=1)
+        feet = [foot for foot in feet if foot < len(character.bodies)]
+        standing = supports[:, feet].any(axis=1)
+        supports[:, feet] |= (both & standing)[:, None]
         floor = np.percentile(lift[standing], 95) if standing.any() else lift.max()
         raised = [
             part
@@ -236,8 +250,9 @@ class _Import:
             )
         times = np.arange(rig.frames) * rig.frame_time
         frames = {role: unturn * frame for role, frame in frames.items()}
+        poses = self.grounded(times, hips, frames, on_both_feet(placed, roles), kept.start)
         return Retargeted(
-            Motion(rig.source, times, self.grounded(times, hips, frames, kept.start), loops=False),
+            Motion(rig.source, times, poses, loops=False),
             self.report + self.remarks,
             Alignment(roles, scale, unturn * world, world.inv().apply(origin) / scale, kept),
         )

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import UP, leg_length, middle
-from deepmimic.anim.retarget.floor_tilt import floor_tilt
+from deepmimic.anim.retarget.floor_tilt import Tilt, floor_tilt
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.roles import Roles
@@ -27,6 +27,7 @@ _UNITS = {
     "millimetres": 0.001,
 }
 _CUSTOMARY = {"+y": 0.3, "+z": 0.1}  # The axes that files have up, and how much that counts.
+STEEPEST = 68  # Degrees from an axis. Any further, and the figure is lying, not standing on a tilt.
 ADULT_LEG = 0.83  # Metres from hip to ankle.
 
 
@@ -45,7 +46,8 @@ class _Reading(NamedTuple):
     axis: str
     stands: bool
     lies: bool
-    on_zero: bool  # Its lowest point stays on a floor through the origin.
+    steady: bool  # Its lowest point stays at one height...
+    on_zero: bool  # ...which is that of the origin.
 
 
 class Up(NamedTuple):
@@ -54,6 +56,7 @@ class Up(NamedTuple):
     axis: str  # The nearest one.
     normal: Array  # The floor's unit normal, which is not that axis if the floor is tilted.
     rival: str | None = None  # An axis that has a lying figure stand, or a standing one lie.
+    lean: float = 0.0  # Degrees by which it is off balance, which a tilt might explain.
 
 
 def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
@@ -85,20 +88,42 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
             + steady
             + _CUSTOMARY.get(name, -0.3)
         )
-        readings.append(_Reading(rating, name, posture @ axis > 0.7, lying, at_zero * steady > 0.3))
+        readings.append(
+            _Reading(
+                rating, name, posture @ axis > 0.7, lying, steady > 0.2, at_zero * steady > 0.3
+            )
+        )
     return sorted(readings, reverse=True)
 
 
 def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
     """By the figure's posture, by where its lowest point stays, and by the axes that files favour."""
-    tilt = None if given.tilt == "keep" else floor_tilt(Placement(rig), roles)
-    if name := given.up_axis:
-        return Up(name, tilt.normal if tilt and tilt.normal @ AXES[name] > 0.5 else AXES[name])
-    best, *others = _readings(sampled(rig), roles)
-    # A figure that lies, or stands on its hands, would pass for one that stands on a steep floor.
-    settled = best.lies or best.axis == "+y" or (best.axis == "+z" and best.on_zero)
-    if tilt and (tilt.sure or not settled or tilt.normal @ AXES[best.axis] > 0.5):
-        return Up(max(AXES, key=lambda name: AXES[name] @ tilt.normal), tilt.normal)
+    tilt = Tilt(None, None, False) if given.tilt == "keep" else floor_tilt(Placement(rig), roles)
+    normal = tilt.suspected if given.tilt == "level" else tilt.normal
+    if given.up_axis:
+        up, settled = Up(given.up_axis, AXES[given.up_axis]), True
+    else:
+        readings = _readings(sampled(rig), roles)
+        best = readings[0]
+        up = Up(best.axis, AXES[best.axis])
+        # A figure that lies, or stands on its hands, would pass for one that stands on a steep floor.
+        usual = best.lies or best.axis == "+y" or (best.axis == "+z" and best.steady)
+        settled = usual and not tilt.walked
+    if normal is not None and (not settled or degrees_between(normal, up.normal) < STEEPEST):
+        up = Up(given.up_axis or max(AXES, key=lambda name: AXES[name] @ normal), normal)
+    elif not given.up_axis:
+        up = up._replace(rival=_rival(*readings))
+    lean = 0.0 if tilt.suspected is None else degrees_between(tilt.suspected, up.normal)
+    return up._replace(lean=lean * (lean < STEEPEST))
+
+
+def degrees_between(first: Array, second: Array) -> float:
+    """For two unit vectors."""
+    return float(np.degrees(np.arccos(np.clip(first @ second, -1, 1))))
+
+
+def _rival(best: _Reading, *others: _Reading) -> str | None:
+    """An axis that is worth a mention beside the best. One that is as likely is an error."""
     for other in others:
         close = best.rating - other.rating < 0.4 and (other.lies or not best.stands)
         # To stand along +y is so common that no floor's height outweighs it.
@@ -111,7 +136,8 @@ def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
         for other in others
         if (best.lies and other.stands) or (other.lies and other.on_zero and not best.lies)
     ]
-    return Up(best.axis, AXES[best.axis], *rivals[:1])
+    plain = best.axis == "+y" and not best.lies
+    return rivals[0] if rivals and not plain else None
 
 
 def _posture(reading: _Reading) -> str:
