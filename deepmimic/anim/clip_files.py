@@ -9,7 +9,8 @@ from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.anim.retarget.overrides import Overrides
-from deepmimic.anim.retarget.pipeline import character_flag, retarget, rig_of_motion
+from deepmimic.anim.retarget.pipeline import retarget, rig_of_motion
+from deepmimic.anim.retarget.report import character_flag
 
 TRAINING_RATE = 30  # Frames a second, at most.
 

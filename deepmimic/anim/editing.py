@@ -97,7 +97,7 @@ def repair(character: Character, motion: Motion) -> tuple[Motion, list[str]]:
     stop = rig.frames - broken_start(rig.select(slice(None, None, -1)), bodies, leg)
     ends = (0, start - 1), (stop, rig.frames - 1)
     lines = [f"left out {frame_span(first, last)}" for first, last in ends if first <= last]
-    rig, repairs = bridge_glitches(rig.select(slice(start, stop)), bodies, leg)
+    rig, repairs = bridge_glitches(rig.select(slice(start, stop)), bodies, leg, range(stop - start))
     if repairs:
         lines.append(f"bridged {describe_repairs(rig, repairs, start)}")
     placed = Placement(rig)

@@ -3,7 +3,9 @@
 True motion, however fast, gathers speed over some frames. A glitch does not.
 """
 
-from collections.abc import Iterable
+import itertools
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ BRIDGE_SPEED = 12.0  # rad/s, at which a lone jump is made instead.
 LONGEST_GAP = 0.35  # Seconds that may be interpolated.
 LONGEST_FLIP = 2.0  # Seconds for which a joint may stay turned round, and be turned back.
 END_SECONDS = 0.25  # A lone jump this near an end marks where the take really starts or stops.
+LOST_JOINTS = 4
 LEGS_PER_RADIAN = 0.4  # Makes travel comparable with turning.
 
 
@@ -134,7 +137,7 @@ def _tracks(rig: Rig, joint: int, leg: float) -> list[_Track]:
     return [_Track(rows, rig.frame_time) for rows in columns]
 
 
-def broken_start(rig: Rig, joints: Iterable[int], leg: float) -> int:
+def broken_start(rig: Rig, joints: Collection[int], leg: float) -> int:
     """How many frames at the start a lone jump cuts off from the take. Reverse the rig for its end.
 
     `leg` is the figure's leg length, in the rig's units.
@@ -161,8 +164,13 @@ def _follow_parent(track: _Track, change: Rotation, spans: list[tuple[int, int]]
             track.rows[part] = held[part]
 
 
-def bridge_glitches(rig: Rig, joints: Iterable[int], leg: float) -> tuple[Rig, list[Repair]]:
-    """The rig with the glitches of `joints` mended. `leg` is the leg's length in the rig's units."""
+def bridge_glitches(
+    rig: Rig, joints: Collection[int], leg: float, within: range
+) -> tuple[Rig, list[Repair]]:
+    """The rig with the glitches of `joints` mended. `leg` is the leg's length in the rig's units.
+
+    A lone jump is left as it is unless both of its frames are `within` the range.
+    """
     quaternions, translations = list(rig.quaternions), list(rig.translations)
     repairs: list[Repair] = []
     changes: dict[int, tuple[Rotation, list[tuple[int, int]]]] = {}  # In each joint's own axes.
@@ -175,7 +183,8 @@ def bridge_glitches(rig: Rig, joints: Iterable[int], leg: float) -> tuple[Rig, l
         for track in (track for track in (turns, moves) if len(track.rows) > 2):
             mended = track.bridge_returns()
             for frame in track.jumps(LONE_ANGLE, LONE_SPEED).tolist():
-                if not (mended and mended[-1][0] - 1 <= frame < mended[-1][1]):
+                covered = mended and mended[-1][0] - 1 <= frame < mended[-1][1]
+                if frame in within[:-1] and not covered:
                     mended.append(track.bridge_lone(frame))
             repairs += [Repair(joint, *span) for span in mended]
             spans = spans + mended
@@ -183,6 +192,15 @@ def bridge_glitches(rig: Rig, joints: Iterable[int], leg: float) -> tuple[Rig, l
             quaternions[joint], translations[joint] = turns.rows, moves.rows * LEGS_PER_RADIAN * leg
             own = _rotation(rig.quaternions[joint]).inv() * change * _rotation(turns.rows)
             changes[joint] = own, spans
+    # A frame in which many joints jump was lost whole, though some joints happen to be nearly right.
+    for (first, last), count in Counter(repair[1:] for repair in repairs).items():
+        if count >= LOST_JOINTS and (last + 1 - first) * rig.frame_time <= LONGEST_GAP:
+            for column, joint in itertools.product((quaternions, translations), joints):
+                if len(column[joint]) > 2:
+                    column[joint] = column[joint].copy()
+                    _Track(column[joint], rig.frame_time).interpolate(
+                        first - 1, min(last + 1, rig.frames - 1)
+                    )
     return replace(rig, quaternions=quaternions, translations=translations), repairs
 
 

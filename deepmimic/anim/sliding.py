@@ -50,7 +50,7 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
     bodies, standing = np.flatnonzero(touching.any(axis=0)), np.flatnonzero(touching.any(axis=1))
     if len(standing) < 3:
         return np.zeros((len(poses), 3))
-    moves = np.stack([slip(character, state, body)[1:] for body in bodies], axis=1)
+    moves = np.stack([slip(character, state, body)[1:] for body in bodies.tolist()], axis=1)
     moves /= np.diff(times)[:, None, None]
     # A foot that is landing or lifting says less than one in mid-stance. Of two such, the slower counts.
     reach = 2 * max(round(0.1 * len(times) / times[-1]), 1) + 1

@@ -229,6 +229,29 @@ def test_a_flip_that_the_next_bones_undo_and_a_root_that_leaps(read, error):
     assert re.match(r"glitches: bridged frame 20 .*; frames 40 to 41 .*; frame 50 ", remarks)
 
 
+def test_frames_that_were_lost_are_bridged_whole(read, error):
+    take = takes.walk(rate=60)
+    root, turns = take.root.copy(), take.turns.copy()
+    root[50:52], turns[50:52] = 0, takes.after_pose(take, 1, 0).turns[0]
+    motion, remarks = read(replace(take, root=root, turns=turns))
+    assert error(motion, take) < 2 and remarks.startswith("glitches: bridged frames 50 to 51 (")
+
+
+def test_a_pose_that_is_kept_is_not_bridged_instead(read, error):
+    take = takes.after_pose(takes.walk(), 20, 0)
+    motion, remarks = read(take, first_frame="keep")
+    assert error(motion, take, [SHOULDER]) < 1 and not remarks
+    assert len(read(takes.after_pose(takes.walk(), 1, 3), first_frame="skip")[0].poses) == 60
+
+
+@pytest.mark.parametrize("frames", [2, 3, 4, 7])
+def test_a_take_of_a_few_frames_imports(humanoid, read, frames):
+    take = takes.walk(frames / 30).turned(HIP, 1, 170 * Y)
+    motion = read(take, last_frame="skip", restore_travel=True)[0]
+    assert 2 <= len(motion.poses) <= frames and np.isfinite(motion.poses).all()
+    assert all("Mend it with" in line for line in clip_warnings(humanoid, motion, "deepmimic"))
+
+
 def test_a_jump_that_is_never_undone_is_spread(humanoid, read):
     motion, remarks = read(takes.walk().turned(SHOULDER, slice(30, None), -150 * X))
     assert top_speed(humanoid, motion) < 13 and "frames 27 to 32 (RightArm)" in remarks

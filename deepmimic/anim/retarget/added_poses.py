@@ -69,10 +69,9 @@ def _blend_end(turns: Array, frame_time: float) -> int:
         quick = abrupt or count * frame_time <= EASED_BLEND
         if not quick or unlike.any(axis=1).sum() < 2:
             return 0
-        # An eased blend ends in small steps, which only the joints that are calm afterwards show.
-        calm = later <= np.median(later)
-        fading = np.median(shares[end:, calm] - 2 * later[calm], axis=1) > 0.01
-        return end + int(fading.argmin())
+        # An eased blend ends in small steps, which show by how much each is shorter than the last.
+        slowing = -np.diff(np.median(shares[end : end + count + 6], axis=1))
+        return end if even else end + _jump_end(np.abs(slowing), count // 3 + 1, 3, 0.005)
     return 0
 
 

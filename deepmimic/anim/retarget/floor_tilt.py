@@ -111,7 +111,8 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
     sloping &= unevenness < 0.06
     angles = np.where(sloping, tilts, leans * ~level)
     unsure = ~level & ~sloping  # The directions for which there is only the balance.
-    lean, least = np.linalg.norm(leans[unsure]), BALANCE_TILT
+    lean, seconds = np.linalg.norm(leans[unsure]), stances.any(axis=1).sum() * placed.rig.frame_time
+    least = BALANCE_TILT if seconds > 0.9 else np.inf  # For a moment, anyone can be off balance.
     if np.linalg.norm(tilts[sloping]) > SOLE_TILT:
         least = FLOOR_TILT  # These axes were not levelled, so none is likelier than the measure.
     elif (soles := _sole_normal(placed, roles, stances)) is not None:
@@ -120,7 +121,7 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
             least = np.inf  # One who leans on a wall is off balance over level soles.
         elif off_balance < 0.5 * lean and unevenness < 0.06:
             # A short stay on the toes tips both the soles and the balance forwards.
-            least = SOLE_TILT if wide.any() or stances.any(axis=1).mean() > 0.7 else least
+            least = SOLE_TILT if wide.any() or stances.any(axis=1).mean() > 0.7 else BALANCE_TILT
 
     def normal(threshold: float) -> Array | None:
         kept = angles if lean > threshold else angles * sloping

@@ -25,13 +25,11 @@ Limbs = dict[str, Pair]  # By kind.
 
 def _unclear(cause: str, example: dict[str, str] | None = None) -> UnclearCapture:
     wanted = (
-        f"such as {json.dumps(example, ensure_ascii=False)}"
+        f"that says which joint is which, such as {json.dumps(example, ensure_ascii=False)}"
         if example
         else f"with the names of {', '.join(ROLES[3:])}, as in " + '{"left_knee": "LeftLeg"}'
     )
-    return UnclearCapture(
-        f"{cause}. Write a file mapping.json, {wanted}", "mapping", "mapping.json"
-    )
+    return UnclearCapture(f"{cause}. Write a file mapping.json {wanted}", "mapping", "mapping.json")
 
 
 class _Search(Branches):
@@ -103,9 +101,16 @@ class _Search(Branches):
         if rivals:
             label, alike = self.rig.label, sorted([*best.values(), *rivals])
             listed = "; ".join(f"{label(one[0])} and {label(other[0])}" for one, other, _ in alike)
+            # Hair and wings tend to hang further from the root than limbs do.
+            nearest = sorted(
+                alike,
+                key=lambda pair: len(
+                    self.rig.ancestry(self.rig.fork(pair.first[0], pair.second[0]))
+                ),
+            )
             example = {
                 f"{SIDES[self._named_side(pair) < 0]}_{LIMB_JOINTS[kind][0]}": label(pair.first[0])
-                for kind, pair in best.items()
+                for kind, pair in zip(LIMB_JOINTS, nearest, strict=False)
             }
             raise _unclear(
                 f"cannot tell which of {len(alike)} like pairs of limbs are the legs and the arms: {listed}",

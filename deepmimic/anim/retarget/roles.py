@@ -28,10 +28,10 @@ def read_mapping(path: Path, rig: Rig) -> Roles:
     fields = read_json(path)
     fields.allow_only(ROLES)
     joints = {name.lower(): joint for joint, name in enumerate(rig.names) if name}
-    names = {role: fields.text(role) for role in ROLES if role in fields}
+    names = {role: fields.text(role).strip() for role in ROLES if role in fields}
     for role, name in names.items():
         if name.lower() not in joints:
             raise InputError(
-                f"{path}, {role}: {rig.source} has no joint {brief(name)}.{suggestion(name, rig.names)}"
+                f"{path}, {role}: {rig.source} has no joint {brief(name)}.{suggestion(name, filter(None, rig.names))}"
             )
     return {role: joints[name.lower()] for role, name in names.items()}

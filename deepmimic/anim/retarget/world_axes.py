@@ -90,7 +90,12 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
         )
         readings.append(
             _Reading(
-                rating, name, posture @ axis > 0.7, lying, steady > 0.2, at_zero * steady > 0.3
+                rating,
+                name,
+                posture @ axis > 0.7,
+                bool(lying),
+                steady > 0.2,
+                at_zero * steady > 0.3,
             )
         )
     return sorted(readings, reverse=True)

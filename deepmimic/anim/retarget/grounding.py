@@ -1,0 +1,66 @@
+"""Setting a fitted figure on a flat, still floor, whatever it stood on."""
+
+import numpy as np
+
+from deepmimic.anim.glitches import frame_span
+from deepmimic.anim.ground_contact import find_support, stretches
+from deepmimic.anim.retarget.canonical_frames import UP, Frames
+from deepmimic.anim.retarget.foot_planting import planted_poses
+from deepmimic.anim.retarget.pose_fitting import PoseFitter
+from deepmimic.anim.retarget.report import Report
+from deepmimic.anim.retarget.roles import SIDES
+from deepmimic.anim.sliding import lost_travel
+from deepmimic.util.arrays import Array
+
+PLATFORM_HEIGHT = 0.12  # Metres. Less is a capture's drift, and is taken out without a word.
+
+
+def _platforms(times: Array, heights: Array, standing: Array, start: int) -> list[str]:
+    """The height, times and frames of each stay above the lowest floor."""
+    places = []
+    for part in stretches(heights > PLATFORM_HEIGHT):
+        on = part.start + np.flatnonzero(standing[part])
+        if len(on) * times[1] > 0.1:
+            places.append(
+                f"{heights[on].max():.2f} m up from {times[on[0]]:.2f} s to {times[on[-1]]:.2f} s "
+                f"({frame_span(start + on[0], start + on[-1])})"
+            )
+    return places
+
+
+def grounded_poses(
+    fitter: PoseFitter,
+    times: Array,
+    hips: Array,
+    frames: Frames,
+    both: Array,
+    start: int,
+    report: Report,
+) -> Array:
+    """(frames, pose size), on a floor at Y = 0. `hips` is (frames, 3), in metres with Y up.
+
+    `both` says in which frames the source is on both feet. The first frame is the file's `start`.
+    """
+    character = fitter.character
+    lift, supports = find_support(character, times, fitter.poses(hips, frames))
+    # Floors are judged by the feet alone, as a trunk that is thicker than the actor's lies deeper.
+    feet = [fitter.roles[f"{side}_ankle"] for side in SIDES]
+    feet = [foot for foot in feet if foot < len(character.bodies)]
+    standing = supports[:, feet].sum(axis=1) > 0
+    supports[:, feet] |= (both & standing)[:, None]
+    heights = (np.percentile(lift[standing], 95) if standing.any() else lift.max()) - lift
+    platforms = _platforms(times, heights, standing, start)
+    kept = heights * bool(platforms and report.given.platforms == "keep")
+    if platforms and not kept.any():
+        report.repaired("platforms", f"flattened where it stands {', '.join(platforms)}")
+    hips = hips + lift[:, None] * UP
+    if report.given.restore_travel:
+        travel = lost_travel(character, times, fitter.poses(hips, frames))
+        report.remarks.append(
+            f"travel: added {np.linalg.norm(travel[-1]):.2f} m that the feet slid"
+        )
+        hips = hips + travel
+        supports = find_support(character, times, fitter.poses(hips, frames))[1]
+    poses = planted_poses(fitter, times, hips, frames, supports)
+    poses[:, 1] += kept.clip(0)
+    return poses
