@@ -417,7 +417,8 @@ def test_a_treadmills_slide_is_named_and_its_travel_restored(
     distance = take.root[-1, 0]
     take.root[:, 0] *= left
     assert main(["motion", "import", str(take.write()), "-o", "out.txt"]) == 0
-    warning = capsys.readouterr().out.splitlines()[-1]
+    *report, _, warning = capsys.readouterr().out.splitlines()
+    assert len(report) == PLAIN_LINES
     assert f"slide at {abs(speed) * (1 - left):.1f} m/s" in warning
     for motion in (follow(warning), read(take, restore_travel=True)[0]):
         assert motion.poses[-1, 0] == pytest.approx(distance, rel=0.04)

@@ -22,6 +22,7 @@ _MASS_SHARES = {
 }
 # The least tilt that is believed: by where the feet stand, by balance and soles, and by balance alone.
 FLOOR_TILT, SOLE_TILT, BALANCE_TILT = np.radians([2, 7, 18])
+RUNNING_LEAN = np.radians(14)  # How much more, where no travel tells a runner's lean from a tilt.
 
 
 class Tilt(NamedTuple):
@@ -30,6 +31,13 @@ class Tilt(NamedTuple):
     normal: Array | None
     suspected: Array | None
     walked: bool  # The places where it stood confirm the tilt.
+
+
+class _Stance(NamedTuple):
+    ankles: Array  # (frames, 2, 3), in leg lengths.
+    stands: Array  # (frames, 2)
+    balance: Array  # The unit vector that is up, by how the mass lies over the feet.
+    treadmill: bool
 
 
 def _sole_normal(placed: Placement, roles: Roles, stances: Array) -> Array | None:
@@ -43,8 +51,7 @@ def _sole_normal(placed: Placement, roles: Roles, stances: Array) -> Array | Non
     return unit(np.stack(ups, axis=1)[stances].sum(axis=0))
 
 
-def _stance(placed: Placement, roles: Roles) -> tuple[Array, Array, Array] | None:
-    """The (frames, 2, 3) ankles in leg lengths, (frames, 2) when they stand, and up by the balance."""
+def _stance(placed: Placement, roles: Roles) -> _Stance | None:
     leg, step = leg_length(placed, roles), placed.rig.frame_time
     hips, shoulders = (middle(placed, roles, part) / leg for part in ("hip", "shoulder"))
     centre = (
@@ -59,15 +66,23 @@ def _stance(placed: Placement, roles: Roles) -> tuple[Array, Array, Array] | Non
 
     velocity, trunk = rates(centre), unit(shoulders - hips)
     drops = np.einsum("fsi,fi->fs", hips[:, None] - ankles, trunk)
-    lowest = drops.max(axis=1, keepdims=True)
-    limit = 0.3 + 0.2 * np.linalg.norm(velocity, axis=1, keepdims=True)
-    stances = (drops > 0.45) & (lowest > 0.7) & (np.linalg.norm(rates(ankles), axis=2) < limit)
-    if stances.any(axis=1).mean() < 0.1:  # A treadmill.
-        stances = (lowest > 0.7) & (drops > lowest - 0.05)
+    forward = unit(np.cross(trunk, placed.bone(roles["left_hip"], roles["right_hip"])))
+    moves = rates(ankles)
+    speeds = np.linalg.norm(moves, axis=2)
+    under = (drops > 0.45) & (drops.max(axis=1, keepdims=True) > 0.7)
+    # On a treadmill a foot is still only at the ends of its stride, and stands while it goes back.
+    backwards = -np.einsum("fsi,fi->fs", moves, forward)
+    carried = under & (backwards > 0.5 * np.percentile(backwards, 85))
+    treadmill = (
+        np.linalg.norm(hips.std(axis=0)) < 0.3
+        and np.median(speeds.min(axis=1)) > 0.3
+        and carried.any(axis=1).mean() > 0.45
+    )
+    still = speeds < 0.3 + 0.2 * np.linalg.norm(velocity, axis=1, keepdims=True)
+    stances = carried if treadmill else under & still
     if not stances.any():
         return None
-    # The weight is borne a little ahead of the ankles.
-    ahead = 0.04 * unit(np.cross(trunk, placed.bone(roles["left_hip"], roles["right_hip"])))
+    ahead = 0.04 * forward  # The weight is borne a little ahead of the ankles.
     offsets = ((centre - ahead)[:, None] - ankles) * stances[..., None]
     # Lying with straight legs passes for standing, so only the commonest posture counts.
     leans = unit(offsets.sum(axis=1))
@@ -79,7 +94,8 @@ def _stance(placed: Placement, roles: Roles) -> tuple[Array, Array, Array] | Non
         return None
     lean = unit(offsets[stances].mean(axis=0))
     # A figure also leans into its turns and starts.
-    return ankles, stances, unit(lean - (velocity[-1] - velocity[0]) / (step * len(hips) * GRAVITY))
+    acceleration = (velocity[-1] - velocity[0]) / (step * len(hips))
+    return _Stance(ankles, stances, unit(lean - acceleration / GRAVITY), bool(treadmill))
 
 
 def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
@@ -89,13 +105,13 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
     """
     if not (stance := _stance(placed, roles)):
         return Tilt(None, None, False)
-    ankles, stances, balance = stance
+    ankles, stances, balance, treadmill = stance
     axis = np.sign(balance) * (np.arange(3) == np.abs(balance).argmax())
     places = ankles[stances] - ankles[stances].mean(axis=0)
     level_ways = linalg.null_space(balance[None])
     spreads, turn = np.linalg.eigh((places @ level_ways).T @ (places @ level_ways) / len(places))
     # Two directions along the ground. Only one that the feet spread along shows the floor's slope.
-    ways, wide = (level_ways @ turn).T, spreads > 0.3**2
+    ways, wide = (level_ways @ turn).T, (spreads > 0.3**2) & (not treadmill)
     slopes = (places @ balance) @ (places @ ways.T) / len(places) / np.maximum(spreads, 1e-9) * wide
     unevenness = np.percentile(np.abs(places @ (balance - slopes @ ways)), 80)
     if unevenness > 0.6:  # It crawls: its "heights" are its travel.
@@ -127,4 +143,5 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
         kept = angles if lean > threshold else angles * sloping
         return unit(balance - np.tan(kept - leans) @ ways) if kept.any() else None
 
-    return Tilt(normal(least), normal(min(least, FLOOR_TILT)), bool(sloping.any()))
+    slack = RUNNING_LEAN * treadmill
+    return Tilt(normal(least + slack), normal(FLOOR_TILT + slack), bool(sloping.any()))

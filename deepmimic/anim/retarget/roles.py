@@ -31,7 +31,6 @@ def read_mapping(path: Path, rig: Rig) -> Roles:
     names = {role: fields.text(role).strip() for role in ROLES if role in fields}
     for role, name in names.items():
         if name.lower() not in joints:
-            raise InputError(
-                f"{path}, {role}: {rig.source} has no joint {brief(name)}.{suggestion(name, filter(None, rig.names))}"
-            )
+            nearest = suggestion(name, filter(None, rig.names))
+            raise InputError(f"{path}, {role}: {rig.source} has no joint {brief(name)}.{nearest}")
     return {role: joints[name.lower()] for role, name in names.items()}
