@@ -61,7 +61,7 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
     span = min(round(STRIDE_SECONDS * len(standing) / times[-1]), len(standing)) | 1
     usual = ndimage.median_filter(moves, (span, 1), mode="reflect")
     # The mean is the distance, but a foot that lands or lifts is to add little to it.
-    leeway = 0.25 * np.linalg.norm(usual, axis=1, keepdims=True)
+    leeway = 0.5 * np.linalg.norm(usual, axis=1, keepdims=True)
     moves = ndimage.uniform_filter1d(
         moves.clip(usual - leeway, usual + leeway), span // 2 + 1, axis=0
     )
