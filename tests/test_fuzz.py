@@ -20,7 +20,8 @@ from deepmimic.agents.registry import load_agent_settings
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.characters.meshes import mesh_bounds
 from deepmimic.anim.formats.bvh import read_bvh
-from deepmimic.anim.retarget.pipeline import Overrides, retarget
+from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.env.engines.vector.model import build_model
 from deepmimic.training.logs import Logs
 from deepmimic.training.recorder import Recorder

@@ -1,7 +1,7 @@
 """From a capture file, or another character's clip, to a clip for a character."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,6 +9,9 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, frame_rate, resample
 from deepmimic.anim.formats.rig import Placement, Rig, rig_of
+from deepmimic.anim.glitches import (
+    describe_repairs,
+)
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.canonical_frames import (
     UP,
@@ -19,108 +22,158 @@ from deepmimic.anim.retarget.canonical_frames import (
     middle,
     standing_frame,
 )
-from deepmimic.anim.retarget.foot_planting import planted_poses
-from deepmimic.anim.retarget.limb_search import (
-    LIMBS,
-    ROLES,
-    Roles,
-    find_roles,
-    limb,
-    read_mapping,
-    sampled,
-)
+from deepmimic.anim.retarget.cleaning import cleaned
+from deepmimic.anim.retarget.foot_planting import on_both_feet
+from deepmimic.anim.retarget.grounding import grounded_poses
+from deepmimic.anim.retarget.limb_pairs import sampled
+from deepmimic.anim.retarget.limb_search import find_roles
+from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
-from deepmimic.anim.retarget.world_axes import AXES, facing, starts_posed, unit_name, up_axis
+from deepmimic.anim.retarget.report import Report, character_flag
+from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, read_mapping
+from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
+from deepmimic.anim.retarget.world_axes import (
+    AXES,
+    degrees_between,
+    facing,
+    unit_name,
+    up_direction,
+)
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
-
-@dataclass(frozen=True)
-class Overrides:
-    """What is left as None is worked out."""
-
-    mapping: Path | None = None
-    up_axis: str | None = None
-    facing: str | None = None
-    scale: float | None = None  # Metres that the character travels per unit of the file.
-    skip_first_frame: bool | None = None
+SUSPECT_LEAN = 10  # Degrees off balance, from which a tilt that is not believed is mentioned.
 
 
-def _joint_lines(rig: Rig, roles: Roles) -> list[str]:
+class Alignment(NamedTuple):
+    """How a clip lies in the file that it came from.
+
+    A point of the file goes to `scale * rotation.apply(point - origin)`, before it is set on the floor.
+    """
+
+    joints: Roles  # The rig's joint for each role.
+    scale: float  # Metres per unit of the file.
+    rotation: Rotation  # From the file's axes to the clip's: Y up, and +X forward.
+    origin: Array  # (3,), in the file's units and axes.
+    frames: range  # The file's frames that the clip has.
+
+
+class Retargeted(NamedTuple):
+    """A clip, lines that say what was concluded and repaired, and how the clip lies in its source."""
+
+    motion: Motion
+    report: list[str]
+    alignment: Alignment
+
+
+def _joints(rig: Rig, report: Report) -> Roles:
+    mapping = report.given.mapping
+    roles = find_roles(rig, read_mapping(mapping, rig) if mapping else {}, report.remarks)
     rows = {"trunk": [roles[role] for role in ROLES[:3] if role in roles]}
     rows |= {f"{side} {kind}": limb(roles, side, kind) for side, kind in LIMBS}
-    return [f"{name}: {', '.join(map(rig.label, joints))}" for name, joints in rows.items()]
-
-
-def _upright(axis: str) -> Rotation:
-    return frame_from(AXES[axis], AXES["+x" if "z" in axis else "+z"]).inv()
-
-
-def retarget(rig: Rig, character: Character, given: Overrides) -> tuple[Motion, list[str]]:
-    """The clip, and lines that say what was concluded."""
-    fitter, doubts = PoseFitter(character), list[str]()
-    roles = find_roles(rig, read_mapping(given.mapping, rig) if given.mapping else {}, doubts)
-    report = [
-        f"frames: {rig.frames}, at {1 / rig.frame_time:.4g} a second",
-        *_joint_lines(rig, roles),
+    report.conclusions += [
+        f"{name}: {', '.join(map(rig.label, row))}" for name, row in rows.items()
     ]
-    skip = starts_posed(rig, roles) if given.skip_first_frame is None else given.skip_first_frame
-    if skip and rig.frames > 2:
-        rig = rig.select(slice(1, None))
-        report.append("first frame: left out, as a pose that is not part of the motion")
+    return roles
 
-    glance = sampled(rig)
-    leg, up = leg_length(glance, roles), given.up_axis or up_axis(glance, roles)
-    scale, world = given.scale or fitter.leg_length / leg, _upright(up)
-    if given.facing and given.facing[1] == up[1]:
-        raise InputError(
-            f"{rig.source}: --facing {given.facing} must be along the ground, but {up} is up"
+
+def _upright(rig: Rig, roles: Roles, report: Report) -> Rotation:
+    """The rotation that makes the floor's normal +Y."""
+    ahead, (up, normal, rival, lean) = report.given.facing, up_direction(rig, roles, report.given)
+    if ahead and ahead[1] == up[1]:
+        raise InputError(f"{rig.source}: --facing {ahead} must be along the ground, but {up} is up")
+    report.conclusions.append(f"up axis: {up}")
+    if rival:
+        report.remarks.append(
+            f"posture: lying and standing look alike here, and the floor's height chose {up} as up. "
+            f"If that is wrong: {report.command(up_axis=rival)}"
         )
-    placed = Placement(rig, world, scale)
-    stands = standing_frame(Placement(rig.zero_pose()), roles) is not None
-    frames = level_soles(
-        placed, roles, canonical_frames(placed, roles), np.radians(8 if stands else 40)
+    if tilt := degrees_between(normal, AXES[up]):
+        report.repaired("tilt", f"the floor is {tilt:.0f} degrees off {up}, and was levelled")
+    if lean > SUSPECT_LEAN:
+        report.remarks.append(
+            f"tilt: the figure is {lean:.0f} degrees off balance throughout. "
+            f"If the floor is tilted instead: {report.command(tilt='level')}"
+        )
+    return frame_from(normal, AXES["+x" if "z" in up else "+z"]).inv()
+
+
+def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
+    given = report.given
+    report.conclusions.append(f"frames: {rig.frames}, at {1 / rig.frame_time:.4g} a second")
+    roles = _joints(rig, report)
+    rig, kept, repairs = cleaned(rig, roles, report)
+    leg = leg_length(sampled(rig), roles)
+    scale = given.scale or fitter.leg_length / leg
+    report.conclusions.append(
+        f"units: {unit_name(leg)}. The leg is {leg:.4g} long, and one unit becomes {scale:.4g} m"
     )
+    world = _upright(rig, roles, report)
+    placed = Placement(rig, world, scale)
+
+    frames = canonical_frames(placed, roles)
+    if given.glitches != "keep":
+        frames, more = bridge_turned_feet(frames, roles)
+        if repairs := repairs + more:
+            report.repaired("glitches", f"bridged {describe_repairs(rig, repairs, kept.start)}")
+    stands = standing_frame(Placement(rig.zero_pose()), roles) is not None
+    frames = level_soles(placed, roles, frames, np.radians(8 if stands else 40))
     hips = middle(placed, roles, "hip")
     forward = world.apply(AXES[given.facing]) if given.facing else facing(frames["pelvis"], hips)
-    report += [
-        f"units: {unit_name(leg)}. The leg is {leg:.4g} long, and one unit becomes {scale:.4g} m",
-        f"up axis: {up}",
+    rest = "the zero pose" if stands else "the mean of the motion, as the zero pose does not stand"
+    report.conclusions += [
         "facing: ({:.2f}, {:.2f}, {:.2f}) becomes +x".format(
             *world.inv().apply(forward).round(2) + 0.0
         ),
-        "rest pose: "
-        + (
-            "the zero pose" if stands else "the mean of the motion, as the zero pose does not stand"
-        ),
+        f"rest pose: {rest}",
     ]
 
-    unturn = frame_from(UP, np.cross(forward, UP)).inv()
-    hips = unturn.apply(hips - hips[0] * [1, 0, 1])
+    unturn, origin = frame_from(UP, np.cross(forward, UP)).inv(), hips[0] * [1, 0, 1]
+    hips = unturn.apply(hips - origin)
     if not np.abs(hips).max() < 1e5:
         raise InputError(
             f"{rig.source}: the hips travel over 100 km. Check the file, or give --scale."
         )
     times = np.arange(rig.frames) * rig.frame_time
-    poses = planted_poses(
-        fitter, times, hips, {role: unturn * frame for role, frame in frames.items()}
+    frames = {role: unturn * frame for role, frame in frames.items()}
+    poses = grounded_poses(
+        fitter, times, hips, frames, on_both_feet(placed, roles), kept.start, report
     )
-    return Motion(rig.source, times, poses, loops=False), report + doubts
+    return Retargeted(
+        Motion(rig.source, times, poses, loops=False),
+        report.conclusions + report.remarks,
+        Alignment(roles, scale, unturn * world, world.inv().apply(origin) / scale, kept),
+    )
+
+
+def retarget(rig: Rig, character: Character, given: Overrides, flags: str = "") -> Retargeted:
+    """A rig in any units and axes as a clip. `flags` are further words for the commands in messages."""
+    fitter, report = (
+        PoseFitter(character),
+        Report(rig.source, given, flags + character_flag(character)),
+    )
+    try:
+        return _retarget(rig, fitter, report)
+    except UnclearCapture as doubt:
+        commands = (report.command(**{doubt.flag: choice}) for choice in doubt.choices)
+        raise InputError(f"{rig.source}: {doubt}.\n  Run: " + "\n  or: ".join(commands)) from None
 
 
 def rig_of_motion(character: Character, motion: Motion) -> Rig:
-    """At the clip's mean frame rate, as a rig has only one."""
+    """In metres with Y up, and at the clip's mean frame rate, as a rig has only one."""
     even = resample(character, motion, frame_rate(motion))
     return replace(rig_of(character, even.poses, even.times[1]), source=motion.name)
 
 
 def retarget_clip(
     motion: Motion, source: Character, character: Character, given: Overrides
-) -> tuple[Motion, list[str]]:
-    known = replace(
-        given,
-        up_axis=given.up_axis or "+y",
-        facing=given.facing or "+x",
-        skip_first_frame=bool(given.skip_first_frame),
-    )
-    result, report = retarget(rig_of_motion(source, motion), character, known)
-    return close_seam(character, result) if motion.loops else result, report
+) -> Retargeted:
+    """A clip of `source` for another character. Its axes are known, and its frames stay unless asked."""
+    kept: dict[str, Any] = {
+        name: getattr(given, name) or "keep"
+        for name in ("first_frame", "last_frame", "glitches", "tilt")
+    }
+    known = replace(given, up_axis=given.up_axis or "+y", facing=given.facing or "+x", **kept)
+    flags = character_flag(source, "source_character")
+    result = retarget(rig_of_motion(source, motion), character, known, flags)
+    return result._replace(motion=close_seam(character, result.motion)) if motion.loops else result
