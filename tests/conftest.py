@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -16,6 +17,13 @@ def humanoid():
 @pytest.fixture(autouse=True)
 def empty_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def sendable_output():
+    """`main` lets the streams carry any bytes, and pytest's workers can report only UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")
 
 
 @pytest.fixture
