@@ -14,6 +14,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -85,6 +86,15 @@ def build_environment() -> dict[str, str]:
     return variables
 
 
+def compile_kernels(python: str) -> None:
+    """Fill the cache by a moment's training. If that fails, the first real run compiles or says why."""
+    say("Compiling for this processor, which takes about half a minute.")
+    words = "-m deepmimic train --arg_file train_humanoid3d_walk_args.txt --engine vector"
+    words += " --max_samples 5000 --num_workers 2"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([python, *words.split()], cwd=folder, capture_output=True, check=False)
+
+
 def set_up(extra: str) -> str:
     """The interpreter of `.venv`, with everything installed."""
     python = str(VENV / "bin" / "python")
@@ -112,6 +122,7 @@ def set_up(extra: str) -> str:
     ]
     if subprocess.call(install, cwd=ROOT, env=build_environment(), stdout=sys.stderr):
         fail("the installation failed; pip's reason is above.")
+    compile_kernels(python)
     for done in (stamp, VENV / "installed"):
         done.write_text(wanted)
     return python

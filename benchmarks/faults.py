@@ -100,7 +100,7 @@ def hosts(_):
                 psutil.Process, map(int, run("ip", "netns", "pids", far).stdout.split())
             )
             return [
-                process for process in processes if "deepmimic.training.worker" in process.cmdline()
+                process for process in processes if "training.worker" in "".join(process.cmdline())
             ]
 
         faults = {

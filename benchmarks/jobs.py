@@ -20,12 +20,15 @@ class Watched(NamedTuple):
     disk: list[float]
 
 
-def watched_training(folder: Path, skill: str = "walk", environment=None, **flags) -> Watched:
+def watched_training(
+    folder: Path, skill: str = "walk", environment=None, source=None, **flags
+) -> Watched:
+    """`source` is a checkout to run in place of the installed package."""
     flags |= {"arg_file": f"train_humanoid3d_{skill}_args.txt", "output_path": folder}
     command = [sys.executable, "-m", "deepmimic", "train"]
     command += [f"--{key}={value}" for key, value in flags.items()]
     started, memory, disk = time.monotonic(), [], []
-    job = psutil.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    job = psutil.Popen(command, stdout=subprocess.DEVNULL, env=environment, cwd=source)
     while job.poll() is None:
         with contextlib.suppress(psutil.Error, OSError):
             if (folder / "progress.csv").exists():

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -7,6 +8,9 @@ import pytest
 
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.util.resources import DATA
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,16 @@ def _add_moments(values: Array, sums: Array, squares: Array) -> None:
             squares[column] += value * value
 
 
+@kernel
+def _standardize(values: Array, shift: Array, gain: Array, clip: float, result: Array) -> None:
+    high = np.float32(clip)
+    for row in range(len(values)):
+        for column in range(len(shift)):
+            value = (values[row, column] - shift[column]) * gain[column]
+            value = high if value > high else value  # NaN stays.
+            result[row, column] = -high if value < -high else value
+
+
 class Normalizer:
     """Each feature is tracked alone (group 0), frozen (-1), or pooled with its group (1, 2, ...)."""
 
@@ -37,9 +47,14 @@ class Normalizer:
 
     def normalize(self, values: Array) -> Array:
         """(rows, features) float32, in deviations from the mean."""
-        result = np.subtract(values, self._shift, dtype=np.float32)
-        result *= self._gain
-        return result.clip(-self.clip, self.clip, out=result)
+        values = np.ascontiguousarray(values, np.float32)
+        if values.shape[1:] != self.mean.shape:
+            raise ValueError(
+                f"expected rows of {len(self.mean)} features, not the shape {values.shape}"
+            )
+        result = np.empty_like(values)
+        _standardize(values, self._shift, self._gain, float(self.clip), result)
+        return result
 
     def update(self, values: Array, communicator: Communicator) -> None:
         """Take in every rank's rows. A rank without any passes an empty array."""

@@ -8,34 +8,61 @@ gradient before the optimizer and to its step afterwards. The network itself doe
 The first layer is left alone: whitening the observations was slower and learned no better.
 """
 
+import math
+
 import numpy as np
 
 from deepmimic.agents.networks.network import Layered
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
-from deepmimic.util.compiled import kernel
+from deepmimic.util.compiled import inline, kernel
+from deepmimic.util.lanes import WIDTH, Lanes, allocate, as_lanes, multiply_add, splat
 
 DAMPING = 0.1
 # The moments are taken in each of the first iterations and then now and then, and blended in by half.
 EARLY_ITERATIONS, PERIOD = 6, 8
+TILE_ROWS = 4
+Pair = tuple[Lanes, Lanes]
+
+
+@inline
+def _add(factor: float, pair: Pair, sums: Pair) -> Pair:
+    return multiply_add(factor, pair[0], sums[0]), multiply_add(factor, pair[1], sums[1])
 
 
 @kernel
 def _multiply(matrix: Array, source: Array, product: Array) -> None:
-    """Unlike BLAS, this rounds alike on every processor, so ranks on different hosts stay equal."""
-    inner, width = source.shape
-    for row in range(len(matrix)):
-        factors, total = matrix[row], product[row]
-        for column in range(width):
-            total[column] = 0
-        for at in range(0, inner - 3, 4):
-            a, b, c, d = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
-            p, q, r, s = source[at], source[at + 1], source[at + 2], source[at + 3]
-            for column in range(width):
-                total[column] += (a * p[column] + b * q[column]) + (c * r[column] + d * s[column])
-        for at in range(inner - inner % 4, inner):
-            for column in range(width):
-                total[column] += factors[at] * source[at, column]
+    """Unlike BLAS, this rounds alike on every processor, so ranks on different hosts stay equal.
+
+    The last two are from `allocate`. Tiles of TILE_ROWS rows and two vectors stay in registers.
+    """
+    right, result = as_lanes(source), as_lanes(product)
+    for column in range(0, right.shape[1], 2):
+        for row in range(0, len(matrix), TILE_ROWS):
+            a = b = c = d = splat(0.0), splat(0.0)
+            for at in range(matrix.shape[1]):
+                pair = right[at, column], right[at, column + 1]
+                a, b = _add(matrix[row, at], pair, a), _add(matrix[row + 1, at], pair, b)
+                c, d = _add(matrix[row + 2, at], pair, c), _add(matrix[row + 3, at], pair, d)
+            for offset, sums in enumerate((a, b, c, d)):
+                result[row + offset, column], result[row + offset, column + 1] = sums
+
+
+class _Multiplier:
+    """Multiplies (inputs, `width`) kernels by one matrix, in memory that is padded to whole tiles."""
+
+    def __init__(self, matrix: Array, width: int) -> None:
+        self.shape = size, _ = len(matrix), width
+        self._matrix = np.pad(matrix, [(0, -size % TILE_ROWS), (0, 0)])
+        self._padded = [allocate(len(self._matrix), 2 * math.ceil(width / WIDTH / 2)) for _ in "ab"]
+        self._source, self._product = (
+            lanes.reshape(len(lanes), -1)[:size, :width] for lanes in self._padded
+        )
+
+    def __call__(self, values: Array) -> None:
+        self._source[:] = values
+        _multiply(self._matrix, *self._padded)
+        values[:] = self._product
 
 
 def _whitener(moments: Array) -> Array:
@@ -49,7 +76,7 @@ class Whitening:
         self._network, self._communicator = network, communicator
         # One of each per hidden layer. They are not saved: a resumed run takes them afresh.
         self._moments: list[Array] = []
-        self._matrices: list[Array] = []
+        self._multipliers: list[_Multiplier] = []
 
     def refresh(self, inputs: Array, iteration: int) -> None:
         """Take in a batch of the network's inputs, if it is time to. Every rank must call it."""
@@ -60,19 +87,28 @@ class Whitening:
         layers = self._network.hidden_outputs(inputs)
         new = [communicator.sum(values.T @ values).astype(float) / count for values in layers]
         self._moments = [(a + b) / 2 for a, b in zip(self._moments or new, new, strict=True)]
-        self._matrices = []
-        for index, moments in enumerate(self._moments):
-            # One rank works each out for all, as LAPACK too rounds by processor.
-            root = index % communicator.size
-            own = _whitener(moments).tobytes() if communicator.rank == root else b""
-            matrix = np.frombuffer(communicator.broadcast(own, root), np.float32)
-            self._matrices.append(matrix.reshape(moments.shape))
+        # One rank works each out for all, as LAPACK too rounds by processor.
+        roots = [index % communicator.size for index in range(len(new))]
+        shapes = self._network.shapes[len(self._network.shapes) - 2 * len(new) :: 2]
+        own = [
+            _whitener(moments).tobytes() if communicator.rank == root else b""
+            for moments, root in zip(self._moments, roots, strict=True)
+        ]
+        self._multipliers = [
+            _Multiplier(
+                np.frombuffer(communicator.broadcast(content, root), np.float32).reshape(
+                    size, size
+                ),
+                width,
+            )
+            for content, root, (size, width) in zip(own, roots, shapes, strict=True)
+        ]
 
     def __call__(self, flat: Array) -> None:
-        """Apply P, in place, to a vector that is laid out like the network's weights."""
-        end, biases = len(flat), self._network.shapes[::-2]
-        for matrix, (width,) in zip(self._matrices[::-1], biases, strict=False):
-            start = end - width - len(matrix) * width
-            part = flat[start : end - width].reshape(len(matrix), width)
-            _multiply(matrix, part.copy(), part)
+        """Apply P, in place, to a vector that ends like the network's weights."""
+        end = len(flat)
+        for multiplier in self._multipliers[::-1]:
+            size, width = multiplier.shape
+            start = end - (size + 1) * width
+            multiplier(flat[start : end - width].reshape(size, width))
             end = start

@@ -1,7 +1,7 @@
 """How a clip meets the ground: where its floor is, and which bodies it rests on."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import CENTER, clearances, posed
@@ -33,12 +33,12 @@ def lifted(character: Character, poses: Array) -> Array:
 
 def stretches(flags: Array) -> list[slice]:
     """The runs of frames in which a (frames,) flag is set."""
-    return [part for (part,) in ndimage.find_objects(ndimage.label(flags)[0])]
+    return [part for (part,) in scipy.ndimage.find_objects(scipy.ndimage.label(flags)[0])]
 
 
 def _rates(values: Array, times: Array) -> Array:
     blur = 0.015 * (len(times) - 1) / times[-1]
-    smooth = ndimage.gaussian_filter1d(values, blur, axis=0, mode="nearest")
+    smooth = scipy.ndimage.gaussian_filter1d(values, blur, axis=0, mode="nearest")
     return np.gradient(smooth, times, axis=0)
 
 
@@ -71,7 +71,9 @@ def find_support(character: Character, times: Array, poses: Array) -> tuple[Arra
     rate, state = (len(times) - 1) / times[-1], posed(character, poses)
     heights = clearances(character.skeleton, state, np.arange(len(poses)))
     lowest = heights.min(axis=1)
-    floor = ndimage.percentile_filter(lowest, 25, min(round(FLOOR_SECONDS * rate) + 1, len(lowest)))
+    floor = scipy.ndimage.percentile_filter(
+        lowest, 25, min(round(FLOOR_SECONDS * rate) + 1, len(lowest))
+    )
     resting = resting_bodies(character, times, poses)
     moves = _rates(state.bodies[:, :, CENTER : CENTER + 3], times)
     # Beside a platform the floor is judged too high, and would take in a foot that is only paused.
@@ -84,7 +86,7 @@ def find_support(character: Character, times: Array, poses: Array) -> tuple[Arra
     supports |= resting
     standing = supports.any(axis=1)
     lift = -np.interp(times, times[standing], lowest[standing]) if standing.any() else -floor
-    lift = ndimage.gaussian_filter1d(np.maximum(lift, -lowest), 0.04 * rate, mode="nearest")
+    lift = scipy.ndimage.gaussian_filter1d(np.maximum(lift, -lowest), 0.04 * rate, mode="nearest")
     return lift, supports
 
 

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from scipy import integrate, ndimage
+import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import ORIGIN, Character
@@ -54,15 +54,15 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
     moves /= np.diff(times)[:, None, None]
     # A foot that is landing or lifting says less than one in mid-stance. Of two such, the slower counts.
     reach = 2 * max(round(0.1 * len(times) / times[-1]), 1) + 1
-    settled = ndimage.uniform_filter1d(heights[1:, bodies].clip(0, TOUCHING), reach, axis=0)
+    settled = scipy.ndimage.uniform_filter1d(heights[1:, bodies].clip(0, TOUCHING), reach, axis=0)
     costs = np.linalg.norm(moves, axis=2) + 10 * settled / TOUCHING
     chosen = np.where(touching[:, bodies], costs, np.inf).argmin(axis=1)
     moves = moves[standing, chosen[standing]]
     span = min(round(STRIDE_SECONDS * len(standing) / times[-1]), len(standing)) | 1
-    usual = ndimage.median_filter(moves, (span, 1), mode="reflect")
+    usual = scipy.ndimage.median_filter(moves, (span, 1), mode="reflect")
     # The mean is the distance, but a foot that lands or lifts is to add little to it.
     leeway = 0.5 * np.linalg.norm(usual, axis=1, keepdims=True)
-    moves = ndimage.uniform_filter1d(
+    moves = scipy.ndimage.uniform_filter1d(
         moves.clip(usual - leeway, usual + leeway), span // 2 + 1, axis=0
     )
     return np.transpose([np.interp(times, times[standing + 1], column) for column in moves.T])
@@ -71,4 +71,4 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
 def lost_travel(character: Character, times: Array, poses: Array) -> Array:
     """(poses, 3): the metres to add to the root's position, for its standing feet to stay in place."""
     velocities = slide_velocities(character, times, poses)
-    return -integrate.cumulative_trapezoid(velocities, times, axis=0, initial=0)
+    return -scipy.integrate.cumulative_trapezoid(velocities, times, axis=0, initial=0)

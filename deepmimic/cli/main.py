@@ -1,6 +1,5 @@
 """Choosing the subcommand, and turning errors into messages and exit statuses."""
 
-import importlib
 import io
 import os
 import sys
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 
 from deepmimic import __version__
 from deepmimic.util.errors import BAD_INPUT, InputError, program, reporting_errors, say, suggestion
+from deepmimic.util.imports import import_lasting
 from deepmimic.util.interrupts import prompt_interrupts
 from deepmimic.util.protection import protecting_inputs
 
@@ -36,7 +36,7 @@ def _dispatch(words: Sequence[str]) -> int:
         raise InputError(
             f"unknown command {words[0]}.{suggestion(words[0], COMMANDS)} Choose from {', '.join(COMMANDS)}."
         )
-    module = importlib.import_module(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
+    module = import_lasting(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
     if {"-h", "--help"} & set(words) and hasattr(module, "HELP"):
         say(
             module.HELP

@@ -35,6 +35,7 @@ POLICY, REWARDS = (
     "policy.npz",
     "rewards",
 )  # In the folder that the launcher shares with its workers.
+_WORKER = "from deepmimic.util.imports import *; import_lasting('deepmimic.training.worker').main()"
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -80,7 +81,7 @@ def _command(settings: RunSettings) -> list[str]:
     except ValueError as error:
         raise InputError(f"--mpi_args: {error}") from None
     ranks = ["-n", str(settings.num_workers)]
-    return [find_mpiexec(), *ranks, *extra, sys.executable, "-m", "deepmimic.training.worker"]
+    return [find_mpiexec(), *ranks, *extra, sys.executable, "-c", _WORKER]
 
 
 class _Workers:

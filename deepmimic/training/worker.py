@@ -1,4 +1,4 @@
-"""One rank that the launcher started: `python -m deepmimic.training.worker`, with its job on rank 0's input."""
+"""One rank that the launcher started, with its job on rank 0's input."""
 
 import json
 import os
@@ -90,5 +90,5 @@ def work() -> int:
     return 0
 
 
-if __name__ == "__main__":
+def main() -> None:
     sys.exit(reporting_errors(protecting_inputs()(work)))

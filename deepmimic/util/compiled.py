@@ -28,6 +28,7 @@ _OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False, "error_mode
 _INTERNAL = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
+@functools.cache
 def _source_file(root: Path, module: str) -> Path | None:
     path = root.joinpath(*module.split("."))
     return next(filter(Path.is_file, [path.with_suffix(".py"), path / "__init__.py"]), None)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from deepmimic.util.errors import note
 
@@ -36,7 +37,8 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """The compiled function for these argument types and this processor, or None."""
-        target_context.refresh()
+        # Numba's own cache calls `refresh` here, which imports all that compiling could need.
+        rtsys.initialize(target_context)
         key = sig, target_context.codegen().magic_tuple()
         try:
             # Processes that save at once can leave the index pointing at each other's entries.

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import log_softmax
+import scipy
 
 from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 
 GAUSSIAN_ENTROPY = (1 + math.log(2 * math.pi)) / 2  # Of one action with a deviation of 1.
 
@@ -42,6 +43,22 @@ class Distribution(Protocol):
         """Keep the noise within its bounds."""
 
 
+@kernel
+def _compare_draws(
+    outputs: Array, old_outputs: Array, actions: Array, gains: Array, old_gains: Array, terms: Array
+) -> None:
+    """Fill (4, rows, actions) `terms`. Gains are one over the deviations."""
+    half, one = np.float32(0.5), np.float32(1)
+    for row in range(len(outputs)):
+        for at in range(len(gains)):
+            old = (actions[row, at] - old_outputs[row, at]) * old_gains[at]
+            new = (actions[row, at] - outputs[row, at]) * gains[at]
+            terms[0, row, at] = half * (old - new) * (old + new)
+            terms[1, row, at] = new * gains[at]
+            terms[2, row, at] = new * new - one
+            terms[3, row, at] = (outputs[row, at] - old_outputs[row, at]) * old_gains[at]
+
+
 class Gaussian:
     """Each deviation is a level times exp(share).
 
@@ -74,13 +91,16 @@ class Gaussian:
 
     def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
         noise, count = self._deviations(), len(outputs)
-        old, new = (actions - old_outputs) / self._old, (actions - outputs) / noise
-        moves, growth = (outputs - old_outputs) / self._old, np.log(noise / self._old)
+        log_ratios, scores, noise_scores, moves = terms = np.empty(
+            (4, *outputs.shape), outputs.dtype
+        )
+        _compare_draws(outputs, old_outputs, actions, 1 / noise, 1 / self._old, terms)
+        growth = np.log(noise / self._old)
         widening = self._learned * float(np.sum(np.expm1(2 * growth) / 2 - growth))
         return Comparison(
-            np.einsum("ij,ij->i", old - new, old + new) / 2 - growth.sum(),
-            new / noise,
-            np.square(new) - 1,
+            log_ratios @ np.ones_like(noise) - growth.sum(),
+            scores,
+            noise_scores,
             count * float(np.sum(np.log(noise) + GAUSSIAN_ENTROPY)),
             0.0,
             float(np.vdot(moves, moves)) / 2 + count * widening,
@@ -112,7 +132,7 @@ class Categorical:
         pass
 
     def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
-        new, old = (log_softmax(logits, axis=1) for logits in (outputs, old_outputs))
+        new, old = (scipy.special.log_softmax(logits, axis=1) for logits in (outputs, old_outputs))
         chances, chosen = np.exp(new), actions == np.arange(outputs.shape[1])
         entropies = -np.sum(chances * new, axis=1, keepdims=True)
         kl = float(np.sum(np.exp(old) * (old - new)))

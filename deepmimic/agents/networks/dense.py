@@ -5,32 +5,54 @@ At these sizes a TensorFlow call costs more than the arithmetic, and its import 
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from operator import imul
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deepmimic.agents.networks.network import views
 from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel as compiled
 
 
-def _relu(values: Array) -> Array:
-    return np.maximum(values, 0, out=values)
+@compiled
+def _biased_relu(values: Array, bias: Array) -> None:
+    for row in range(len(values)):
+        for column in range(len(bias)):
+            value = values[row, column] + bias[column]
+            values[row, column] = np.float32(0) if value < 0 else value  # NaN stays.
 
 
-def _elu(values: Array) -> Array:
+@compiled
+def _relu_back(slopes: Array, outputs: Array) -> None:
+    for row in range(len(slopes)):
+        for column in range(slopes.shape[1]):
+            slopes[row, column] *= np.float32(outputs[row, column] > 0)
+
+
+def _elu(values: Array, bias: Array) -> None:
+    values += bias
     # exp(min(x, 0)) - 1 is at least x where x < 0, and 0 elsewhere.
     tail = np.minimum(values, 0)
     np.exp(tail, out=tail)
     tail -= 1
-    return np.maximum(values, tail, out=values)
+    np.maximum(values, tail, out=values)
 
 
-ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": _relu, "elu": _elu, "tanh": np.tanh}
-# Each activation's derivative, from its output.
-_DERIVATIVES: dict[str, Callable[[Array], Array]] = {
-    "relu": lambda values: values > 0,
-    "elu": lambda values: np.minimum(values, 0) + 1,
-    "tanh": lambda values: 1 - values * values,
+class Activation(NamedTuple):
+    """Both change their first argument, which is (rows, width)."""
+
+    apply: Callable[[Array, Array], object]  # After adding a bias.
+    carry_back: Callable[[Array, Array], object]  # Slopes, given the activation's outputs.
+
+
+ACTIVATIONS = {
+    "relu": Activation(_biased_relu, _relu_back),
+    "elu": Activation(_elu, lambda slopes, values: imul(slopes, np.minimum(values, 0) + 1)),
+    "tanh": Activation(
+        lambda values, bias: np.tanh(values + bias, out=values),
+        lambda slopes, values: imul(slopes, 1 - values * values),
+    ),
 }
 
 
@@ -74,10 +96,11 @@ class DenseNetwork:
         """The input of each layer, then the output."""
         values = [inputs]
         for kernel, bias in zip(self.kernels, self.biases, strict=True):
-            output = values[-1] @ kernel
-            output += bias
-            last = kernel is self.kernels[-1]
-            values.append(output if last else ACTIVATIONS[self.activation](output))
+            values.append(values[-1] @ kernel)
+            if kernel is self.kernels[-1]:
+                values[-1] += bias
+            else:
+                ACTIVATIONS[self.activation].apply(values[-1], bias)
         return values
 
     def __call__(self, inputs: Array) -> Array:
@@ -106,16 +129,19 @@ class Trace:
         # BLAS is slow at an outer product.
         slopes = slopes * kernel.T if kernel.shape[1] == 1 else slopes @ kernel.T
         if layer:
-            slopes *= _DERIVATIVES[self._network.activation](self._layers[layer])
+            ACTIVATIONS[self._network.activation].carry_back(slopes, self._layers[layer])
         return slopes
 
     def gradient(self, slopes: Array) -> Array:
-        pieces, ones = [], np.ones(len(slopes), np.float32)
-        for layer in reversed(range(len(self._network.kernels))):
-            pieces += [ones @ slopes, (self._layers[layer].T @ slopes).ravel()]
+        network, ones = self._network, np.ones(len(slopes), np.float32)
+        flat = np.empty(len(network.parameters), np.result_type(self.outputs, slopes))
+        pieces = views(flat, network.shapes)
+        for layer in reversed(range(len(network.kernels))):
+            np.matmul(self._layers[layer].T, slopes, out=pieces[2 * layer])
+            np.matmul(ones, slopes, out=pieces[2 * layer + 1])
             if layer:
                 slopes = self._back(slopes, layer)
-        return np.concatenate(pieces[::-1])
+        return flat
 
     def input_gradient(self, slopes: Array, start: int) -> Array:
         for layer in range(len(self._network.kernels) - 1, 0, -1):

@@ -1,10 +1,9 @@
 """What learners and policies need of any network."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
-
-import numpy as np
 
 from deepmimic.util.arrays import Array
 
@@ -39,10 +38,13 @@ class Layered(Protocol):
 
 def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
     """Raises ValueError unless the shapes use up the parameters."""
-    pieces = np.split(parameters, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
-    if len(pieces.pop()):
-        raise ValueError("a network has more weights than its layers")
-    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+    ends = [0, *itertools.accumulate(map(math.prod, shapes))]
+    if ends[-1] != len(parameters):
+        raise ValueError("a network's weights do not fit its layers")
+    return [
+        parameters[start:end].reshape(shape)
+        for (start, end), shape in zip(itertools.pairwise(ends), shapes, strict=True)
+    ]
 
 
 # From the sizes of input and output to a Keras model.

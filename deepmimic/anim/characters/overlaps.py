@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from scipy.optimize import lsq_linear
+import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, Character
@@ -32,7 +32,9 @@ def overlapping_bodies(character: Character) -> set[tuple[int, int]]:
     for (a, first), (b, second) in itertools.combinations(enumerate(skeleton.shape_body), 2):
         apart = middles[b] - middles[a]
         if character.collide(first, second) and (np.abs(apart) < reaches[a] + reaches[b]).all():
-            nearest = lsq_linear(np.c_[edges[a], edges[b]], apart, (-1, 1), "bvls", tol=1e-14)
+            nearest = scipy.optimize.lsq_linear(
+                np.c_[edges[a], edges[b]], apart, (-1, 1), "bvls", tol=1e-14
+            )
             if np.linalg.norm(nearest.fun) < radii[a] + radii[b]:
                 found.add((int(first), int(second)))
     return found

@@ -7,7 +7,7 @@ facing +X with +Y up and +Z to its right. Limbs take theirs from joint positions
 import itertools
 
 import numpy as np
-from scipy import ndimage
+import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
@@ -114,7 +114,9 @@ def _hinge_axes(
             period = np.pi if overstretched else 2 * np.pi
             twists[bend] = angles - period * np.round(mean / period)
     # A limb may straighten in one frame, but is not to spin back to its usual axis as fast.
-    blurred = ndimage.gaussian_filter1d(trust * twists, _TWIST_BLUR / frame_time, mode="nearest")
+    blurred = scipy.ndimage.gaussian_filter1d(
+        trust * twists, _TWIST_BLUR / frame_time, mode="nearest"
+    )
     twists = (trust * twists + (1 - trust) * blurred)[:, None]
     return np.cos(twists) * usual + np.sin(twists) * sideways
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, ndimage
+import scipy
 
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.poses import unit
@@ -61,7 +61,7 @@ def _stance(placed: Placement, roles: Roles) -> _Stance | None:
     ankles = np.stack([placed.position(roles[f"{side}_ankle"]) for side in SIDES], axis=1) / leg
 
     def rates(values: Array) -> Array:
-        smooth = ndimage.gaussian_filter1d(values, 0.015 / step, axis=0, mode="nearest")
+        smooth = scipy.ndimage.gaussian_filter1d(values, 0.015 / step, axis=0, mode="nearest")
         return np.gradient(smooth, step, axis=0)
 
     velocity, trunk = rates(centre), unit(shoulders - hips)
@@ -108,7 +108,7 @@ def floor_tilt(placed: Placement, roles: Roles) -> Tilt:
     ankles, stances, balance, treadmill = stance
     axis = np.sign(balance) * (np.arange(3) == np.abs(balance).argmax())
     places = ankles[stances] - ankles[stances].mean(axis=0)
-    level_ways = linalg.null_space(balance[None])
+    level_ways = scipy.linalg.null_space(balance[None])
     spreads, turn = np.linalg.eigh((places @ level_ways).T @ (places @ level_ways) / len(places))
     # Two directions along the ground. Only one that the feet spread along shows the floor's slope.
     ways, wide = (level_ways @ turn).T, (spreads > 0.3**2) & (not treadmill)

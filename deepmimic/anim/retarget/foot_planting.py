@@ -1,7 +1,7 @@
 """Planting feet: bending the legs so that a standing foot neither sinks, floats nor slides."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
@@ -30,7 +30,9 @@ def on_both_feet(placed: Placement, roles: Roles) -> Array:
         ankle = roles[f"{side}_ankle"]
         foot = [joint for joint in range(len(rig.names)) if ankle in rig.ancestry(joint)]
         lows.append(np.min([placed.position(joint)[:, 1] for joint in foot], axis=0))
-        path = ndimage.gaussian_filter1d(placed.position(ankle), 0.05 / rig.frame_time, axis=0)
+        path = scipy.ndimage.gaussian_filter1d(
+            placed.position(ankle), 0.05 / rig.frame_time, axis=0
+        )
         speeds.append(np.linalg.norm(np.gradient(path, rig.frame_time, axis=0), axis=1))
     return (np.abs(lows[0] - lows[1]) < SUPPORT_HEIGHT) & (np.max(speeds, axis=0) < STILL_SPEED)
 
@@ -46,7 +48,7 @@ def _corrections(times: Array, heights: Array, slips: Array, planted: Array) -> 
             if (most := np.linalg.norm(drift, axis=1).max()) < 2 * MAX_SHIFT:
                 shifts[stance] = -drift * MAX_SHIFT / max(most, MAX_SHIFT)
         shifts[:, 1] = -heights
-        nearest = ndimage.distance_transform_edt(
+        nearest = scipy.ndimage.distance_transform_edt(
             ~planted, return_distances=False, return_indices=True
         )[0]
         fade = (1 - np.abs(times - times[nearest]) / RELEASE_SECONDS).clip(0, 1)
@@ -71,7 +73,7 @@ def _reach(
         for reach in (np.linalg.norm(ankle - hip, axis=1, keepdims=True), span)
     )
     # Near a straight leg a millimetre is degrees at the knee, which would snap.
-    bend = old + ndimage.gaussian_filter1d(new - old, blur, axis=0, mode="nearest")
+    bend = old + scipy.ndimage.gaussian_filter1d(new - old, blur, axis=0, mode="nearest")
     line = unit(goal - hip)
     span = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend.clip(0, 3.1)))
     along = (thigh**2 - shin**2 + span**2) / (2 * span)

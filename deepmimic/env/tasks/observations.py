@@ -44,12 +44,10 @@ def _harmonics(phases: Array, ids: Array, out: Array, start: int) -> None:
     """Sine and cosine of multiples of the phase, which let a small network keep sharp time."""
     for env in ids:
         angle = 2 * math.pi * phases[env]
+        sine, cosine = first = math.sin(angle), math.cos(angle)
         for index in range(HARMONICS):
-            put(
-                out[env],
-                start + 2 * index,
-                (math.sin((index + 1) * angle), math.cos((index + 1) * angle)),
-            )
+            put(out[env], start + 2 * index, (sine, cosine))
+            sine, cosine = sine * first[1] + cosine * first[0], cosine * first[1] - sine * first[0]
 
 
 @kernel

@@ -8,6 +8,7 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, heading
 from deepmimic.util.vectors import (
+    Quaternion,
     Vector,
     dot,
     inverse,
@@ -26,11 +27,12 @@ MEAN_GAP, WORST_GAP, UPRIGHTNESS, HEIGHT_GAP = range(4)
 
 
 @inline
-def _limb(state: State, env: int, body: int) -> Vector:
+def _limb(state: State, env: int, body: int, unturn: Quaternion) -> Vector:
     """A joint's position: X and Z from the root in its heading's axes, Y above the ground."""
     pose = state.pose[env]
-    position = subtract(vector_at(state.bodies[env, body], JOINT), (pose[0], 0.0, pose[2]))
-    return rotate(about_y(-heading(quaternion_at(pose, 3))), position)
+    return rotate(
+        unturn, subtract(vector_at(state.bodies[env, body], JOINT), (pose[0], 0.0, pose[2]))
+    )
 
 
 @kernel
@@ -62,9 +64,12 @@ def reward_terms(
                 angles += weight * (pose[at] - wanted[at]) ** 2
             for index in range(skeleton.velocity_index[body], skeleton.velocity_index[body + 1]):
                 spins += weight * (velocity[index] - wanted_velocity[index]) ** 2
-        limbs = 0.0
+        limbs, unturn = 0.0, about_y(-heading(quaternion_at(pose, 3)))
+        wanted_unturn = about_y(-heading(quaternion_at(wanted, 3)))
         for body in skeleton.end_effectors:
-            limbs += squared_distance(_limb(state, env, body), _limb(reference, env, body))
+            limbs += squared_distance(
+                _limb(state, env, body, unturn), _limb(reference, env, body, wanted_unturn)
+            )
         drift = squared_distance(
             mass_mean(skeleton, state.bodies[env], LINEAR),
             mass_mean(skeleton, reference.bodies[env], LINEAR),

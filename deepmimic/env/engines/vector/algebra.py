@@ -2,7 +2,9 @@
 
 import math
 
-from deepmimic.env.engines.vector.lanes import (
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline
+from deepmimic.util.lanes import (
     Lanes,
     Mask,
     maximum,
@@ -12,8 +14,6 @@ from deepmimic.env.engines.vector.lanes import (
     sqrt,
     where,
 )
-from deepmimic.util.arrays import Array
-from deepmimic.util.compiled import inline
 from deepmimic.util.vectors import (
     Quaternion,
     Vector,

@@ -12,8 +12,8 @@ from deepmimic.env.engines.vector.algebra import (
     corner,
     transpose,
 )
-from deepmimic.env.engines.vector.lanes import Lanes, anywhere, maximum, minimum, splat, sqrt, where
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.lanes import Lanes, anywhere, maximum, minimum, splat, sqrt, where
 from deepmimic.util.vectors import Vector, add, cross, dot, scale, subtract
 
 Box = tuple[Vector, Matrix, Vector]

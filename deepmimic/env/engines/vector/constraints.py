@@ -21,16 +21,6 @@ from deepmimic.env.engines.vector.algebra import (
     zero,
 )
 from deepmimic.env.engines.vector.dynamics import pass_inward, sweep_outward
-from deepmimic.env.engines.vector.lanes import (
-    Lanes,
-    Mask,
-    anywhere,
-    maximum,
-    minimum,
-    splat,
-    sqrt,
-    where,
-)
 from deepmimic.env.engines.vector.model import LOWER, UPPER, Model
 from deepmimic.env.engines.vector.workspace import (
     ANGLE,
@@ -53,6 +43,16 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.env.physics import SOLVER_ITERATIONS
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.lanes import (
+    Lanes,
+    Mask,
+    anywhere,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
 from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
 
 # The share of a penetration that is undone per step, and the gap that Bullet adds, in metres.

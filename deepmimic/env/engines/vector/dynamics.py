@@ -34,7 +34,6 @@ from deepmimic.env.engines.vector.algebra import (
     vector,
     zero,
 )
-from deepmimic.env.engines.vector.lanes import splat
 from deepmimic.env.engines.vector.model import DAMPING, FIRST_MOMENT, MASS, Model
 from deepmimic.env.engines.vector.workspace import (
     BIAS_SPIN,
@@ -58,6 +57,7 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.lanes import splat
 from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
 
 

@@ -19,7 +19,6 @@ from deepmimic.env.engines.vector.algebra import (
 )
 from deepmimic.env.engines.vector.constraints import add_contact
 from deepmimic.env.engines.vector.kinematics import shape_axes, to_world
-from deepmimic.env.engines.vector.lanes import Lanes, Mask, anywhere, maximum, minimum, splat, where
 from deepmimic.env.engines.vector.model import HALF, RADIUS, REACH, THRESHOLD, Model
 from deepmimic.env.engines.vector.workspace import (
     CACHE_COUNT,
@@ -34,6 +33,7 @@ from deepmimic.env.engines.vector.workspace import (
 from deepmimic.env.physics import TOUCH_DISTANCE
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.lanes import Lanes, Mask, anywhere, maximum, minimum, splat, where
 from deepmimic.util.vectors import Vector, add, cross, dot, squared_distance, subtract, vector_at
 
 

@@ -24,7 +24,6 @@ from deepmimic.env.engines.vector.dynamics import (
     sweep_inward,
     sweep_outward,
 )
-from deepmimic.env.engines.vector.lanes import splat
 from deepmimic.env.engines.vector.model import (
     CONTROL_INERTIA,
     DAMPING,
@@ -43,6 +42,7 @@ from deepmimic.env.engines.vector.workspace import (
     Workspace,
 )
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.lanes import splat
 from deepmimic.util.vectors import (
     Vector,
     inverse,

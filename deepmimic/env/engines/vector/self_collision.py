@@ -11,10 +11,10 @@ from deepmimic.env.engines.vector.closest import (
 )
 from deepmimic.env.engines.vector.constraints import add_contact
 from deepmimic.env.engines.vector.kinematics import shape_axes
-from deepmimic.env.engines.vector.lanes import Lanes, anywhere, sqrt
 from deepmimic.env.engines.vector.model import HALF, RADIUS, REACH, Model
 from deepmimic.env.engines.vector.workspace import Workspace
 from deepmimic.util.compiled import routine
+from deepmimic.util.lanes import Lanes, anywhere, sqrt
 from deepmimic.util.vectors import Vector, scale, squared_distance, subtract, vector_at
 
 

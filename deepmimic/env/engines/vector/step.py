@@ -7,7 +7,6 @@ from deepmimic.env.engines.vector.constraints import add_hinge_stops, solve_cons
 from deepmimic.env.engines.vector.ground import add_ground_contacts
 from deepmimic.env.engines.vector.integrate import advance_positions, change_velocities, move_freely
 from deepmimic.env.engines.vector.kinematics import place_frames, spread_velocities
-from deepmimic.env.engines.vector.lanes import WIDTH, as_lanes, splat, where
 from deepmimic.env.engines.vector.model import Model
 from deepmimic.env.engines.vector.motors import find_motor_torques
 from deepmimic.env.engines.vector.self_collision import add_self_contacts
@@ -24,6 +23,7 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel, routine
+from deepmimic.util.lanes import WIDTH, as_lanes, splat, where
 from deepmimic.util.vectors import put
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.env.engines.vector.lanes import allocate
 from deepmimic.env.engines.vector.model import Model
 from deepmimic.util.arrays import Array
+from deepmimic.util.lanes import allocate
 
 
 def _columns(*widths: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""`Lanes`: a Numba number type that is one CPU vector of float32, with a value per character.
+"""`Lanes`: a Numba number type that is one CPU vector of float32, such as a value per character.
 
 Code on `Lanes` reads like scalar code, except that it cannot branch on a value. Comparisons give
 a `Mask`; `where` picks by it, and `anywhere` lets work be skipped that no lane needs. No operation
@@ -89,11 +89,11 @@ def _define(
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    def build(builder: Any, value: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    def build(builder: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
         return builder.call(
             cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"),
-            [value],
+            values,
         )
 
     return build
@@ -134,6 +134,8 @@ def _binary(build: Callable[..., Any]) -> Any:
 splat = _unary(lambda _, value: value)
 sqrt = _unary(_llvm("sqrt"))
 nearest_whole = _unary(_llvm("rint"))
+# a b + c, rounded once on every processor.
+multiply_add: Any = intrinsic(lambda _, a, b, c: (_LANES(a, b, c), _lowering(_llvm("fma"))))
 # Both keep their first operand if it is NaN.
 minimum, maximum = _binary(_pick("<")), _binary(_pick(">"))
 where: Any = intrinsic(
