@@ -13,13 +13,14 @@ from deepmimic.agents.losses.ppo import CriticBatch
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.device import CPU, Device
+from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.path import Path as StepPath
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.settings.network import NetworkSettings
 from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.transitions import TransitionBuffer
-from deepmimic.agents.whitening import DAMPING, Whitening
+from deepmimic.agents.whitening import DAMPING, Whitening, _Multiplier
 from deepmimic.interfaces.environment import End
 from deepmimic.util.communicator import SerialCommunicator
 from support.gym_toys import RECALL, SPOT, gym_agent
@@ -189,3 +190,23 @@ def test_a_whitened_step_matches_scipy():
     settings = NetworkSettings((), 0.1, 0, 0)
     Optimizer(network.parameters, "momentum", settings, whitening).step(gradient, 1)
     assert network.parameters == pytest.approx(expected.parameters, abs=1e-4)
+
+
+@pytest.mark.parametrize(("size", "width"), [(1, 1), (7, 33), (18, 70)])
+def test_whitening_rounds_as_fused_multiply_adds_in_order(size, width):
+    """That is what keeps ranks on different processors equal."""
+    random = np.random.default_rng(size)
+    matrix, values = (random.standard_normal((size, count), np.float32) for count in (size, width))
+    expected = np.zeros_like(values)
+    for factors, row in zip(matrix.T, values, strict=True):
+        expected = (np.outer(factors.astype(float), row) + expected).astype(np.float32)
+    _Multiplier(matrix, width)(values)
+    assert np.array_equal(values, expected)
+
+
+def test_a_nan_passes_the_normalizer_and_relu():
+    normalizer = Normalizer(np.ones(3), np.full(3, 2), np.zeros(3, int), clip=5)
+    inputs = normalizer.normalize(np.array([[2, 99, -np.inf], [np.nan, 1, 1]]))
+    assert inputs[0].tolist() == [0.5, 5, -5]
+    outputs = DenseNetwork.initial((3, 4, 1), "relu", np.random.default_rng(0))(inputs)
+    assert np.isnan(outputs[:, 0]).tolist() == [False, True]
