@@ -8,61 +8,35 @@ gradient before the optimizer and to its step afterwards. The network itself doe
 The first layer is left alone: whitening the observations was slower and learned no better.
 """
 
-import math
-
 import numpy as np
 
 from deepmimic.agents.networks.network import Layered
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
-from deepmimic.util.compiled import inline, kernel
-from deepmimic.util.lanes import WIDTH, Lanes, allocate, as_lanes, multiply_add, splat
+from deepmimic.util.lanes import aligned_copy
+from deepmimic.util.products import TILE_COLUMNS, TILE_ROWS, tiled_product
 
 DAMPING = 0.1
 # The moments are taken in each of the first iterations and then now and then, and blended in by half.
 EARLY_ITERATIONS, PERIOD = 6, 8
-TILE_ROWS = 4
-Pair = tuple[Lanes, Lanes]
-
-
-@inline
-def _add(factor: float, pair: Pair, sums: Pair) -> Pair:
-    return multiply_add(factor, pair[0], sums[0]), multiply_add(factor, pair[1], sums[1])
-
-
-@kernel
-def _multiply(matrix: Array, source: Array, product: Array) -> None:
-    """Unlike BLAS, this rounds alike on every processor, so ranks on different hosts stay equal.
-
-    The last two are from `allocate`. Tiles of TILE_ROWS rows and two vectors stay in registers.
-    """
-    right, result = as_lanes(source), as_lanes(product)
-    for column in range(0, right.shape[1], 2):
-        for row in range(0, len(matrix), TILE_ROWS):
-            a = b = c = d = splat(0.0), splat(0.0)
-            for at in range(matrix.shape[1]):
-                pair = right[at, column], right[at, column + 1]
-                a, b = _add(matrix[row, at], pair, a), _add(matrix[row + 1, at], pair, b)
-                c, d = _add(matrix[row + 2, at], pair, c), _add(matrix[row + 3, at], pair, d)
-            for offset, sums in enumerate((a, b, c, d)):
-                result[row + offset, column], result[row + offset, column + 1] = sums
 
 
 class _Multiplier:
-    """Multiplies (inputs, `width`) kernels by one matrix, in memory that is padded to whole tiles."""
+    """Multiplies (inputs, `width`) kernels by one matrix. It rounds alike on all hosts, so ranks stay equal."""
 
     def __init__(self, matrix: Array, width: int) -> None:
         self.shape = size, _ = len(matrix), width
-        self._matrix = np.pad(matrix, [(0, -size % TILE_ROWS), (0, 0)])
-        self._padded = [allocate(len(self._matrix), 2 * math.ceil(width / WIDTH / 2)) for _ in "ab"]
+        self._matrix = np.pad(matrix, [(0, max(TILE_ROWS - size, 0)), (0, 0)])
         self._source, self._product = (
-            lanes.reshape(len(lanes), -1)[:size, :width] for lanes in self._padded
+            aligned_copy(np.zeros((rows, max(width, TILE_COLUMNS))))
+            for rows in (size, len(self._matrix))
         )
 
     def __call__(self, values: Array) -> None:
-        self._source[:] = values
-        _multiply(self._matrix, *self._padded)
-        values[:] = self._product
+        size, width = self.shape
+        self._source[:, :width] = values
+        tiled_product(self._matrix, self._source, self._product)
+        values[:] = self._product[:size, :width]
 
 
 def _whitener(moments: Array) -> Array:

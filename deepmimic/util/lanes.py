@@ -177,9 +177,47 @@ def _as_lanes(_: Any, floats: Any) -> Any:
 as_lanes: Any = intrinsic(_as_lanes)
 
 
+def _address(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    kind = call.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, values[1:3])
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+def _store(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    builder.store(values[3], _address(context, builder, call, values), align=4)
+    return context.get_dummy_value()
+
+
+# Of the WIDTH neighbours in a float32 matrix that begin at a row and a column.
+load: Any = intrinsic(
+    lambda _, matrix, row, column: (
+        _LANES(matrix, types.intp, types.intp),
+        lambda context, builder, *call: builder.load(_address(context, builder, *call), align=4),
+    )
+)
+store: Any = intrinsic(
+    lambda _, matrix, row, column, value: (
+        types.void(matrix, types.intp, types.intp, value),
+        _store,
+    )
+)
+
+
+def aligned(size: int) -> Array:
+    """(size,) float32 that begins on a cache line, and holds anything."""
+    memory = np.empty(size + 16, np.float32)
+    start = -memory.__array_interface__["data"][0] % 64 // 4
+    return memory[start : start + size]
+
+
+def aligned_copy(values: Array) -> Array:
+    """As float32."""
+    copy = aligned(values.size).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
 def allocate(rows: int, columns: int) -> Array:
-    """Zeros shaped (rows, columns, WIDTH), aligned as vector loads require."""
-    size = rows * columns * WIDTH
-    memory = np.zeros(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(rows, columns, WIDTH)
+    """Zeros shaped (rows, columns, WIDTH), aligned as `as_lanes` requires."""
+    return aligned_copy(np.zeros((rows, columns, WIDTH), np.float32))

@@ -13,6 +13,8 @@ import numpy as np
 from deepmimic.agents.networks.network import views
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel as compiled
+from deepmimic.util.lanes import aligned_copy
+from deepmimic.util.products import TALL, product
 
 
 @compiled
@@ -84,7 +86,7 @@ class DenseNetwork:
     ) -> "DenseNetwork":
         """Glorot-uniform kernels, except that the last is uniform in ±`output_scale` if given."""
         size = sum(int(np.prod(shape)) for shape in cls.layout(widths))
-        network = cls(widths, activation, np.zeros(size, np.float32))
+        network = cls(widths, activation, aligned_copy(np.zeros(size)))
         for kernel in network.kernels:
             reach = np.sqrt(6 / sum(kernel.shape))
             if kernel is network.kernels[-1] and output_scale is not None:
@@ -96,7 +98,7 @@ class DenseNetwork:
         """The input of each layer, then the output."""
         values = [inputs]
         for kernel, bias in zip(self.kernels, self.biases, strict=True):
-            values.append(values[-1] @ kernel)
+            values.append(product(values[-1], kernel))
             if kernel is self.kernels[-1]:
                 values[-1] += bias
             else:
@@ -127,7 +129,9 @@ class Trace:
     def _back(self, slopes: Array, layer: int) -> Array:
         kernel = self._network.kernels[layer]
         # BLAS is slow at an outer product.
-        slopes = slopes * kernel.T if kernel.shape[1] == 1 else slopes @ kernel.T
+        slopes = (
+            slopes * kernel.T if kernel.shape[1] == 1 and not TALL else product(slopes, kernel.T)
+        )
         if layer:
             ACTIVATIONS[self._network.activation].carry_back(slopes, self._layers[layer])
         return slopes
@@ -137,7 +141,7 @@ class Trace:
         flat = np.empty(len(network.parameters), np.result_type(self.outputs, slopes))
         pieces = views(flat, network.shapes)
         for layer in reversed(range(len(network.kernels))):
-            np.matmul(self._layers[layer].T, slopes, out=pieces[2 * layer])
+            product(self._layers[layer].T, slopes, pieces[2 * layer])
             np.matmul(ones, slopes, out=pieces[2 * layer + 1])
             if layer:
                 slopes = self._back(slopes, layer)

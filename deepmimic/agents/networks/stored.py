@@ -9,11 +9,12 @@ from deepmimic.agents.networks.dense import ACTIVATIONS, DenseNetwork
 from deepmimic.agents.networks.encoders import Convolutions, EncodedNetwork, Recurrence
 from deepmimic.agents.networks.network import Network
 from deepmimic.util.arrays import Array
+from deepmimic.util.lanes import aligned_copy
 
 
 def read_network(arrays: dict[str, Array], name: str) -> Network:
     """Raises KeyError, TypeError or ValueError if the arrays do not make one."""
-    parameters = arrays[name].astype(np.float32)
+    parameters = aligned_copy(arrays[name])
     if not np.isfinite(parameters).all():
         raise ValueError(f"its {name} is not finite")
     if f"{name}_keras" in arrays:
