@@ -78,10 +78,10 @@ def vector_physics(size: int = 256) -> Work:
 
 
 def midway_agent(engine: str, communicator: Communicator) -> PPOAgent:
-    """The default recipe on the shipped walk, as in the middle of a run."""
+    """The default recipe on the shipped walk, as in the middle of a run of the default length."""
     job = training_job("--arg_file", WALK, "--train_agents", "true", "--engine", engine)
     agent = PPOAgent(rank_environment(job, communicator), job.policy, job.agent, communicator, 0)
-    agent.samples, agent.iteration = 1, EARLY_ITERATIONS
+    agent.samples, agent.iteration = 1_500_000, EARLY_ITERATIONS
     agent.set_progress(0.9)
     return agent
 

@@ -143,7 +143,7 @@ class PPOAgent(RLAgent):
         return zip(for_actor, for_critic, strict=True)
 
     def _gather(self, inputs: Array, rows: Array) -> Array:
-        gathered = inputs[rows]
+        gathered = inputs.take(rows, axis=0)
         if self._own.memory_size:
             gathered[:, -1] = np.diff(rows, prepend=-2) != 1
         return gathered
@@ -181,7 +181,8 @@ class PPOAgent(RLAgent):
             ((advantages - mean) / (deviation + 1e-5)).clip(-bound, bound).astype(np.float32)
         )
 
-        rounds, epochs = math.ceil(total / settings.minibatch_size), list[Array]()
+        size = settings.minibatch_size * settings.growth(self.samples)
+        rounds, epochs = math.ceil(total / size), list[Array]()
         actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
         stopped = False
         while len(epochs) < self._own.epochs and not stopped:

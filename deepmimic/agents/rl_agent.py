@@ -63,15 +63,14 @@ class RLAgent(ABC):
         period = max(
             1, math.ceil(settings.update_period * self._rate * communicator.size / total_envs)
         )
-        self.rollout_length = period * math.ceil(settings.batch_size / total_envs / period)
+        self._first_length = period * math.ceil(settings.batch_size / total_envs / period)
+        longest = self._first_length * settings.max_growth
         layout = (
             len(self.env.spec.observation.mean),
             np.dtype([("reward", np.float32), *self.step_fields()]),
         )
-        self._recorder = PathRecorder(env.size, self.rollout_length, *layout)
-        capacity = max(
-            settings.replay_size * env.size // total_envs, self.rollout_length * env.size
-        )
+        self._recorder = PathRecorder(env.size, longest, *layout)
+        capacity = max(settings.replay_size * env.size // total_envs, longest * env.size)
         self.replay_buffer = ReplayBuffer(capacity, *layout)
 
         self._observations: Array | None = None  # None while no training episodes are running.
@@ -105,6 +104,10 @@ class RLAgent(ABC):
 
     def welcome(self, rows: Array) -> None:  # noqa: B027
         """Take note of new rows in `transitions`."""
+
+    @property
+    def rollout_length(self) -> int:
+        return self._first_length * self.settings.growth(self.samples)
 
     @property
     def schedule(self) -> float:

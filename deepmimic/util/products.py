@@ -47,7 +47,8 @@ def product(left: Array, right: Array, out: Array | None = None) -> Array:
     rows, columns = len(left), right.shape[1]
     fills_tile = rows >= TILE_ROWS and columns >= TILE_COLUMNS and left.shape[1] == len(right)
     if not (TALL and fills_tile and left.dtype == right.dtype == np.float32 and left.flags.forc):
-        return np.matmul(left, right, out=out)
+        is_outer = left.shape[1] == 1 == len(right)  # BLAS is slow at that.
+        return (np.multiply if is_outer else np.matmul)(left, right, out=out)
     if out is None:
         out = aligned(rows * columns).reshape(rows, columns)
     tiled_product(left, np.ascontiguousarray(right), out)

@@ -76,9 +76,8 @@ class Gaussian:
         self._level = self._level if self._learned else noise
 
     def _deviations(self) -> Array:
-        return np.float32(self._level) * np.exp(
-            self._shares - (0 if self._learned else self._shares.mean())
-        )
+        middle = 0 if self._learned else self._shares.sum() / len(self._shares)
+        return np.float32(self._level) * np.exp(self._shares - middle)
 
     def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array:
         actions = random.standard_normal(outputs.shape, np.float32)

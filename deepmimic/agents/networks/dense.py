@@ -14,7 +14,7 @@ from deepmimic.agents.networks.network import views
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel as compiled
 from deepmimic.util.lanes import aligned_copy
-from deepmimic.util.products import TALL, product
+from deepmimic.util.products import product
 
 
 @compiled
@@ -128,10 +128,7 @@ class Trace:
 
     def _back(self, slopes: Array, layer: int) -> Array:
         kernel = self._network.kernels[layer]
-        # BLAS is slow at an outer product.
-        slopes = (
-            slopes * kernel.T if kernel.shape[1] == 1 and not TALL else product(slopes, kernel.T)
-        )
+        slopes = product(slopes, kernel.T)
         if layer:
             ACTIVATIONS[self._network.activation].carry_back(slopes, self._layers[layer])
         return slopes

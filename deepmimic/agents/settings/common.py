@@ -63,6 +63,8 @@ class AgentSettings:
         self.update_period = fields.number("UpdatePeriod", 1, 0, 1000)
         self.batch_size = fields.integer("BatchSize", 1024 if own.on_policy else 1, 1, 2**20)
         self.minibatch_size = fields.integer("MiniBatchSize", 32, 1)
+        self.growth_samples = fields.integer("BatchGrowthSamples", 1_000_000, 1)
+        self.max_growth = fields.integer("MaxBatchGrowth", 1, 1, 64)
         self.replay_size = fields.integer(
             "ReplayBufferSize", max(50_000, self.batch_size), self.batch_size
         )
@@ -77,6 +79,10 @@ class AgentSettings:
         self.first_exploration = _exploration(fields.child("ExpParamsBeg", {}))
         self.last_exploration = _exploration(fields.child("ExpParamsEnd", {}))
         self.own: Any = own(fields, self)
+
+    def growth(self, samples: int) -> int:
+        """How many times their first size batches are by now. A better policy has a noisier gradient."""
+        return min(1 + samples // self.growth_samples, self.max_growth)
 
     def exploration(self, samples: int, progress: float) -> Exploration:
         """The rate moves linearly and the noise geometrically."""
