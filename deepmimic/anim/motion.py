@@ -1,6 +1,8 @@
 """Clips in the original's JSON format."""
 
+import contextlib
 import hashlib
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +58,13 @@ def _frame_table(fields: Fields, character: Character) -> Array:
     if not isinstance(rows, list) or not 2 <= len(rows) <= MAX_FRAMES:
         raise InputError(f"{fields.place}: Frames must be a list of 2 to {MAX_FRAMES} rows")
     width = character.pose_size + 1
+    with contextlib.suppress(
+        TypeError, ValueError, OverflowError
+    ):  # The loop below names the fault.
+        if {*map(type, itertools.chain.from_iterable(rows))} <= {int, float}:
+            table = np.array(rows, float)
+            if table.shape[1:] == (width,) and (np.abs(table) <= 1e6).all():
+                return table
     for frame, row in enumerate(rows):
         place = f"{fields.place}, frame {frame}"
         if not isinstance(row, list) or len(row) != width:

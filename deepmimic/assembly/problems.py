@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -92,16 +93,16 @@ class ClipProblem:
             if not Path(motion.name).is_relative_to(BULLET_DATA)
         ]
         own *= self.config.inputs.motion_file != STORED
-        warnings = [
-            line
+        warnings = (
+            f"warning: {line}"
             for motion in own
             for line in clip_warnings(self.assets.character, motion, program())
-        ]
-        lines = [*self.assets.report, *(f"warning: {line}" for line in warnings)]
+        )
+        lines = list(
+            itertools.islice(itertools.chain(self.assets.report, warnings), MAX_CLIP_LINES + 1)
+        )
         if len(lines) > MAX_CLIP_LINES:
-            lines[MAX_CLIP_LINES:] = [
-                f"{len(lines) - MAX_CLIP_LINES} more lines. `motion info` has each clip's."
-            ]
+            lines[-1] = "There are more lines. `motion info` has each clip's."
         return [STOCK_HINT] * (self.config.task.action_coding == "classic-v1") + lines
 
     def warm_up(self, rank: int, ranks: int) -> None:

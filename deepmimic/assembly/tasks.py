@@ -61,7 +61,7 @@ def build_task(
     sync = settings.sync_char_root_pos, settings.sync_char_root_rot
     state, reference = (
         empty_state(character, size),
-        ClipReference(character, library, size, *sync, physics, ground),
+        ClipReference(character, library, size, *sync, physics, ground, settings.max_drift),
     )
     goal_term = random_pushes = None
     if config.goal.goal:

@@ -17,8 +17,14 @@ class BatchEnv:
         self.engine, self.task = engine, task
         self.spec, self.size, self.tally = task.spec, len(engine.pose), task.tally
 
-    def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> Array:
-        self.task.reset(ids, random, phases)
+    def reset(
+        self,
+        ids: Array,
+        random: np.random.Generator,
+        phases: Array | None = None,
+        clips: Array | None = None,
+    ) -> Array:
+        self.task.reset(ids, random, phases, clips)
         self.engine.set_state(ids, self.task.state.pose, self.task.state.velocity)
         return self.task.observe(ids)
 

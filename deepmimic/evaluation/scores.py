@@ -11,6 +11,7 @@ from deepmimic.assembly.problems import ClipProblem, GymProblem
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.reward import MEAN_GAP
+from deepmimic.evaluation.motion_quality import MotionQuality
 from deepmimic.evaluation.time_warp import body_places, warped_distance
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
@@ -20,12 +21,16 @@ CLIENTS = 8
 MAX_WARP = 900  # Steps that are warped at once; the cost goes with their square.
 
 
-class _PoseErrors:
+class PoseErrors:
     """Watches episodes. Without a reference to keep time with, each episode is warped onto its clip."""
 
     def __init__(self, task: ImitationTask) -> None:
         self._task, self.total, self.count = task, 0.0, 0
         self._tracks: dict[int, list[Array]] = {}
+        self._quality = MotionQuality(task)
+
+    def figures(self) -> Scores:
+        return {"pose_error": self.total / max(self.count, 1), **self._quality.figures()}
 
     def _warp(self, env: int) -> None:
         task, track = self._task, np.array(self._tracks.pop(env))
@@ -41,6 +46,7 @@ class _PoseErrors:
         if task.rules.follows_clip:
             self.total += task.gaps[standing, MEAN_GAP].sum()
             self.count += len(standing)
+            self._quality.add(standing)
             return
         for env, places in zip(standing.tolist(), body_places(task.state, standing), strict=True):
             self._tracks.setdefault(env, []).append(places)
@@ -52,19 +58,19 @@ class _PoseErrors:
             self._warp(env)
 
 
-def _rounded(**figures: Any) -> Scores:
+def rounded(**figures: Any) -> Scores:
     return {name: round(float(value), 4) for name, value in figures.items() if np.isfinite(value)}
 
 
 def score_on_clip(problem: ClipProblem, act: Actor, episodes: int, seconds: float | None) -> Scores:
     """`return` is the mean reward per step, with zeros after a fall. `pose_error` is in metres."""
     with contextlib.closing(problem.test_env(min(episodes, CLIENTS), test_seconds=seconds)) as env:
-        errors, random = _PoseErrors(env.task), np.random.default_rng(problem.config.run.rand_seed)
+        errors, random = PoseErrors(env.task), np.random.default_rng(problem.config.run.rand_seed)
         played = run_episodes(env, act, episodes, random, errors)
-    return _rounded(
+    return rounded(
         **{"return": played.scores.mean()},
         survival=played.survived.mean(),
-        pose_error=errors.total / max(errors.count, 1),
+        **errors.figures(),
         success=played.succeeded.mean(),
     )
 
@@ -79,7 +85,7 @@ def score_in_gym(problem: GymProblem, act: Actor | None, episodes: int) -> Score
         played = run_episodes(
             env, act, episodes, np.random.default_rng(problem.config.run.rand_seed)
         )
-    return _rounded(
+    return rounded(
         **{"return": played.returns.mean()},
         return_std=played.returns.std(),
         success=played.succeeded.mean(),

@@ -60,9 +60,12 @@ def sample_reference(
 @kernel
 def _advance(
     skeleton: Skeleton, library: MotionLibrary, playback: Playback, state: State, phases: Array,
-    ids: Array, seconds: float, poses: Array, move: bool, turn: bool, at_once: bool,
+    ids: Array, seconds: float, poses: Array, leeway: Array, move: bool, turn: bool, at_once: bool,
 ) -> None:  # fmt: skip
-    """Advance the clocks. At a new cycle, or `at_once`, anchor the reference to `poses`."""
+    """Advance the clocks. At a new cycle, or `at_once`, anchor the reference to `poses`.
+
+    Otherwise keep it within its clip's `leeway` of them, in metres.
+    """
     for env in ids:
         clip, pose, velocity = playback.clip[env], state.pose[env], state.velocity[env]
         cycle = cycle_at(library, clip, playback.time[env])
@@ -81,9 +84,9 @@ def _advance(
             playback.offset[env, 0] += x - pose[0]
             playback.offset[env, 2] += z - pose[2]
             pose[0], pose[2] = x, z
-        elif move and seconds and library.length[clip] > LONG_SECONDS:
+        elif seconds and leeway[clip] < math.inf:
             x, z = poses[env, 0] - pose[0], poses[env, 2] - pose[2]
-            share = 1 - MAX_DRIFT / max(math.hypot(x, z), MAX_DRIFT)
+            share = 1 - leeway[clip] / max(math.hypot(x, z), leeway[clip])
             playback.offset[env, 0] += share * x
             playback.offset[env, 2] += share * z
             pose[0], pose[2] = pose[0] + share * x, pose[2] + share * z
@@ -111,7 +114,9 @@ class ClipReference:
         sync_heading: bool = False,
         physics: Physics = STOCK_PHYSICS,
         ground: Ground = FLOOR,
+        max_drift: float | None = None,
     ) -> None:
+        """`max_drift`, in metres, takes the place of `sync_position`."""
         self.skeleton, self.library, self.rate = (
             character.skeleton,
             library,
@@ -126,7 +131,9 @@ class ClipReference:
         )
         self.state = empty_state(character, size)
         self._ahead = self.state.pose.copy(), self.state.velocity.copy()
-        self._sync, self._ground = (sync_position, sync_heading), ground
+        self._sync, self._ground = (sync_position and not max_drift, sync_heading), ground
+        dragged = sync_position & (library.length > LONG_SECONDS)
+        self._leeway = np.where(dragged | bool(max_drift), max_drift or MAX_DRIFT, math.inf)
 
     @property
     def length(self) -> Array:
@@ -140,7 +147,7 @@ class ClipReference:
 
     def _update(self, ids: Array, seconds: float, poses: Array, *anchoring: bool) -> None:
         state, clips = self.state, (self.skeleton, self.library, self.playback)
-        _advance(*clips, state, self.phase, ids, seconds, poses, *anchoring)
+        _advance(*clips, state, self.phase, ids, seconds, poses, self._leeway, *anchoring)
         state.ground[ids] = heights = self._ground.height(poses[ids, 0], poses[ids, 2])
         state.pose[ids, 1] += heights
         place_bodies(self.skeleton, state, ids)

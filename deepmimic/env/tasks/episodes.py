@@ -40,6 +40,14 @@ class EpisodeSettings(Group):
     retry_share: float = option(
         0.0, number(0, 0.99), "share of early falls that start again from the same place"
     )
+    revisit_share: float = option(
+        0.2,
+        number(0, 0.99),
+        "with that, and over 10 s of clips: share of starts before a recent fall (0.2)",
+    )
+    reward_clip_end: bool = option(
+        True, boolean, "false counts a clip's end as a time limit, for a policy that has no phase"
+    )
     hold_end_frame: float = option(
         0.0, number(0, 1e6), "seconds to hold the end of a clip that does not loop"
     )

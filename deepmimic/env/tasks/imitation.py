@@ -16,11 +16,9 @@ from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import (
     HEIGHT_GAP,
-    REWARD_TERMS,
     UPRIGHTNESS,
     WORST_GAP,
     measure_gaps,
-    reward_terms,
 )
 from deepmimic.env.tasks.reward_mix import RewardMix
 from deepmimic.env.tasks.starts import Starts
@@ -111,13 +109,22 @@ class ImitationTask:
         state.ground[ids] = self.ground.height(state.pose[ids, 0], state.pose[ids, 2])
         place_bodies(self.character.skeleton, state, ids)
 
-    def reset(self, ids: Array, random: np.random.Generator, phases: Array | None = None) -> None:
-        """Put `state` on the clip, lifted out of the ground, at the given (len(ids),) or random phases."""
+    def reset(
+        self,
+        ids: Array,
+        random: np.random.Generator,
+        phases: Array | None = None,
+        clips: Array | None = None,
+    ) -> None:
+        """Put `state` on the clip, lifted out of the ground. Phases and clips are (len(ids),), or else random."""
         rules, count, goal = self.rules, len(ids), self.goal_term and self.goal_term.goal
         if phases is None and self.testing and goal and goal.trial_phase is not None:
             phases = np.full(count, goal.trial_phase)
         last = None if self.testing else (self._fallen[ids], self.steps[ids])
-        remaining, wanted = self._starts.begin(ids, random, phases, last), self.reference.state
+        remaining, wanted = (
+            self._starts.begin(ids, random, phases, clips, last),
+            self.reference.state,
+        )
         self.state.pose[ids], self.state.velocity[ids] = wanted.pose[ids], wanted.velocity[ids]
         lowest = clearances(self.character.skeleton, wanted, ids).min(axis=1)
         self.state.pose[ids, 1] -= np.minimum(lowest - wanted.ground[ids], 0)
@@ -130,7 +137,8 @@ class ImitationTask:
         self.step_limit[ids] = to_steps(
             np.minimum(seconds, remaining), self.physics.actions_per_second
         )
-        self._last_end[ids] = np.where(remaining <= seconds, End.SUCCESS, End.TIMEOUT)
+        succeeds = (remaining <= seconds) & (self.testing or rules.settings.reward_clip_end)
+        self._last_end[ids] = np.where(succeeds, End.SUCCESS, End.TIMEOUT)
         self.steps[ids] = self._astray_steps[ids] = 0
         self._fallen[ids] = self._exploded[ids] = False
         self._actions[0, ids] = self.spec.action.mean
@@ -189,7 +197,7 @@ class ImitationTask:
         if reward.own:
             seconds = self.steps * self.spec.step_seconds
             table = pack_step(sound, self.state, self.reference, touched, seconds, *self._actions)
-            reward.terms[sound, len(REWARD_TERMS) :] = reward.own(StepRecord(self.character, table))
+            reward.score_own(StepRecord(self.character, table), sound)
         if self.tally.names:
             self.tally.add_terms(reward.by_name(), sound)
 
@@ -200,7 +208,7 @@ class ImitationTask:
             self.gaps,
             self.rules.settings,
         )
-        reward_terms(self.character.skeleton, state, wanted, ids, self.reward.terms)
+        self.reward.compare(self.character.skeleton, state, wanted, ids)
         measure_gaps(state, wanted, ids, gaps)
         if settings.enable_root_rot_fail:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))

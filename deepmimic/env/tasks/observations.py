@@ -15,6 +15,7 @@ from deepmimic.anim.kinematics import (
     State,
     mass_mean,
 )
+from deepmimic.env.tasks import general_inputs
 from deepmimic.env.tasks.reference import Reference
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
 from deepmimic.util.arrays import Array
@@ -151,10 +152,37 @@ BODY_ERRORS = Part(
     lambda _, state, reference, *out: _body_errors(state, reference.state, *out),
 )
 
+
+def _count(character: Character, fixed: int, joints: int, bodies: int, effectors: int) -> int:
+    """Features, given how many each joint axis, each body but the root, and each end effector has."""
+    counts = (
+        character.velocity_size - 6,
+        len(character.bodies) - 1,
+        len(character.skeleton.end_effectors),
+    )
+    return fixed + int(np.dot((joints, bodies, effectors), counts))
+
+
+POSTURE = Part(
+    lambda character: _count(character, 13, 2, 3, 7),
+    lambda skeleton, state, _, *out: general_inputs.posture(skeleton, state, *out),
+)
+GAPS = Part(
+    lambda character: _count(character, 0, 1, 3, 4),
+    lambda skeleton, state, reference, *out: general_inputs.gaps(
+        skeleton, state, reference.state, *out
+    ),
+)
+FUTURE = Part(
+    lambda character: len(general_inputs.LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
+    general_inputs.future,
+)
+
 OBSERVATION_CODINGS = {
     "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
     "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
+    "general-v1": (POSTURE, ERRORS, GAPS, FUTURE),
 }
 
 

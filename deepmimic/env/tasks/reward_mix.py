@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from deepmimic.anim.character import Skeleton
+from deepmimic.anim.kinematics import State
+from deepmimic.env.tasks.fidelity import FIDELITY_TERMS, fidelity_terms
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
-from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
+from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS, reward_terms
 from deepmimic.env.tasks.settings import TaskSettings
+from deepmimic.env.tasks.step_record import StepRecord
 from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.util.arrays import Array
 
@@ -16,17 +20,37 @@ class RewardMix:
         self, settings: TaskSettings, size: int, own: UserTerms | None, goal: GoalTerm | None
     ) -> None:
         own_weights = own.weights if own else {}
-        weights = *settings.reward_weights, *own_weights.values()
+        weights = *settings.reward_weights, *settings.fidelity_weights, *own_weights.values()
+        if len(settings.fidelity_weights) not in (0, len(FIDELITY_TERMS)):
+            raise settings.error(
+                "fidelity_weights", f"takes one weight for each of {', '.join(FIDELITY_TERMS)}"
+            )
         if len(settings.reward_weights) != len(REWARD_TERMS) or not any(weights):
             problem = f"takes one weight for each of {', '.join(REWARD_TERMS)}, not all zero"
             raise settings.error("reward_weights", problem)
+        if settings.fidelity_weights and (taken := own_weights.keys() & set(FIDELITY_TERMS)):
+            raise settings.error(
+                "fidelity_weights", f"has a term {min(taken)}, so give your own another name"
+            )
         if own and not settings.follows_clip:
             raise settings.error(
                 "scene", "has no reference, so it takes no `rewards`. Write a goal instead."
             )
         self.own, self._goal, self._weights = own, goal, np.array(weights) / sum(weights)
         self.terms, self._goal_rewards = np.ones((size, len(weights))), np.zeros(size)
-        self._names = [*REWARD_TERMS, *own_weights]
+        self._fidelity = FIDELITY_TERMS * bool(settings.fidelity_weights)
+        self._names = [*REWARD_TERMS, *self._fidelity, *own_weights]
+
+    def compare(self, skeleton: Skeleton, state: State, reference: State, ids: Array) -> None:
+        """Work out the built-in terms for rows `ids`."""
+        reward_terms(skeleton, state, reference, ids, self.terms)
+        if self._fidelity:
+            fidelity_terms(skeleton, state, reference, ids, self.terms, len(REWARD_TERMS))
+
+    def score_own(self, step: StepRecord, ids: Array) -> None:
+        """Ask the user's functions about `step`, which holds rows `ids`."""
+        assert self.own
+        self.terms[ids, -len(self.own.weights) :] = self.own(step)
 
     def score_goal(self, ids: Array) -> None:
         """Ask the goal for its reward, which must be finite in rows `ids`."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from deepmimic.env.tasks.actions import ACTION_CODINGS
+from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.observations import OBSERVATION_CODINGS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
 from deepmimic.util.arguments import Argument
@@ -35,6 +36,15 @@ class TaskSettings(Group):
     )
     reward_weights: tuple[float, ...] = option(
         REWARD_WEIGHTS, several(number(0, 1e6)), "of " + ", ".join(REWARD_TERMS)
+    )
+    fidelity_weights: tuple[float, ...] = option(
+        (), several(number(0, 1e6)), f"of further terms: {', '.join(FIDELITY_TERMS)} (none)"
+    )
+    max_drift: float | None = option(
+        None,
+        number(0.001, 1e6),
+        "keep the clip on its own path, unless it gets this many metres away",
+        Mark.TASK,
     )
     sync_char_root_pos: bool = option(
         True, boolean, "move the clip to the character at each cycle (true)", Mark.CLIP

@@ -8,9 +8,9 @@ from deepmimic.env.tasks.episodes import EpisodeRules
 from deepmimic.util.arrays import Array
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
-# In a clip over LONG_SECONDS, the hard part may be a small share of it. So REVISIT_SHARE of the
-# episodes start REVISIT_LEAD seconds before one of the latest REMEMBERED falls.
-REVISIT_SHARE, REVISIT_LEAD, REMEMBERED = 0.2, (0.3, 2.5), 256
+# In over LONG_SECONDS of clips, the hard parts may be a small share. So some episodes start
+# REVISIT_LEAD seconds before one of the latest REMEMBERED falls.
+REVISIT_LEAD, REMEMBERED = (0.3, 2.5), 256
 
 
 class Starts:
@@ -18,6 +18,7 @@ class Starts:
         self._reference, self._rules = reference, rules
         self._library, self._playback = reference.library, reference.playback
         self._retry_share = rules.settings.retry_share * rules.follows_clip
+        self._revisits = self._library.length.sum() > LONG_SECONDS
         self._falls = np.zeros((0, 2))  # Clip and time.
 
     def begin(
@@ -25,6 +26,7 @@ class Starts:
         ids: Array,
         random: np.random.Generator,
         phases: Array | None,
+        clips: Array | None,
         last: tuple[Array, Array] | None,
     ) -> Array:
         """Start the reference, and return the seconds until each motion is over, which may be infinite.
@@ -32,7 +34,9 @@ class Starts:
         `last` says of the rows' last episodes whether they fell and how many steps they took. A test gives None.
         """
         rules, library = self._rules, self._library
-        clips, times = self.anywhere(len(ids), random, phases, None if last else rules.test_seconds)
+        clips, times = self.anywhere(
+            len(ids), random, phases, None if last else rules.test_seconds, clips
+        )
         if last:
             clips, times = self.practise(ids, *last, (clips, times), random)
         yaws = (
@@ -48,10 +52,11 @@ class Starts:
         random: np.random.Generator,
         phases: Array | None,
         test_seconds: float | None,
+        clips: Array | None = None,
     ) -> tuple[Array, Array]:
         """(count,) clips, and times in them in seconds."""
         library = self._library
-        clips = draw_clips(library, count, random)
+        clips = draw_clips(library, count, random) if clips is None else clips
         if phases is None:
             phases = random.random(count)
             if test_seconds:  # A test of a clip that ends must leave something to perform.
@@ -75,12 +80,11 @@ class Starts:
             return drawn
         (clips, times), length, count = drawn, self._library.length, len(ids)
         last_clips, last_times = self._playback.clip[ids], self._playback.time[ids]
-        if (noted := fallen & (length[last_clips] > LONG_SECONDS)).any():
-            self._falls = np.vstack([self._falls, np.c_[last_clips, last_times][noted]])[
-                -REMEMBERED:
-            ]
+        if self._revisits and fallen.any():
+            falls = np.column_stack([last_clips, last_times])[fallen]
+            self._falls = np.vstack([self._falls, falls])[-REMEMBERED:]
         if len(self._falls):
-            chosen = random.random(count) < REVISIT_SHARE
+            chosen = random.random(count) < self._rules.settings.revisit_share
             fall_clips, fall_times = self._falls[random.integers(len(self._falls), size=count)].T
             clips = np.where(chosen, fall_clips.astype(np.int64), clips)
             before = np.maximum(fall_times - random.uniform(*REVISIT_LEAD, count), 0)

@@ -1,0 +1,92 @@
+"""The clips that a general policy learns from: imported, mirrored, and weighted by kind."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.clip_sets import clip_sources, load_motions
+from deepmimic.anim.editing import mirror
+from deepmimic.anim.motion import save_motion
+from deepmimic.gym_envs.registration import SKILLS
+from deepmimic.util.files import write_text
+from deepmimic.util.resources import BULLET_DATA
+
+# By the first pattern that a take's name or description fits.
+KINDS = {
+    "acrobatics": r"cartwheel|roll|flip|handstand",
+    "ground": r"\blie|\blay|lying|crawl|get(ting)? ?up",
+    "crouch": r"crouch|duck|squat",
+    "jump": r"jump|hop|skip|leap",
+    "run": r"run|jog|sprint",
+    "fight": r"kick|punch|box|sword|martial|karate",
+    "dance": r"danc|salsa|indian|ballet|pirouette|arabesque|twist",
+    "walk": r"walk|step|march",
+    "other": r"",
+}
+# A take's weight goes with its seconds to the first power, and a kind's with the sum of those to the second.
+TAKE_POWER, KIND_POWER = 0.6, 0.6
+STOCK_SHARE = 0.2  # Captures seldom hold a flip or a get-up.
+# The stock clips that get more than one share of that.
+HARD_STOCK = dict.fromkeys(["cartwheel", "spinkick", "roll", "kick", "jump", "dance_b", "run"], 2)
+
+
+def descriptions(index: Path | None) -> dict[str, str]:
+    """By each take's name, from a tab-separated table with the columns `name` and `description`."""
+    rows = (
+        csv.DictReader(index.read_text("utf-8-sig").splitlines(), delimiter="\t") if index else []
+    )
+    return {Path(row["name"]).stem: row["description"] for row in rows}
+
+
+def kind_of(words: str) -> str:
+    words = words.lower().replace("_", " ")
+    return next(kind for kind, pattern in KINDS.items() if re.search(pattern, words))
+
+
+def balanced(kinds: list[str], seconds: list[float]) -> list[float]:
+    """A weight for each take. They sum to 1."""
+    own, totals = [length**TAKE_POWER for length in seconds], Counter()
+    for kind, weight in zip(kinds, own, strict=True):
+        totals[kind] += weight
+    weights = [
+        weight * totals[kind] ** (KIND_POWER - 1) for kind, weight in zip(kinds, own, strict=True)
+    ]
+    return [weight / sum(weights) for weight in weights]
+
+
+def takes_in(places: Iterable[Path]) -> list[Path]:
+    return [path for place in places for path, _ in clip_sources(place)]
+
+
+def convert(character: Character, take: Path, folder: Path) -> float:
+    """Write a take and its mirror image as clips, unless they are there. Returns its seconds."""
+    plain, mirrored = (folder / f"{take.stem}{suffix}.txt" for suffix in ("", ".mirrored"))
+    (motion,) = load_motions(plain if mirrored.exists() else take, character)
+    if not mirrored.exists():
+        save_motion(motion, plain)
+        save_motion(mirror(character, motion), mirrored)
+    return motion.length
+
+
+def write_clip_list(
+    character: Character, takes: list[Path], described: dict[str, str], path: Path
+) -> None:
+    """Of the takes and the stock clips. The clips go in a folder beside it."""
+    folder = path.with_suffix("")
+    folder.mkdir(parents=True, exist_ok=True)
+    stock = [BULLET_DATA / f"data/motions/humanoid3d_{skill}.txt" for skill in SKILLS]
+    seconds = [convert(character, take, folder) for take in takes + stock][: len(takes)]
+    kinds = [kind_of(f"{take.stem} {described.get(take.stem, '')}") for take in takes]
+    shares = [HARD_STOCK.get(skill, 1) for skill in SKILLS]
+    weights = [(1 - STOCK_SHARE) * weight for weight in balanced(kinds, seconds)]
+    weights += [STOCK_SHARE * share / sum(shares) for share in shares]
+    entries = [
+        {"File": f"{folder.name}/{take.stem}{suffix}.txt", "Weight": round(weight, 7)}
+        for take, weight in zip(takes + stock, weights, strict=True)
+        for suffix in ("", ".mirrored")
+    ]
+    write_text(path, json.dumps({"Motions": entries}, indent=1))
