@@ -10,10 +10,11 @@ from pathlib import Path
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_sets import clip_sources, load_motions
 from deepmimic.anim.editing import mirror
-from deepmimic.anim.motion import save_motion
+from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.util.files import write_text
 from deepmimic.util.resources import BULLET_DATA
+from scripts.roaming_clips import roaming_clips
 
 # By the first pattern that a take's name or description fits.
 KINDS = {
@@ -29,7 +30,8 @@ KINDS = {
 }
 # A take's weight goes with its seconds to the first power, and a kind's with the sum of those to the second.
 TAKE_POWER, KIND_POWER = 0.6, 0.6
-STOCK_SHARE = 0.2  # Captures seldom hold a flip or a get-up.
+ROAMING_SHARE = 0.14
+STOCK_SHARE = 0.16  # Captures seldom hold a flip or a get-up.
 # The stock clips that get more than one share of that.
 HARD_STOCK = dict.fromkeys(["cartwheel", "spinkick", "roll", "kick", "jump", "dance_b", "run"], 2)
 
@@ -62,31 +64,44 @@ def takes_in(places: Iterable[Path]) -> list[Path]:
     return [path for place in places for path, _ in clip_sources(place)]
 
 
+def _save_both(character: Character, motion: Motion, folder: Path, name: str) -> None:
+    save_motion(motion, folder / f"{name}.txt")
+    save_motion(mirror(character, motion), folder / f"{name}.mirrored.txt")
+
+
 def convert(character: Character, take: Path, folder: Path) -> float:
     """Write a take and its mirror image as clips, unless they are there. Returns its seconds."""
-    plain, mirrored = (folder / f"{take.stem}{suffix}.txt" for suffix in ("", ".mirrored"))
-    (motion,) = load_motions(plain if mirrored.exists() else take, character)
-    if not mirrored.exists():
-        save_motion(motion, plain)
-        save_motion(mirror(character, motion), mirrored)
+    done = (folder / f"{take.stem}.mirrored.txt").exists()
+    (motion,) = load_motions(folder / f"{take.stem}.txt" if done else take, character)
+    if not done:
+        _save_both(character, motion, folder, take.stem)
     return motion.length
 
 
 def write_clip_list(
     character: Character, takes: list[Path], described: dict[str, str], path: Path
 ) -> None:
-    """Of the takes and the stock clips. The clips go in a folder beside it."""
+    """Of the takes, the stock clips and roaming. The clips go in a folder beside it."""
     folder = path.with_suffix("")
     folder.mkdir(parents=True, exist_ok=True)
     stock = [BULLET_DATA / f"data/motions/humanoid3d_{skill}.txt" for skill in SKILLS]
     seconds = [convert(character, take, folder) for take in takes + stock][: len(takes)]
     kinds = [kind_of(f"{take.stem} {described.get(take.stem, '')}") for take in takes]
     shares = [HARD_STOCK.get(skill, 1) for skill in SKILLS]
-    weights = [(1 - STOCK_SHARE) * weight for weight in balanced(kinds, seconds)]
+    weights = [(1 - STOCK_SHARE - ROAMING_SHARE) * weight for weight in balanced(kinds, seconds)]
     weights += [STOCK_SHARE * share / sum(shares) for share in shares]
+    performed = [load_motions(clip, character)[0] for clip in stock if "getup" not in clip.name]
+    roaming = list(roaming_clips(character, performed))
+    for motion in roaming:
+        _save_both(character, motion, folder, motion.name)
+    weights += [
+        ROAMING_SHARE * weight
+        for weight in balanced([""] * len(roaming), [motion.length for motion in roaming])
+    ]
+    names = [take.stem for take in takes + stock] + [motion.name for motion in roaming]
     entries = [
-        {"File": f"{folder.name}/{take.stem}{suffix}.txt", "Weight": round(weight, 7)}
-        for take, weight in zip(takes + stock, weights, strict=True)
+        {"File": f"{folder.name}/{name}{suffix}.txt", "Weight": round(weight, 7)}
+        for name, weight in zip(names, weights, strict=True)
         for suffix in ("", ".mirrored")
     ]
     write_text(path, json.dumps({"Motions": entries}, indent=1))

@@ -30,12 +30,16 @@ def _sample(
         sample_clip(skeleton, library, 0, times[row], poses[row], velocity)
 
 
-def poses_at(character: Character, motion: Motion, times: Array) -> Array:
-    """(times, pose size), interpolated. Times are in seconds, and the clip does not loop."""
+def sample_poses(character: Character, library: MotionLibrary, times: Array) -> Array:
+    """(times, pose size) of the library's first clip. Times are in seconds."""
     poses = np.zeros((len(times), character.pose_size))
-    library = build_library(character, [replace(motion, loops=False)])
     _sample(character.skeleton, library, times, poses, np.zeros(character.velocity_size))
     return poses
+
+
+def poses_at(character: Character, motion: Motion, times: Array) -> Array:
+    """(times, pose size), interpolated. Times are in seconds, and the clip does not loop."""
+    return sample_poses(character, build_library(character, [replace(motion, loops=False)]), times)
 
 
 def frame_rate(motion: Motion) -> float:

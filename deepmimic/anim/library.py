@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
+from deepmimic.anim.character import HINGE, Character, Skeleton
 from deepmimic.anim.motion import Motion
+from deepmimic.anim.pose_changes import move_pose
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.rotations import from_rotation_vector
-from deepmimic.util.vectors import add, multiply, put, quaternion_at, scale, vector_at
+from deepmimic.util.vectors import add, put, scale, vector_at
 
 LEAST_TURN = 0.4  # Radians. A smaller one is taken for a flaw in the seam.
 
@@ -119,18 +119,5 @@ def sample_clip(
     for index in range(len(velocity)):
         velocity[index] = rates[index]
     travel = scale(vector_at(library.stride[clip], 0), float(cycle_at(library, clip, time)))
-    put(pose, 0, add(add(vector_at(start, 0), scale(vector_at(rates, 0), elapsed)), travel))
-    put(
-        pose,
-        3,
-        multiply(
-            from_rotation_vector(scale(vector_at(rates, 3), elapsed)), quaternion_at(start, 3)
-        ),
-    )
-    for body in range(1, len(skeleton.joint)):
-        at, speed_at = skeleton.pose_index[body], skeleton.velocity_index[body]
-        if skeleton.joint[body] == SPHERICAL:
-            turn = from_rotation_vector(scale(vector_at(rates, speed_at), elapsed))
-            put(pose, at, multiply(quaternion_at(start, at), turn))
-        elif skeleton.joint[body] == HINGE:
-            pose[at] = start[at] + rates[speed_at] * elapsed
+    move_pose(skeleton, start, rates, elapsed, pose)
+    put(pose, 0, add(vector_at(pose, 0), travel))

@@ -1,0 +1,103 @@
+"""What a roaming humanoid should be doing: going as commanded, performing a clip, or getting up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.editing import poses_at
+from deepmimic.anim.live.gait import MAX_SPEED, Command, Cycles, Gait, gait_cycles
+from deepmimic.anim.live.sources import ClipSource
+from deepmimic.anim.live.timeline import Timeline
+from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.anim.pose_changes import axis_heights, turned, yaw_from
+from deepmimic.util.arrays import Array
+from deepmimic.util.resources import BULLET_DATA, DATA
+
+STAND = DATA / "motions/humanoid3d_stand.txt"
+READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
+LYING_HEIGHT = 0.45  # Of the root, in metres.
+
+
+class Repertoire(NamedTuple):
+    cycles: Cycles
+    face_up: Motion
+    face_down: Motion
+
+    def getup_for(self, pose: Array) -> Motion:
+        return self.face_up if axis_heights(pose)[0] > 0 else self.face_down
+
+
+def stock_repertoire(character: Character) -> Repertoire:
+    walk, run, *getups = (
+        read_clip(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt", character)
+        for name in ("walk", "run", "getup_faceup", "getup_facedown")
+    )
+    return Repertoire(gait_cycles(character, read_clip(STAND, character), walk, run), *getups)
+
+
+class Roaming:
+    """It only plans a motion, on `timeline`. `command` is in the timeline's world."""
+
+    def __init__(
+        self, character: Character, repertoire: Repertoire, rate: int, frames: int
+    ) -> None:
+        self._character, self._repertoire, self._rate = character, repertoire, rate
+        self.gait = Gait(character, repertoire.cycles, rate)
+        self.timeline = Timeline(character, rate, frames, self.gait)
+        self.command = Command()
+        self.clip: Motion | None = None  # That is playing.
+        self.pending: Motion | None = None  # That waits for the gait to reach its speed.
+        self._clip_end = self._entry_speed = 0.0
+
+    @property
+    def heading(self) -> float:
+        """The gait's, in the timeline's world."""
+        return self.gait.heading + self.timeline.newest.yaw
+
+    def _forward_speed(self, motion: Motion, times: Array) -> float:
+        poses = poses_at(self._character, motion, times)
+        poses = turned(poses, yaw_from(poses[0], self._repertoire.cycles.stand[0]))
+        return float(np.clip((poses[1, 0] - poses[0, 0]) / (times[1] - times[0]), 0, MAX_SPEED))
+
+    def perform(self, motion: Motion) -> None:
+        """Play it once, as soon as the gait has its speed or the present clip is over."""
+        self.pending, self._entry_speed = motion, self._forward_speed(motion, np.array([0, 0.2]))
+
+    def _play(self, motion: Motion) -> None:
+        self.timeline.add(ClipSource(self._character, motion))
+        self.clip, self._clip_end = motion, self.timeline.now + motion.length
+
+    def get_up(self, pose: Array) -> None:
+        """Begin anew, with the get-up that suits a character who lies in `pose`."""
+        self.clip = self._repertoire.getup_for(pose)
+        self._clip_end = self.clip.length
+        self.timeline.restart(ClipSource(self._character, self.clip))
+        self.timeline.move_to(pose)
+
+    def _leave(self, motion: Motion) -> None:
+        if motion.poses[-1, 1] < LYING_HEIGHT:
+            self._play(self._repertoire.getup_for(motion.poses[-1]))
+            return
+        speed = self._forward_speed(motion, motion.length - np.array([0.2, 0]))
+        self.gait, self.clip = (
+            Gait(self._character, self._repertoire.cycles, self._rate, speed),
+            None,
+        )
+        self.timeline.add(self.gait)
+
+    def plan(self) -> None:
+        """Call it before each of the timeline's frames."""
+        if self.clip and self.timeline.now >= self._clip_end:
+            self._leave(self.clip)
+        if self.clip:
+            return
+        if self.pending:
+            self.gait.command = Command(self.gait.heading, self._entry_speed)
+            if abs(self.gait.speed - self._entry_speed) < READY_SPEED:
+                self._play(self.pending)
+                self.pending = None
+        else:
+            heading = self.command.heading - self.timeline.newest.yaw
+            self.gait.command = self.command._replace(heading=heading)
+        self.timeline.refresh()
