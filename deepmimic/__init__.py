@@ -13,8 +13,11 @@ from deepmimic.gym_envs.registration import register_environments  # noqa: E402
 from deepmimic.util.errors import InputError  # noqa: E402
 
 if TYPE_CHECKING:
-    from deepmimic.control.controller import Controller, load_controller
+    from deepmimic.control.controller import Controller
+    from deepmimic.control.loading import load_controller
+    from deepmimic.control.roamer import Roamer
     from deepmimic.control.switching import Switcher, load_skills
+    from deepmimic.control.tracker import Tracker
     from deepmimic.env.tasks.goals.goal import Characters, Goal
     from deepmimic.env.tasks.step_record import StepRecord
     from deepmimic.evaluation.api import evaluate
@@ -23,13 +26,16 @@ if TYPE_CHECKING:
     from deepmimic.viewer.api import play
 
 __all__ = [
-    "Characters", "Controller", "Goal", "InputError", "Run", "StepRecord", "Switcher",
-    "evaluate", "load_controller", "load_skills", "play", "plot", "train",
+    "Characters", "Controller", "Goal", "InputError", "Roamer", "Run", "StepRecord", "Switcher",
+    "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot", "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
 # Each is imported when it is first used.
 _MODULES = {
-    "control.controller": ("Controller", "load_controller"),
+    "control.controller": ("Controller",),
+    "control.loading": ("load_controller",),
+    "control.roamer": ("Roamer",),
+    "control.tracker": ("Tracker",),
     "control.switching": ("Switcher", "load_skills"),
     "env.tasks.goals.goal": ("Characters", "Goal"),
     "env.tasks.step_record": ("StepRecord",),

@@ -15,7 +15,7 @@ from deepmimic.anim.clip_sets import load_motions
 from deepmimic.assembly.problems import ClipProblem, open_problem
 from deepmimic.config.resolve import resolve, resolve_keywords
 from deepmimic.config.schema import Purpose
-from deepmimic.control.controller import policy_problem
+from deepmimic.control.loading import policy_problem
 from deepmimic.models.model_file import load_model
 from deepmimic.training.job import prepare_job
 from deepmimic.training.launcher import find_mpiexec

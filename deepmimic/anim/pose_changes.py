@@ -10,6 +10,7 @@ from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, from_rotation_vector
 from deepmimic.util.vectors import (
     add,
+    dot,
     multiply,
     put,
     quaternion_at,
@@ -70,6 +71,22 @@ def changes(character: Character, starts: Array, ends: Array) -> Array:
     out = np.empty((len(ends), character.velocity_size))
     _compare(character.skeleton, starts, ends, out)
     return out
+
+
+@kernel
+def unwrap(skeleton: Skeleton, rows: Array, before: Array) -> None:
+    """Let each turn in a series of changes go the long way round, where that is nearer to the one before it."""
+    for body in range(len(skeleton.joint)):
+        if body == 0 or skeleton.joint[body] == SPHERICAL:
+            at = skeleton.velocity_index[body] if body else 3
+            last = vector_at(before, at)
+            for row in range(len(rows)):
+                turn = vector_at(rows[row], at)
+                angle = math.sqrt(dot(turn, turn))
+                if dot(turn, last) < (angle - math.pi) * angle:
+                    turn = scale(turn, 1 - math.tau / angle)
+                    put(rows[row], at, turn)
+                last = turn
 
 
 @kernel

@@ -6,6 +6,7 @@ from deepmimic.agents.initial_policy import widened
 from deepmimic.agents.policy import Policy
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import STORED, InputSettings, Purpose
+from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
@@ -40,7 +41,10 @@ def with_goal(model: Model, spec: EnvSpec, goal: str | None) -> Policy:
 
 
 def check_assets(model: Model, assets: Assets, inputs: InputSettings, purpose: Purpose) -> None:
-    """Refuses a character or a clip other than the model's own. Fine-tuning may change either."""
+    """Refuses a character or a clip other than the model's own. Fine-tuning may change either.
+
+    A general policy replays any clip.
+    """
     record, identity, character = model.record, assets.identity(), assets.character
     if "env" in record:
         raise InputError(f"{model.path}: was trained on {record['env']}. Use --env.")
@@ -61,6 +65,8 @@ def check_assets(model: Model, assets: Assets, inputs: InputSettings, purpose: P
                 f"{problem} Give --character_files {STORED} for its own copy, or fine-tune with --model_files."
             )
         note(problem)
+    if purpose is Purpose.REPLAY and model.settings.get("observation_coding") == GENERAL_CODING:
+        return
     parts = {
         "clips": "frames",
         "loops": "Loop keys",

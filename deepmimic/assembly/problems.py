@@ -15,6 +15,7 @@ from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.policies import check_assets, check_shape, with_goal
 from deepmimic.assembly.tasks import build_task
+from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.config.schema import STORED, Config
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
@@ -24,7 +25,7 @@ from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
-from deepmimic.util.errors import program
+from deepmimic.util.errors import InputError, program
 from deepmimic.util.resources import BULLET_DATA
 
 STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
@@ -68,6 +69,13 @@ class ClipProblem:
         config, model = self.config, self.config.model
         if model is None:
             raise config.task.error("scene", "kin_char has no policy")
+        if model.path == GENERAL_POLICY and model.record["bodies"] != [
+            body.name for body in self.assets.character.bodies
+        ]:
+            raise InputError(
+                f"{self.assets.character.name}: the general policy is for the stock humanoid. "
+                "Name this character's model with --model_files, or train one without --recipe general."
+            )
         policy = with_goal(model, spec, self._goal_name())
         check_shape(model, policy, spec, self.assets.character.name)
         check_assets(model, self.assets, config.inputs, config.purpose)

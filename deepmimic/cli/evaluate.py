@@ -10,7 +10,7 @@ from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import say
 from deepmimic.util.options import describe, read_options
 
-HELP = f"""usage: deepmimic eval --arg_file FILE | --model_files MODEL | RUN_OR_FOLDER_OF_RUNS ...
+HELP = f"""usage: deepmimic eval --arg_file FILE | --motion_file CLIPS | --model_files MODEL | RUN_OR_FOLDER ...
 
 {REPLAY_HELP}
 {describe(EvalOptions)}"""
@@ -46,5 +46,8 @@ def run(words: Sequence[str]) -> int:
     elif all(isinstance(value, dict) for value in figures.values()):
         say(_table(figures))
     else:
+        failures = figures.pop("failures", [])
         say("\n".join(f"{name:<14}{value:g}" for name, value in figures.items()))
+        for failure in failures:
+            say(f"falls at {failure['seconds']:.2f} s in {failure['name']}")
     return 0

@@ -35,7 +35,7 @@ class ExportOptions(Group):
     )
 
 
-HELP = f"""usage: deepmimic export --arg_file FILE | --model_files MODEL -o OUTPUT
+HELP = f"""usage: deepmimic export --arg_file FILE | --motion_file CLIP | --model_files MODEL -o OUTPUT
 
 {REPLAY_HELP}
 {describe(ExportOptions)}"""
@@ -54,6 +54,10 @@ def run(words: Sequence[str]) -> int:
     if config.model is None:
         raise config.task.error(
             "scene", "kin_char has no policy. `motion resample` writes a clip as BVH."
+        )
+    if config.task.roams:
+        raise config.task.error(
+            "scene", "roam has no clip to export. Name one with --motion_file alone."
         )
     if not (path := options.output) or path.suffix.lower() not in (
         *FORMATS,

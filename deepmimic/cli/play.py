@@ -10,7 +10,7 @@ from deepmimic.util.options import describe
 from deepmimic.viewer.api import PlayOptions, run_player
 from deepmimic.viewer.window import KEYS_HELP
 
-HELP = f"""usage: deepmimic play --arg_file FILE | --model_files MODEL
+HELP = f"""usage: deepmimic play --arg_file FILE | --motion_file CLIP | --model_files MODEL
 
 {REPLAY_HELP}
 {describe(TaskSettings, keys=["scene"])}

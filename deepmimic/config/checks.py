@@ -15,6 +15,16 @@ from deepmimic.util.options import Mark, fields_of
 _AS_HERE = {"gravity": r"-?0(\.0*)? -9\.8\d* -?0(\.0*)?", "terrain_file": r".*plane\.txt"}
 
 
+def check_roaming(config: Config) -> None:
+    task = config.task
+    if task.roams and config.purpose is not Purpose.REPLAY:
+        raise task.error("scene", "roam only replays. Use `play`, `eval` or load_controller.")
+    if task.roams and (config.goal.goal or not task.is_general):
+        raise task.error(
+            "scene", "roam needs the general policy or one fine-tuned from it, and no --goal"
+        )
+
+
 def check_training(config: Config) -> None:
     assert config.agent
     model, codings = config.model, marked(Mark.CODING)

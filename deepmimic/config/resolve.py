@@ -6,7 +6,8 @@ from typing import Any
 
 from deepmimic.agents.registry import load_agent_settings
 from deepmimic.agents.settings.common import AgentSettings
-from deepmimic.config.checks import check_training, idle_keys
+from deepmimic.config.checks import check_roaming, check_training, idle_keys
+from deepmimic.config.general import general_model
 from deepmimic.config.saving import OUTPUT, named_path, saved_in, with_stored_inputs
 from deepmimic.config.schema import GROUPS, Config, Purpose, marked
 from deepmimic.config.sources import (
@@ -55,7 +56,7 @@ def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, Model 
         return purpose, load_model(path)
     if purpose is Purpose.REPLAY:
         raise InputError(
-            "Name a policy with --model_files, or a run_ argument file with --arg_file."
+            "Name a policy with --model_files, a run_ argument file with --arg_file, or a clip with --motion_file."
         )
     return purpose, None
 
@@ -69,8 +70,11 @@ def resolve(
     """`command` is the user's words or keywords. `defaults` and `fixed` are the caller's weakest and strongest."""
     command = checked(command)
     written_file, repeated = from_file(command)
-    purpose, model = _true_purpose(purpose, written_file | command)
+    general = general_model(purpose, written_file | command)
+    purpose, model = _true_purpose(purpose, written_file | command | general)
     file, agent, notices = written_file, None, list[str]()
+    if general and purpose is not Purpose.RESUME:
+        command = command | general
     brought, saved, fixed = Arguments(), Arguments(), fixed or {}
 
     if purpose is Purpose.RESUME and model:
@@ -110,8 +114,13 @@ def resolve(
     unread = {Purpose.RESUME: ["model_files"], Purpose.ENVIRONMENT: ["model_files", "agent_files"]}
     arguments = without(arguments, unread.get(purpose, [] if agent else ["agent_files"]))
     config = build_config(purpose, arguments, remembered, agent, model, stored)
+    check_roaming(config)
     if agent:
         check_training(config)
+    if general and purpose is Purpose.REPLAY and "motion_file" in written_file:
+        notices.append(
+            f"{config.sources.arg_file}: names no model, so the general policy follows its clip."
+        )
     for line in [*notices, *idle_keys(config, written_file, command)] * is_first_rank():
         note(line)
     return config

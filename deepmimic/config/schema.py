@@ -78,7 +78,10 @@ class SourceSettings(Group):
         Mark.UNSAVED,
     )
     recipe: str | None = option(
-        None, choice(["fast"]), "fast: our agent, codings and episode limits", Mark.UNSAVED
+        None,
+        choice(["fast", "general"]),
+        "general: fine-tune the general policy; fast: our agent, from scratch",
+        Mark.UNSAVED,
     )
     resume: bool = option(
         False, boolean, "continue the run in the output folder", _ANY, Mark.UNSAVED

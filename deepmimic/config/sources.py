@@ -6,9 +6,16 @@ from typing import Any
 
 from deepmimic.agents.registry import agent_settings, load_agent_settings
 from deepmimic.agents.settings.common import AgentSettings
-from deepmimic.agents.settings.files import AMP_AGENT, FAST_AGENT, GYM_AGENT, STOCK_AGENT
+from deepmimic.agents.settings.files import (
+    AMP_AGENT,
+    FAST_AGENT,
+    FINE_TUNING_AGENT,
+    GYM_AGENT,
+    STOCK_AGENT,
+)
 from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
+from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import Model, load_model
 from deepmimic.models.run_folder import is_run_settings
@@ -111,6 +118,8 @@ def from_agent(agent: AgentSettings) -> Arguments:
 
 
 def recipe_for(arguments: Arguments) -> AgentSettings:
+    if value_of(arguments, "recipe") == "general":
+        return load_agent_settings(DATA / FINE_TUNING_AGENT)
     return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else FAST_AGENT))
 
 
@@ -139,7 +148,10 @@ def choose_agent(
             if in_gym
             else same_codings(model, brought) and model.policy.output == "linear"
         )
-        if not suits:
+        if model.settings.get("observation_coding") == GENERAL_CODING:
+            agent = load_agent_settings(DATA / FINE_TUNING_AGENT)
+            brought = from_agent(agent) | only(saved_in(model), marked(Mark.CODING))
+        elif not suits:
             agent = agent_of(model)
             brought = without(from_agent(agent), marked(Mark.TRUSTED)) | only(
                 saved_in(model), marked(Mark.CODING)

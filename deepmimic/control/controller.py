@@ -1,8 +1,6 @@
 """Driving a character in someone else's simulation."""
 
-import math
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
-from deepmimic.assembly.problems import ClipProblem, clip_problem
-from deepmimic.config.resolve import resolve_keywords
-from deepmimic.config.schema import Purpose
+from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.env.batch_env import FIRST
+from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.env.tasks.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
-from deepmimic.util.files import File
 
 if TYPE_CHECKING:
     from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
@@ -27,10 +24,19 @@ if TYPE_CHECKING:
 class Controller:
     """A policy with its own clock and its own copy of the clip. Made by `load_controller`."""
 
+    _STEP_FACTORS = 0.95, 1.05  # The scene's time steps that it copes with, against its own.
+
     def __init__(
-        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+        self,
+        problem: ClipProblem,
+        up_axis: str = "y",
+        ground_height: float = 0.0,
+        reference: Reference | None = None,
+        ground: Ground = FLOOR,
     ) -> None:
-        self._axes, self._task = SceneAxes(up_axis, ground_height), problem.task(1)
+        """`reference` takes the place of the clip."""
+        self._axes, self._task = SceneAxes(up_axis, ground_height), problem.task(1, ground=ground)
+        self._task.reference = reference or self._task.reference
         self._policy = problem.policy(self._task.spec)
         self._random = np.random.default_rng(problem.config.run.rand_seed)
         self._command: dict[str, Any] = {}
@@ -43,8 +49,11 @@ class Controller:
         """Start an episode at `time` seconds into the clip. The last goal still holds."""
         if not 0 <= time < 1e9:
             raise InputError(f"time must be 0 or more seconds, not {time}")
-        self._task.clips.start(FIRST, 0, time)
+        self._restart(time)
         self._anchored = False
+
+    def _restart(self, time: float) -> None:
+        self._task.clips.start(FIRST, 0, time)
 
     def set_goal(self, **values: Any) -> None:
         """Command the policy's goal: `heading` and `speed`, or `target`, in the scene's axes."""
@@ -94,7 +103,7 @@ class Controller:
         scene, wanted = BulletClient(client), self._task.physics.time_step
         if scene.call("isConnected"):
             step = scene.call("getPhysicsEngineParameters")["fixedTimeStep"]
-            if not math.isclose(step, wanted, rel_tol=0.05):
+            if not self._STEP_FACTORS[0] <= step / wanted <= self._STEP_FACTORS[1]:
                 warnings.warn(
                     f"The scene steps at {1 / step:.0f} Hz. This policy learned at {1 / wanted:.0f} Hz and may "
                     f"fall. Call setTimeStep(1 / {1 / wanted:.0f}), and step more often.",
@@ -106,46 +115,15 @@ class Controller:
         if (client := self._unchecked_client) is not None:
             self._unchecked_client = None
             self._check_scene(client)
+        return self._targets(*self._axes.inward(self._task.character, pose, velocity))
+
+    def _targets(self, pose: Array, velocity: Array) -> Array:
         task = self._task
-        state = self._axes.inward(task.character, pose, velocity)
         if self._anchored:
-            task.follow(FIRST, *state)
+            task.follow(FIRST, pose, velocity)
         else:
-            task.take_over(FIRST, *state, self._random)
+            task.take_over(FIRST, pose, velocity, self._random)
             if task.goal_term and self._command:
                 task.goal_term.command(self._command)
             self._anchored = True
         return task.targets(self._policy.act(task.observe(FIRST)), FIRST)[0].copy()
-
-
-def policy_problem(
-    place: str, source: File | None, model_file: File | None = None, **flags: Any
-) -> ClipProblem:
-    """`source` is an argument file or, by its name, a model or a run."""
-    if (
-        source
-        and not model_file
-        and (Path(source).suffix.lower() in (".npz", ".ckpt") or Path(source).is_dir())
-    ):
-        source, model_file = None, source
-    return clip_problem(
-        resolve_keywords(Purpose.REPLAY, place, arg_file=source, model_files=model_file, **flags)
-    )
-
-
-def load_controller(
-    arg_file: File | None = None,
-    model_file: File | None = None,
-    *,
-    up_axis: str = "y",
-    ground_height: float = 0.0,
-    goal: str | None = None,
-) -> Controller:
-    """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
-
-    `up_axis` and `ground_height` describe your scene. `goal` is the `module:Class` of a goal of your
-    own. Raises `InputError` if a file is bad or the model does not fit the clip or the character.
-    """
-    return Controller(
-        policy_problem("load_controller", arg_file, model_file, goal=goal), up_axis, ground_height
-    )

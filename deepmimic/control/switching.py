@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.assembly.problems import ClipProblem
-from deepmimic.control.controller import Controller, policy_problem
+from deepmimic.control.controller import Controller
 from deepmimic.control.entry_search import EntrySearch
+from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.control.loading import policy_problem
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.arrays import Array
@@ -31,12 +31,14 @@ WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
 # Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
 HANDOVER = (0.5, 0.4)
 DETOUR_AFTER = 1.5  # Seconds.
-FALLEN_HEIGHT, FALLEN_UPRIGHTNESS = 0.35, 0.2  # Against the clip's.
-SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
 
 
 class _Skill:
     def __init__(self, problem: ClipProblem, axes: tuple[str, float], getup: bool) -> None:
+        if problem.config.task.roams:
+            raise problem.config.task.error(
+                "scene", "roam is no skill. It performs clips by itself."
+            )
         self.controller, self.getup = Controller(problem, *axes), getup
         self.character, self.physics, motion = (
             problem.assets.character,
@@ -120,11 +122,7 @@ class Switcher:
         self._home = name if self._skill.loops and not self.pending else self._home
 
     def _has_fallen(self, pose: Array) -> bool:
-        wanted = self._axes.inward(self.character, *self.reference_state())[0]
-        own_up, wanted_up = (
-            Rotation.from_quat([pose[3:7], wanted[3:7]], scalar_first=True).inv().apply([0, 1, 0])
-        )
-        return bool(wanted[1] - pose[1] > FALLEN_HEIGHT or own_up @ wanted_up < FALLEN_UPRIGHTNESS)
+        return has_fallen(pose, self._axes.inward(self.character, *self.reference_state())[0])
 
     def _search(self, names: list[str], pose: Array, velocity: Array, forced: bool) -> None:
         """Enter the first of the skills that is promising enough or, if `forced`, the best."""
@@ -167,7 +165,7 @@ class Switcher:
         left = math.inf if self._skill.loops else self._skill.length - self._time
         if self.current == FALLEN:
             late = self._time > MAX_LYING_SECONDS
-            if late or np.linalg.norm(state[1][:3]) < SETTLED_SPEED:
+            if late or has_settled(state[1]):
                 self._search(getups, *state, late)
         elif left < HANDOVER[0]:
             self._head_for(self.pending or self._home, *state, left < 0, left < -HANDOVER[1])

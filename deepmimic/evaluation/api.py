@@ -15,7 +15,9 @@ from deepmimic.config.schema import Purpose, RunSettings
 from deepmimic.config.sources import checked, value_of
 from deepmimic.env.tasks.user_terms import checked_result
 from deepmimic.evaluation.push_test import largest_pushes
+from deepmimic.evaluation.roaming import score_roaming
 from deepmimic.evaluation.scores import Scores, score_in_gym, score_on_clip
+from deepmimic.evaluation.whole_clips import score_whole_clips
 from deepmimic.models.run_groups import find_runs, group_runs
 from deepmimic.util.arguments import Argument, Arguments, from_values, only, without
 from deepmimic.util.arrays import Array
@@ -29,17 +31,32 @@ class EvalOptions(Group):
     episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
     seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
     pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
+    whole_clips: bool | None = option(
+        None,
+        boolean,
+        "also play each clip from start to end, and list the falls (for a general policy)",
+    )
     json: bool = option(False, boolean, "print one JSON object")
 
 
-def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> Scores:
+def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> dict[str, Any]:
+    if isinstance(problem, GymProblem) or problem.config.task.roams:
+        kind = "--env" if isinstance(problem, GymProblem) else "--scene roam"
+        for key in options.places.keys() & {"seconds", "whole_clips"}:
+            raise options.error(key, f"is for a clip, and means nothing with {kind}")
     if isinstance(problem, GymProblem):
-        for key in options.places.keys() & {"seconds"}:
-            raise options.error(key, "is for a clip, and means nothing with --env")
         return score_in_gym(problem, act, options.episodes)
+    task = problem.config.task
+    if task.roams:
+        return score_roaming(problem, options.episodes)
+    if options.whole_clips and (problem.config.goal.goal or not task.follows_clip):
+        raise options.error("whole_clips", "needs a policy that follows its clip, with no goal")
     act = act or problem.policy(problem.spec()).act
     scores = score_on_clip(problem, act, options.episodes, options.seconds)
-    return scores | largest_pushes(problem, act) if options.pushes else scores
+    scores |= largest_pushes(problem, act) if options.pushes else {}
+    by_default = task.is_general and not problem.config.goal.goal
+    whole = by_default if options.whole_clips is None else options.whole_clips
+    return scores | score_whole_clips(problem, act) if whole else scores
 
 
 def _score_function(arguments: Arguments, options: EvalOptions, policy: Actor) -> Scores:
@@ -72,6 +89,7 @@ def _summary(scores: Mapping[Path, Scores]) -> dict[str, Any]:
         name: [own[name] for own in scores.values() if name in own]
         for own in scores.values()
         for name in own
+        if name != "failures"
     }
     summary: dict[str, Any] = {}
     for name, values in table.items():

@@ -24,7 +24,12 @@ def export_policy(problem: ClipProblem, path: Path) -> list[Path]:
         "version": ONNX_METADATA_VERSION,
         **{
             key: getattr(config.task, key)
-            for key in (*marked(Mark.CODING), "sync_char_root_pos", "sync_char_root_rot")
+            for key in (
+                *marked(Mark.CODING),
+                "sync_char_root_pos",
+                "sync_char_root_rot",
+                "max_drift",
+            )
         },
         "goal": config.goal.goal,
         "goal_size": spec.observation.goal_size,

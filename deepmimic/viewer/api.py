@@ -30,6 +30,7 @@ from deepmimic.util.protection import protecting_inputs
 from deepmimic.viewer.gym_player import play_in_gym
 from deepmimic.viewer.manual import drive_gym
 from deepmimic.viewer.players import VIDEO_SECONDS, Player, SkillPlayer, open_player, record
+from deepmimic.viewer.roam_player import RoamPlayer
 from deepmimic.viewer.window import watch
 
 
@@ -70,11 +71,11 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
         problem = open_problem(resolve(Purpose.ENVIRONMENT, arguments, offsets))
     else:
         problem = open_problem(resolve(Purpose.REPLAY, arguments))
-    return (
-        problem
-        if isinstance(problem, GymProblem)
-        else partial(open_player, problem, window, options.manual)
-    )
+    if isinstance(problem, GymProblem):
+        return problem
+    if problem.config.task.roams:
+        return partial(RoamPlayer, problem, window)
+    return partial(open_player, problem, window, options.manual)
 
 
 @protecting_inputs()

@@ -8,7 +8,7 @@ from deepmimic.env.tasks.goals.travel import Heading, Target
 from deepmimic.render.renderer import Window
 
 TURN_STEP = math.radians(20)
-_TURNS = {"left": TURN_STEP, "right": -TURN_STEP}
+TURNS = {"left": TURN_STEP, "right": -TURN_STEP}
 _SPEEDS = {"up": True, "down": False}
 
 
@@ -16,8 +16,8 @@ def obey(goal: Goal, keys: set[str], renderer: Window) -> list[str]:
     """Returns what was done."""
     said = []
     if isinstance(goal, Heading):
-        for key in keys & _TURNS.keys():
-            goal.command(heading=wrapped(goal.direction[0] + _TURNS[key]).item())
+        for key in keys & TURNS.keys():
+            goal.command(heading=wrapped(goal.direction[0] + TURNS[key]).item())
             said.append(f"heading {math.degrees(goal.direction[0]):.0f} degrees")
     if isinstance(goal, Heading | Target):
         for key in keys & _SPEEDS.keys():

@@ -11,7 +11,7 @@ from deepmimic.viewer.players import Player
 KEYS_HELP = (
     "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
     "Drag a body with the mouse; Ctrl and drag turns the camera. "
-    "With a goal, the arrows steer or a click sets the target; with --skills, the numbers choose."
+    "With a goal or when roaming, the arrows steer or a click sets the target; with --skills, the numbers choose."
 )
 SLOW_MOTION = 4
 # Drawing text waits for a frame of the window, so it is not done at every step.

@@ -23,6 +23,7 @@ from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.agents.whitening import DAMPING, Whitening, _Multiplier
 from deepmimic.interfaces.environment import End
 from deepmimic.util.communicator import SerialCommunicator
+from deepmimic.util.products import product
 from support.gym_toys import RECALL, SPOT, gym_agent
 from support.toy import EchoEnv, toy_agent
 
@@ -210,3 +211,15 @@ def test_a_nan_passes_the_normalizer_and_relu():
     assert inputs[0].tolist() == [0.5, 5, -5]
     outputs = DenseNetwork.initial((3, 4, 1), "relu", np.random.default_rng(0))(inputs)
     assert np.isnan(outputs[:, 0]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_products_of_any_shape_match_numpy(seed):
+    random = np.random.default_rng(seed)
+    rows, inner, columns = random.integers(1, 90, 3)
+    left, right = (
+        random.normal(size=shape).astype(np.float32) for shape in [(rows, inner), (inner, columns)]
+    )
+    exact = left.astype(float) @ right
+    for pair in [(left, right), (np.asfortranarray(left), np.asfortranarray(right))]:
+        assert product(*pair) == pytest.approx(exact, abs=1e-4)

@@ -197,6 +197,7 @@ def test_a_controller_walks_to_a_target_in_a_z_up_scene():
     ("words", "action", "answer"),
     [
         ("--arg_file run_humanoid3d_heading_args.txt", "key Left", "heading "),
+        ("--arg_file run_humanoid3d_roam_args.txt", "key Up", "speed 0.5 m/s"),
         ("--arg_file run_humanoid3d_target_args.txt", "mousemove 300 650 click 1", "target "),
     ],
 )

@@ -227,3 +227,10 @@ def test_ctrl_c_saves_and_then_interrupts_the_script():
             **small_run(max_samples=10**5), callback=lambda row: signal.raise_signal(signal.SIGINT)
         )
     assert load_model(Path("output")).record["samples"] == 64
+
+
+def test_batches_grow_up_to_their_limit():
+    flags = small_run(max_samples=900)
+    small_agent(TestEpisodes=0, BatchGrowthSamples=128, MaxBatchGrowth=3)
+    samples = deepmimic.train(**flags).history["Samples"]
+    assert np.diff(samples, prepend=0)[:6].tolist() == [64, 64, 128, 192, 192, 192]

@@ -9,6 +9,7 @@ from deepmimic.util.resources import find
 
 FAST_AGENT = "agents/ppo_fast.txt"
 STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
+FINE_TUNING_AGENT = "agents/fine_tuning.txt"
 GYM_AGENT, AMP_AGENT = "agents/ppo.txt", "agents/amp_fast.txt"
 
 

@@ -48,21 +48,32 @@ def _add_shape(element: Element, shape: Shape) -> None:
     SubElement(SubElement(element, "geometry"), shape.kind, sizes)
 
 
+def _link_names(character: Character) -> list[str]:
+    """The bodies' own, if they can serve, and then the base's."""
+    names = [*(body.name for body in character.bodies), "floating_base"]
+    fit = all(name.isascii() and name.isprintable() and 0 < len(name) < 200 for name in names)
+    return (
+        names
+        if fit and len(set(names)) == len(names)
+        else [f"link{index}" for index in range(len(names))]
+    )
+
+
 def to_urdf(character: Character) -> str:
-    """Link i is body i. A nearly massless base puts PyBullet's base frame on the root joint."""
-    robot = Element("robot", name="character")
-    _add_link(robot, "link-1", 1e-4, ORIGIN)
+    """Link and joint i are body i, by name too. A nearly massless base puts PyBullet's base frame on the root."""
+    robot, names = Element("robot", name="character"), _link_names(character)
+    _add_link(robot, names[-1], 1e-4, ORIGIN)
     for index, body in enumerate(character.bodies):
-        link = _add_link(robot, f"link{index}", body.mass, body.center)
+        link = _add_link(robot, names[index], body.mass, body.center)
         # Stable PD knows an inertia only by a collision shape. Zero inertia is PyBullet's own choice.
         for shape in mass_shapes(body) if any(body.inertia) else body.shapes:
             _add_shape(SubElement(link, "collision"), shape)
         if not body.shapes:  # Or its collision shape would be drawn.
             _add_shape(SubElement(link, "visual"), Shape("sphere", 1e-4))
         kind = {SPHERICAL: "spherical", HINGE: "revolute"}.get(body.joint, "fixed")
-        joint = SubElement(robot, "joint", name=f"joint{index}", type=kind)
-        SubElement(joint, "parent", link=f"link{body.parent}")
-        SubElement(joint, "child", link=f"link{index}")
+        joint = SubElement(robot, "joint", name=names[index], type=kind)
+        SubElement(joint, "parent", link=names[body.parent])
+        SubElement(joint, "child", link=names[index])
         _add_origin(joint, body.offset, Rotation.from_quat(body.rotation, scalar_first=True))
         SubElement(joint, "axis", xyz="0 0 1")
         if body.joint == HINGE:

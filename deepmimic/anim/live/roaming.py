@@ -43,12 +43,21 @@ class Roaming:
         self, character: Character, repertoire: Repertoire, rate: int, frames: int
     ) -> None:
         self._character, self._repertoire, self._rate = character, repertoire, rate
-        self.gait = Gait(character, repertoire.cycles, rate)
-        self.timeline = Timeline(character, rate, frames, self.gait)
+        self.timeline = Timeline(character, rate, frames, Gait(character, repertoire.cycles, rate))
         self.command = Command()
+        self.restart()
+
+    def restart(self) -> None:
+        """Stand at the origin."""
+        self.gait = Gait(self._character, self._repertoire.cycles, self._rate)
+        self.timeline.restart(self.gait)
         self.clip: Motion | None = None  # That is playing.
         self.pending: Motion | None = None  # That waits for the gait to reach its speed.
         self._clip_end = self._entry_speed = 0.0
+
+    @property
+    def getting_up(self) -> bool:
+        return self.clip is self._repertoire.face_up or self.clip is self._repertoire.face_down
 
     @property
     def heading(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.live.sources import Source
-from deepmimic.anim.pose_changes import changes, moved, turned, yaw_from
+from deepmimic.anim.pose_changes import changes, moved, turned, unwrap, yaw_from
 from deepmimic.util.arrays import Array
 
 # A fade takes the first number of seconds, and the others for each metre that the root must rise or
@@ -27,6 +27,7 @@ class Layer:
     start: float  # On the timeline's clock, in seconds.
     yaw: float = 0.0  # From the source's world to the timeline's.
     fade: float = FADE_SECONDS
+    gap: Array | None = None  # The latest change from the layers below to this one.
 
 
 class Timeline:
@@ -95,7 +96,10 @@ class Timeline:
                 poses, steps = own, own_steps
             else:
                 shares = smoothstep(times / layer.fade)[:, None]
-                poses = moved(self.character, poses, shares * changes(self.character, poses, own))
+                gaps = changes(self.character, poses, own)
+                # Or a joint would jump when its gap passes half a turn.
+                unwrap(self.character.skeleton, gaps, gaps[0] if layer.gap is None else layer.gap)
+                poses, layer.gap = moved(self.character, poses, shares * gaps), gaps[0]
                 steps += shares[1:] * (own_steps - steps)
         poses[0, 0:3:2], poses[1:, 0:3:2] = 0, steps.cumsum(axis=0)
         return poses

@@ -178,11 +178,12 @@ FUTURE = Part(
     general_inputs.future,
 )
 
+GENERAL_CODING = "general-v1"
 OBSERVATION_CODINGS = {
     "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
     "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
-    "general-v1": (POSTURE, ERRORS, GAPS, FUTURE),
+    GENERAL_CODING: (POSTURE, ERRORS, GAPS, FUTURE),
 }
 
 

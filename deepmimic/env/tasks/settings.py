@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
-from deepmimic.env.tasks.observations import OBSERVATION_CODINGS
+from deepmimic.env.tasks.observations import GENERAL_CODING, OBSERVATION_CODINGS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief
@@ -12,7 +12,7 @@ from deepmimic.util.options import Group, Mark, boolean, choice, number, option,
 
 # With the goal that each implies.
 AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "target"}
-SCENES = ("imitate", *AMP_SCENES, "kin_char")
+SCENES = ("imitate", *AMP_SCENES, "roam", "kin_char")
 
 
 def _scene(argument: Argument) -> str:
@@ -57,3 +57,12 @@ class TaskSettings(Group):
     def follows_clip(self) -> bool:
         """If not, as under AMP, the clips give only the starts and the style."""
         return self.scene not in AMP_SCENES
+
+    @property
+    def is_general(self) -> bool:
+        """Whether a policy sees only the reference, and so can be given any."""
+        return self.observation_coding == GENERAL_CODING
+
+    @property
+    def roams(self) -> bool:
+        return self.scene == "roam"

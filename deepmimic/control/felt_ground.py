@@ -1,0 +1,32 @@
+"""The height of ground that cannot be seen, from where the character's body rests on it."""
+
+import numpy as np
+
+from deepmimic.anim.character import Skeleton
+from deepmimic.anim.kinematics import LINEAR, State, clearances
+from deepmimic.env.batch_env import FIRST
+from deepmimic.util.arrays import Array
+
+# The lowest body rests if it is slower than this, in m/s, while the reference is this near the ground, in metres.
+RESTING_SPEED, SUPPORTED = 0.6, 0.02
+MAX_RISE = 0.015  # Metres in one action.
+
+
+class FeltGround:
+    """Implements `Ground` as a level plane that follows the character up and down."""
+
+    def __init__(self) -> None:
+        self.level = 0.0
+
+    def height(self, x: Array, z: Array) -> Array:
+        return np.full(len(x), self.level)
+
+    def feel(self, skeleton: Skeleton, state: State, reference: State) -> None:
+        heights = clearances(skeleton, state, FIRST)[0]
+        lowest = heights.argmin()
+        rise = heights[lowest] - self.level
+        if rise < 0 or (
+            np.linalg.norm(state.bodies[0, lowest, LINEAR : LINEAR + 3]) < RESTING_SPEED
+            and clearances(skeleton, reference, FIRST).min() - reference.ground[0] < SUPPORTED
+        ):
+            self.level += min(rise, MAX_RISE)

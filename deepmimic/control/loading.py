@@ -1,0 +1,51 @@
+"""`load_controller`, which chooses the kind of controller that a policy allows."""
+
+from pathlib import Path
+from typing import Any
+
+from deepmimic.assembly.problems import ClipProblem, clip_problem
+from deepmimic.config.resolve import resolve_keywords
+from deepmimic.config.schema import Purpose
+from deepmimic.control.controller import Controller
+from deepmimic.control.roamer import Roamer
+from deepmimic.control.tracker import Tracker
+from deepmimic.util.files import File
+
+
+def policy_problem(
+    place: str, source: File | None, model_file: File | None = None, **flags: Any
+) -> ClipProblem:
+    """`source` is an argument file or, by its name, a model or a run."""
+    if (
+        source
+        and not model_file
+        and (Path(source).suffix.lower() in (".npz", ".ckpt") or Path(source).is_dir())
+    ):
+        source, model_file = None, source
+    return clip_problem(
+        resolve_keywords(Purpose.REPLAY, place, arg_file=source, model_files=model_file, **flags)
+    )
+
+
+def load_controller(
+    arg_file: File | None = None,
+    model_file: File | None = None,
+    *,
+    motion_file: File | None = None,
+    up_axis: str = "y",
+    ground_height: float = 0.0,
+    goal: str | None = None,
+) -> Controller:
+    """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
+
+    With a `motion_file` and no model, it is the general policy, as a `Tracker`.
+    `up_axis` and `ground_height` describe your scene. `goal` is the `module:Class` of a goal of your
+    own. Raises `InputError` if a file is bad or the model does not fit the clip or the character.
+    """
+    problem = policy_problem(
+        "load_controller", arg_file, model_file, motion_file=motion_file, goal=goal
+    )
+    task = problem.config.task
+    tracks = task.is_general and not problem.config.goal.goal
+    kind = Roamer if task.roams else Tracker if tracks else Controller
+    return kind(problem, up_axis, ground_height)

@@ -1,0 +1,144 @@
+"""A humanoid for games: it goes where it is told, performs clips, and gets up by itself."""
+
+import math
+from typing import Any
+
+from deepmimic.anim.ground_contact import body_heights
+from deepmimic.anim.live.gait import MAX_SPEED, Command
+from deepmimic.anim.live.roaming import Roaming, stock_repertoire
+from deepmimic.anim.motion import Motion
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.controller import Controller
+from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.control.felt_ground import FeltGround
+from deepmimic.control.named_clips import one_clip
+from deepmimic.env.tasks.clip_reference import MAX_DRIFT
+from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+from deepmimic.util.files import File
+
+WALKING_SPEED = 1.2  # To a target, unless a speed is given.
+# It stops within the first distance of a target, in metres, and sets off again beyond the second.
+STOP_WITHIN, LEAVE_BEYOND = 0.2, 0.4
+FORGIVING = 1.0  # See `LiveReference`. After a shove, it does not walk back.
+MIN_LYING_SECONDS = 0.5  # For the limbs to reach the get-up's first pose.
+
+
+class Roamer(Controller):
+    """What `load_controller` gives for `--scene roam`. It stands until it has a goal."""
+
+    _STEP_FACTORS = 0.45, 2.1
+
+    def __init__(
+        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+    ) -> None:
+        self._character, self._rate = (
+            problem.assets.character,
+            problem.config.physics.actions_per_second,
+        )
+        self._repertoire, self._ground = stock_repertoire(self._character), FeltGround()
+        self._roaming = Roaming(
+            self._character, self._repertoire, self._rate, frames_needed(self._rate)
+        )
+        self._heading: float | None = None  # None goes on as it faces.
+        self._speed: float | None = None
+        self._target: Array | None = None
+        self._reference = LiveReference(
+            self._roaming.timeline,
+            self._ground,
+            problem.config.task.max_drift or MAX_DRIFT,
+            FORGIVING,
+            self._plan,
+        )
+        super().__init__(problem, up_axis, ground_height, self._reference, self._ground)
+
+    def _restart(self, time: float) -> None:
+        self._roaming.restart()
+        self._ground.level, self._at_target = 0.0, False
+        self._lying_steps = self._resting_steps = 0
+        self._reference.show()
+
+    @property
+    def fallen(self) -> bool:
+        """From a fall until it stands again."""
+        return bool(self._lying_steps) or self._roaming.getting_up
+
+    @property
+    def arrived(self) -> bool:
+        """Whether it stands at its target."""
+        busy = self.fallen or self.performing
+        return self._at_target and not busy and self._roaming.gait.speed < 0.1
+
+    @property
+    def performing(self) -> bool:
+        """From `perform` until that clip is over, or cut short by a fall."""
+        roaming = self._roaming
+        return bool(roaming.pending or (roaming.clip and not self.fallen))
+
+    def set_goal(self, **values: Any) -> None:
+        """`heading`, in radians about the up axis from +X, or a `target` to stop at; and `speed`, from 0 to 3 m/s.
+
+        What is not given stays as it was.
+        """
+        given = {key: value for key, value in values.items() if value is not None}
+        if unknown := given.keys() - {"heading", "speed", "target"}:
+            raise InputError(f"set_goal takes heading, speed and target, not {min(unknown)}")
+        if {"heading", "target"} <= given.keys():
+            raise InputError("set_goal takes a heading or a target, not both")
+        speed = float(finite("speed", given["speed"])) if "speed" in given else self._speed
+        if speed and not 0 < speed <= MAX_SPEED:
+            raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed:g}")
+        if "heading" in given:
+            self._heading, self._target, self._at_target = (
+                float(finite("heading", given["heading"])),
+                None,
+                False,
+            )
+        if "target" in given:
+            self._target, self._at_target = self._axes.point(given["target"]), False
+            speed = speed if "speed" in given else speed or None
+        self._speed = speed
+
+    def load_clip(self, file: File) -> Motion:
+        """Read a clip or a capture now, so that `perform` need not. Its `length` is in seconds."""
+        return one_clip(file, self._character, "load_clip")
+
+    def perform(self, clip: File | Motion) -> None:
+        """Play a clip once, as soon as the character has its speed and is free. Then the goal holds again."""
+        self._roaming.perform(one_clip(clip, self._character, "perform"))
+
+    def _plan(self) -> None:
+        roaming = self._roaming
+        if self._target is None:
+            self._heading = roaming.heading if self._heading is None else self._heading
+            roaming.command = Command(self._heading, self._speed or 0.0)
+        else:
+            x, _, z = (self._target - self._task.state.pose[0, :3]).tolist()
+            distance = math.hypot(x, z)
+            self._at_target = distance < (LEAVE_BEYOND if self._at_target else STOP_WITHIN)
+            speed = WALKING_SPEED if self._speed is None else self._speed
+            going = Command(math.atan2(-z, x), speed, distance)
+            roaming.command = Command(roaming.heading) if self._at_target else going
+        roaming.plan()
+
+    def _targets(self, pose: Array, velocity: Array) -> Array:
+        state, wanted = self._task.state, self._reference.state
+        if self._lying_steps or has_fallen(pose, wanted.pose[0]):
+            self._lying_steps += 1
+            self._resting_steps = (self._resting_steps + 1) * has_settled(velocity)
+            if (
+                self._resting_steps < MIN_LYING_SECONDS * self._rate
+                and self._lying_steps < MAX_LYING_SECONDS * self._rate
+            ):
+                return self._repertoire.getup_for(pose).poses[0, 7:].copy()
+            self._lying_steps = self._resting_steps = 0
+            self._roaming.get_up(pose)
+            self._ground.level, self._anchored = (
+                body_heights(self._character, pose[None]).min(),
+                False,
+            )
+        elif self._anchored:
+            self._ground.feel(self._character.skeleton, state, wanted)
+        return super()._targets(pose, velocity)

@@ -1,0 +1,80 @@
+"""A general policy that follows clips and fed poses, and may be given another at any moment."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from deepmimic.anim.live.sources import ClipSource, PoseStream
+from deepmimic.anim.live.timeline import Timeline
+from deepmimic.anim.motion import Motion
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.controller import Controller
+from deepmimic.control.falls import has_fallen
+from deepmimic.control.named_clips import one_clip
+from deepmimic.env.scene.ground import FLOOR
+from deepmimic.env.tasks.clip_reference import MAX_DRIFT
+from deepmimic.env.tasks.general_inputs import LOOK_AHEAD
+from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
+from deepmimic.util.errors import InputError
+from deepmimic.util.files import File
+
+MAX_AHEAD = 10.0  # Seconds.
+
+
+def _seconds(name: str, value: float, most: float) -> float:
+    if not 0 <= finite(name, value) <= most:
+        raise InputError(f"{name} must be from 0 to {most:g} seconds, not {value}")
+    return float(value)
+
+
+class Tracker(Controller):
+    """What `load_controller` gives for the general policy, and for those fine-tuned from it."""
+
+    _STEP_FACTORS = 0.45, 2.1
+
+    def __init__(
+        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+    ) -> None:
+        self._character, self._first_clip = problem.assets.character, problem.assets.motions[0]
+        rate, source = (
+            problem.config.physics.actions_per_second,
+            ClipSource(self._character, self._first_clip),
+        )
+        self._timeline = Timeline(self._character, rate, frames_needed(rate), source)
+        self._reference = LiveReference(
+            self._timeline, FLOOR, problem.config.task.max_drift or MAX_DRIFT
+        )
+        super().__init__(problem, up_axis, ground_height, self._reference)
+
+    def _restart(self, time: float) -> None:
+        self._timeline.restart(ClipSource(self._character, self._first_clip, time))
+        self._reference.show()
+
+    @property
+    def fallen(self) -> bool:
+        """Whether the last `act` found the character far below the reference, or tipped over against it."""
+        return self._anchored and has_fallen(
+            self._task.state.pose[0], self._reference.state.pose[0]
+        )
+
+    def load_clip(self, file: File) -> Motion:
+        """Read a clip or a capture now, so that `play` need not. Its `length` is in seconds."""
+        return one_clip(file, self._character, "load_clip")
+
+    def play(self, clip: File | Motion, start: float = 0.0) -> None:
+        """Fade to a clip, `start` seconds into it. It goes on from where the character is, and as it faces."""
+        motion = one_clip(clip, self._character, "play")
+        self._timeline.add(ClipSource(self._character, motion, _seconds("start", start, 1e6)))
+
+    def feed(self, pose: ArrayLike, ahead: float = max(LOOK_AHEAD)) -> None:
+        """Give the pose that is wanted `ahead` seconds after the next `act`, in the scene's axes.
+
+        The first one begins a fade from whatever was playing. Only the poses' moves count, not where they began.
+        """
+        character, timeline = self._character, self._timeline
+        pose, _ = self._axes.inward(character, pose, np.zeros(character.velocity_size))
+        delay = _seconds("ahead", ahead, MAX_AHEAD) + self._anchored / timeline.rate
+        if isinstance(stream := timeline.newest.source, PoseStream):
+            stream.add(timeline.now + delay - timeline.newest.start, pose)
+        else:
+            timeline.add(PoseStream(character, pose), delay)

@@ -1,0 +1,63 @@
+"""Trials of the roaming controller in PyBullet."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from deepmimic.anim.live.gait import MAX_SPEED
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.roamer import Roamer
+from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.evaluation.scores import Scores, rounded
+from deepmimic.util.arrays import Array
+
+# A command is met if the mean velocity in the second after the first of these is near enough to it.
+COMMAND_SECONDS, RECOVERY_SECONDS = 4, 11
+TOLERANCE = 0.05, 0.25  # In m/s, plus this share of the speed.
+STANDING_SHARE, THROW_SPEED, COMMANDS_PER_THROW = 0.2, 5.0, 4
+
+
+class _Trial:
+    def __init__(self, problem: ClipProblem) -> None:
+        self._roamer, self._rate = Roamer(problem), problem.config.physics.actions_per_second
+        self.engine = BulletEngine(problem.assets.character, 1, problem.config.physics)
+        self.engine.set_state(FIRST, *(values[None] for values in self._roamer.reference_state()))
+
+    def _run(self, seconds: float) -> tuple[Array, bool]:
+        """The mean velocity along X and Z, and whether it kept on its feet."""
+        engine, upright = self.engine, True
+        start = engine.pose[0, 0:3:2].copy()
+        for _ in range(round(seconds * self._rate)):
+            engine.step(self._roamer.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+            upright &= not self._roamer.fallen
+        return (engine.pose[0, 0:3:2] - start) / seconds, upright
+
+    def meets(self, heading: float, speed: float, after: float) -> bool:
+        self._roamer.set_goal(heading=heading, speed=speed)
+        self._run(after)
+        velocity, upright = self._run(1)
+        error = math.dist(velocity, (speed * math.cos(heading), -speed * math.sin(heading)))
+        return upright and error <= TOLERANCE[0] + TOLERANCE[1] * speed
+
+    def throw(self, direction: float) -> None:
+        velocity = self.engine.velocity.copy()
+        velocity[0, 0:3:2] += THROW_SPEED * np.array([math.cos(direction), math.sin(direction)])
+        self.engine.set_state(FIRST, self.engine.pose.copy(), velocity)
+
+
+def score_roaming(problem: ClipProblem, commands: int) -> Scores:
+    """The shares of random commands that it meets, one after another, and of throws after which it walks again."""
+    trial, random = _Trial(problem), np.random.default_rng(problem.config.run.rand_seed)
+    with contextlib.closing(trial.engine):
+        headings = random.uniform(-math.pi, math.pi, commands)
+        speeds = random.uniform(0, MAX_SPEED, commands) * (random.random(commands) > STANDING_SHARE)
+        met = [
+            trial.meets(*command, COMMAND_SECONDS) for command in zip(headings, speeds, strict=True)
+        ]
+        recovered = []
+        for heading in headings[::COMMANDS_PER_THROW]:
+            trial.throw(random.uniform(-math.pi, math.pi))
+            recovered.append(trial.meets(heading, 1.0, RECOVERY_SECONDS))
+    return rounded(success=np.mean(met), recovery=np.mean(recovered))

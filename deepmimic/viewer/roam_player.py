@@ -1,0 +1,72 @@
+"""The roaming character in the viewer."""
+
+import itertools
+import math
+
+import numpy as np
+
+from deepmimic.anim.live.gait import MAX_SPEED
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.roamer import Roamer
+from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.render.bullet_renderer import BulletRenderer
+from deepmimic.render.renderer import Window
+from deepmimic.viewer.goal_input import TURNS
+
+SPEED_STEPS = {"up": 0.5, "down": -0.5}
+# A video's commands, each for TOUR_SECONDS: a heading in radians, and a speed.
+TOUR, TOUR_SECONDS = ((0.0, 1.0), (0.0, 3.0), (2.0, 1.5), (2.0, 0.0), (-1.0, 1.0)), 2.5
+
+
+class RoamPlayer:
+    """Implements `Player`. The arrow keys steer, and a click sets a target."""
+
+    def __init__(self, problem: ClipProblem, window: bool) -> None:
+        character, physics = problem.assets.character, problem.config.physics
+        self._roamer, self._window = Roamer(problem), window
+        self._engine = BulletEngine(character, 1, physics, window=window)
+        self.rate, self.endless = physics.actions_per_second, True
+        self.renderer: Window = BulletRenderer(self._engine.bodies[0], character)
+        self.reset()
+
+    def _command(self, heading: float, speed: float) -> None:
+        self._heading, self._speed = (
+            math.remainder(heading, math.tau),
+            min(max(speed, 0), MAX_SPEED),
+        )
+        self._roamer.set_goal(heading=self._heading, speed=self._speed)
+
+    def reset(self) -> None:
+        self._roamer.reset()
+        self._command(0.0, 0.0)
+        self._steps, self._tour = 0, itertools.cycle(TOUR)
+        self._engine.set_state(FIRST, *(values[None] for values in self._roamer.reference_state()))
+        self.renderer.show(self._engine.pose[0], simulated=True)
+
+    def caption(self) -> str:
+        state = "fallen  " * self._roamer.fallen + "arrived  " * self._roamer.arrived
+        return f"{state}{math.hypot(*self._engine.velocity[0, 0:3:2]):.1f} m/s"
+
+    def obey(self, keys: set[str]) -> list[str]:
+        said = []
+        for key in keys & (TURNS.keys() | SPEED_STEPS.keys()):
+            self._command(self._heading + TURNS.get(key, 0), self._speed + SPEED_STEPS.get(key, 0))
+            said.append(
+                f"heading {math.degrees(self._heading):.0f} degrees, speed {self._speed:.1f} m/s"
+            )
+        if (point := self.renderer.clicked_ground()) is not None:
+            self._roamer.set_goal(target=point)
+            self.renderer.mark(point)
+            said.append(f"target {point[0]:.1f}, {point[2]:.1f}")
+        return said
+
+    def advance(self) -> None:
+        engine = self._engine
+        if not self._window and self._steps % round(TOUR_SECONDS * self.rate) == 0:
+            self._command(*next(self._tour))
+        self._steps += 1
+        engine.step(self._roamer.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+        if not np.isfinite(engine.pose).all():
+            self.reset()
+        self.renderer.show(engine.pose[0], simulated=True)
