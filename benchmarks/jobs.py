@@ -21,10 +21,12 @@ class Watched(NamedTuple):
 
 
 def watched_training(
-    folder: Path, skill: str = "walk", environment=None, source=None, **flags
+    folder: Path, skill: str | None = "walk", environment=None, source=None, **flags
 ) -> Watched:
     """`source` is a checkout to run in place of the installed package."""
-    flags |= {"arg_file": f"train_humanoid3d_{skill}_args.txt", "output_path": folder}
+    flags |= {"output_path": folder} | (
+        {"arg_file": f"train_humanoid3d_{skill}_args.txt"} if skill else {}
+    )
     command = [sys.executable, "-m", "deepmimic", "train"]
     command += [f"--{key}={value}" for key, value in flags.items()]
     started, memory, disk = time.monotonic(), [], []

@@ -22,7 +22,7 @@ from deepmimic.util.resources import DATA, portable_name
 from scripts.general_clips import descriptions, takes_in, write_clip_list
 
 ENVS_PER_WORKER = 256
-LARGE = {"BatchSize": 16384, "MiniBatchSize": 2048, "IntOutputIters": 400}
+LARGE = {"BatchSize": 16384, "MiniBatchSize": 2048}
 
 
 class Stage(NamedTuple):
@@ -32,13 +32,13 @@ class Stage(NamedTuple):
 
 
 STAGES = [
-    Stage(16_000_000, (0.45, 0.26), {"FinalStepsizeScale": 1}),
+    Stage(14_000_000, (0.5, 0.3), {"FinalStepsizeScale": 0.6}),
 ]
 
 
 def train(stage: Stage, clips: Path, start: Path | None, run: Path, **flags: Any) -> deepmimic.Run:
     first, last = ({"Rate": 1, "Noise": noise} for noise in stage.noise)
-    agent = {"Base": "general.txt", "OutputIters": 100, "ExpParamsBeg": first, "ExpParamsEnd": last}
+    agent = {"Base": "general.txt", "ExpParamsBeg": first, "ExpParamsEnd": last}
     write_text(agent_file := run.with_suffix(".txt"), json.dumps(agent | stage.agent))
     return deepmimic.train(
         motion_file=clips, agent_files=agent_file, model_files=start, engine="vector",

@@ -16,6 +16,7 @@ from deepmimic.agents.networks.network import Network, NetworkBuilder
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.policy import Policy, value_range
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.symmetry import symmetries
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.interfaces.spaces import ObservationSpace
 from deepmimic.util.errors import InputError
@@ -77,6 +78,8 @@ def initial_policy(
             random,
             scale,
         )
+        for kernel in head.kernels[:-1]:
+            kernel *= settings.hidden_scale
         return EncodedNetwork.initial(encoder, head, random) if encoder else head
 
     actor = network(
@@ -100,9 +103,12 @@ def initial_policy(
         else (0.0, 1.0)
     )
     normalizer = Normalizer(space.mean, space.deviation, space.groups, settings.normalizer_clip)
-    return Policy(
+    policy = Policy(
         actor, critic, normalizer, mean, deviation, *values, np.zeros(count, np.float32), kind
     )
+    for symmetry in symmetries(policy, spec) if settings.own.symmetric else ():
+        symmetry.impose()
+    return policy
 
 
 def widened(policy: Policy, space: ObservationSpace) -> Policy:

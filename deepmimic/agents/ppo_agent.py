@@ -20,6 +20,7 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings.amp import AMPSettings
 from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.agents.solver import Optimizer, Solver
+from deepmimic.agents.symmetry import symmetries
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
@@ -56,6 +57,11 @@ class PPOAgent(RLAgent):
         noise = replace(settings.actor, step_size=own.noise_step_size)
         optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
         self.solver, self._actor = Solver(optimizers, self.communicator), optimizers["actor"]
+        self._symmetries = (
+            [found for found in symmetries(policy, spec) if found.holds()] if own.symmetric else []
+        )
+        if own.symmetric and not self._symmetries and self.communicator.rank == 0:
+            note("Symmetric is off, as the character, the task or the starting policy is not.")
         level = settings.first_exploration.noise
         self._distribution: Distribution = (
             Categorical()
@@ -198,6 +204,8 @@ class PPOAgent(RLAgent):
                 sums = self.solver.step(
                     self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
                 )
+                for symmetry in self._symmetries:
+                    symmetry.impose()
                 epochs[-1] += sums
                 if stopped := sums[STATISTICS.index("kl")] > self._own.stop_kl * max(sums[0], 1):
                     break

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from deepmimic.anim.kinematics import empty_state
 from deepmimic.assembly.assets import Assets
@@ -13,6 +14,7 @@ from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
 from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.env.tasks.mirroring import find_mirrors
 from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reward_mix import RewardMix
@@ -86,4 +88,6 @@ def build_task(
     if not follows:
         width = len(task.spec.observation.mean)
         task.spec = replace(task.spec, style=style_of(character, library, physics, coding, width))
+    if settings.is_general and settings.action_coding == "offset-v1" and not goal_term:
+        task.spec = replace(task.spec, mirrors=partial(find_mirrors, character, coding))
     return task

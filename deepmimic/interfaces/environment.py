@@ -31,6 +31,13 @@ class Style:
     demonstrate: Callable[[int, np.random.Generator], tuple[Array, Array]]
 
 
+class Mirror(NamedTuple):
+    """Left for right: a vector's mirror image is `signs * vector[order]`."""
+
+    order: Array
+    signs: Array
+
+
 @dataclass(frozen=True)
 class EnvSpec:
     observation: ObservationSpace
@@ -42,6 +49,8 @@ class EnvSpec:
     goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
     style: Style | None = None
     step_seconds: float = 1 / 30  # Of one action.
+    # Works out the mirrors of observations and of actions, if the task is the same in a mirror.
+    mirrors: Callable[[], tuple[Mirror, Mirror] | None] | None = None
 
 
 class Step(NamedTuple):

@@ -1,13 +1,19 @@
 """What a general policy sees and is paid for."""
 
 import math
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from deepmimic.anim.pose_changes import turned
+import deepmimic
+from deepmimic.anim.editing import mirror
+from deepmimic.anim.motion import save_motion
+from deepmimic.anim.pose_changes import changes, turned
 from deepmimic.evaluation.motion_quality import MotionQuality
-from support.helpers import ONE, problem_for
+from deepmimic.models.model_file import load_model
+from support.helpers import ONE, problem_for, small_agent, small_run, stock_clip
 
 GENERAL = {"observation_coding": "general-v1", "action_coding": "offset-v1", "max_drift": 0.4}
 NO_CONTACT = np.zeros((1, 15), bool)
@@ -65,3 +71,21 @@ def test_jitter_and_slide_of_a_shaking_character():
         task.advance(ONE, pose, task.state.velocity, NO_CONTACT)
         quality.add(ONE)
     assert quality.figures() == pytest.approx({"jitter": 4, "slide": 0.06})
+
+
+def test_a_symmetric_policy_performs_a_mirrored_clip_as_a_mirror_image(humanoid):
+    clip = replace(stock_clip("kick"), name="kick")
+    save_motion(mirror(humanoid, clip), Path("image.txt"))
+    flags = small_run(**GENERAL, engine="vector", max_samples=512)
+    small_agent(
+        Symmetric=True, ActorNet=[15, 8], TestEpisodes=0, NormalizerSamples=0, ActorStepsize=0.01
+    )
+    model, targets = deepmimic.train(**flags).model_file, []
+    for name in ("humanoid3d_kick.txt", "image.txt"):
+        controller = deepmimic.load_controller(model, motion_file=name)
+        controller.reset(0.51)
+        pose, velocity = controller.reference_state()
+        targets.append(np.r_[pose[:7], controller.act(pose, 0.5 * velocity)])
+    assert np.abs(load_model(model).policy.actor.kernels[-1]).max() > 0.02
+    image = mirror(humanoid, replace(clip, poses=np.array(targets[:1]))).poses
+    assert changes(humanoid, image, np.array(targets[1:])) == pytest.approx(0, abs=1e-3)

@@ -31,7 +31,7 @@ class OwnSettings:
 
     on_policy = False  # Whether it learns from each batch once and then drops it.
     output = "linear"  # Of the actor, for continuous actions: one of `policy.OUTPUTS`.
-    memory_size, save_replay = 0, False
+    memory_size, save_replay, symmetric = 0, False, False
 
     def __init__(self, fields: Fields, common: "AgentSettings") -> None: ...
 
@@ -56,6 +56,7 @@ class AgentSettings:
         self.activation = fields.choice("Activation", ACTIVATIONS, "relu")
         self.optimizer = fields.choice("Optimizer", ["momentum", "adam"], "momentum")
         self.actor_output_scale = fields.number("ActorInitOutputScale", 1, 0)
+        self.hidden_scale = fields.number("InitHiddenScale", 1, 1e-6)
         self.value_scale = fields.number("ValueScale", 1, 1e-3)
         self.final_step_size_scale = fields.number("FinalStepsizeScale", 1, 1e-6, 1)
 

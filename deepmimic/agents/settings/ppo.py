@@ -31,6 +31,7 @@ class PPOSettings(OwnSettings):
         self.value_clip = fields.number("ValueClip", math.inf, 1e-9)
         self.return_scaling = fields.boolean("ReturnScaling")
         self.whiten_hidden = fields.boolean("WhitenHidden")
+        self.symmetric = fields.boolean("Symmetric")
         self.memory_size = fields.integer("MemorySize", 0, 0, 4096)
         self.sequence_length = fields.integer("SequenceLength", 16, 1, 10_000)
         if self.memory_size and common.normalizer_clip < 1:
