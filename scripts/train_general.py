@@ -22,7 +22,11 @@ from deepmimic.util.resources import DATA, portable_name
 from scripts.general_clips import descriptions, takes_in, write_clip_list
 
 ENVS_PER_WORKER = 256
-LARGE = {"BatchSize": 16384, "MiniBatchSize": 2048}
+# Once it stays up: larger batches, pushes, and more reward for keeping to the path.
+LATER = {
+    "BatchSize": 16384, "MiniBatchSize": 2048, "ActorStepsize": 0.0002, "CriticStepsize": 0.0005, "Discount": 0.97,
+    "Arguments": {"fidelity_weights": [0.12, 0.15, 0.12, 0.3], "max_drift": 0.5, "enable_rand_perturbs": True},
+}  # fmt: skip
 
 
 class Stage(NamedTuple):
@@ -33,6 +37,7 @@ class Stage(NamedTuple):
 
 STAGES = [
     Stage(14_000_000, (0.5, 0.3), {"FinalStepsizeScale": 0.6}),
+    Stage(16_000_000, (0.3, 0.22), LATER | {"TargetKL": 0.07, "FinalStepsizeScale": 0.7}),
 ]
 
 

@@ -13,7 +13,7 @@ class GameScene:
 
     def __init__(self, controller, slope=0.0, bumps=0.0, friction=0.9, rate=240):
         self.controller, self._substeps = controller, rate // 30
-        self.client = client = BulletClient(pybullet.DIRECT, options=None)
+        self.client = client = BulletClient(pybullet.DIRECT)
         client.setGravity(0, 0, -9.8)
         client.setPhysicsEngineParameter(fixedTimeStep=1 / rate, numSolverIterations=10)
         if bumps:
