@@ -38,6 +38,7 @@ class Stage(NamedTuple):
 STAGES = [
     Stage(14_000_000, (0.5, 0.3), {"FinalStepsizeScale": 0.6}),
     Stage(16_000_000, (0.3, 0.22), LATER | {"TargetKL": 0.07, "FinalStepsizeScale": 0.7}),
+    Stage(20_000_000, (0.23, 0.17), LATER | {"TargetKL": 0.05, "FinalStepsizeScale": 0.03}),
 ]
 
 

@@ -13,7 +13,7 @@ import pytest
 import deepmimic
 from deepmimic import InputError
 from deepmimic.anim.clip_sets import load_motions
-from deepmimic.anim.editing import poses_at
+from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.motion import read_clip, save_motion
 from deepmimic.cli.main import main
 from deepmimic.config.general import GENERAL_POLICY
@@ -105,7 +105,7 @@ def test_it_follows_fed_poses_and_changes_clip_without_a_pop(humanoid, scene_of)
     scene = scene_of(motion_file=STAND)
     tracker, axes = scene.controller, SceneAxes("z")
     assert math.dist(*scene.run(2)[[15, -1], :3]) < 0.03
-    for pose in poses_at(humanoid, stock_clip(), np.arange(120) / 30):
+    for pose in ClipSource(humanoid, stock_clip()).poses(np.arange(120) / 30):
         tracker.feed(axes.outward(pose, np.zeros(34))[0])
         scene.run(1 / 30)
     assert scene.position[0] == pytest.approx(3.5, abs=0.5)

@@ -22,6 +22,7 @@ ACCELERATION, BRAKING = 2.0, 1.0  # m/s²: at most, and as planned for stopping 
 TURN_RATE, TURN_ACCELERATION, SIDEWAYS_ACCELERATION = 2.2, 8.0, 2.5  # rad/s, rad/s² and m/s².
 RESPONSE = 4.0  # The share of an error in speed or heading that is removed in a second.
 KNEE_LIFT = 0.45  # Radians at the hip, when stepping in place.
+LEAST_LIFT = 0.4  # The share of that which is kept at any speed, to clear bumps.
 SETTLING = 0.4  # Seconds over which stepping begins and ends.
 GRAVITY = 9.8
 
@@ -119,7 +120,7 @@ class Gait:
         running = smoothstep((speed - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
         size = speed / np.interp(speed, SPEEDS, CADENCES) / stride
-        lift = smoothstep(stepping) * (1 - running) * (1 - size).clip(0)
+        lift = smoothstep(stepping) * np.maximum((1 - running) * (1 - size), LEAST_LIFT)
         weights = np.array([size * (1 - running), size * running, lift])
         between, rows = np.modf(phase * PHASES)
         before, after = tables[rows.astype(int)], tables[rows.astype(int) + 1]
