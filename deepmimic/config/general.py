@@ -12,21 +12,18 @@ GENERAL_POLICY = DATA / "policies/humanoid3d_general.npz"
 
 def general_model(purpose: Purpose, written: Arguments) -> Arguments:
     """`model_files`, if `written` asks for the general policy by leaving it out."""
-    if value_of(written, "model_files") or "env" in written:
-        return {}
     scene = value_of(written, "scene")
-    if purpose is Purpose.TRAIN and value_of(written, "recipe") == "general":
-        if scene in AMP_SCENES:
-            raise InputError(
-                f"{written['recipe'].place}: --recipe general follows a clip, and --scene {scene} does not"
-            )
-        if "motion_file" not in written and not value_of(written, "resume"):
-            raise InputError(
-                f"{written['recipe'].place}: --recipe general needs a clip. Name it with --motion_file."
-            )
-    elif purpose is not Purpose.REPLAY or not (
-        scene == "roam"
-        or (scene == "imitate" and "motion_file" in written and not value_of(written, "goal"))
-    ):
+    tunes = purpose is Purpose.TRAIN and value_of(written, "recipe") == "general"
+    follows = scene == "imitate" and "motion_file" in written and not value_of(written, "goal")
+    replays = purpose is Purpose.REPLAY and (follows or scene == "roam")
+    if not (tunes or replays) or "env" in written or value_of(written, "model_files"):
         return {}
+    if tunes and scene in AMP_SCENES:
+        raise InputError(
+            f"{written['recipe'].place}: --recipe general follows a clip, and --scene {scene} does not"
+        )
+    if tunes and "motion_file" not in written and not value_of(written, "resume"):
+        raise InputError(
+            f"{written['recipe'].place}: --recipe general needs a clip. Name it with --motion_file."
+        )
     return from_values({"model_files": GENERAL_POLICY}, "the general policy")

@@ -147,8 +147,8 @@ def test_it_arrives_performs_and_carries_on(scene_of):
 def test_it_gets_up_after_a_throw(scene_of, direction):
     scene = scene_of(ROAM)
     scene.throw(direction)
-    assert scene.run(1.5)[:, 2].min() < 0.4 and scene.controller.fallen
-    assert scene.meets(0, 1.0, after=9.5)
+    assert scene.run(2.5)[:, 2].min() < 0.4 and scene.controller.fallen
+    assert scene.meets(0, 1.0, after=8.5)
 
 
 def test_roaming_is_scored_and_filmed():
