@@ -18,11 +18,11 @@ from benchmarks.jobs import watched_training
 from scripts.train_skills import deepmimic
 
 ROOT = Path(__file__).resolve().parents[1]
-# Samples of the earlier commit, and of this one. They were chosen on other seeds than the default ones.
+# Samples of the earlier commit, and of this one.
 BUDGETS = {
-    "walk": (350_000, 220_000),
-    "spinkick": (1_000_000, 750_000),
-    "backflip": (7_000_000, 6_000_000),
+    "walk": (350_000, 180_000),
+    "spinkick": (1_000_000, 1_000_000),
+    "backflip": (7_000_000, 7_000_000),
 }
 
 
