@@ -77,9 +77,9 @@ def vector_physics(size: int = 256) -> Work:
     return work
 
 
-def midway_agent(engine: str, communicator: Communicator) -> PPOAgent:
-    """The default recipe on the shipped walk, as in the middle of a run of the default length."""
-    job = training_job("--arg_file", WALK, "--train_agents", "true", "--engine", engine)
+def midway_agent(engine: str, communicator: Communicator, *words: object) -> PPOAgent:
+    """The default recipe, unless `words` change it, on the stock walk in the middle of a run."""
+    job = training_job("--arg_file", WALK, "--train_agents", "true", "--engine", engine, *words)
     agent = PPOAgent(rank_environment(job, communicator), job.policy, job.agent, communicator, 0)
     agent.samples, agent.iteration = 1_500_000, EARLY_ITERATIONS
     agent.set_progress(0.9)

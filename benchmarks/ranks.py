@@ -1,4 +1,4 @@
-"""A model of how one iteration of the fast recipe scales to more ranks than this machine has.
+"""A model of how one iteration scales to more ranks than this machine has.
 
     python -m benchmarks.ranks
 
@@ -8,18 +8,24 @@ Allreduces, and their time between two real ranks. The rest is the usual model o
 """
 
 import contextlib
+import itertools
+import json
 import math
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.contenders import midway_agent
 from deepmimic.agents.whitening import PERIOD
+from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.communicator import SerialCommunicator, connect
+from scripts.train_general import LATER, MOST_ENVS
 
 NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.
 
@@ -28,27 +34,33 @@ class OneOfMany(SerialCommunicator):
     """As if all other ranks had the same data."""
 
     def __init__(self, size):
-        self.size, self.sizes, self._last = size, [], b""
+        self.size, self.sizes, self.widths = size, [], iter(())
 
     def sum(self, values):
         self.sizes.append(values.nbytes)
         return values * self.size
 
     def broadcast(self, content, root=0):
-        """Another rank sends only whitening matrices, which are taken to be like our last."""
-        self._last = content or self._last
-        self.sizes.append(len(self._last))
-        return self._last
+        """Another rank sends only whitening matrices, of the `widths` in turn. Any will do for timing."""
+        content = content or np.eye(next(self.widths), dtype=np.float32).tobytes()
+        self.sizes.append(len(content))
+        return content
 
 
-def one_rank(engine, ranks):
+def one_rank(engine, ranks, *words):
     """Per iteration: seconds of compute, Allreduces, and their bytes."""
     others = OneOfMany(ranks)
-    agent = midway_agent(engine, others)
+    agent = midway_agent(engine, others, *words)
+    others.widths = itertools.cycle(
+        width
+        for network in (agent.policy.actor, agent.policy.critic)
+        for layer, width in enumerate(network.widths[1:-1])
+        if layer % ranks
+    )
     with contextlib.closing(agent.env):
         agent.train()
         others.sizes = []
-        rounds = PERIOD * (1 if engine == "pybullet" else 3)
+        rounds = PERIOD * (1 if engine == "pybullet" or words else 3)
         started = time.process_time()
         for _ in range(rounds):
             agent.train()
@@ -68,24 +80,33 @@ def time_allreduces():
         print(seconds[0] / 2, 500_000 / (seconds[1] - seconds[0]))
 
 
+def print_rows(name, memory, engine, *words):
+    alone = 0.0
+    for ranks in (1, 2, 16, 64):
+        compute, calls, size = one_rank(engine, ranks, *words)
+        alone = alone or compute
+        talks = [
+            2 * calls * math.log2(ranks) * latency + 2 * (ranks - 1) / ranks * size / rate
+            for latency, rate in (memory, NETWORK)
+        ]
+        cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
+        work = f"{1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB"
+        print(f"| {name} | {ranks} | {work} | {' | '.join(cells)} |", flush=True)
+
+
 def main():
     command = [find_mpiexec(), "-n", "2", sys.executable, "-m", "benchmarks.ranks", "pair"]
     memory = tuple(
         map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
     )
     print(f"Shared memory: {1e6 * memory[0]:.1f} µs and {memory[1] / 1e9:.1f} GB/s")
-    for engine in ("vector", "pybullet"):
-        alone = 0.0
-        for ranks in (1, 2, 16, 64, 256):
-            compute, calls, size = one_rank(engine, ranks)
-            alone = alone or compute
-            talks = [
-                2 * calls * math.log2(ranks) * latency + 2 * (ranks - 1) / ranks * size / rate
-                for latency, rate in (memory, NETWORK)
-            ]
-            cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
-            work = f"{1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB"
-            print(f"| {engine} | {ranks} | {work} | {' | '.join(cells)} |", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        agent = Path(scratch, "agent.json")
+        agent.write_text(json.dumps({"Base": "general.txt", **LATER}))
+        general = "--model_files", GENERAL_POLICY, "--agent_files", agent, "--num_envs", MOST_ENVS
+        print_rows("fast recipe", memory, "vector")
+        print_rows("general policy", memory, "vector", *general)
+        print_rows("PyBullet", memory, "pybullet")
 
 
 if __name__ == "__main__":
