@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 MODULES = (
     "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
-    "threadpoolctl imageio_ffmpeg"
+    "threadpoolctl imageio_ffmpeg ufbx"
 )
 TEST_MODULES = "build bvhio ipykernel nbclient onnx onnxruntime pytest xdist tensorboard"
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.

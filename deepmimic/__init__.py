@@ -21,13 +21,15 @@ if TYPE_CHECKING:
     from deepmimic.env.tasks.goals.goal import Characters, Goal
     from deepmimic.env.tasks.step_record import StepRecord
     from deepmimic.evaluation.api import evaluate
+    from deepmimic.simulation.api import Simulation, simulate
     from deepmimic.training.api import Run, train
     from deepmimic.training.curves import plot
     from deepmimic.viewer.api import play
 
 __all__ = [
-    "Characters", "Controller", "Goal", "InputError", "Roamer", "Run", "StepRecord", "Switcher",
-    "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot", "train",
+    "Characters", "Controller", "Goal", "InputError", "Roamer", "Run", "Simulation", "StepRecord",
+    "Switcher", "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot", "simulate",
+    "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
 # Each is imported when it is first used.
@@ -41,6 +43,7 @@ _MODULES = {
     "env.tasks.step_record": ("StepRecord",),
     "evaluation.api": ("evaluate",),
     "gym_envs.sb3_env": ("SB3Env",),
+    "simulation.api": ("Simulation", "simulate"),
     "training.api": ("Run", "train"),
     "training.curves": ("plot",),
     "viewer.api": ("play",),

@@ -55,7 +55,7 @@ def link_rotations(poses):
     return [Rotation.from_quat([state[5][link] for state in states]) for link in range(15)]
 
 
-def _joints(kind):
+def rig_joints(kind):
     """(name, parent, offset when standing with arms down, the stock link that moves it, rest turn)."""
     joints, still = [], Rotation.identity()
 
@@ -116,7 +116,7 @@ def _joints(kind):
 
 
 def write_rig(path, kind, root_positions, rotations, frame_time=1 / 30):
-    joints, frames = _joints(kind), len(root_positions)
+    joints, frames = rig_joints(kind), len(root_positions)
     faces_z = Rotation.from_rotvec(-np.pi / 2 * Y)
     world = Rotation.from_rotvec(np.pi / 2 * X * kind.z_up) * Rotation.from_rotvec(kind.heading * Y)
     world = Rotation.from_rotvec(kind.world, degrees=True) * world

@@ -20,6 +20,7 @@ from deepmimic.agents.registry import load_agent_settings
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.characters.meshes import mesh_bounds
 from deepmimic.anim.formats.bvh import read_bvh
+from deepmimic.anim.formats.registry import read_rig, write_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.env.engines.vector.model import build_model
@@ -27,9 +28,11 @@ from deepmimic.training.logs import Logs
 from deepmimic.training.recorder import Recorder
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
+from support import animation_files as files
+from support import takes
 from support.helpers import FIXTURES, WALK, training_job
 from support.hopper import HOPPER
-from support.rigs import capture
+from support.rigs import Kind, capture
 
 ROUNDS, MAX_SECONDS, MAX_BYTES = int(os.environ.get("FUZZ_ROUNDS", 60)), 5, 300e6
 JUNK = [
@@ -47,6 +50,33 @@ def short_clip():
 def short_capture():
     lines = capture(path="seed.bvh").read_bytes().replace(b"Frames: 39", b"Frames: 3").splitlines()
     return b"\n".join(lines[:-36])
+
+
+def short_figure():
+    return files.Figure(takes.walk(0.1), Kind(spine=1, clavicles=False, toes=False))
+
+
+def short_scene():
+    content, binary = files.gltf_content(short_figure())
+    del content["animations"][2]
+    return files.write_gltf("seed.gltf", content, binary).read_bytes()
+
+
+def short_amc(suffix):
+    files.write_amc("subject.amc", short_figure())
+    return Path("subject" + suffix).read_bytes()
+
+
+def short_array():
+    np.save("seed.npy", files.smpl_arrays(takes.walk(0.1))[0])
+    return Path("seed.npy").read_bytes()
+
+
+def imported(path):
+    """And written back."""
+    rig = read_rig(path)
+    retarget(rig, load_character(DATA / HUMANOID), Overrides())
+    write_rig(rig, Path("out.glb"))
 
 
 def simulable(path):
@@ -81,6 +111,11 @@ PARSERS = {
     "urdf": (DATA / "characters/goblin.urdf", "a.urdf", simulable),
     "original": (lambda: json.dumps(HOPPER).encode(), "a.txt", simulable),
     "bvh": (short_capture, "a.bvh", lambda path: training_job("--motion_file", path)),
+    "fbx": (lambda: files.write_fbx("seed.fbx", short_figure()).read_bytes(), "a.fbx", imported),
+    "gltf": (short_scene, "a.gltf", imported),
+    "amc": (lambda: short_amc(".amc"), "subject.amc", imported),
+    "asf": (lambda: short_amc(".asf"), "subject.asf", lambda _: imported(Path("subject.amc"))),
+    "npy": (short_array, "a.npy", imported),
     "gains": (
         lambda: b'{"Version": 2, "Bodies": {"neck": {"Kp": 90, "Kd": 9, "Limits": [-1, 1]}}}',
         "a.txt",
@@ -166,6 +201,15 @@ def spoil_archive(path, random):
         arrays[name] = options[random.integers(len(options))]
     with path.open("wb") as file:
         np.savez(file, **arrays)
+
+
+def test_smpl_archives_with_foreign_content_are_read_or_refused():
+    random, path, refused = np.random.default_rng(0), Path("a.npz"), 0
+    for round_number in range(ROUNDS):
+        np.savez(path, **files.smpl_arrays(takes.walk(0.1))[1])
+        spoil_archive(path, random)
+        refused += is_refused(lambda: imported(path), round_number)
+    assert refused
 
 
 def resume():

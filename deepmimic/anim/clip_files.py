@@ -5,6 +5,7 @@ from pathlib import Path
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import frame_rate, resample
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.motion import Motion, save_motion
@@ -35,7 +36,13 @@ def clip_warnings(character: Character, motion: Motion, program: str) -> list[st
     return lines
 
 
-def import_capture(path: Path, character: Character) -> tuple[Motion, list[str]]:
+def for_training(character: Character, motion: Motion) -> Motion:
+    return resample(character, motion, min(frame_rate(motion), TRAINING_RATE))
+
+
+def import_capture(
+    path: Path, character: Character, choice: Choice = Choice()
+) -> tuple[Motion, list[str]]:
     """A capture as a clip to train on, imported with no flags, and the importer's report."""
-    motion, report, _ = retarget(read_rig(path), character, Overrides())
-    return resample(character, motion, min(frame_rate(motion), TRAINING_RATE)), report
+    motion, report, _ = retarget(read_rig(path, choice), character, Overrides(*choice))
+    return for_training(character, motion), report

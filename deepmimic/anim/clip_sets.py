@@ -6,8 +6,9 @@ from pathlib import Path
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_files import import_capture
-from deepmimic.anim.formats.bvh import MAX_BVH_SIZE
-from deepmimic.anim.formats.registry import FORMATS, is_capture
+from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.registry import READERS, is_capture
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
 from deepmimic.anim.motion import Motion, read_clip
 from deepmimic.util.errors import InputError, brief, note
 from deepmimic.util.files import MEGABYTE, read_bytes
@@ -26,11 +27,14 @@ def _listed(path: Path, entry: Fields) -> tuple[Path, float]:
 def clip_sources(path: Path) -> Sources:
     if path.is_dir():
         entries = sorted(path.glob("[!.]*"))
-        suffixes = (".txt", ".json", *FORMATS)
+        # Beside clips, other animation files are most likely what those were made from.
+        has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
+        suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))
         sources = [
             (file, 1.0) for file in entries if file.suffix.lower() in suffixes and file.is_file()
         ]
-        if others := sorted({file.name for file in entries} - {file.name for file, _ in sources}):
+        named = {file.name for file in entries if file.suffix.lower() != ".asf"}
+        if others := sorted(named - {file.name for file, _ in sources}):
             note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")
     elif (
         is_capture(path)
@@ -46,20 +50,22 @@ def clip_sources(path: Path) -> Sources:
     return sources
 
 
-def sources_digest(sources: Sources) -> str:
-    """Identifies the files' bytes and weights, whatever their names."""
-    digest = hashlib.sha256()
+def sources_digest(sources: Sources, choice: Choice) -> str:
+    """Identifies the files' bytes and weights, whatever their names, and what is chosen from them."""
+    digest = hashlib.sha256(repr(tuple(choice)).encode() * any(choice))
     for path, weight in sources:
-        digest.update(read_bytes(path, MAX_BVH_SIZE) + repr(weight).encode())
+        digest.update(read_bytes(path, MAX_CAPTURE_SIZE) + repr(weight).encode())
     return digest.hexdigest()[:16]
 
 
-def load_sources(sources: Sources, character: Character) -> tuple[list[Motion], list[str]]:
+def load_sources(
+    sources: Sources, character: Character, choice: Choice
+) -> tuple[list[Motion], list[str]]:
     """The clips, and the importer's report on those that were captures."""
     motions, report = [], []
     for path, weight in sources:
         motion, lines = (
-            import_capture(path, character)
+            import_capture(path, character, choice)
             if is_capture(path)
             else (read_clip(path, character), [])
         )
@@ -69,4 +75,4 @@ def load_sources(sources: Sources, character: Character) -> tuple[list[Motion], 
 
 
 def load_motions(path: Path, character: Character) -> list[Motion]:
-    return load_sources(clip_sources(path), character)[0]
+    return load_sources(clip_sources(path), character, Choice())[0]

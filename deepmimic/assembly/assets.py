@@ -62,7 +62,7 @@ class Assets:
     def digest(self) -> Any:
         """Of the clips' files."""
         return (
-            sources_digest(self._sources)
+            sources_digest(self._sources, self._inputs.choice)
             if self._sources
             else self._stored and self._stored.record.get("clip_files")
         )
@@ -80,7 +80,7 @@ class Assets:
     @cached_property
     def motions(self) -> list[Motion]:
         if self._sources and not self._is_stored():
-            motions, self.report = load_sources(self._sources, self.character)
+            motions, self.report = load_sources(self._sources, self.character, self._inputs.choice)
             return motions
         motions = self._stored_copy("motion_file", "clips")
         if not all(fits(motion, self.character) for motion in motions):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from deepmimic.cli.parsing import REPLAY_HELP
+from deepmimic.cli.parsing import REPLAY_HELP, table
 from deepmimic.evaluation.api import EvalOptions, run_evaluation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import say
@@ -32,8 +32,7 @@ def _table(groups: dict[str, dict[str, Any]]) -> str:
             for name in names
         )
         rows.append([label, str(seeds), *cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return table(rows)
 
 
 def run(words: Sequence[str]) -> int:

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deepmimic.anim.clip_files import write_clip
-from deepmimic.anim.formats.registry import FORMATS
+from deepmimic.anim.formats.registry import WRITERS
 from deepmimic.assembly.problems import clip_problem
 from deepmimic.cli.parsing import REPLAY_HELP
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
-from deepmimic.export.motion import simulate
+from deepmimic.control.switching import load_skills
+from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import InputError, say
 from deepmimic.util.options import (
     Group,
+    check_keys,
     describe,
     destination,
     fields_of,
@@ -29,9 +31,14 @@ from deepmimic.util.options import (
 
 @dataclass(frozen=True)
 class ExportOptions(Group):
-    output: Path | None = option(None, destination, "or -o: motion.bvh, clip.txt or policy.onnx")
+    output: Path | None = option(
+        None, destination, "or -o: motion.bvh, motion.glb, clip.txt or policy.onnx"
+    )
     seconds: float | None = option(
         None, number(0.1, 3600), "of motion (10; a clip that ends is played to its end at most)"
+    )
+    skills: list[str] | None = option(
+        None, lambda given: given.words, "go through these shipped skills, run_ files or models"
     )
 
 
@@ -47,10 +54,31 @@ EXAMPLES = [
 ]
 
 
+def _output(options: ExportOptions) -> Path:
+    suffixes = (*WRITERS, ".txt", ".json", *[".onnx"] * (not options.skills))
+    if not options.output or options.output.suffix.lower() not in suffixes:
+        policy = "" if options.skills else ", or .onnx (policy)"
+        raise InputError(
+            f"Give -o and a name that ends in .bvh or .glb (motion), or .txt (clip){policy}."
+        )
+    return options.output
+
+
+def _export_skills(options: ExportOptions, skills: list[str]) -> int:
+    path, switcher = _output(options), load_skills(skills)
+    write_clip(switcher.character, motion := simulate_skills(switcher, options.seconds), path)
+    say(f"Wrote {path}: {motion.length:.2f} s")
+    return 0
+
+
 def run(words: Sequence[str]) -> int:
     arguments = parse_command_line(["--output" if word == "-o" else word for word in words])
+    options = read_options(ExportOptions, arguments)
+    if options.skills:
+        check_keys(arguments, fields_of(ExportOptions))
+        return _export_skills(options, options.skills)
     config = resolve(Purpose.REPLAY, checked(arguments, fields_of(ExportOptions)))
-    options, problem = read_options(ExportOptions, arguments), clip_problem(config)
+    problem = clip_problem(config)
     if config.model is None:
         raise config.task.error(
             "scene", "kin_char has no policy. `motion resample` writes a clip as BVH."
@@ -59,20 +87,11 @@ def run(words: Sequence[str]) -> int:
         raise config.task.error(
             "scene", "roam has no clip to export. Name one with --motion_file alone."
         )
-    if not (path := options.output) or path.suffix.lower() not in (
-        *FORMATS,
-        ".txt",
-        ".json",
-        ".onnx",
-    ):
-        raise InputError(
-            "Give -o and a name that ends in .bvh (motion), .txt (clip) or .onnx (policy)."
-        )
-    if path.suffix.lower() == ".onnx":
+    if (path := _output(options)).suffix.lower() == ".onnx":
         say("Wrote " + " and ".join(map(str, export_policy(problem, path))))
         return 0
     motion, end = simulate(problem, options.seconds)
-    write_clip(problem.assets.character, motion, path)
+    write_simulation(problem, motion, path)
     cause = "the clip ends" if end == End.SUCCESS else "the character falls"
     cut_short = end != End.TIMEOUT and (options.seconds or end != End.SUCCESS)
     say(f"Wrote {path}: {motion.length:.2f} s" + f", up to where {cause}" * bool(cut_short))

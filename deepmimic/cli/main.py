@@ -12,11 +12,12 @@ from deepmimic.util.interrupts import prompt_interrupts
 from deepmimic.util.protection import protecting_inputs
 
 COMMANDS = {
+    "simulate": ("simulate", "give an animation physics, and write it back on its own rig"),
     "train": ("train", "learn a clip, or a Gymnasium environment"),
     "play": ("play", "replay a policy or a clip, in a window or into a video"),
     "eval": ("evaluate", "score a policy in PyBullet"),
-    "motion": ("motion", "import a BVH file; check and edit clips"),
-    "export": ("export", "write a policy's motion as BVH or a clip, or the policy as ONNX"),
+    "motion": ("motion", "import an animation; check and edit clips"),
+    "export": ("export", "write a policy's motion as BVH, GLB or a clip, or the policy as ONNX"),
     "plot": ("plot", "draw the learning curves of runs"),
 }
 
@@ -24,7 +25,7 @@ COMMANDS = {
 @prompt_interrupts()
 def _dispatch(words: Sequence[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
-        listing = "\n".join(f"  {name:<8}{purpose}" for name, (_, purpose) in COMMANDS.items())
+        listing = "\n".join(f"  {name:<10}{purpose}" for name, (_, purpose) in COMMANDS.items())
         print(
             f"usage: {program()} COMMAND [--key value ...]\n\n{listing}\n\nEach command has --help."
         )

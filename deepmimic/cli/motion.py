@@ -8,19 +8,20 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from deepmimic.anim import editing
+from deepmimic.anim import editing, rig_editing
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_files import clip_warnings, write_clip
 from deepmimic.anim.clip_sets import load_motions
-from deepmimic.anim.formats.registry import is_capture, read_rig
+from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
+from deepmimic.anim.formats.rig import AXES, Rig
 from deepmimic.anim.ground_contact import permitted_contacts
 from deepmimic.anim.inspection import inspect
 from deepmimic.anim.motion import Motion
+from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
-from deepmimic.anim.retarget.pipeline import retarget, retarget_clip
+from deepmimic.anim.retarget.pipeline import Retargeted, retarget, retarget_clip
 from deepmimic.anim.retarget.roles import ROLES
-from deepmimic.anim.retarget.world_axes import AXES
 from deepmimic.cli.parsing import Parser
 from deepmimic.util.errors import InputError, program, say
 from deepmimic.util.resources import find
@@ -41,6 +42,12 @@ def _seconds(word: str) -> float:
     return _positive(word) if float(word) else 0.0
 
 
+def _rate(word: str) -> float:
+    if not 1 <= float(word) <= 1000:
+        raise argparse.ArgumentTypeError("must be from 1 to 1000")
+    return float(word)
+
+
 def _axis(word: str) -> str:
     return word.lower() if word[:1] in "+-" else f"+{word.lower()}"
 
@@ -51,13 +58,15 @@ def _parser() -> argparse.ArgumentParser:
 
     def verb(name: str, purpose: str, **more: Any) -> argparse.ArgumentParser:
         own = verbs.add_parser(name, help=purpose, description=purpose, **more)
-        own.add_argument("input", help="a clip, or a BVH file")
+        own.add_argument("input", help="a clip, or an animation file")
         written = (
             "the picture (INPUT's name with .png, here)"
             if name == "info"
-            else "a clip, or a .bvh file"
+            else "a clip, or a .bvh or .glb file"
         )
         own.add_argument("-o", "--output", type=Path, required=name != "info", help=written)
+        own.add_argument("--take", metavar="NAME", help="which take of a file that has several")
+        own.add_argument("--frame_rate", type=_rate, help="of a file that states none")
         own.add_argument(
             "--character_files",
             default=HUMANOID,
@@ -66,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
         )
         return own
 
-    own = verb("import", "retarget a BVH file, or another humanoid's clip", epilog=_MAPPING)
+    own = verb("import", "retarget an animation, or another humanoid's clip", epilog=_MAPPING)
     own.add_argument("--mapping", type=Path, metavar="FILE", help="which joint is which")
     own.add_argument("--up_axis", type=_axis, choices=AXES, help="write a minus as --up_axis=-y")
     own.add_argument("--facing", type=_axis, choices=AXES, help="the file's axis that becomes +x")
@@ -115,26 +124,30 @@ def _one_clip(path: Path, character: Character) -> Motion:
     return motions[0]
 
 
-def _read(options: argparse.Namespace, character: Character) -> Motion:
-    path, given = find(options.input, "motions"), Overrides()
+def _read(options: argparse.Namespace, character: Character) -> tuple[Motion, Retargeted | None]:
+    """The clip and, if it is a capture's, how it lies in that."""
+    path, given = find(options.input, "motions"), Overrides(options.take, options.frame_rate)
     if options.verb == "import":
         given = Overrides(**{field.name: getattr(options, field.name) for field in fields(given)})
     if is_capture(path):
-        motion, report, _ = retarget(read_rig(path), character, given)
+        fitted = retarget(read_rig(path, given.choice), character, given)
     elif options.verb == "import":
         source = _character(options.source_character)
-        motion, report, _ = retarget_clip(_one_clip(path, source), source, character, given)
+        fitted = retarget_clip(_one_clip(path, source), source, character, given)
     else:
-        return _one_clip(path, character)
-    say("\n".join(report))
-    return motion
+        return _one_clip(path, character), None
+    say("\n".join(fitted.report))
+    return fitted.motion, fitted
 
 
 def _loop(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
+    """Notes the cycle's `start` in `options`."""
     if not options.whole:
-        start, end = editing.best_cycle(character, motion, options.shortest, options.longest)
-        say(f"cycle: {start:.3f} s to {end:.3f} s")
-        motion = editing.trim(character, motion, start, end)
+        options.start, end = editing.best_cycle(
+            character, motion, options.shortest, options.longest
+        )
+        say(f"cycle: {options.start:.3f} s to {end:.3f} s")
+        motion = editing.trim(character, motion, options.start, end)
     seam = inspect(character, motion).seam
     say(f"seam: {seam.value:.2f} rad at {seam.body}, now spread over the cycle")
     return editing.ground(character, editing.close_seam(character, motion))
@@ -149,6 +162,29 @@ def _repair(character: Character, motion: Motion) -> Motion:
     motion, lines = editing.repair(character, motion)
     say(f"glitches: {'; '.join(lines) or 'none found'}")
     return motion
+
+
+def _on_own_rig(
+    options: argparse.Namespace, character: Character, source: Retargeted, result: Motion
+) -> Rig:
+    """The same edit, of the capture itself where it needs no body."""
+    rig, start = source.alignment.rig, getattr(options, "start", 0.0)
+    if options.verb == "trim":
+        first = min(round(start / rig.frame_time), rig.frames - 2)
+        return rig.select(slice(first, first + max(round(result.length / rig.frame_time), 1) + 1))
+    if options.verb == "resample":
+        return rig_editing.at_times(rig, result.times)
+    if options.verb == "repair":
+        return rig
+    mirrored = (
+        rig_editing.mirrored(rig, source.alignment.joints) if options.verb == "mirror" else None
+    )
+    if options.verb == "mirror" and not mirrored:
+        say(
+            "mirror: the rest pose is not symmetric, so joints that the character lacks keep their own motion"
+        )
+    rig = mirrored or clip_on_rig(character, source, result, start)
+    return rig_editing.closed(rig) if result.loops else rig
 
 
 def _info(character: Character, motion: Motion, picture: Path) -> None:
@@ -180,7 +216,7 @@ def run(words: Sequence[str]) -> int:
     """Run the command for the words after `motion`. Returns the exit status."""
     options = _parser().parse_args(words)
     character = _character(options.character_files)
-    motion = _read(options, character)
+    motion, source = _read(options, character)
     if options.verb == "info":
         _info(character, motion, options.output or Path(f"{Path(motion.name).stem}.png"))
         return 0
@@ -193,8 +229,13 @@ def run(words: Sequence[str]) -> int:
         "mirror": lambda: editing.mirror(character, motion),
         "resample": lambda: editing.resample(character, motion, options.rate),
     }[options.verb]()
-    write_clip(character, result, options.output)
-    say(f"Wrote {options.output}: {result.length:.3f} s, {len(result.times)} frames")
+    frames, seconds = len(result.times), result.length
+    if source and options.verb != "import" and is_capture(options.output):
+        write_rig(rig := _on_own_rig(options, character, source, result), options.output)
+        frames, seconds = rig.frames, (rig.frames - 1) * rig.frame_time
+    else:
+        write_clip(character, result, options.output)
+    say(f"Wrote {options.output}: {seconds:.3f} s, {frames} frames")
     if options.verb == "import":
         for line in clip_warnings(character, replace(result, name=str(options.output)), program()):
             say(f"warning: {line}")

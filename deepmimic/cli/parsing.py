@@ -1,4 +1,4 @@
-"""What the commands share in reading their words."""
+"""What the commands share in reading their words and printing their results."""
 
 import argparse
 from typing import NoReturn
@@ -15,7 +15,13 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{self.prog}: {message}")
 
 
+def table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
 # Of the keys that name a policy.
 REPLAY_HELP = describe(
-    *GROUPS.values(), keys=["arg_file", "model_files", "motion_file", "goal", "env", "rand_seed"]
+    *GROUPS.values(),
+    keys=["arg_file", "model_files", "motion_file", "take", "goal", "env", "rand_seed"],
 )

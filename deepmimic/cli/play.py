@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from deepmimic.cli.parsing import REPLAY_HELP
 from deepmimic.env.tasks.settings import TaskSettings
+from deepmimic.render.look import LookOptions
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import say
 from deepmimic.util.options import describe
@@ -14,7 +15,7 @@ HELP = f"""usage: deepmimic play --arg_file FILE | --motion_file CLIP | --model_
 
 {REPLAY_HELP}
 {describe(TaskSettings, keys=["scene"])}
-{describe(PlayOptions)}
+{describe(PlayOptions, LookOptions)}
 
 {KEYS_HELP}"""
 EXAMPLES = ["--model_files output --seconds 0.1 --video out.mp4"]

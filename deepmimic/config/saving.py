@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deepmimic.anim.formats.registry import FORMATS
+from deepmimic.anim.formats.registry import READERS
 from deepmimic.config.schema import STORED, marked
 from deepmimic.models.model_file import Model
 from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings, location
@@ -82,7 +82,7 @@ def saved_in(model: Model) -> Arguments:
             words = shlex.split(
                 " ".join(map(str, model.record.get("commands", []))).replace("=", " ")
             )
-            protect(*(Path(word) for word in words if Path(word).suffix.lower() in FORMATS))
+            protect(*(Path(word) for word in words if Path(word).suffix.lower() in READERS))
     protect(*map(named_path, only(saved, [*_FILE_KINDS, "model_files"]).values()))
     return saved
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.env.engines.registry import ENGINES, JUDGE
 from deepmimic.env.physics import Physics
 from deepmimic.env.tasks.episodes import EpisodeSettings
@@ -94,7 +95,11 @@ class SourceSettings(Group):
 @dataclass(frozen=True)
 class InputSettings(Group):
     motion_file: Path | None = option(
-        None, _input("motions"), "clip, BVH file, clip list or folder of them", Mark.TASK
+        None, _input("motions"), "clip, animation file, clip list or folder of them", Mark.TASK
+    )
+    take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
+    frame_rate: float | None = option(
+        None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
     )
     character_files: Path | None = option(
         None, _input("characters"), "character (default: the humanoid)", Mark.TASK
@@ -110,6 +115,10 @@ class InputSettings(Group):
         Mark.TASK,
         Mark.TRUSTED,
     )
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.take, self.frame_rate)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from deepmimic.agents.settings.files import (
     GYM_AGENT,
     STOCK_AGENT,
 )
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
 from deepmimic.env.tasks.observations import GENERAL_CODING
@@ -78,7 +79,8 @@ def from_model(model: Model, written: Arguments, new_clip: bool) -> Arguments:
         only(saved_in(model), marked(Mark.TASK, *[Mark.CLIP] * (not new_clip))), written
     )
     if "motion_file" in written:
-        saved = without(saved, ["env"])
+        same = str(value_of(written, "motion_file")) == model.settings.get("motion_file")
+        saved = without(saved, ["env", *Choice._fields * (not same)])
     for key in only(saved, marked(Mark.TRUSTED)):
         if ":" in (name := str(model.settings[key])):
             raise InputError(

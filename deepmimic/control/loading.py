@@ -32,18 +32,20 @@ def load_controller(
     model_file: File | None = None,
     *,
     motion_file: File | None = None,
+    take: str | None = None,
     up_axis: str = "y",
     ground_height: float = 0.0,
     goal: str | None = None,
 ) -> Controller:
     """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
 
-    With a `motion_file` and no model, it is the general policy, as a `Tracker`.
+    With a `motion_file` and no model, it is the general policy, as a `Tracker`. `take` picks
+    one of that file's takes.
     `up_axis` and `ground_height` describe your scene. `goal` is the `module:Class` of a goal of your
     own. Raises `InputError` if a file is bad or the model does not fit the clip or the character.
     """
     problem = policy_problem(
-        "load_controller", arg_file, model_file, motion_file=motion_file, goal=goal
+        "load_controller", arg_file, model_file, motion_file=motion_file, take=take, goal=goal
     )
     task = problem.config.task
     tracks = task.is_general and not problem.config.goal.goal

@@ -31,6 +31,7 @@ WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
 # Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
 HANDOVER = (0.5, 0.4)
 DETOUR_AFTER = 1.5  # Seconds.
+TOUR_SECONDS = 3  # For which a video or an export shows each skill.
 
 
 class _Skill:

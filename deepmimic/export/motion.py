@@ -1,13 +1,24 @@
 """A policy's motion in PyBullet, as a clip."""
 
 import contextlib
+import itertools
+from pathlib import Path
 
 import numpy as np
 
+from deepmimic.anim.clip_files import write_clip
+from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
+from deepmimic.anim.ground_contact import lifted
 from deepmimic.anim.motion import Motion
+from deepmimic.anim.retarget.back_to_rig import clip_on_rig
+from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.interfaces.environment import End
+from deepmimic.util.errors import note
 
 LOOP_SECONDS = 10.0
 
@@ -29,3 +40,43 @@ def simulate(problem: ClipProblem, seconds: float | None) -> tuple[Motion, End]:
             poses.append(poses[-1] if end == End.EXPLODED else env.engine.pose[0].copy())
     times = np.arange(len(poses)) / problem.config.physics.actions_per_second
     return Motion("the simulation", times, np.array(poses), False), End(end)
+
+
+def write_simulation(problem: ClipProblem, motion: Motion, path: Path) -> None:
+    """On the rig of the capture that it follows, if `path` is one too. Else on the character's bodies."""
+    inputs, character = problem.config.inputs, problem.assets.character
+    source = inputs.motion_file
+    if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
+        fitted = retarget(read_rig(source, inputs.choice), character, Overrides(*inputs.choice))
+        write_rig(clip_on_rig(character, fitted, motion), path)
+        return
+    if is_capture(path) and is_capture(
+        gone := problem.config.remembered.get("motion_file", Path())
+    ):
+        note(f"{gone} is gone, so the motion is written on the character's own bodies.")
+    write_clip(character, motion, path)
+
+
+def simulate_skills(switcher: Switcher, seconds: float | None) -> Motion:
+    """Each skill in turn, a loop for TOUR_SECONDS. Without `seconds`, once, in up to a minute each."""
+    rate, names = switcher.physics.actions_per_second, switcher.skills
+    waiting = itertools.cycle([*names[1:], names[0]]) if seconds else iter(names[1:])
+    with contextlib.closing(BulletEngine(switcher.character, 1, switcher.physics)) as engine:
+        switcher.reset()
+        pose, velocity = switcher.reference_state()
+        engine.set_state(FIRST, lifted(switcher.character, pose[None]), velocity[None])
+        poses, steps = [engine.pose[0].copy()], 0
+        while len(poses) <= (seconds or 60 * len(names)) * rate:
+            steps = 0 if switcher.pending else steps + 1
+            if steps > TOUR_SECONDS * rate:
+                if (name := next(waiting, None)) is None:
+                    break
+                switcher.switch(name)
+                steps = 0
+            engine.step(switcher.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+            if not np.isfinite(engine.pose).all():
+                break
+            poses.append(engine.pose[0].copy())
+    if switcher.pending and not seconds:
+        note(f"The moment to switch to {switcher.pending} never came.")
+    return Motion("the simulation", np.arange(len(poses)) / rate, np.array(poses), False)

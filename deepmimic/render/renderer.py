@@ -17,7 +17,7 @@ class Renderer(Protocol):
     def mark(self, point: Array) -> None:
         """Show a goal's point."""
 
-    def picture(self, width: int = 640, height: int = 400) -> Array:
+    def picture(self) -> Array:
         """(height, width, 3) bytes."""
 
     def close(self) -> None: ...

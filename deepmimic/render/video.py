@@ -16,20 +16,36 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.files import replacing
 
 _FORMATS = {
-    ".mp4": ["-vcodec", "libx264", "-pix_fmt", "yuv420p", "-crf", "25", "-f", "mp4"],
+    ".mp4": [
+        "-vcodec",
+        "libx264",
+        "-pix_fmt",
+        "yuv420p",
+        "-crf",
+        "20",
+        "-preset",
+        "veryfast",
+        "-f",
+        "mp4",
+    ],
     ".gif": [
         "-vf",
-        "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none",
+        "split[a][b];[a]palettegen=max_colors=128[p];[b][p]paletteuse=dither=none",
         "-f",
         "gif",
     ],
 }
 
 
+def check_video_name(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: a video's name must end in .mp4 or .gif")
+
+
 def write_video(path: Path, pictures: Iterator[Array], rate: float) -> None:
     """Each picture is (height, width, 3) bytes, with even sides. `rate` is in pictures a second."""
-    if (options := _FORMATS.get(path.suffix.lower())) is None:
-        raise InputError(f"{path}: a video's name must end in .mp4 or .gif")
+    check_video_name(path)
+    options = _FORMATS[path.suffix.lower()]
     first = next(pictures)
     source = [
         "-f",

@@ -6,7 +6,7 @@ import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -82,14 +82,17 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def read_archive(path: Path, limit: int) -> dict[str, Array]:
-    """The arrays of a NumPy archive that unpacks to at most `limit` bytes. Raises ARCHIVE_ERRORS."""
+def read_archive(path: Path, limit: int, names: Collection[str] = ()) -> dict[str, Array]:
+    """The arrays of a NumPy archive that unpacks to at most `limit` bytes. Raises ARCHIVE_ERRORS.
+
+    With `names`, all others are left unread.
+    """
     protect(path)
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > limit:
             raise ValueError(f"it unpacks to over {limit // MEGABYTE} MB")
     with np.load(path, allow_pickle=False) as arrays:
-        return dict(arrays)
+        return {name: arrays[name] for name in arrays if name in names or not names}
 
 
 def write_archive(path: Path, arrays: Mapping[str, Any]) -> None:

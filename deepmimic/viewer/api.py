@@ -13,7 +13,8 @@ from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
 from deepmimic.render.display import USE_VIDEO, require_display
-from deepmimic.util.arguments import Arguments, from_values
+from deepmimic.render.look import LookOptions
+from deepmimic.util.arguments import Arguments, from_values, only
 from deepmimic.util.errors import InputError, say
 from deepmimic.util.files import File
 from deepmimic.util.options import (
@@ -52,9 +53,12 @@ class PlayOptions(Group):
 
 
 def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | GymProblem:
-    window = not options.video
+    video = options.video
+    look = read_options(LookOptions, arguments).for_video(video, "behind") if video else None
+    for key in only(arguments, fields_of(LookOptions)) if not look else ():
+        raise InputError(f"{arguments[key].place}: --{key} needs --video")
     if options.skills:
-        check_keys(arguments, fields_of(PlayOptions))
+        check_keys(arguments, fields_of(PlayOptions, LookOptions))
         switcher = load_skills(options.skills, options.getups)
         say(
             "Skills: "
@@ -62,8 +66,8 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
                 f"{key} {name}" for key, name in zip("1234567890", switcher.skills, strict=False)
             )
         )
-        return partial(SkillPlayer, switcher, window)
-    arguments = checked(arguments, fields_of(PlayOptions))
+        return partial(SkillPlayer, switcher, look)
+    arguments = checked(arguments, fields_of(PlayOptions, LookOptions))
     if options.manual:  # With offsets from the clip, so that sliders at rest already follow it.
         offsets = (
             {} if "env" in arguments else from_values({"action_coding": "offset-v1"}, "--manual")
@@ -74,8 +78,8 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
     if isinstance(problem, GymProblem):
         return problem
     if problem.config.task.roams:
-        return partial(RoamPlayer, problem, window)
-    return partial(open_player, problem, window, options.manual)
+        return partial(RoamPlayer, problem, look)
+    return partial(open_player, problem, look, options.manual)
 
 
 @protecting_inputs()

@@ -4,26 +4,29 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
+from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.assembly.problems import ClipProblem
-from deepmimic.control.switching import Switcher
+from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.interfaces.environment import End
 from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer
-from deepmimic.render.renderer import Window
+from deepmimic.render.look import Look
+from deepmimic.render.renderer import Renderer, Window
+from deepmimic.render.studio import StudioRenderer
 from deepmimic.render.video import write_video
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
 from deepmimic.viewer import goal_input
 from deepmimic.viewer.manual import Sliders
 
-TOUR_SECONDS, VIDEO_SECONDS = 3, 5
+VIDEO_SECONDS = 5
 END_WORDS = {
     "fall": "the character fell",
     "astray": "the character lost the clip",
@@ -33,7 +36,9 @@ END_WORDS = {
 
 
 class Player(Protocol):
-    renderer: Window
+    """Each is made with the `Look` of a video, or with None for a window."""
+
+    renderer: Renderer
     rate: int  # Of `advance`, per second.
     endless: bool  # If not, a video shows it once by default.
 
@@ -49,8 +54,23 @@ class Player(Protocol):
         """Go on by one action and show it. With nothing more to see, start again and say why."""
 
 
+def window_of(player: Player) -> Window:
+    """Of one that was made without a look."""
+    return cast(Window, player.renderer)
+
+
+def renderer_for(
+    engine: BulletEngine, character: Character, rate: int, look: Look | None
+) -> Renderer:
+    return (
+        StudioRenderer(character, rate, look)
+        if look
+        else BulletRenderer(engine.bodies[0], character)
+    )
+
+
 class ClipPlayer:
-    def __init__(self, problem: ClipProblem, window: bool) -> None:
+    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
         character, library = problem.assets.character, problem.assets.library
         self._reference = ClipReference(
             character, library, 1, False, physics=problem.config.physics
@@ -60,7 +80,9 @@ class ClipPlayer:
             self._reference.rate,
             any(motion.loops for motion in problem.assets.motions),
         )
-        self.renderer: Window = open_renderer(character, window)
+        self.renderer: Renderer = (
+            StudioRenderer(character, self.rate, look) if look else open_renderer(character, True)
+        )
 
     def reset(self) -> None:
         self._clip = (self._clip + 1) % self._count
@@ -88,7 +110,8 @@ class ClipPlayer:
 class PolicyPlayer:
     """Without a model, sliders give the actions."""
 
-    def __init__(self, problem: ClipProblem, window: bool) -> None:
+    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
+        window = look is None
         task = problem.task(1, test_seconds=1e9)
         self._policy = problem.policy(task.spec) if problem.config.model else None
         self.rate = task.physics.actions_per_second
@@ -96,20 +119,20 @@ class PolicyPlayer:
             motion.loops for motion in problem.assets.motions
         )
         engine = BulletEngine(task.character, 1, task.physics, task.ground, window)
-        self._env, self._window = BatchEnv(engine, task), window
+        self._env = BatchEnv(engine, task)
         self._env.set_mode(True)
         if task.goal_term:
             # In a video, goals change by themselves.
             task.goal_term.mode = "live" if window else "train"
         self._random = np.random.default_rng(problem.config.run.rand_seed)
-        self.renderer: Window = BulletRenderer(engine.bodies[0], task.character)
-        self._driver = self._policy or Sliders(self.renderer, task.character, task.spec.action)
+        self.renderer = renderer_for(engine, task.character, self.rate, look)
+        self._driver = self._policy or Sliders(window_of(self), task.character, task.spec.action)
 
     def _show(self) -> None:
         task = self._env.task
         self.renderer.show(
             task.state.pose[0],
-            task.reference.state.pose[0] if self._window and task.rules.follows_clip else None,
+            task.reference.state.pose[0] if task.rules.follows_clip else None,
             simulated=True,
         )
         if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
@@ -117,7 +140,7 @@ class PolicyPlayer:
 
     def obey(self, keys: set[str]) -> list[str]:
         goal_term = self._env.task.goal_term
-        return goal_input.obey(goal_term.goal, keys, self.renderer) if goal_term else []
+        return goal_input.obey(goal_term.goal, keys, window_of(self)) if goal_term else []
 
     def reset(self) -> None:
         self._observations = self._env.reset(FIRST, self._random, phases=np.zeros(1))
@@ -149,11 +172,11 @@ class PolicyPlayer:
 class SkillPlayer:
     """Number keys choose the skill. A video goes through them in turn."""
 
-    def __init__(self, switcher: Switcher, window: bool) -> None:
-        self._switcher, self._window = switcher, window
-        self._engine = BulletEngine(switcher.character, 1, switcher.physics, window=window)
+    def __init__(self, switcher: Switcher, look: Look | None) -> None:
+        self._switcher, self._window = switcher, look is None
+        self._engine = BulletEngine(switcher.character, 1, switcher.physics, window=self._window)
         self.rate, self.endless = switcher.physics.actions_per_second, True
-        self.renderer: Window = BulletRenderer(self._engine.bodies[0], switcher.character)
+        self.renderer = renderer_for(self._engine, switcher.character, self.rate, look)
         self.reset()
 
     def reset(self) -> None:
@@ -188,14 +211,14 @@ class SkillPlayer:
         self.renderer.show(engine.pose[0], simulated=True)
 
 
-def open_player(problem: ClipProblem, window: bool, manual: bool = False) -> Player:
-    player = (PolicyPlayer if problem.config.model or manual else ClipPlayer)(problem, window)
+def open_player(problem: ClipProblem, look: Look | None, manual: bool = False) -> Player:
+    player = (PolicyPlayer if problem.config.model or manual else ClipPlayer)(problem, look)
     player.reset()
     return player
 
 
 def pictures(player: Player, seconds: float | None) -> Iterator[Array]:
-    """(400, 640, 3) bytes for each action. Without `seconds`: a motion that ends is shown once."""
+    """A picture for each action. Without `seconds`: a motion that ends is shown once."""
     once = not seconds and not player.endless
     for step in (
         itertools.count()

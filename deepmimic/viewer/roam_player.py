@@ -10,9 +10,9 @@ from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.roamer import Roamer
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.render.bullet_renderer import BulletRenderer
-from deepmimic.render.renderer import Window
+from deepmimic.render.look import Look
 from deepmimic.viewer.goal_input import TURNS
+from deepmimic.viewer.players import renderer_for, window_of
 
 SPEED_STEPS = {"up": 0.5, "down": -0.5}
 # A video's commands, each for TOUR_SECONDS: a heading in radians, and a speed.
@@ -22,12 +22,12 @@ TOUR, TOUR_SECONDS = ((0.0, 1.0), (0.0, 3.0), (2.0, 1.5), (2.0, 0.0), (-1.0, 1.0
 class RoamPlayer:
     """Implements `Player`. The arrow keys steer, and a click sets a target."""
 
-    def __init__(self, problem: ClipProblem, window: bool) -> None:
+    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
         character, physics = problem.assets.character, problem.config.physics
-        self._roamer, self._window = Roamer(problem), window
-        self._engine = BulletEngine(character, 1, physics, window=window)
+        self._roamer, self._window = Roamer(problem), look is None
+        self._engine = BulletEngine(character, 1, physics, window=self._window)
         self.rate, self.endless = physics.actions_per_second, True
-        self.renderer: Window = BulletRenderer(self._engine.bodies[0], character)
+        self.renderer = renderer_for(self._engine, character, self.rate, look)
         self.reset()
 
     def _command(self, heading: float, speed: float) -> None:
@@ -55,7 +55,7 @@ class RoamPlayer:
             said.append(
                 f"heading {math.degrees(self._heading):.0f} degrees, speed {self._speed:.1f} m/s"
             )
-        if (point := self.renderer.clicked_ground()) is not None:
+        if (point := window_of(self).clicked_ground()) is not None:
             self._roamer.set_goal(target=point)
             self.renderer.mark(point)
             said.append(f"target {point[0]:.1f}, {point[2]:.1f}")

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from deepmimic.util.errors import say
-from deepmimic.viewer.players import Player
+from deepmimic.viewer.players import Player, window_of
 
 KEYS_HELP = (
     "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
@@ -22,13 +22,13 @@ class Viewer:
     def __init__(self, player: Player) -> None:
         self._player, self._random = player, np.random.default_rng(0)
         self._paused = self._slow = False
-        self._steps = 0
+        self._window, self._steps = window_of(player), 0
 
     def _advance(self) -> None:
         self._player.advance()
         self._steps += 1
         if self._paused or self._steps % CAPTION_PERIOD == 0:
-            self._player.renderer.write(self._player.caption())
+            self._window.write(self._player.caption())
 
     def _obey(self, key: str) -> str:
         """Act on a key, and say what was done."""
@@ -40,7 +40,7 @@ class Viewer:
             self._slow = not self._slow
             return "slow motion" if self._slow else "real time"
         if key == "b":
-            self._player.renderer.throw_box(self._random)
+            self._window.throw_box(self._random)
             return "box thrown"
         self._paused = key == "s" or not self._paused
         if key == "s":
@@ -51,7 +51,7 @@ class Viewer:
         """Until q is pressed or that much has been simulated."""
         due = time.monotonic()
         while self._steps < seconds * self._player.rate:
-            pressed = self._player.renderer.released_keys()
+            pressed = self._window.released_keys()
             if "q" in pressed:
                 return
             for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(pressed)]:
@@ -67,5 +67,5 @@ class Viewer:
 def watch(player: Player, seconds: float) -> None:
     """Play until the window closes or `seconds` have been played."""
     say(KEYS_HELP)
-    with contextlib.closing(player.renderer), contextlib.suppress(player.renderer.closed_error):
+    with contextlib.closing(player.renderer), contextlib.suppress(window_of(player).closed_error):
         Viewer(player).run(seconds)

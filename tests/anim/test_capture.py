@@ -179,8 +179,8 @@ def test_bad_captures(capsys, pattern, replacement, message):
 
 
 def test_other_formats_name_the_route(capsys):
-    Path("take.FBX").write_bytes(b"Kaydara FBX Binary  \0")
-    assert main(["train", "--motion_file", "take.FBX"]) == 2
+    Path("take.DAE").write_text("<COLLADA/>")
+    assert main(["train", "--motion_file", "take.DAE"]) == 2
     assert "Blender" in capsys.readouterr().err
 
 

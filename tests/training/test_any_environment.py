@@ -119,7 +119,7 @@ def test_keys_drive_an_environment():
 
 
 def test_sliders_drive_the_character(display):
-    player = open_player(problem_for(action_coding="offset-v1"), True, True)
+    player = open_player(problem_for(action_coding="offset-v1"), None, True)
     try:
         for _ in range(3):
             player.advance()

@@ -1,22 +1,22 @@
-"""Reading and writing BVH files."""
+"""Reading BVH files."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import IDENTITY
-from deepmimic.anim.formats.rig import Rig, holds_still
+from deepmimic.anim.formats.choice import MAX_JOINTS
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig, holds_still
 from deepmimic.anim.motion import MAX_FRAMES
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
-from deepmimic.util.files import MEGABYTE, read_text, replacing
+from deepmimic.util.files import MEGABYTE, read_text
 
-MAX_BVH_SIZE, MAX_JOINTS = 512 * MEGABYTE, 1000
 _CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "xyz"]
 _MOTION_HEAD = re.compile(
     r"\s*frames\s*:?\s*(\d{1,12})[\s,]+frame\s*time\s*:?[ \t]*(\S+)[^\n]*\n", re.IGNORECASE
@@ -30,6 +30,14 @@ class _Joint:
     offset: Array = field(default_factory=lambda: np.zeros(3))
     # Each one's column, in the file's order.
     channels: dict[str, int] = field(default_factory=dict)
+
+
+class BvhLayout(NamedTuple):
+    """How a file spelled its joints."""
+
+    offsets: list[Array]
+    channels: list[list[str]]  # Such as "xposition".
+    adds: bool  # Whether position channels add to the offsets.
 
 
 def _number(word: str) -> float:
@@ -144,8 +152,8 @@ def _read_table(path: Path, text: str, start: int, frames: int, columns: int) ->
     return np.array(rows)
 
 
-def _translations(joints: list[_Joint], table: Array) -> list[Array]:
-    """Position channels take the place of OFFSET in most files, and add to it in some."""
+def _translations(joints: list[_Joint], table: Array) -> tuple[list[Array], bool]:
+    """And whether position channels add to OFFSET. In most files they take its place."""
     moved = {}
     for index, joint in enumerate(joints):
         axes = [axis for axis in range(3) if _CHANNELS[axis] in joint.channels]
@@ -160,7 +168,7 @@ def _translations(joints: list[_Joint], table: Array) -> list[Array]:
     for index, (axes, values) in moved.items():
         translations[index] = translations[index].repeat(len(table), axis=0)
         translations[index][:, axes] = values + (votes > 0) * joints[index].offset[axes]
-    return translations
+    return translations, bool(votes > 0)
 
 
 def _quaternions(joint: _Joint, table: Array) -> Array:
@@ -174,7 +182,7 @@ def _quaternions(joint: _Joint, table: Array) -> Array:
 def read_bvh(path: Path) -> Rig:
     """In the file's own units and axes, with each End Site as a joint without a name."""
     # Older tools write joint names in any code page.
-    text = read_text(path, MAX_BVH_SIZE, errors="replace")
+    text = read_text(path, MAX_CAPTURE_SIZE, errors="replace")
     divide = re.search(
         r"(?:^|(?<=\}))[ \t]*motion\b", text[:MEGABYTE], re.IGNORECASE | re.MULTILINE
     )
@@ -191,43 +199,15 @@ def read_bvh(path: Path) -> Rig:
         raise InputError(f"{path}: {head[1]} frames; the limit is {MAX_FRAMES}")
     table = _read_table(path, text, head.end(), int(head[1]), hierarchy.columns)
     joints = hierarchy.joints
+    translations, adds = _translations(joints, table)
     return Rig(
         str(path),
         [joint.name for joint in joints],
         [joint.parent for joint in joints],
         _number(head[2]),
-        _translations(joints, table),
+        translations,
         [_quaternions(joint, table) for joint in joints],
+        layout=BvhLayout(
+            [joint.offset for joint in joints], [[*joint.channels] for joint in joints], adds
+        ),
     )
-
-
-def _describe(rig: Rig, joint: int, order: list[int]) -> list[str]:
-    """A joint's lines. Appends those joints that have channels to `order`."""
-    name = re.sub(r"[\s{}#,]", "_", rig.names[joint])
-    offset = rig.translations[joint][0] if joint else np.zeros(3)
-    inner = ["OFFSET " + " ".join(f"{value:.6f}" for value in offset)]
-    if name:
-        order.append(joint)
-        count = "3" if joint else "6 Xposition Yposition Zposition"
-        inner.append(f"CHANNELS {count} Zrotation Xrotation Yrotation")
-    for child in rig.children[joint]:
-        inner += _describe(rig, child, order)
-    title = f"{'JOINT' if joint else 'ROOT'} {name}" if name else "End Site"
-    return [title, "{", *("\t" + line for line in inner), "}"]
-
-
-def write_bvh(rig: Rig, path: Path) -> None:
-    """Only the root may travel."""
-    order: list[int] = []
-    lines = ["HIERARCHY", *_describe(rig, 0, order), "MOTION"]
-    lines += [f"Frames: {rig.frames}", f"Frame Time: {rig.frame_time:.9f}"]
-    columns = [rig.translations[0]]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
-        for joint in order:
-            turns = Rotation.from_quat(rig.quaternions[joint], scalar_first=True)
-            # Without jumps of 360°, which an editor would show between frames.
-            columns.append(np.degrees(np.unwrap(turns.as_euler("ZXY"), axis=0)))
-    table = np.hstack([np.broadcast_to(values, (rig.frames, 3)) for values in columns])
-    with replacing(path) as scratch:
-        np.savetxt(scratch, table, "%.6f", header="\n".join(lines), comments="", encoding="utf-8")

@@ -1,21 +1,31 @@
 """Which reader and writer a capture file's suffix calls for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from deepmimic.anim.formats.bvh import read_bvh, write_bvh
+from deepmimic.anim.formats.amc import read_amc
+from deepmimic.anim.formats.bvh import read_bvh
+from deepmimic.anim.formats.bvh_writer import write_bvh
+from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.fbx import read_fbx
+from deepmimic.anim.formats.gltf import read_gltf
+from deepmimic.anim.formats.gltf_writer import write_glb
+from deepmimic.anim.formats.numpy_files import read_npy, read_npz
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.util.errors import InputError
 
-
-class CaptureFormat(NamedTuple):
-    read: Callable[[Path], Rig]
-    write: Callable[[Rig, Path], None]
-
-
-FORMATS = {".bvh": CaptureFormat(read_bvh, write_bvh)}
-UNREAD_FORMATS = (".fbx", ".c3d", ".glb", ".gltf", ".dae", ".blend", ".amc", ".trc")
+READERS: dict[str, Callable[[Path, Choice], Rig]] = {
+    ".bvh": lambda path, _: read_bvh(path),
+    ".fbx": read_fbx,
+    **dict.fromkeys([".glb", ".gltf", ".vrm", ".vrma"], read_gltf),
+    ".amc": read_amc,
+    ".npz": read_npz,
+    ".npy": read_npy,
+}
+WRITERS = {".bvh": write_bvh, ".glb": write_glb}
+UNREAD_FORMATS = (".c3d", ".dae", ".blend", ".trc")
+_STATE_A_RATE = (".bvh", ".fbx")
 
 
 def is_capture(path: Path) -> bool:
@@ -27,14 +37,26 @@ def is_capture(path: Path) -> bool:
             f"{path}: {suffix[1:].upper()} is not read. Import it into Blender{markers}, select the "
             "armature and choose File > Export > Motion Capture (.bvh)."
         )
-    return suffix in FORMATS
+    if suffix == ".asf":
+        raise InputError(f"{path}: is a skeleton alone. Name an .amc file beside it.")
+    return suffix in READERS
 
 
-def read_rig(path: Path) -> Rig:
-    """In the file's own units and axes."""
-    return FORMATS[path.suffix.lower()].read(path)
+def read_rig(path: Path, choice: Choice = Choice()) -> Rig:
+    suffix = path.suffix.lower()
+    rig = READERS[suffix](path, choice)
+    idle = ["take"] * bool(choice.take and suffix in (".bvh", ".amc"))
+    idle += ["frame_rate"] * bool(choice.frame_rate and suffix in _STATE_A_RATE)
+    notes = [f"--{flag} means nothing for a {suffix} file, and is ignored" for flag in idle]
+    return replace(rig, notes=(*rig.notes, *notes))
+
+
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"{path}: an animation is written as {' or '.join(WRITERS)}")
 
 
 def write_rig(rig: Rig, path: Path) -> None:
     """In the rig's own units and axes."""
-    FORMATS[path.suffix.lower()].write(rig, path)
+    check_writable(path)
+    WRITERS[path.suffix.lower()](rig, path)

@@ -1,7 +1,9 @@
 """A skeleton in motion as capture files describe it: any joints, in any units and axes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,12 +11,46 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import IDENTITY, Character
 from deepmimic.anim.poses import joint_rotations
 from deepmimic.util.arrays import Array
+from deepmimic.util.files import MEGABYTE
+
+MAX_CAPTURE_SIZE = 512 * MEGABYTE
+AXES = {
+    f"{sign}{name}": float(f"{sign}1") * axis
+    for sign in "+-"
+    for name, axis in zip("xyz", np.eye(3), strict=True)
+}
+
+
+def to_rotations(quaternions: Array) -> Rotation:
+    return Rotation.from_quat(quaternions, scalar_first=True)
+
+
+def to_quaternions(rotations: Rotation) -> Array:
+    return rotations.as_quat(scalar_first=True)
+
+
+def continuous(quaternions: Array) -> Array:
+    """The same (frames, 4) rotations with no change of sign between frames, so that rows can be blended."""
+    flips = np.sum(quaternions[1:] * quaternions[:-1], axis=1) < 0
+    return quaternions * np.cumprod(np.r_[1, 1 - 2 * flips])[:, None]
 
 
 def holds_still(translations: Array, length: float) -> bool:
     """Whether a joint stays in place on a bone of that length. A few broken frames do not count."""
     strays = np.abs(translations - np.median(translations, axis=0))
     return bool(np.median(strays, axis=0).max() <= 0.1 * length)
+
+
+class Binding(NamedTuple):
+    """The rest pose of a rig that came from a scene, in which joints have axes and scales of their own."""
+
+    nodes: list[int]  # Each joint's number in the file.
+    offsets: Array  # (joints, 3): its `Rig.translations` at rest.
+    # In the world at rest, for each joint and then for the root's parent.
+    rotations: Rotation
+    scales: Array
+    origin: Array  # (3,): where the root's parent is.
+    flips: Rotation  # The part of each joint's rotation that is due to negative scales.
 
 
 @dataclass(frozen=True)
@@ -28,6 +64,16 @@ class Rig:
     # Per joint and in its parent's axes: (frames, 3) and (frames, 4), or one row if it never changes.
     translations: list[Array]
     quaternions: list[Array]
+    # The rest is what some formats say.
+    up: str | None = None  # Such as "+y".
+    metres: float | None = None  # Per unit.
+    take: str | None = None
+    roles: Mapping[str, int] = field(
+        default_factory=dict
+    )  # Joints, as a mapping file would give them.
+    notes: tuple[str, ...] = ()  # What the reader had to assume.
+    binding: Binding | None = None
+    layout: object = None  # What the writer of the same format needs, to write it as it came.
 
     @cached_property
     def frames(self) -> int:
@@ -55,13 +101,20 @@ class Rig:
         """What messages call a joint."""
         return self.names[joint] or f"the tip of {self.names[self.parents[joint]]}"
 
-    def select(self, frames: slice) -> "Rig":
+    def select(self, frames: slice | Array) -> "Rig":
         """Only those frames. `frame_time` stays, whatever the slice's step."""
         translations, quaternions = (
             [rows[frames] if len(rows) > 1 else rows for rows in column]
             for column in (self.translations, self.quaternions)
         )
         return replace(self, translations=translations, quaternions=quaternions)
+
+    def below(self, joint: int) -> list[int]:
+        """A joint and all that hang from it."""
+        found = [joint]
+        for parent in found:
+            found += self.children[parent]
+        return found
 
     def zero_pose(self) -> "Rig":
         """One frame without any rotation."""

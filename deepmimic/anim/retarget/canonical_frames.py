@@ -22,6 +22,7 @@ BEND_SIGNS = {"leg": -1.0, "arm": 1.0}
 # Between these bends, a limb's own plane takes over from its usual hinge axis.
 _STRAIGHT, _BENT = np.radians([8, 35])
 _OVERSTRETCHED = np.radians(65)  # The furthest that a joint is taken to go past straight.
+_ALIKE = np.cos(np.radians(4))
 _TWIST_BLUR = 0.06  # Seconds.
 
 
@@ -66,6 +67,10 @@ def standing_frame(rest: Placement, roles: Roles) -> Rotation | None:
     ]
     shoulders = unit(_across(rest, roles, "shoulder"))[0]
     if max(leg @ up for leg in legs) > -0.7 or abs(up @ right) > 0.3 or shoulders @ right < 0.9:
+        return None
+    # A scene without a bind pose rests in some frame of its take, and then seldom with its legs alike.
+    images = [leg - 2 * (leg @ right) * right for leg in legs[2:]]
+    if rest.rig.binding and min(map(np.dot, legs[:2], images)) < _ALIKE:
         return None
     # Rigs are built upright along an axis, though their spines curve.
     nearest = np.round(up * 0.53)

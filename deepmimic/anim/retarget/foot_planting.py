@@ -37,7 +37,7 @@ def on_both_feet(placed: Placement, roles: Roles) -> Array:
     return (np.abs(lows[0] - lows[1]) < SUPPORT_HEIGHT) & (np.max(speeds, axis=0) < STILL_SPEED)
 
 
-def _corrections(times: Array, heights: Array, slips: Array, planted: Array) -> Array:
+def foot_shifts(times: Array, heights: Array, slips: Array, planted: Array) -> Array:
     """Where one foot should move, in each frame."""
     shifts = np.zeros((len(times), 3))
     if planted.any():
@@ -60,7 +60,7 @@ def _corrections(times: Array, heights: Array, slips: Array, planted: Array) -> 
     return shifts
 
 
-def _reach(
+def reaching_frames(
     hip: Array, knee: Array, ankle: Array, goal: Array, hinge: Array, blur: float
 ) -> tuple[Rotation, Rotation]:
     """Thigh and shin frames that put the ankle at `goal`, or as near as the leg allows. `blur` is in frames."""
@@ -96,11 +96,11 @@ def planted_poses(
         if (foot := joints[2]) >= len(character.bodies) or not character.bodies[foot].shapes:
             continue
         hip, knee, ankle = (state.bodies[:, joint, JOINT : JOINT + 3] for joint in joints)
-        goal = ankle + _corrections(
+        goal = ankle + foot_shifts(
             times, heights[:, foot], slip(character, state, foot), supports[:, foot]
         )
         hinge = frames[f"{side}_hip"].apply([0, 0, 1])
-        frames[f"{side}_hip"], frames[f"{side}_knee"] = _reach(
+        frames[f"{side}_hip"], frames[f"{side}_knee"] = reaching_frames(
             hip, knee, ankle, goal, hinge, KNEE_BLUR / times[1]
         )
     return lifted(character, fitter.poses(hips, frames))

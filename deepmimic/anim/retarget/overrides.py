@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.util.errors import InputError
 
 
@@ -11,6 +12,8 @@ from deepmimic.util.errors import InputError
 class Overrides:
     """The flags of `motion import`, by their names. What is left as None is worked out."""
 
+    take: str | None = None
+    frame_rate: float | None = None
     mapping: Path | None = None
     up_axis: str | None = None
     facing: str | None = None
@@ -21,6 +24,10 @@ class Overrides:
     tilt: str | None = None  # keep or level
     platforms: str | None = None  # keep or flatten
     restore_travel: bool = False
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.take, self.frame_rate)
 
     def flags(self) -> str:
         """As they are typed in a shell."""

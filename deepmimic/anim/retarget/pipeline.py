@@ -8,13 +8,14 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, frame_rate, resample
-from deepmimic.anim.formats.rig import Placement, Rig, rig_of
+from deepmimic.anim.formats.rig import AXES, Placement, Rig, rig_of
 from deepmimic.anim.glitches import (
     describe_repairs,
 )
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.canonical_frames import (
     UP,
+    Frames,
     canonical_frames,
     frame_from,
     leg_length,
@@ -33,10 +34,10 @@ from deepmimic.anim.retarget.report import Report, character_flag
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, read_mapping
 from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
 from deepmimic.anim.retarget.world_axes import (
-    AXES,
     degrees_between,
     facing,
     unit_name,
+    unit_size,
     up_direction,
 )
 from deepmimic.util.arrays import Array
@@ -56,6 +57,8 @@ class Alignment(NamedTuple):
     rotation: Rotation  # From the file's axes to the clip's: Y up, and +X forward.
     origin: Array  # (3,), in the file's units and axes.
     frames: range  # The file's frames that the clip has.
+    rig: Rig  # Those frames, repaired, with the units and the up axis that were found.
+    parts: Frames  # Its canonical frames, in the clip's axes.
 
 
 class Retargeted(NamedTuple):
@@ -68,7 +71,9 @@ class Retargeted(NamedTuple):
 
 def _joints(rig: Rig, report: Report) -> Roles:
     mapping = report.given.mapping
-    roles = find_roles(rig, read_mapping(mapping, rig) if mapping else {}, report.remarks)
+    roles = find_roles(
+        rig, {**rig.roles, **(read_mapping(mapping, rig) if mapping else {})}, report.remarks
+    )
     rows = {"trunk": [roles[role] for role in ROLES[:3] if role in roles]}
     rows |= {f"{side} {kind}": limb(roles, side, kind) for side, kind in LIMBS}
     report.conclusions += [
@@ -100,6 +105,8 @@ def _upright(rig: Rig, roles: Roles, report: Report) -> Rotation:
 
 def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
     given = report.given
+    report.remarks += rig.notes
+    report.conclusions += [f"take: {rig.take}"] * bool(rig.take)
     report.conclusions.append(f"frames: {rig.frames}, at {1 / rig.frame_time:.4g} a second")
     roles = _joints(rig, report)
     rig, kept, repairs = cleaned(rig, roles, report)
@@ -139,10 +146,14 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
     poses = grounded_poses(
         fitter, times, hips, frames, on_both_feet(placed, roles), kept.start, report
     )
+    up = max(AXES, key=lambda name: world.apply(AXES[name])[1])
+    rig = replace(rig, up=up, metres=rig.metres or unit_size(leg) or scale)
     return Retargeted(
         Motion(rig.source, times, poses, loops=False),
         report.conclusions + report.remarks,
-        Alignment(roles, scale, unturn * world, world.inv().apply(origin) / scale, kept),
+        Alignment(
+            roles, scale, unturn * world, world.inv().apply(origin) / scale, kept, rig, frames
+        ),
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Character
-from deepmimic.anim.formats.rig import Placement, rig_of
+from deepmimic.anim.formats.rig import Placement, rig_of, to_rotations
+from deepmimic.anim.kinematics import ROTATION
 from deepmimic.anim.poses import poses_from_world, zero_pose
 from deepmimic.anim.retarget.canonical_frames import (
     BEND_SIGNS,
@@ -66,6 +67,13 @@ class PoseFitter:
         return InputError(
             f"{self.character.name}: to take a humanoid's motion, a character needs {need}"
         )
+
+    def frames(self, bodies: Array) -> Frames:
+        """The reverse of `poses`, from the `State.bodies` of a posed character."""
+        return {
+            role: to_rotations(bodies[:, self.roles[role], ROTATION : ROTATION + 4]) * turn.inv()
+            for role, turn in self._from_rest.items()
+        }
 
     def poses(self, hips: Array, frames: Frames) -> Array:
         """(frames, pose size). `hips` is the (frames, 3) point between them, in metres with Y up."""

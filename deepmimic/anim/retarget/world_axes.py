@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.formats.rig import Placement, Rig
+from deepmimic.anim.formats.rig import AXES, Placement, Rig
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import UP, leg_length, middle
 from deepmimic.anim.retarget.floor_tilt import Tilt, floor_tilt
@@ -14,11 +14,6 @@ from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
 
-AXES = {
-    f"{sign}{name}": float(f"{sign}1") * axis
-    for sign in "+-"
-    for name, axis in zip("xyz", np.eye(3), strict=True)
-}
 _UNITS = {
     "metres": 1.0,
     "decimetres": 0.1,
@@ -37,6 +32,11 @@ def unit_name(leg: float) -> str:
         (name for name, size in _UNITS.items() if 0.7 < leg * size / ADULT_LEG < 1.3),
         "units of its own",
     )
+
+
+def unit_size(leg: float) -> float | None:
+    """The metres of that unit, if it has a name."""
+    return _UNITS.get(unit_name(leg))
 
 
 class _Reading(NamedTuple):
@@ -105,8 +105,8 @@ def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
     """By the figure's posture, by where its lowest point stays, and by the axes that files favour."""
     tilt = Tilt(None, None, False) if given.tilt == "keep" else floor_tilt(Placement(rig), roles)
     normal = tilt.suspected if given.tilt == "level" else tilt.normal
-    if given.up_axis:
-        up, settled = Up(given.up_axis, AXES[given.up_axis]), True
+    if known := given.up_axis or rig.up:
+        up, settled = Up(known, AXES[known]), True
     else:
         readings = _readings(sampled(rig), roles)
         best = readings[0]
@@ -115,8 +115,8 @@ def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
         usual = best.lies or best.axis == "+y" or (best.axis == "+z" and best.steady)
         settled = usual and not tilt.walked
     if normal is not None and (not settled or degrees_between(normal, up.normal) < STEEPEST):
-        up = Up(given.up_axis or max(AXES, key=lambda name: AXES[name] @ normal), normal)
-    elif not given.up_axis:
+        up = Up(known or max(AXES, key=lambda name: AXES[name] @ normal), normal)
+    elif not known:
         up = up._replace(rival=_rival(*readings))
     lean = 0.0 if tilt.suspected is None else degrees_between(tilt.suspected, up.normal)
     return up._replace(lean=lean * (lean < STEEPEST))

@@ -1,0 +1,91 @@
+"""Writing BVH files. A rig that was read from one keeps its offsets and its channels."""
+
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from deepmimic.anim.formats.bvh import BvhLayout
+from deepmimic.anim.formats.rig import Rig, to_rotations
+from deepmimic.util.arrays import Array
+from deepmimic.util.files import replacing
+
+_POSITIONS = ["xposition", "yposition", "zposition"]
+_ROTATIONS = ["zrotation", "xrotation", "yrotation"]
+
+
+def _layout(rig: Rig) -> BvhLayout:
+    """With position channels added for any joint that leaves its offset and has none."""
+    if isinstance(rig.layout, BvhLayout):
+        layout = rig.layout
+    else:
+        firsts = [np.zeros(3), *(rows[0] for rows in rig.translations[1:])]
+        channels = [_ROTATIONS * bool(name) for name in rig.names]
+        channels[0] = _POSITIONS + _ROTATIONS
+        layout = BvhLayout(list(rig.binding.offsets) if rig.binding else firsts, channels, False)
+    tolerance = 1e-4 * max(np.abs(offset).max() for offset in layout.offsets[1:] or layout.offsets)
+    return layout._replace(
+        channels=[
+            [
+                name
+                for name in _POSITIONS
+                if name not in own and np.abs(rows - offset).max() > tolerance
+            ]
+            + own
+            for own, offset, rows in zip(
+                layout.channels, layout.offsets, rig.translations, strict=True
+            )
+        ]
+    )
+
+
+def _describe(rig: Rig, layout: BvhLayout, joint: int, order: list[int]) -> list[str]:
+    """A joint's lines. Appends the joints to `order` as they are written."""
+    name, channels = rig.names[joint], layout.channels[joint]
+    if not isinstance(rig.layout, BvhLayout):
+        name = re.sub(r"[\s{}#,]", "_", name)
+    inner = ["OFFSET " + " ".join(f"{value:.6f}" for value in layout.offsets[joint])]
+    order.append(joint)
+    if name:
+        inner.append(" ".join(["CHANNELS", str(len(channels)), *map(str.capitalize, channels)]))
+    for child in rig.children[joint]:
+        inner += _describe(rig, layout, child, order)
+    if name and not rig.children[joint]:  # Many programs need an end to every chain.
+        inner += ["End Site", "{", "\tOFFSET 0 0 0", "}"]
+    title = f"{'JOINT' if joint else 'ROOT'} {name}" if name else "End Site"
+    return [title, "{", *("\t" + line for line in inner), "}"]
+
+
+def _angles(quaternions: Array, axes: str) -> Array:
+    """(frames, 3) degrees about `axes`, and then about those that are missing, which stay small."""
+    order = axes + "".join(axis for axis in "XYZ" if axis not in axes)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
+        angles = to_rotations(quaternions).as_euler(order)
+    flipped = (np.abs(angles[:, 2]) > np.pi / 2) & (len(axes) < 3)
+    angles[flipped] = np.pi + angles[flipped] * [1, -1, 1]
+    # Without jumps of 360°, which an editor would show between frames.
+    return np.degrees(np.unwrap(angles, axis=0))
+
+
+def _columns(rig: Rig, layout: BvhLayout, joint: int) -> list[Array]:
+    channels = layout.channels[joint]
+    turns = [name for name in channels if name in _ROTATIONS]
+    places = rig.translations[joint] - layout.adds * layout.offsets[joint]
+    values = dict(zip(_POSITIONS, places.T, strict=True))
+    if turns:
+        angles = _angles(rig.quaternions[joint], "".join(name[0].upper() for name in turns))
+        values.update(zip(turns, angles.T, strict=False))
+    return [
+        np.broadcast_to(values.get(name, 1.0), rig.frames) for name in channels
+    ]  # Scales are 1.
+
+
+def write_bvh(rig: Rig, path: Path) -> None:
+    layout, order = _layout(rig), list[int]()
+    lines = ["HIERARCHY", *_describe(rig, layout, 0, order), "MOTION"]
+    lines += [f"Frames: {rig.frames}", f"Frame Time: {rig.frame_time:.9f}"]
+    table = np.column_stack([column for joint in order for column in _columns(rig, layout, joint)])
+    with replacing(path) as scratch:
+        np.savetxt(scratch, table, "%.6f", header="\n".join(lines), comments="", encoding="utf-8")

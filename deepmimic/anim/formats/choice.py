@@ -1,0 +1,63 @@
+"""What the user can tell a reader, and choosing one of a file's takes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from deepmimic.anim.motion import MAX_FRAMES
+from deepmimic.util.errors import InputError, brief, suggestion
+
+MAX_JOINTS, MAX_JOINT_FRAMES = 1000, 12_000_000
+MAX_LISTED = 100
+
+
+class Choice(NamedTuple):
+    """The flags of those names."""
+
+    take: str | None = None
+    frame_rate: float | None = None  # For a file that states none.
+
+
+def check_extent(path: Path | str, frames: float, joints: int) -> None:
+    """Before anything of that size is made."""
+    if joints > MAX_JOINTS:
+        raise InputError(f"{path}: {joints} joints; the limit is {MAX_JOINTS}")
+    if not 2 <= frames <= MAX_FRAMES:
+        raise InputError(f"{path}: {frames:.0f} frames; it needs 2 to {MAX_FRAMES}")
+    if frames * joints > MAX_JOINT_FRAMES:
+        raise InputError(
+            f"{path}: {frames:.0f} frames of {joints} joints; the limit is {MAX_JOINT_FRAMES} frames of one"
+        )
+
+
+def assumed_rate(choice: Choice, usual: float) -> tuple[float, list[str]]:
+    """Frames a second for a file that states none, and a note if that is a guess."""
+    guess = f"rate: the file states none, so {usual:g} frames a second is assumed. --frame_rate sets another"
+    return choice.frame_rate or usual, [guess] * (not choice.frame_rate)
+
+
+def choose_take(
+    path: Path, names: Sequence[str], moving: Sequence[bool], wanted: str | None
+) -> int:
+    """By name in any case, by the part after a `|`, or by number from 0. Else the only one that moves."""
+    real = [index for index, moves in enumerate(moving) if moves]
+    listed = ", ".join(brief(names[index]) for index in real[:MAX_LISTED]) or "none"
+    if wanted is None:
+        if len(real) > 1:
+            raise InputError(f"{path}: holds {len(real)} takes. Choose with --take from: {listed}")
+        if not real:
+            raise InputError(
+                f"{path}: has no animation curves that move a joint. Export it with its animation baked."
+            )
+        return real[0]
+    for spellings, word in (
+        (list(names), wanted),
+        ([name.casefold() for name in names], wanted.casefold()),
+        ([name.rpartition("|")[2].casefold() for name in names], wanted.casefold()),
+        ([str(index) for index in range(len(names))], wanted),
+    ):
+        if word in spellings:
+            return spellings.index(word)
+    raise InputError(
+        f"{path}: has no take {brief(wanted)}.{suggestion(wanted, names)} It holds: {listed}"
+    )

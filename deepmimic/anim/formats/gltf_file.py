@@ -1,0 +1,164 @@
+"""The container of glTF, GLB and VRM files: JSON, and arrays in binary buffers.
+
+pygltflib would leave the arrays to us as well, and takes ten seconds to parse a library of 50 takes.
+"""
+
+import base64
+import json
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
+from deepmimic.anim.motion import MAX_FRAMES
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief
+from deepmimic.util.files import read_bytes, replacing
+from deepmimic.util.json_file import read_json
+
+_TYPES = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_COMPRESSIONS = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
+
+
+def _padded(content: bytes, filler: bytes = b"\0") -> bytes:
+    return content + filler * (-len(content) % 4)
+
+
+class GltfFile:
+    """Its methods raise LookupError, TypeError or ValueError for content of the wrong form."""
+
+    def __init__(self, path: Path, content: dict[str, Any], binary: bytes = b"") -> None:
+        self.path, self.content, self._binary = path, content, binary
+        self._buffers: dict[int, bytes] = {}
+        self._added = bytearray()
+
+    @classmethod
+    def read(cls, path: Path) -> "GltfFile":
+        whole = read_bytes(path, MAX_CAPTURE_SIZE)
+        if whole[:4] == b"glTF":
+            end = 20 + int.from_bytes(whole[12:16], "little")
+            file = cls(path, json.loads(whole[20:end]), whole[end + 8 :])
+        else:
+            file = cls(path, read_json(path, MAX_CAPTURE_SIZE).content)
+        if not str(version := file.content["asset"]["version"]).startswith("2."):
+            raise InputError(f"{path}: is glTF {brief(version)}. Export it as glTF 2.0.")
+        if _COMPRESSIONS & set(file.content.get("extensionsRequired", [])):
+            raise InputError(f"{path}: is compressed with meshopt. Export it without compression.")
+        return file
+
+    def entry(self, kind: str, index: Any) -> dict[str, Any]:
+        entries = self.content.get(kind, [])
+        if type(index) is not int or not 0 <= index < len(entries):
+            raise InputError(
+                f"{self.path}: refers to {kind}[{brief(index)}], which it does not have"
+            )
+        return entries[index]
+
+    def referred(self, uri: str) -> bytes:
+        """Embedded data, or a file in this file's folder or below it."""
+        if uri.startswith("data:"):
+            return base64.b64decode(uri.partition(",")[2])
+        folder = self.path.parent.resolve()
+        if ":" in uri or not (file := (folder / unquote(uri)).resolve()).is_relative_to(folder):
+            raise InputError(
+                f"{self.path}: refers to {brief(uri)}, outside its own folder. Export it as a GLB."
+            )
+        return read_bytes(file, MAX_CAPTURE_SIZE)
+
+    def _buffer(self, index: int) -> bytes:
+        if index not in self._buffers:
+            buffer = self.entry("buffers", index)
+            self._buffers[index] = self.referred(buffer["uri"]) if "uri" in buffer else self._binary
+        return self._buffers[index]
+
+    def _rows(self, where: dict[str, Any], component: int, count: int, width: int) -> Array:
+        view, kind = self.entry("bufferViews", where["bufferView"]), np.dtype(_TYPES[component])
+        start = view.get("byteOffset", 0)
+        content = memoryview(self._buffer(view["buffer"]))[start : start + view["byteLength"]]
+        stride, offset = view.get("byteStride") or width * kind.itemsize, where.get("byteOffset", 0)
+        if min(stride, offset) < 0 or offset + (count - 1) * stride + width * kind.itemsize > len(
+            content
+        ):
+            raise InputError(f"{self.path}: bufferViews[{where['bufferView']}] is cut short")
+        return np.ndarray((count, width), kind, content, offset, (stride, kind.itemsize))
+
+    def array(self, index: int) -> Array:
+        """An accessor's values as (count, width) floats."""
+        accessor = self.entry("accessors", index)
+        count, width, component = (
+            accessor["count"],
+            _WIDTHS[accessor["type"]],
+            accessor["componentType"],
+        )
+        if not 0 < count <= 3 * MAX_FRAMES:
+            raise InputError(
+                f"{self.path}, accessors[{index}]: {brief(count)} keys; the limit is {MAX_FRAMES}"
+            )
+        values = np.zeros((count, width))
+        with np.errstate(invalid="ignore"):
+            if "bufferView" in accessor:
+                values[:] = self._rows(accessor, component, count, width)
+            if sparse := accessor.get("sparse"):
+                rows = self._rows(
+                    sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1
+                )
+                values[rows[:, 0]] = self._rows(sparse["values"], component, sparse["count"], width)
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"{self.path}, accessors[{index}]: holds a value that is not a finite number"
+            )
+        if accessor.get("normalized") and component != 5126:
+            return np.maximum(values / np.iinfo(_TYPES[component]).max, -1)
+        return values
+
+    def append(self, kind: str, entry: dict[str, Any]) -> int:
+        self.content.setdefault(kind, []).append(entry)
+        return len(self.content[kind]) - 1
+
+    def _add_view(self, content: bytes, **more: Any) -> int:
+        view = {"buffer": 0, "byteOffset": len(self._added), "byteLength": len(content), **more}
+        self._added += _padded(content)
+        return self.append("bufferViews", view)
+
+    def add_array(
+        self, values: Array, component: int = 5126, bounds: bool = False, **view: Any
+    ) -> int:
+        """An accessor for (count, width) values, in a file that is new or `packed`."""
+        values = np.ascontiguousarray(values, _TYPES[component])
+        kind = next(name for name, width in _WIDTHS.items() if width == values.shape[1])
+        accessor = {"componentType": component, "count": len(values), "type": kind}
+        if bounds:
+            accessor |= {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
+        return self.append(
+            "accessors", {"bufferView": self._add_view(values.tobytes(), **view), **accessor}
+        )
+
+    def packed(self) -> "GltfFile":
+        """A copy to add to and write, with all its buffers and images in one."""
+        copy, starts = GltfFile(self.path, json.loads(json.dumps(self.content))), []
+        for index, buffer in enumerate(self.content.get("buffers", [])):
+            starts.append(len(copy._added))
+            copy._added += _padded(self._buffer(index)[: buffer["byteLength"]])
+        for view in copy.content.get("bufferViews", []):
+            if view["buffer"]:
+                view.update(buffer=0, byteOffset=starts[view["buffer"]] + view.get("byteOffset", 0))
+        for image in copy.content.get("images", []):
+            if "uri" in image and not image["uri"].startswith("data:"):
+                suffix = Path(image["uri"]).suffix.lower().replace("jpg", "jpeg")[1:]
+                image.setdefault("mimeType", f"image/{suffix}")
+                image["bufferView"] = copy._add_view(self.referred(image.pop("uri")))
+        return copy
+
+    def write(self, path: Path) -> None:
+        """As a GLB."""
+        self.content["buffers"] = [{"byteLength": len(self._added)}]
+        text = _padded(json.dumps(self.content, separators=(",", ":")).encode(), b" ")
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            file.write(struct.pack("<4sII", b"glTF", 2, 28 + len(text) + len(self._added)))
+            for name, chunk in ((b"JSON", text), (b"BIN\0", self._added)):
+                file.write(struct.pack("<I4s", len(chunk), name))
+                file.write(chunk)

@@ -1,0 +1,160 @@
+"""Editing a capture on its own rig, so that every joint keeps what it does. Each function returns a new one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from deepmimic.anim.formats.choice import check_extent
+from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions
+from deepmimic.anim.poses import unit
+from deepmimic.anim.retarget.canonical_frames import leg_length, standing_frame
+from deepmimic.anim.retarget.limb_pairs import sampled
+from deepmimic.anim.retarget.roles import Roles
+from deepmimic.util.arrays import Array
+
+NOISE_BLUR = 0.055  # Seconds.
+# Second differences from which noise is worth removing: of a quaternion, and of a place in leg lengths.
+NOISY_TURN, NOISY_PLACE = 0.003, 0.003
+NOISY_SHARE = 0.4  # Of the joints.
+# Between one second difference and the next. White noise has -2/3, and motion is above zero.
+NOISE_CORRELATION = -0.3
+
+
+def _changed(rig: Rig, change: Callable[[Array], Array]) -> Rig:
+    """With `change` applied to every table that has several frames."""
+    return replace(
+        rig,
+        translations=[change(rows) if len(rows) > 1 else rows for rows in rig.translations],
+        quaternions=[
+            unit(change(continuous(rows))) if len(rows) > 1 else rows for rows in rig.quaternions
+        ],
+    )
+
+
+def at_times(rig: Rig, times: Array) -> Rig:
+    """Interpolated at evenly spaced seconds."""
+    check_extent(rig.source, len(times), len(rig.names))
+    own = np.arange(rig.frames) * rig.frame_time
+    rig = _changed(
+        rig, lambda rows: np.transpose([np.interp(times, own, column) for column in rows.T])
+    )
+    return replace(rig, frame_time=float(times[1] - times[0]))
+
+
+def closed(rig: Rig) -> Rig:
+    """With what each joint's last rotation differs from its first spread over the whole take."""
+    shares = np.linspace(0, 1, rig.frames)[:, None]
+    return replace(
+        rig,
+        quaternions=[
+            unit(rows + shares * (rows[0] - rows[-1])) for rows in map(continuous, rig.quaternions)
+        ],
+    )
+
+
+def spliced(whole: Rig, part: Rig, start: int) -> Rig:
+    """`part`, between the frames of `whole` that come before and after it. It begins at the frame `start`."""
+
+    def join(outer: Array, inner: Array) -> Array:
+        if len(outer) == len(inner) == 1:
+            return inner
+        rows = np.broadcast_to(outer, (whole.frames, outer.shape[1])).copy()
+        rows[start : start + part.frames] = inner
+        return rows
+
+    return replace(
+        part,
+        translations=list(map(join, whole.translations, part.translations)),
+        quaternions=list(map(join, whole.quaternions, part.quaternions)),
+    )
+
+
+def blurred(rows: Array, frames: float) -> Array:
+    """By a Gaussian of that deviation. The ends keep their places and their speeds."""
+    reach = min(int(4 * frames) + 1, len(rows) - 1)
+    padded = np.pad(rows, [(reach, reach), (0, 0)], "reflect", reflect_type="odd")
+    return scipy.ndimage.gaussian_filter1d(padded, frames, axis=0)[reach:-reach]
+
+
+def _is_noisy(rows: Array, least: float) -> bool:
+    """By medians, as a glitch or a landing is no noise."""
+    bends = np.diff(rows, 2, axis=0)
+    if len(bends) < 8 or np.median(sizes := np.linalg.norm(bends, axis=1)) < least:
+        return False
+    return bool(
+        np.median(np.sum(bends[1:] * bends[:-1], axis=1) / (sizes[1:] * sizes[:-1] + 1e-30))
+        < NOISE_CORRELATION
+    )
+
+
+def denoised(rig: Rig, roles: Roles) -> Rig | None:
+    """With the trunk and the limbs smoothed, or None if they do not jitter.
+
+    It is all of them or none, as one joint's noise is often undone by the next.
+    """
+    placed, frames = Placement(rig), NOISE_BLUR / rig.frame_time
+    turns = [continuous(to_quaternions(placed.rotation(joint))) for joint in roles.values()]
+    shakes = _is_noisy(
+        placed.position(roles["pelvis"]), NOISY_PLACE * leg_length(sampled(rig), roles)
+    )
+    if not shakes and np.mean([_is_noisy(rows, NOISY_TURN) for rows in turns]) < NOISY_SHARE:
+        return None
+    smooth = _changed(rig, lambda rows: blurred(rows, frames))
+    translations, quaternions = list(rig.translations), list(rig.quaternions)
+    for joint in {link for end in roles.values() for link in rig.ancestry(end)}:
+        translations[joint], quaternions[joint] = (
+            smooth.translations[joint],
+            smooth.quaternions[joint],
+        )
+    return replace(rig, translations=translations, quaternions=quaternions)
+
+
+def _twins(rig: Rig, rest: Placement, reflection: Array, reach: float) -> list[int]:
+    """Each joint's mirror image: the one whose branch lies where its own is reflected to. Else itself."""
+    places = np.array([rest.position(joint)[0] for joint in range(len(rig.names))])
+    # From the parent, the joint and the middle of its branch. The second tells joints of no length apart.
+    marks = np.array(
+        [
+            [places[joint], places[rig.below(joint)].mean(axis=0)] - places[max(parent, 0)]
+            for joint, parent in enumerate(rig.parents)
+        ]
+    )
+    twins = [0]
+    for joint, parent in enumerate(rig.parents[1:], 1):
+        others = rig.children[twins[parent]]
+        gaps = np.linalg.norm(marks[others] - marks[joint] @ reflection, axis=2).sum(axis=1)
+        twins.append(others[gaps.argmin()] if gaps.min(initial=np.inf) < reach else joint)
+    return twins
+
+
+def mirrored(rig: Rig, roles: Roles) -> Rig | None:
+    """Left for right, or None if the rest pose does not show which joints are each other's images."""
+    rest = Placement(rig.zero_pose())
+    if (standing := standing_frame(rest, roles)) is None:
+        return None
+    across = standing.apply([0, 0, 1])
+    # A rest pose that is nearly along an axis is meant to be, and the floor must stay level.
+    across = np.round(across) if np.abs(across).max() > 0.99 else across
+    reflection = np.eye(3) - 2 * np.outer(across, across)
+    twins = _twins(rig, rest, reflection, 0.3 * leg_length(rest, roles))
+    if any(
+        twins[joint] != roles[role.replace("right", "left")]
+        for role, joint in roles.items()
+        if "right" in role
+    ):
+        return None
+    return replace(
+        rig,
+        translations=[
+            rig.translations[twin] @ reflection
+            if joint == 0 or np.ptp(rig.translations[twin], axis=0).any()
+            else own
+            for joint, (twin, own) in enumerate(zip(twins, rig.translations, strict=True))
+        ],
+        quaternions=[
+            np.hstack([rig.quaternions[twin][:, :1], -rig.quaternions[twin][:, 1:] @ reflection])
+            for twin in twins
+        ],
+    )

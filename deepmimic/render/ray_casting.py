@@ -1,0 +1,275 @@
+"""Drawing shapes on a tiled floor under a sky, with soft shadows and smooth edges, on the processor."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.anim.formats.rig import to_rotations
+from deepmimic.anim.poses import unit
+from deepmimic.render.intersections import (
+    FAR,
+    SKY_REACH,
+    distance_to,
+    light_past,
+    normal_at,
+    sky_past,
+)
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel, routine
+from deepmimic.util.vectors import Vector, add, dot, scale, subtract, vector_at
+
+TILE = 16  # Pixels. Each tile has its own lists of the shapes that matter in it.
+SAMPLES = 3  # Along each side of a pixel at a shape's edge.
+SOFTNESS = 0.09  # The sun's radius, in radians.
+HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
+NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
+COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
+
+
+class _Scene(NamedTuple):
+    shapes: Array  # (shapes, 14). The first `len(rods)` are solid.
+    rods: Array  # (solids, 7): the capsules that cast their shadows.
+    boxes: Array  # (shapes + solids, 4): the pixels that each shape, then each shadow, can be in.
+    camera: Array  # (5, 3): the eye, a pixel rightwards and downwards, the first pixel's corner, the sun.
+    size: float  # Of the figure, in metres.
+
+
+@inline
+def _mix(first: Vector, second: Vector, share: float) -> Vector:
+    return add(first, scale(subtract(second, first), share))
+
+
+@inline
+def _stripes(place: float, width: float) -> float:
+    """A square wave from -1 to 1, averaged over `width`."""
+    before, after = 0.5 * place - 0.25 * width, 0.5 * place + 0.25 * width
+    return 2 * (abs(before - np.floor(before) - 0.5) - abs(after - np.floor(after) - 0.5)) / width
+
+
+@inline
+def _backdrop(eye: Vector, way: Vector, pixel: float, size: float, shade: float) -> Vector:
+    """The floor, with the share `shade` of its light, or the sky. `pixel` is one's angle."""
+    slant = -1 / min(way[1], -1e-4)
+    distance = eye[1] * slant
+    # Tiles are half a metre for an adult. A pixel covers more of them with distance and at a slant.
+    per_metre = 2.0 if 1 < size < 3 else 3.4 / size
+    width = per_metre * distance * pixel + 1e-6
+    tiles = _stripes(per_metre * (eye[0] + distance * way[0]), width * (1 + abs(way[0]) * slant))
+    tiles *= _stripes(per_metre * (eye[2] + distance * way[2]), width * (1 + abs(way[2]) * slant))
+    haze = distance * distance / (distance * distance + 150 * size * size)
+    far = _mix(HORIZON, ZENITH, min(2.5 * max(way[1], 0.0), 1.0))
+    return _mix(scale(FLOOR, (1 + 0.09 * tiles) * shade), far, haze)
+
+
+@inline
+def _shade(
+    rods: Array, point: Vector, light: Vector, listed: Array, first: int, last: int, shift: int
+) -> float:
+    """The share of its light that the floor gets past the rods `listed[first:last] - shift`."""
+    sun = sky = 1.0
+    for at in range(first, last):
+        sun *= light_past(rods[listed[at] - shift], point, light, SOFTNESS)
+        sky *= sky_past(rods[listed[at] - shift], point)
+    return 0.45 * sky + 0.55 * sun
+
+
+@routine
+def _lit(scene: _Scene, index: int, point: Vector, way: Vector) -> Vector:
+    shape, light = scene.shapes[index], vector_at(scene.camera[4], 0)
+    normal = normal_at(shape, point)
+    sun = max(dot(normal, light), 0.0)
+    for other in range(len(scene.rods) if sun > 0 and index < len(scene.rods) else 0):
+        if other != index:
+            sun *= light_past(
+                scene.rods[other], add(point, scale(normal, 0.015 * scene.size)), light, SOFTNESS
+            )
+    halfway = subtract(light, way)
+    gloss = max(dot(normal, halfway), 0.0) ** 2 / dot(halfway, halfway)
+    sheen = 0.3 * sun * gloss**16 + 0.2 * (1 + dot(normal, way)) ** 4
+    return add(
+        scale(vector_at(shape, COLOUR), 0.36 + 0.14 * normal[1] + 0.7 * sun), (sheen, sheen, sheen)
+    )
+
+
+@inline
+def _ray(camera: Array, x: float, y: float) -> Vector:
+    way = add(
+        vector_at(camera[3], 0),
+        add(scale(vector_at(camera[1], 0), x), scale(vector_at(camera[2], 0), y)),
+    )
+    return scale(way, 1 / math.sqrt(dot(way, way)))
+
+
+@inline
+def _nearest(
+    shapes: Array, eye: Vector, way: Vector, listed: Array, first: int, last: int, within: float
+) -> tuple[int, float]:
+    found = -1
+    for at in range(first, last):
+        distance = distance_to(shapes[listed[at]], eye, way)
+        if distance < within:
+            found, within = listed[at], distance
+    return found, within
+
+
+@inline
+def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tuple[Vector, int]:
+    """The colour, and a number for what is seen. `ends` divide `listed` into solids, ghosts and shadows."""
+    camera, shapes = scene.camera, scene.shapes
+    eye, way = vector_at(camera[0], 0), _ray(camera, x, y)
+    solid, distance = _nearest(shapes, eye, way, listed, 0, ends[0], -eye[1] / min(way[1], -1e-9))
+    ghost, nearer = _nearest(shapes, eye, way, listed, ends[0], ends[1], distance)
+    point = add(eye, scale(way, distance))
+    if solid < 0:
+        shade = _shade(
+            scene.rods, point, vector_at(camera[4], 0), listed, ends[1], ends[2], len(shapes)
+        )
+        colour = _backdrop(eye, way, abs(camera[2, 1]), scene.size, shade)
+    else:
+        colour = _lit(scene, solid, point, way)
+    if ghost >= 0:
+        colour = _mix(colour, _lit(scene, ghost, add(eye, scale(way, nearer)), way), GHOST_SHARE)
+    return colour, solid + 4096 * ghost
+
+
+@inline
+def _store(picture: Array, x: int, y: int, colour: Vector) -> None:
+    """With a gamma of 2, in a plane for each colour."""
+    picture[0, y, x] = np.int32(255 * math.sqrt(min(colour[0], 1.0)) + 0.5)
+    picture[1, y, x] = np.int32(255 * math.sqrt(min(colour[1], 1.0)) + 0.5)
+    picture[2, y, x] = np.int32(255 * math.sqrt(min(colour[2], 1.0)) + 0.5)
+
+
+@kernel
+def _draw_backdrop(camera: Array, size: float, picture: Array) -> None:
+    """Without shadows. The loop has no branch, so that it is vectorized."""
+    eye, corner = vector_at(camera[0], 0), vector_at(camera[3], 0)
+    right, down = vector_at(camera[1], 0), vector_at(camera[2], 0)
+    for y in range(picture.shape[1]):
+        start = add(corner, scale(down, y + 0.5))
+        for x in range(picture.shape[2]):
+            way = add(start, scale(right, x + 0.5))
+            _store(
+                picture,
+                x,
+                y,
+                _backdrop(eye, scale(way, 1 / math.sqrt(dot(way, way))), abs(down[1]), size, 1.0),
+            )
+
+
+@inline
+def _on_edge(seen: Array, x: int, y: int) -> bool:
+    own, (height, width) = seen[y, x], seen.shape
+    above, below = seen[max(y - 1, 0), x], seen[min(y + 1, height - 1), x]
+    return not own == above == below == seen[y, max(x - 1, 0)] == seen[y, min(x + 1, width - 1)]
+
+
+@kernel
+def _draw(
+    scene: _Scene, picture: Array, seen: Array, listed: Array, ends: Array, samples: int
+) -> None:
+    """Over the backdrop. With one sample a pixel it fills `seen`; with more it draws only the edges in that."""
+    height, width = seen.shape
+    for top in range(0, height, TILE):
+        for left in range(0, width, TILE):
+            ends[:] = 0
+            for index, box in enumerate(scene.boxes):
+                if (
+                    box[0] < left + TILE
+                    and box[1] < top + TILE
+                    and box[2] >= left
+                    and box[3] >= top
+                ):
+                    listed[ends[2]] = index
+                    ends[0] += index < len(scene.rods)
+                    ends[1] += index < len(scene.shapes)
+                    ends[2] += 1
+            for y in range(top, min(top + TILE, height) if ends[2 if samples == 1 else 1] else top):
+                for x in range(left, min(left + TILE, width)):
+                    if samples > 1 and not _on_edge(seen, x, y):
+                        continue
+                    total = (0.0, 0.0, 0.0)
+                    for row in range(samples):
+                        for column in range(samples):
+                            colour, what = _sample(
+                                scene,
+                                x + (column + 0.5) / samples,
+                                y + (row + 0.5) / samples,
+                                listed,
+                                ends,
+                            )
+                            total = add(total, colour)
+                    if samples == 1:
+                        seen[y, x] = what
+                    _store(picture, x, y, scale(total, 1 / (samples * samples)))
+
+
+def _rods(shapes: Array) -> Array:
+    """A box casts the shadow of a capsule along its longest side."""
+    halves, rows = shapes[:, 7:10], np.arange(len(shapes))
+    longest = halves.argmax(axis=1)
+    radii = shapes[:, 10] + (halves.sum(axis=1) - halves[rows, longest]) / 2
+    reach = np.maximum(halves[rows, longest] + shapes[:, 10] - radii, 0)
+    axes = to_rotations(shapes[:, 3:7]).apply(np.eye(3)[longest] * reach[:, None])
+    return np.column_stack([shapes[:, :3] - axes, 2 * axes, radii])
+
+
+def _pixel_boxes(points: Array, camera: Array) -> Array:
+    """(things, 4): the least and greatest x and y of (things, points, 3). Behind the eye, anything goes."""
+    places = (points - camera[0]) @ np.linalg.inv(camera[1:4])
+    pixels = places[..., :2] / np.maximum(places[..., 2:], 1e-6)
+    boxes = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
+    boxes[(places[..., 2] <= 1e-6).any(axis=1)] = -FAR, -FAR, FAR, FAR
+    return boxes
+
+
+def draw(
+    solids: Array, ghosts: Array, eye: Array, axes: Array, size: tuple[int, ...], figure: float
+) -> Array:
+    """(height, width, 3) bytes. Shapes are rows of 11 and a colour, for a figure of `figure` metres.
+
+    `axes` are the camera's right and up, each as long as half the picture's height at a distance
+    of 1, and its forward.
+    """
+    (width, height), shapes, rods = size, np.vstack([solids, ghosts]), _rods(solids)
+    right, down = 2 * axes[0] / height, -2 * axes[1] / height
+    sun = unit(0.5 * unit(axes[0]) - 0.45 * unit(axes[2] * [1, 0, 1]) + [0, 1, 0])
+    camera = np.array([eye, right, down, axes[2] - (width * right + height * down) / 2, sun])
+    signs = np.array(list(itertools.product((-1, 1), repeat=3)))
+    turns = to_rotations(shapes[:, 3:7]).as_matrix()
+    corners = shapes[:, None, :3] + np.einsum(
+        "sij,scj->sci", turns, signs * (shapes[:, None, 7:10] + shapes[:, None, 10:11])
+    )
+    # On the floor, each end of a rod has its shadow. A low rod also hides the sky from a patch under it.
+    tips, radii = np.stack([rods[:, :3], rods[:, :3] + rods[:, 3:6]], axis=1), rods[:, None, 6:]
+    heights = tips[..., 1:2].clip(0)
+    shadows, low = (
+        tips - sun * heights / sun[1],
+        heights.min(axis=1, keepdims=True) < SKY_REACH * radii,
+    )
+    spots = np.hstack([shadows, np.where(low, tips, shadows)]) * [1, 0, 1]
+    reach = np.hstack(
+        [
+            (radii + SOFTNESS * heights / sun[1]) / sun[1],
+            np.repeat(SKY_REACH * radii * low, 2, axis=1),
+        ]
+    )
+    around = np.exp(0.25j * np.pi * np.arange(8)) / np.cos(np.pi / 8)
+    patches = (
+        spots[:, :, None]
+        + reach[:, :, None] * np.column_stack([around.real, np.zeros(8), around.imag])
+    ).reshape(len(rods), -1, 3)
+    boxes = np.vstack([_pixel_boxes(corners, camera), _pixel_boxes(patches, camera)])
+    scene = _Scene(
+        np.ascontiguousarray(shapes), np.ascontiguousarray(rods), boxes, camera, float(figure)
+    )
+    picture, seen = (
+        np.empty((3, height, width), np.uint8),
+        np.full((height, width), NOTHING, np.int32),
+    )
+    _draw_backdrop(camera, float(figure), picture)
+    for samples in (1, SAMPLES):
+        _draw(scene, picture, seen, np.empty(len(boxes), np.int64), np.empty(3, np.int64), samples)
+    return np.dstack(list(picture))

@@ -1,0 +1,101 @@
+"""The scene of a video: a figure, its reference, a marker, and a camera that follows them steadily."""
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.poses import zero_pose
+from deepmimic.render.figures import character_shapes
+from deepmimic.render.look import Look
+from deepmimic.render.ray_casting import draw
+from deepmimic.util.arrays import Array
+
+# Linear red, green and blue.
+FIGURE, REFERENCE, MARKER = (0.9, 0.3, 0.06), (0.2, 0.42, 0.62), (0.8, 0.03, 0.03)
+LENS = 0.27  # The tangent of half the vertical field of view.
+FOLLOW_SECONDS, ZOOM_SECONDS = 0.25, 1.0
+
+
+class Studio:
+    """For figures that are `height` metres in their longest direction, shown `rate` times a second."""
+
+    def __init__(self, height: float, rate: float, look: Look) -> None:
+        self._height, self._rate, self._look = height, rate, look
+        turn, rise = np.radians(look.view)
+        self._back = np.array(
+            [np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)]
+        )
+        self._right = np.array([np.cos(turn), 0, -np.sin(turn)])
+        self._solid = self._ghost = np.zeros((0, 14))
+        self._aim: Array | None = (
+            None  # Where the camera looks, then half the height that it sees there.
+        )
+        self._speed = np.zeros(4)
+        self.marker: Array | None = None
+
+    def _wanted_aim(self, places: Array, middle: Array) -> Array:
+        width, height = self._look.size
+        top = max(places[:, 1].max() + 0.12 * self._height, 1.1 * self._height)
+        reach = np.abs((places - middle) @ self._right).max() + 0.15 * self._height
+        return np.array([middle[0], 0.47 * top, middle[2], max(0.62 * top, reach * height / width)])
+
+    def _follow(self, wanted: Array) -> None:
+        """Like a critically damped spring. After a cut, such as a new start, it jumps."""
+        if self._aim is None or np.abs(wanted - self._aim)[:3].max() > 2 * self._height:
+            self._aim, self._speed = wanted, np.zeros(4)
+        rates = 2 / np.array([FOLLOW_SECONDS, ZOOM_SECONDS / 2, FOLLOW_SECONDS, ZOOM_SECONDS / 2])
+        gap, step = self._aim - wanted, 1 / self._rate
+        drift, decay = self._speed + rates * gap, np.exp(-rates * step)
+        self._aim, self._speed = (
+            wanted + (gap + drift * step) * decay,
+            (self._speed - rates * drift * step) * decay,
+        )
+
+    def arrange(self, shapes: Array, reference: Array | None) -> None:
+        """The next picture's figure and reference, each as (shapes, 11)."""
+        figures = [np.hstack([shapes, np.tile(FIGURE, (len(shapes), 1))])]
+        middle, self._ghost = np.median(shapes[:, :3], axis=0), np.zeros((0, 14))
+        if reference is not None and self._look.reference != "none":
+            other = np.hstack([reference, np.tile(REFERENCE, (len(reference), 1))])
+            if self._look.reference == "behind":
+                other[:, 7:11] *= 0.97  # Hidden where the figure is in its place.
+                self._ghost = other
+            else:
+                other[:, :3] -= 0.8 * self._height * self._right
+                middle = (middle + np.median(other[:, :3], axis=0)) / 2
+                figures.append(other)
+        self._solid = np.vstack(figures)
+        self._follow(self._wanted_aim(self._solid[:, :3], middle))
+
+    def picture(self) -> Array:
+        """(height, width, 3) bytes."""
+        assert self._aim is not None
+        marker = [] if self.marker is None else [[*self.marker, 1, 0, 0, 0, 0, 0, 0, 0.1, *MARKER]]
+        eye = self._aim[:3] + self._back * self._aim[3] / LENS
+        axes = np.array([LENS * self._right, LENS * np.cross(self._back, self._right), -self._back])
+        return draw(
+            np.vstack([self._solid, *marker]), self._ghost, eye, axes, self._look.size, self._height
+        )
+
+
+class StudioRenderer:
+    """Implements `Renderer`, for videos."""
+
+    def __init__(self, character: Character, rate: float, look: Look) -> None:
+        rest = character_shapes(character, zero_pose(character))
+        reach = np.linalg.norm(rest[:, 7:10], axis=1, keepdims=True) + rest[:, 10:]
+        extent = np.ptp(np.vstack([rest[:, :3] - reach, rest[:, :3] + reach]), axis=0).max()
+        self._character, self._studio = character, Studio(float(extent), rate, look)
+
+    def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
+        if np.isfinite(pose).all():
+            other = None if reference is None else character_shapes(self._character, reference)
+            self._studio.arrange(character_shapes(self._character, pose), other)
+
+    def mark(self, point: Array) -> None:
+        self._studio.marker = np.nan_to_num(point)
+
+    def picture(self) -> Array:
+        return self._studio.picture()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""`deepmimic simulate`: an animation in, and the same rig back with physics."""

@@ -1,0 +1,110 @@
+"""From a simulation at the policy's rate to the frames of the source's rig."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions, to_rotations
+from deepmimic.anim.kinematics import ROTATION, posed
+from deepmimic.anim.motion import Motion
+from deepmimic.anim.poses import poses_from_world, unit
+from deepmimic.anim.retarget.back_to_rig import on_rig
+from deepmimic.anim.retarget.canonical_frames import middle
+from deepmimic.anim.retarget.roles import Roles
+from deepmimic.anim.rig_editing import blurred, spliced
+from deepmimic.simulation.source import Source
+from deepmimic.util.arrays import Array
+
+BLURS = (0.015, 0.024, 0.034, 0.046, 0.06)  # Seconds. The least that will do is taken.
+UPPER_BLUR = 2.5  # Times that.
+MAX_JUDGED_FRAMES = 5000
+ROUGHNESS_SHARE = 0.95  # Of the source's, which it should stay under.
+
+
+def _smooth_poses(character: Character, motion: Motion, blur: float, times: Array) -> Array:
+    poses, spans = (
+        motion.poses.copy(),
+        [slice(at, at + 4) for at in character.quaternion_starts.values()],
+    )
+    for span in spans:
+        poses[:, span] = continuous(poses[:, span])
+    poses = scipy.interpolate.CubicSpline(motion.times, blurred(poses, blur / motion.times[1]))(
+        times
+    )
+    for span in spans:
+        poses[:, span] = unit(poses[:, span])
+    return poses
+
+
+def _with_calm_upper_body(
+    character: Character, poses: Array, reference: Array, frames: float
+) -> Array:
+    """With the bodies above the hips at their turn from `reference`, blurred over that many frames.
+
+    The policy balances with them, and shakes them more than an actor does.
+    """
+    own, wanted = (
+        posed(character, rows).bodies[:, :, ROTATION : ROTATION + 4] for rows in (poses, reference)
+    )
+    turns, upper = {}, {character.body_id("chest")}
+    for index, body in enumerate(character.bodies):
+        turns[index] = to_rotations(own[:, index])
+        if index in upper or body.parent in upper:
+            upper.add(index)
+            usual = to_rotations(wanted[:, index])
+            change = continuous(to_quaternions(turns[index] * usual.inv()))
+            turns[index] = to_rotations(blurred(change, frames)) * usual
+    return poses_from_world(character, poses[:, :3], turns)
+
+
+def _roughness(rig: Rig, roles: Roles) -> Array:
+    """The mean acceleration and jerk of the joints that have roles, and of all, in the rig's units and frames."""
+    placed = Placement(rig.select(slice(MAX_JUDGED_FRAMES)))
+    places = np.stack([placed.position(joint) for joint in range(len(rig.names))], axis=1)
+    sizes = np.array(
+        [np.linalg.norm(np.diff(places, order, axis=0), axis=2).mean(axis=0) for order in (2, 3)]
+    )
+    return np.r_[sizes[:, list(roles.values())].mean(axis=1), sizes.mean(axis=1)]
+
+
+def _without_travel(source: Source, poses: Array) -> Array:
+    """The (frames, 3) travel that the importer added, as a steady curve in the file's units and axes."""
+    alignment, times = source.fitted.alignment, source.fitted.motion.times
+    hips = middle(
+        Placement(alignment.rig, alignment.rotation, alignment.scale), alignment.joints, "hip"
+    )
+    gaps = blurred((poses[:, :3] - hips) * [1, 0, 1], 0.5 / times[1])
+    return alignment.rotation.inv().apply(gaps - gaps[0]) / alignment.scale
+
+
+def finished_rig(
+    character: Character, source: Source, motion: Motion, calm_until: float, in_place: bool
+) -> Rig:
+    """With all of the file's frames. For its first `calm_until` seconds, it should be as smooth as the source."""
+    fitted, alignment = source.fitted, source.fitted.alignment
+    times, step = fitted.motion.times, alignment.rig.frame_time
+    calm = slice(max(int(np.searchsorted(times, calm_until, "right")), 4))
+    most = (
+        ROUGHNESS_SHARE * _roughness(alignment.rig.select(calm), alignment.joints)
+        if len(times) > 3
+        else None
+    )
+    for blur in BLURS:
+        poses, reference = (
+            _smooth_poses(character, own, blur, times) for own in (motion, fitted.motion)
+        )
+        poses = _with_calm_upper_body(character, poses, reference, UPPER_BLUR * blur / step)
+        rig = on_rig(character, fitted, poses, np.arange(len(times)), step, blur)
+        if most is None or (_roughness(rig.select(calm), alignment.joints) <= most).all():
+            break
+    if in_place and source.was_in_place:
+        rig = replace(
+            rig,
+            translations=[
+                rig.translations[0] - _without_travel(source, poses),
+                *rig.translations[1:],
+            ],
+        )
+    return spliced(source.rig, rig, alignment.frames.start)
