@@ -87,12 +87,16 @@ def build_environment() -> dict[str, str]:
 
 
 def compile_kernels(python: str) -> None:
-    """Fill the cache by a moment's training. If that fails, the first real run compiles or says why."""
-    say("Compiling for this processor, which takes about half a minute.")
-    words = "-m deepmimic train --arg_file train_humanoid3d_walk_args.txt --engine vector"
-    words += " --max_samples 5000 --num_workers 2"
+    """Fill the cache by a moment's work. If that fails, the first real run compiles or says why."""
+    say("Compiling for this processor, which takes about a minute.")
+    commands = (
+        "train --arg_file train_humanoid3d_walk_args.txt --engine vector --max_samples 5000 --num_workers 2",
+        "simulate humanoid3d_walk.txt --video a.gif --size 16 16 --max_time 0",
+    )
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([python, *words.split()], cwd=folder, capture_output=True, check=False)
+        for words in commands:
+            command = [python, "-m", "deepmimic", *words.split()]
+            subprocess.run(command, cwd=folder, capture_output=True, check=False)
 
 
 def set_up(extra: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from deepmimic.assembly.problems import ClipProblem
 from deepmimic.gym_envs.registration import SKILLS
+from deepmimic.render.look import Look
 from deepmimic.render.video import write_video
 from deepmimic.viewer.players import open_player
 from scripts.train_skills import full_name
@@ -21,22 +22,23 @@ GOAL_STEPS = 150
 
 def animate(problem: ClipProblem, path: Path, size: int) -> None:
     """One performance at 15 pictures a second: the second cycle of a clip that loops."""
-    player, motion = open_player(problem, window=False), problem.assets.motions[0]
+    player, motion = open_player(problem, Look((size, size))), problem.assets.motions[0]
     steps = round(motion.length * player.rate)
     pictures = []
     first, last = (steps, 2 * steps) if motion.loops else (0, steps + 10)
     for step in range(GOAL_STEPS if problem.config.goal.goal else last):
         if (step >= first or problem.config.goal.goal) and step % 2 == 0:
-            pictures.append(player.renderer.picture(size, size))
+            pictures.append(player.renderer.picture())
         player.advance()
     player.renderer.close()
     write_video(path, iter(pictures), player.rate / 2)
 
 
-def table_row(skill: str, problem: ClipProblem, rate: float, start_up: float) -> str:
+def table_row(skill: str, problem: ClipProblem) -> str:
     model = problem.config.model
     assert model
     samples, scores = model.record["samples"], model.record["scores"]
+    general = model.record.get("general_samples", 0)
     paper_return, paper_samples, paper_error, paper_pushes = PAPER[skill]
 
     def beside(ours: str, theirs: object) -> str:
@@ -44,8 +46,8 @@ def table_row(skill: str, problem: ClipProblem, rate: float, start_up: float) ->
 
     cells = (
         skill,
-        beside(f"{samples / 1e6:.2g}", paper_samples),
-        f"{(samples / rate + start_up) / 60:.1f}",
+        beside(f"{samples / 1e6:.2g}" + f" + {general / 1e6:.0f}" * bool(general), paper_samples),
+        f"{model.record['seconds'] / 60:.1f}",
         beside(f"{scores['return']:.3f}", paper_return),
         f"{scores['survival']:.2f}",
         beside(f"{scores['pose_error']:.3f}", paper_error),
@@ -59,15 +61,13 @@ def main() -> None:
     parser.add_argument("skills", nargs="*", default=SKILLS)
     parser.add_argument("--pictures", type=Path, help="folder for the animations")
     parser.add_argument("--size", type=int, default=200)
-    parser.add_argument("--rate", type=float, default=12_000, help="samples/s, for the minutes")
-    parser.add_argument("--start_up", type=float, default=4, help="seconds, for the minutes")
     options = parser.parse_args()
     for skill in options.skills:
         problem = replay_problem(f"run_{full_name(skill)}_args.txt")
         if options.pictures:
             animate(problem, options.pictures / f"{skill}.gif", options.size)
         if skill in PAPER:
-            print(table_row(skill, problem, options.rate, options.start_up), flush=True)
+            print(table_row(skill, problem), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train the shipped policies, score each in PyBullet, and write its policy to `data/policies`.
+"""Train the shipped policies, score each in PyBullet, and write it to `data/policies`.
 
     python -m scripts.train_skills [SKILL ...] [--jobs 2] [--rand_seed 0]
 
@@ -8,63 +8,134 @@ worker each, which wastes no time on waiting for other ranks.
 
 import argparse
 import json
+import multiprocessing
 import os
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from deepmimic.gym_envs.registration import SKILLS
-from deepmimic.models.model_file import load_model, save_model
+import deepmimic
+from deepmimic.assembly.problems import clip_problem
+from deepmimic.config.general import GENERAL_POLICY
+from deepmimic.config.resolve import resolve_keywords
+from deepmimic.config.schema import Purpose, marked
+from deepmimic.models.model_file import Model, load_model, save_model
 from deepmimic.util.communicator import usable_cores
+from deepmimic.util.files import write_text
+from deepmimic.util.options import Mark
 from deepmimic.util.resources import DATA
+from scripts import skill_recipes
+from scripts.distill import distill
+from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, task_flags
 
-OTHERS = ("goblin_walk", "heading", "target", "strike", "amp_humanoid3d_walk")
+PLAIN = ("goblin_walk", "amp_humanoid3d_walk")  # Trained by their argument files alone.
+LOCAL_KEYS = ("arg_file", "agent_files", "model_files", "output_path", "int_output_path")
 
 
 def full_name(skill: str) -> str:
     return skill if (DATA / f"args/train_{skill}_args.txt").exists() else f"humanoid3d_{skill}"
 
 
-def deepmimic(*words: object) -> str:
-    command = [sys.executable, "-m", "deepmimic", *map(str, words)]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(
-        command, stdout=subprocess.PIPE, text=True, check=True, env=environment
-    ).stdout
+def _agent_file(settings: dict[str, Any], path: Path) -> Path:
+    write_text(path, json.dumps(settings))
+    return path
 
 
-def publish(run: Path, policy: Path) -> dict[str, float]:
-    """Write the run's final policy, with its scores and without its optimizer."""
-    model = load_model(run)
-    trials = ("--episodes", 100, "--pushes", "false") if model.settings.get("goal") else ()
-    scores = json.loads(deepmimic("eval", "--model_files", run, "--json", *trials))
-    save_model(replace(model, record={**model.record, "scores": scores}, training={}), policy)
-    return scores
+def _stage(run: Path, agent: dict[str, Any], samples: int, **flags: Any) -> Model:
+    flags["agent_files"] = _agent_file(agent, run.with_suffix(".txt"))
+    return load_model(
+        deepmimic.train(output_path=run, max_samples=samples, resume=True, **flags).folder
+    )
 
 
-def train(skill: str, options: argparse.Namespace) -> str:
-    run = options.output_path / f"{skill}_{options.rand_seed}"
-    flags = "--engine", "vector", "--rand_seed", options.rand_seed, "--output_path", run, "--resume"
-    if "Stopped and saved" in deepmimic(
-        "train", "--arg_file", f"train_{full_name(skill)}_args.txt", *flags
-    ):
-        return f"{skill}: stopped"
-    return f"{skill}: {publish(run, options.policies / f'{full_name(skill)}.npz')}"
+def _taught(path: Path, agent: dict[str, Any], samples: int, teacher: Model, **flags: Any) -> Model:
+    if not path.exists():
+        flags["agent_files"], started = _agent_file(agent, path.with_suffix(".txt")), time.time()
+        config = resolve_keywords(Purpose.TRAIN, path.name, **flags)
+        policy = distill(teacher.policy, clip_problem(config), samples)
+        codings = {key: getattr(config.task, key) for key in marked(Mark.CODING)}
+        save_model(
+            Model(policy, codings, record={"samples": samples, "seconds": time.time() - started}),
+            path,
+        )
+    return load_model(path)
+
+
+def train_stages(skill: str, folder: Path, seed: int, scale: float) -> list[Model]:
+    """The last is the policy."""
+    flags = {
+        "arg_file": f"train_{full_name(skill)}_args.txt",
+        "engine": "vector",
+        "rand_seed": seed,
+    }
+    if skill in PLAIN:
+        return [load_model(deepmimic.train(output_path=folder, resume=True, **flags).folder)]
+    recipe = RECIPES[skill]
+    flags |= task_flags(recipe)
+    tuned, distilled, own = (
+        round(scale * samples)
+        for samples in (recipe.teacher_samples, DISTILLED_SAMPLES, recipe.samples)
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    if not tuned:
+        return [_stage(folder / "skill", skill_recipes.SCRATCH, own, **flags)]
+    teacher = _stage(
+        folder / "teacher", skill_recipes.TEACHER, tuned, model_files=GENERAL_POLICY, **flags
+    )
+    student = skill_recipes.STUDENT | {"ActorNet": [recipe.width, 128]}
+    taught = _taught(folder / "taught.npz", student, distilled, teacher, **flags)
+    return [
+        teacher,
+        taught,
+        _stage(folder / "skill", student, own, model_files=taught.path, **flags),
+    ]
+
+
+def publish(skill: str, stages: list[Model], policy: Path) -> dict[str, float]:
+    """Write the last stage with its scores, and without its optimizer or this machine's paths."""
+    model = stages[-1]
+    trials = {"episodes": 100, "pushes": False} if model.settings.get("goal") else {}
+    record = {
+        key: value
+        for key, value in model.record.items()
+        if key not in ("location", "fine_tuned_from")
+    }
+    record |= {key: sum(stage.record[key] for stage in stages) for key in ("samples", "seconds")}
+    record["commands"] = [f"python -m scripts.train_skills {skill} --rand_seed {record['seed']}"]
+    record["scores"] = deepmimic.evaluate(model_files=model.path, **trials)
+    if len(stages) > 1:
+        record["general_samples"] = stages[0].record["fine_tuned_from"]["samples"]
+        record["credits"] = load_model(GENERAL_POLICY).record["credits"]
+    settings = {key: value for key, value in model.settings.items() if key not in LOCAL_KEYS}
+    save_model(replace(model, settings=settings, record=record, training={}), policy)
+    return record["scores"]
+
+
+def train(options: argparse.Namespace, skill: str) -> str:
+    folder = options.output_path / f"{skill}_{options.rand_seed}"
+    stages = train_stages(skill, folder, options.rand_seed, options.scale)
+    return f"{skill}: {publish(skill, stages, options.policies / f'{full_name(skill)}.npz')}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("skills", nargs="*", default=SKILLS + OTHERS)
+    parser.add_argument("skills", nargs="*", default=[*RECIPES, *PLAIN])
     parser.add_argument("--jobs", type=int, default=usable_cores())
     parser.add_argument("--rand_seed", type=int, default=0)
+    parser.add_argument("--scale", type=float, default=1.0, help="of the recipes' samples")
     parser.add_argument("--output_path", type=Path, default=Path("output_skills"))
     parser.add_argument("--policies", type=Path, default=DATA / "policies")
     options = parser.parse_args()
-    with ThreadPoolExecutor(options.jobs) as pool:
-        for line in pool.map(lambda skill: train(skill, options), options.skills):
+    if unknown := set(options.skills) - {*RECIPES, *PLAIN}:
+        parser.error(f"no recipe for {', '.join(sorted(unknown))}")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
+        for line in pool.imap_unordered(partial(train, options), options.skills):
             print(line, flush=True)
+        pool.close()
+        pool.join()
 
 
 if __name__ == "__main__":

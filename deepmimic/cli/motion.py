@@ -127,6 +127,8 @@ def _one_clip(path: Path, character: Character) -> Motion:
 def _read(options: argparse.Namespace, character: Character) -> tuple[Motion, Retargeted | None]:
     """The clip and, if it is a capture's, how it lies in that."""
     path, given = find(options.input, "motions"), Overrides(options.take, options.frame_rate)
+    if options.verb == "repair":
+        given = replace(given, glitches="bridge")
     if options.verb == "import":
         given = Overrides(**{field.name: getattr(options, field.name) for field in fields(given)})
     if is_capture(path):

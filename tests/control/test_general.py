@@ -20,6 +20,8 @@ from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.control.controller import Controller
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.models.model_file import load_model
+from scripts.skill_recipes import RECIPES, Recipe
+from scripts.train_skills import train_stages
 from support import plain_bullet, takes
 from support.game_scene import GameScene
 from support.helpers import ROOT, actor_of, replay_problem, run, stock_clip
@@ -210,3 +212,17 @@ def test_the_script_trains_on_a_folder_of_takes():
 )
 def test_the_examples(name, words):
     assert words in run(sys.executable, ROOT / f"examples/{name}.py", "--no-window").stdout
+
+
+def test_a_small_network_learns_to_walk_from_it(monkeypatch):
+    monkeypatch.setitem(RECIPES, "walk", Recipe(16_384, 0, 16_384, 128))
+    stages = train_stages("walk", Path("runs"), 0, 0.25)
+    assert [stage.policy.feature_count for stage in stages] == [353, 340, 340]
+    scores = deepmimic.evaluate(
+        "run_humanoid3d_walk_args.txt",
+        model_files=stages[1].path,
+        episodes=4,
+        seconds=3,
+        pushes=False,
+    )
+    assert scores["survival"] == 1 and scores["return"] > 0.8

@@ -220,7 +220,9 @@ def test_a_thrown_box_disturbs_the_walk():
     def final_caption(boxes):
         player = open_player(replay_problem(RUN_WALK), Look())
         for _ in range(boxes):
-            player.renderer.throw_box(np.random.default_rng(0))
+            window = BulletRenderer(player._env.engine.bodies[0], player._env.task.character)
+            window.show(player._env.engine.pose[0], simulated=True)
+            window.throw_box(np.random.default_rng(0))
         for _ in range(12):
             player.advance()
         player.renderer.close()

@@ -159,6 +159,10 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
 
 def retarget(rig: Rig, character: Character, given: Overrides, flags: str = "") -> Retargeted:
     """A rig in any units and axes as a clip. `flags` are further words for the commands in messages."""
+    if (
+        rig.binding
+    ):  # A scene comes from an editor, where its floor is level and its sudden moves are meant.
+        given = replace(given, glitches=given.glitches or "keep", tilt=given.tilt or "keep")
     fitter, report = (
         PoseFitter(character),
         Report(rig.source, given, flags + character_flag(character)),

@@ -1,0 +1,94 @@
+"""Teach a skill's small network to act like a general policy (DAgger, Ross et al. 2011)."""
+
+import contextlib
+
+import numpy as np
+
+from deepmimic.agents.initial_policy import initial_policy
+from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.policy import Policy
+from deepmimic.agents.solver import Optimizer
+from deepmimic.agents.whitening import Whitening
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.env.batch_env import BatchEnv
+from deepmimic.env.tasks.observations import GENERAL_CODING, ObservationCoding
+from deepmimic.interfaces.environment import End
+from deepmimic.util.arrays import Array
+from deepmimic.util.communicator import connect
+
+ENVS, ROUND_STEPS, KEPT_ROUNDS = 256, 32, 20
+MINIBATCH, UPDATES, STEP_SIZE = 256, 120, 0.001  # Updates are per round.
+TEACHER_ROUNDS = 4  # After these the student acts, and so meets its own mistakes.
+NOISE = 0.15  # In the actor's units.
+
+
+class Lessons:
+    """Running episodes, with what the teacher would do in each state."""
+
+    def __init__(self, env: BatchEnv, teacher: Policy, random: np.random.Generator) -> None:
+        self._env, self._teacher, self._random = env, teacher, random
+        self._coding = ObservationCoding(GENERAL_CODING, env.task.character)
+        self._seen = np.zeros((env.size, self._coding.size), np.float32)
+        self._ids = np.arange(env.size)
+        self._observations = env.reset(self._ids, random)
+
+    def _step(self, student: Policy | None) -> tuple[Array, Array, Array]:
+        env, teacher, observations = self._env, self._teacher, self._observations.copy()
+        self._coding.encode(env.task.state, env.task.reference, self._ids, self._seen)
+        wanted = teacher.act(self._seen)
+        noise = NOISE * teacher.action_deviation * self._random.normal(size=wanted.shape)
+        actions = student.act(observations) if student else wanted
+        self._observations, _, ends = env.step(actions + noise, self._ids)
+        if len(ended := self._ids[ends != End.RUNNING]):
+            self._observations = env.reset(ended, self._random)
+        return observations, wanted, teacher.value(self._seen)
+
+    def round(self, student: Policy | None) -> list[Array]:
+        """The student's observations, and the teacher's actions and values, a row per sample."""
+        steps = [self._step(student) for _ in range(ROUND_STEPS)]
+        return [np.concatenate(part) for part in zip(*steps, strict=True)]
+
+
+def _fit(
+    network: DenseNetwork,
+    optimizer: Optimizer,
+    inputs: Array,
+    targets: Array,
+    random: np.random.Generator,
+) -> None:
+    for rows in random.integers(len(inputs), size=(UPDATES, MINIBATCH)):
+        trace = network.trace(inputs[rows])
+        # A Huber loss, so that states which are already lost do not outweigh the rest.
+        optimizer.step(trace.gradient((trace.outputs - targets[rows]).clip(-0.5, 0.5)), MINIBATCH)
+
+
+def distill(teacher: Policy, problem: ClipProblem, samples: int) -> Policy:
+    """A policy with the codings and networks of `problem`, whose discount must be the teacher's."""
+    settings, random = problem.config.agent, np.random.default_rng(problem.config.run.rand_seed)
+    communicator, rounds = connect(), round(samples / ENVS / ROUND_STEPS)
+    assert settings
+    with contextlib.closing(problem.env(ENVS)) as env:
+        student, lessons = initial_policy(env.spec, settings, random), Lessons(env, teacher, random)
+        student.noise_shares[:] = teacher.noise_shares
+        networks = student.actor, student.critic
+        optimizers = [
+            Optimizer(network.parameters, "adam", settings.actor, Whitening(network, communicator))
+            for network in networks
+        ]
+        kept = [lessons.round(None) for _ in range(TEACHER_ROUNDS)]
+        student.normalizer.update(np.concatenate([part[0] for part in kept]), communicator)
+        for index in range(TEACHER_ROUNDS, rounds):
+            observations, actions, values = map(np.concatenate, zip(*kept, strict=True))
+            inputs = student.normalizer.normalize(observations)
+            targets = (
+                ((actions - student.action_mean) / student.action_deviation).astype(np.float32),
+                student.from_value(values)[:, None],
+            )
+            for network, optimizer, wanted in zip(networks, optimizers, targets, strict=True):
+                optimizer.step_size = STEP_SIZE * (1 - index / rounds)
+                optimizer.whitening.refresh(inputs, index - TEACHER_ROUNDS)
+                _fit(network, optimizer, inputs, wanted, random)
+            kept = [*kept, lessons.round(student)][-KEPT_ROUNDS:]
+    # Training goes on updating the statistics, and must not move them from under the weights.
+    student.normalizer.count = float(100 * samples)
+    return student
