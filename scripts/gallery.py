@@ -60,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("skills", nargs="*", default=SKILLS)
     parser.add_argument("--pictures", type=Path, help="folder for the animations")
-    parser.add_argument("--size", type=int, default=200)
+    parser.add_argument("--size", type=int, default=160)
     options = parser.parse_args()
     for skill in options.skills:
         problem = replay_problem(f"run_{full_name(skill)}_args.txt")

@@ -7,7 +7,7 @@ import deepmimic
 from deepmimic.cli.main import main as command
 from support.motion_faults import spoil
 
-PICTURES, SIZE = Path("docs/pictures"), (420, 280)
+PICTURES, SIZE = Path("docs/pictures"), (360, 240)
 
 
 def main() -> None:

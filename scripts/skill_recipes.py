@@ -31,10 +31,7 @@ RECIPES = {
     "dance_a": Recipe(3_000_000),
     "dance_b": Recipe(4_000_000),
     "jump": Recipe(7_000_000),
-    "spin": Recipe(14_000_000),
     "heading": Recipe(4_000_000),
-    "target": Recipe(2_000_000),
-    "strike": Recipe(4_000_000),
 }
 
 

@@ -21,7 +21,8 @@ from deepmimic.util.files import write_text
 from deepmimic.util.resources import DATA, portable_name
 from scripts.general_clips import descriptions, takes_in, write_clip_list
 
-ENVS_PER_WORKER = 256
+# More in all would cut each one's share of a batch too short to learn from.
+ENVS_PER_WORKER, MOST_ENVS = 256, 512
 # Once it stays up: larger batches, pushes, and more reward for keeping to the path.
 LATER = {
     "BatchSize": 16384, "MiniBatchSize": 2048, "ActorStepsize": 0.0002, "CriticStepsize": 0.0005, "Discount": 0.97,
@@ -103,7 +104,7 @@ def main() -> None:
     ]
     flags = {
         "num_workers": workers,
-        "num_envs": ENVS_PER_WORKER * workers,
+        "num_envs": max(min(ENVS_PER_WORKER * workers, MOST_ENVS), 8 * workers),
         "rand_seed": options.rand_seed,
     }
     for number, stage in list(enumerate(stages, 1))[first - 1 :]:

@@ -9,6 +9,8 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import Character
 from deepmimic.anim.formats.rig import Placement, to_quaternions, to_rotations
 from deepmimic.anim.kinematics import JOINT, ROTATION, posed
+from deepmimic.anim.poses import unit
+from deepmimic.anim.retarget.canonical_frames import middle
 from deepmimic.anim.retarget.roles import LIMBS, Roles, limb
 from deepmimic.util.arrays import Array
 
@@ -57,9 +59,17 @@ def bone_shapes(placed: Placement, roles: Roles) -> Array:
         for joint, radius in radii.items()
         if joint not in left_out
     ]
-    # The zero pose's own up, turned with the head.
-    up = Placement(rig.zero_pose()).bone(top, head)[0]
-    middle = placed.position(head) + placed.rotation(head).apply(
-        0.07 * up / (np.linalg.norm(up) or 1)
-    )
-    return np.stack([*shapes, _capsules(middle, middle, _HEAD)], axis=1)
+    # The zero pose's own up, turned with the head. A joint with a tip may be at the neck's base.
+    up = unit(Placement(rig.zero_pose()).bone(top, head)[0])
+    tips = [
+        np.linalg.norm(placed.bone(head, tip)[0]) / 2
+        for tip in rig.children[head]
+        if not rig.names[tip]
+    ]
+    skull = placed.position(head) + placed.rotation(head).apply(max([0.07, *tips]) * up)
+    shapes += [
+        _capsules(placed.position(roles["chest"]), middle(placed, roles, "shoulder"), _NECK),
+        _capsules(placed.position(head), skull, _NECK),
+        _capsules(skull, skull, _HEAD),
+    ]
+    return np.stack(shapes, axis=1)

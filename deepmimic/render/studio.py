@@ -29,7 +29,7 @@ class Studio:
         self._aim: Array | None = (
             None  # Where the camera looks, then half the height that it sees there.
         )
-        self._speed = np.zeros(4)
+        self._speed = self._pace = self._last = np.zeros(4)
         self.marker: Array | None = None
 
     def _wanted_aim(self, places: Array, middle: Array) -> Array:
@@ -41,7 +41,16 @@ class Studio:
     def _follow(self, wanted: Array) -> None:
         """Like a critically damped spring. After a cut, such as a new start, it jumps."""
         if self._aim is None or np.abs(wanted - self._aim)[:3].max() > 2 * self._height:
-            self._aim, self._speed = wanted, np.zeros(4)
+            self._aim, self._speed, self._pace, self._last = (
+                wanted,
+                np.zeros(4),
+                np.zeros(4),
+                wanted,
+            )
+        # Aimed ahead by as much as it lags, so that a runner stays in the middle.
+        pace, self._last = (wanted - self._last) * self._rate * [1, 0, 1, 0], wanted
+        self._pace = self._pace + (pace - self._pace) / (1 + FOLLOW_SECONDS * self._rate)
+        wanted = wanted + FOLLOW_SECONDS * self._pace
         rates = 2 / np.array([FOLLOW_SECONDS, ZOOM_SECONDS / 2, FOLLOW_SECONDS, ZOOM_SECONDS / 2])
         gap, step = self._aim - wanted, 1 / self._rate
         drift, decay = self._speed + rates * gap, np.exp(-rates * step)

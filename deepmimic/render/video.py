@@ -30,7 +30,7 @@ _FORMATS = {
     ],
     ".gif": [
         "-vf",
-        "split[a][b];[a]palettegen=max_colors=128[p];[b][p]paletteuse=dither=none",
+        "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none",
         "-f",
         "gif",
     ],
