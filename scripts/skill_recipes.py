@@ -24,8 +24,6 @@ RECIPES = {
     "cartwheel": Recipe(2_000_000, 550, 1_200_000),
     "backflip": Recipe(9_000_000, 200),
     "getup_faceup": Recipe(2_000_000),
-    "punch": Recipe(2_500_000),
-    "kick": Recipe(7_000_000),
     "roll": Recipe(4_000_000),
     "crawl": Recipe(1_200_000),
     "dance_a": Recipe(3_000_000),

@@ -31,7 +31,7 @@ from scripts.distill import distill
 from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, task_flags
 
 # Trained by their argument files alone.
-PLAIN = ("spin", "target", "strike", "goblin_walk", "amp_humanoid3d_walk")
+PLAIN = ("kick", "punch", "spin", "target", "strike", "goblin_walk", "amp_humanoid3d_walk")
 LOCAL_KEYS = ("arg_file", "agent_files", "model_files", "output_path", "int_output_path")
 
 
