@@ -103,7 +103,7 @@ def by_length(folder: Path) -> None:
 
 def video(folder: Path) -> None:
     words = (
-        takes.walk(10).write(path=folder / "walk.bvh"),
+        takes.walk(4).write(path=folder / "walk.bvh"),
         "-o",
         folder / "out.bvh",
         "--max_time",
@@ -114,7 +114,7 @@ def video(folder: Path) -> None:
         for more in ([], ["--video", folder / "a.mp4"])
     )
     print(
-        f"{(filmed - plain) / 10:.1f} s for each second of 720p: {filmed / plain:.1f} x the command without it"
+        f"{(filmed - plain) / 4:.1f} s for each second of 720p: {filmed / plain:.1f} x the command without it"
     )
 
 
