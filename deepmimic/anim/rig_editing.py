@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from deepmimic.anim.formats.choice import check_extent
 from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions
@@ -13,6 +12,7 @@ from deepmimic.anim.retarget.canonical_frames import leg_length, standing_frame
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import blurred
 
 NOISE_BLUR = 0.055  # Seconds.
 # Second differences from which noise is worth removing: of a quaternion, and of a place in leg lengths.
@@ -69,13 +69,6 @@ def spliced(whole: Rig, part: Rig, start: int) -> Rig:
         translations=list(map(join, whole.translations, part.translations)),
         quaternions=list(map(join, whole.quaternions, part.quaternions)),
     )
-
-
-def blurred(rows: Array, frames: float) -> Array:
-    """By a Gaussian of that deviation. The ends keep their places and their speeds."""
-    reach = min(int(4 * frames) + 1, len(rows) - 1)
-    padded = np.pad(rows, [(reach, reach), (0, 0)], "reflect", reflect_type="odd")
-    return scipy.ndimage.gaussian_filter1d(padded, frames, axis=0)[reach:-reach]
 
 
 def _is_noisy(rows: Array, least: float) -> bool:

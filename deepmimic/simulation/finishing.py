@@ -13,9 +13,10 @@ from deepmimic.anim.poses import poses_from_world, unit
 from deepmimic.anim.retarget.back_to_rig import on_rig
 from deepmimic.anim.retarget.canonical_frames import middle
 from deepmimic.anim.retarget.roles import Roles
-from deepmimic.anim.rig_editing import blurred, spliced
+from deepmimic.anim.rig_editing import spliced
 from deepmimic.simulation.source import Source
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import blurred
 
 BLURS = (0.015, 0.024, 0.034, 0.046, 0.06)  # Seconds. The least that will do is taken.
 UPPER_BLUR = 2.5  # Times that.

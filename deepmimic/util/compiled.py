@@ -63,14 +63,19 @@ def fingerprint(module: str, root: Path = _ROOT) -> str:
     return digest.hexdigest()[:16]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile a function that Python calls, and keep the machine code in the user's cache."""
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(setting or home, "deepmimic", fingerprint(function.__module__))
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     compiled._cache = KernelCache(folder.absolute(), function.__qualname__)
     return cast(Function, compiled)
+
+
+def threaded_kernel(function: Function) -> Function:
+    """A kernel that several threads can run at once."""
+    return kernel(function, nogil=True)
 
 
 def routine(function: Function) -> Function:

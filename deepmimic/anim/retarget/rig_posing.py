@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions, to_rotations
 from deepmimic.anim.retarget.canonical_frames import Frames, middle
 from deepmimic.anim.retarget.pipeline import Alignment
-from deepmimic.anim.rig_editing import blurred
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import blurred
 
 PELVIS_REACH = 0.25  # Metres.
 
