@@ -2,6 +2,8 @@
 
 import itertools
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +19,15 @@ from deepmimic.render.intersections import (
     sky_past,
 )
 from deepmimic.util.arrays import Array
-from deepmimic.util.compiled import inline, kernel, routine
+from deepmimic.util.communicator import usable_cores
+from deepmimic.util.compiled import inline, routine, threaded_kernel
 from deepmimic.util.vectors import Vector, add, dot, scale, subtract, vector_at
 
 TILE = 16  # Pixels. Each tile has its own lists of the shapes that matter in it.
 SAMPLES = 3  # Along each side of a pixel at a shape's edge.
 SOFTNESS = 0.09  # The sun's radius, in radians.
+LIFT = 0.015  # Of the figure's size: how far from a surface the look towards the sun starts.
+MAX_THREADS = 8
 HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
 NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
 COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
@@ -31,6 +36,7 @@ COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through on
 class _Scene(NamedTuple):
     shapes: Array  # (shapes, 14). The first `len(rods)` are solid.
     rods: Array  # (solids, 7): the capsules that cast their shadows.
+    blockers: Array  # (shapes, solids): the rods that can shade each shape, then -1.
     boxes: Array  # (shapes + solids, 4): the pixels that each shape, then each shadow, can be in.
     camera: Array  # (5, 3): the eye, a pixel rightwards and downwards, the first pixel's corner, the sun.
     size: float  # Of the figure, in metres.
@@ -80,11 +86,11 @@ def _lit(scene: _Scene, index: int, point: Vector, way: Vector) -> Vector:
     shape, light = scene.shapes[index], vector_at(scene.camera[4], 0)
     normal = normal_at(shape, point)
     sun = max(dot(normal, light), 0.0)
-    for other in range(len(scene.rods) if sun > 0 and index < len(scene.rods) else 0):
-        if other != index:
-            sun *= light_past(
-                scene.rods[other], add(point, scale(normal, 0.015 * scene.size)), light, SOFTNESS
-            )
+    above = add(point, scale(normal, LIFT * scene.size))
+    for other in scene.blockers[index]:
+        if other < 0 or sun == 0:
+            break
+        sun *= light_past(scene.rods[other], above, light, SOFTNESS)
     halfway = subtract(light, way)
     gloss = max(dot(normal, halfway), 0.0) ** 2 / dot(halfway, halfway)
     sheen = 0.3 * sun * gloss**16 + 0.2 * (1 + dot(normal, way)) ** 4
@@ -142,21 +148,17 @@ def _store(picture: Array, x: int, y: int, colour: Vector) -> None:
     picture[2, y, x] = np.int32(255 * math.sqrt(min(colour[2], 1.0)) + 0.5)
 
 
-@kernel
-def _draw_backdrop(camera: Array, size: float, picture: Array) -> None:
+@routine
+def _draw_backdrop(camera: Array, size: float, picture: Array, top: int, bottom: int) -> None:
     """Without shadows. The loop has no branch, so that it is vectorized."""
     eye, corner = vector_at(camera[0], 0), vector_at(camera[3], 0)
     right, down = vector_at(camera[1], 0), vector_at(camera[2], 0)
-    for y in range(picture.shape[1]):
+    for y in range(top, bottom):
         start = add(corner, scale(down, y + 0.5))
         for x in range(picture.shape[2]):
             way = add(start, scale(right, x + 0.5))
-            _store(
-                picture,
-                x,
-                y,
-                _backdrop(eye, scale(way, 1 / math.sqrt(dot(way, way))), abs(down[1]), size, 1.0),
-            )
+            way = scale(way, 1 / math.sqrt(dot(way, way)))
+            _store(picture, x, y, _backdrop(eye, way, abs(down[1]), size, 1.0))
 
 
 @inline
@@ -166,44 +168,41 @@ def _on_edge(seen: Array, x: int, y: int) -> bool:
     return not own == above == below == seen[y, max(x - 1, 0)] == seen[y, min(x + 1, width - 1)]
 
 
-@kernel
-def _draw(
-    scene: _Scene, picture: Array, seen: Array, listed: Array, ends: Array, samples: int
+@inline
+def _list_tile(scene: _Scene, left: int, top: int, listed: Array, ends: Array) -> None:
+    ends[:] = 0
+    for index, box in enumerate(scene.boxes):
+        if box[0] < left + TILE and box[1] < top + TILE and box[2] >= left and box[3] >= top:
+            listed[ends[2]] = index
+            ends[0] += index < len(scene.rods)
+            ends[1] += index < len(scene.shapes)
+            ends[2] += 1
+
+
+@threaded_kernel
+def _draw_band(
+    scene: _Scene, picture: Array, seen: Array, samples: int, top: int, scratch: Array
 ) -> None:
-    """Over the backdrop. With one sample a pixel it fills `seen`; with more it draws only the edges in that."""
-    height, width = seen.shape
-    for top in range(0, height, TILE):
-        for left in range(0, width, TILE):
-            ends[:] = 0
-            for index, box in enumerate(scene.boxes):
-                if (
-                    box[0] < left + TILE
-                    and box[1] < top + TILE
-                    and box[2] >= left
-                    and box[3] >= top
-                ):
-                    listed[ends[2]] = index
-                    ends[0] += index < len(scene.rods)
-                    ends[1] += index < len(scene.shapes)
-                    ends[2] += 1
-            for y in range(top, min(top + TILE, height) if ends[2 if samples == 1 else 1] else top):
-                for x in range(left, min(left + TILE, width)):
-                    if samples > 1 and not _on_edge(seen, x, y):
-                        continue
-                    total = (0.0, 0.0, 0.0)
-                    for row in range(samples):
-                        for column in range(samples):
-                            colour, what = _sample(
-                                scene,
-                                x + (column + 0.5) / samples,
-                                y + (row + 0.5) / samples,
-                                listed,
-                                ends,
-                            )
-                            total = add(total, colour)
-                    if samples == 1:
-                        seen[y, x] = what
-                    _store(picture, x, y, scale(total, 1 / (samples * samples)))
+    """One row of tiles. With one sample a pixel it fills `seen`; with more it draws only the edges in that."""
+    (height, width), ends, listed = seen.shape, scratch[:3], scratch[3:]
+    bottom = min(top + TILE, height)
+    if samples == 1:
+        _draw_backdrop(scene.camera, scene.size, picture, top, bottom)
+    for left in range(0, width, TILE):
+        _list_tile(scene, left, top, listed, ends)
+        for y in range(top, bottom if ends[2 if samples == 1 else 1] else top):
+            for x in range(left, min(left + TILE, width)):
+                if samples > 1 and not _on_edge(seen, x, y):
+                    continue
+                total = (0.0, 0.0, 0.0)
+                for row in range(samples):
+                    for column in range(samples):
+                        across, along = x + (column + 0.5) / samples, y + (row + 0.5) / samples
+                        colour, what = _sample(scene, across, along, listed, ends)
+                        total = add(total, colour)
+                if samples == 1:
+                    seen[y, x] = what
+                _store(picture, x, y, scale(total, 1 / (samples * samples)))
 
 
 def _rods(shapes: Array) -> Array:
@@ -214,6 +213,21 @@ def _rods(shapes: Array) -> Array:
     reach = np.maximum(halves[rows, longest] + shapes[:, 10] - radii, 0)
     axes = to_rotations(shapes[:, 3:7]).apply(np.eye(3)[longest] * reach[:, None])
     return np.column_stack([shapes[:, :3] - axes, 2 * axes, radii])
+
+
+def _blockers(shapes: Array, rods: Array, sun: Array, lift: float) -> Array:
+    """By bounding spheres. Nothing shades a see-through shape."""
+    count = len(rods)
+    own = np.linalg.norm(shapes[:count, 7:10], axis=1) + shapes[:count, 10] + lift
+    reach = own[:, None] + np.linalg.norm(rods[:, 3:6], axis=1) / 2 + rods[:, 6]
+    gaps = shapes[:count, :3] - shapes[:count, None, :3]
+    ahead = gaps @ sun
+    aside = np.linalg.norm(gaps - ahead[..., None] * sun, axis=-1)
+    shades = (ahead > -reach) & (aside < reach + SOFTNESS * (ahead + reach))
+    np.fill_diagonal(shades, False)
+    blockers = np.full((len(shapes), count), -1)
+    blockers[:count] = np.sort(np.where(shades, np.arange(count), -1), axis=1)[:, ::-1]
+    return blockers
 
 
 def _pixel_boxes(points: Array, camera: Array) -> Array:
@@ -262,14 +276,13 @@ def draw(
         + reach[:, :, None] * np.column_stack([around.real, np.zeros(8), around.imag])
     ).reshape(len(rods), -1, 3)
     boxes = np.vstack([_pixel_boxes(corners, camera), _pixel_boxes(patches, camera)])
-    scene = _Scene(
-        np.ascontiguousarray(shapes), np.ascontiguousarray(rods), boxes, camera, float(figure)
-    )
-    picture, seen = (
-        np.empty((3, height, width), np.uint8),
-        np.full((height, width), NOTHING, np.int32),
-    )
-    _draw_backdrop(camera, float(figure), picture)
-    for samples in (1, SAMPLES):
-        _draw(scene, picture, seen, np.empty(len(boxes), np.int64), np.empty(3, np.int64), samples)
+    shapes, rods = np.ascontiguousarray(shapes), np.ascontiguousarray(rods)
+    blockers = _blockers(shapes, rods, sun, LIFT * figure)
+    scene = _Scene(shapes, rods, blockers, boxes, camera, float(figure))
+    picture = np.empty((3, height, width), np.uint8)
+    seen, tops = np.full((height, width), NOTHING, np.int32), range(0, height, TILE)
+    scratch = np.empty((len(tops), 3 + len(boxes)), np.int64)
+    with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as pool:
+        for samples in (1, SAMPLES):
+            list(pool.map(partial(_draw_band, scene, picture, seen, samples), tops, scratch))
     return np.dstack(list(picture))
