@@ -10,8 +10,8 @@ import json
 import tempfile
 from pathlib import Path
 
+from benchmarks.jobs import deepmimic
 from deepmimic.training.logs import read_rows
-from scripts.train_skills import deepmimic
 
 CHANGES = {
     "recipe": {},

@@ -1,4 +1,4 @@
-"""Running `deepmimic train` as a user does, and watching what it takes. Linux only."""
+"""Running `deepmimic` as a user does, and watching what training takes. Linux only."""
 
 import contextlib
 import subprocess
@@ -18,6 +18,12 @@ class Watched(NamedTuple):
     # Megabytes, about once a second after start-up: in the largest process, and in the run's folder.
     memory: list[float]
     disk: list[float]
+
+
+def deepmimic(*arguments) -> str:
+    """What the command prints."""
+    command = [sys.executable, "-m", "deepmimic", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def watched_training(

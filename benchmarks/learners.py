@@ -10,7 +10,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from scripts.train_skills import deepmimic
+from benchmarks.jobs import deepmimic
 
 RECALL, SPOT = "support.toy_envs:Recall-v0", "support.toy_envs:Spot-v0"
 # Environment, agent, samples, figure.

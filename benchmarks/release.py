@@ -14,8 +14,7 @@ import tempfile
 from pathlib import Path
 from zipfile import ZipFile
 
-from benchmarks.jobs import watched_training
-from scripts.train_skills import deepmimic
+from benchmarks.jobs import deepmimic, watched_training
 
 ROOT = Path(__file__).resolve().parents[1]
 # Samples of the earlier commit, and of this one.

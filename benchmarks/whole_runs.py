@@ -15,9 +15,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import contenders
-from benchmarks.jobs import watched_training
+from benchmarks.jobs import deepmimic, watched_training
 from benchmarks.speed import rate
-from scripts.train_skills import deepmimic
 
 QUICK = {"engine": "vector", "max_samples": 350_000}
 CASES = {
