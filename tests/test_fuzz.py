@@ -85,7 +85,9 @@ def simulable(path):
 
 def imported_with(mapping):
     Path("seed.bvh").exists() or Path("seed.bvh").write_bytes(short_capture())
-    retarget(read_bvh(Path("seed.bvh")), load_character(DATA / HUMANOID), Overrides(mapping))
+    retarget(
+        read_bvh(Path("seed.bvh")), load_character(DATA / HUMANOID), Overrides(mapping=mapping)
+    )
 
 
 def reopened(log):
