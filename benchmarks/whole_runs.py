@@ -22,6 +22,7 @@ QUICK = {"engine": "vector", "max_samples": 350_000}
 CASES = {
     "quick_walk": ("walk", QUICK),
     "first_walk": ("walk", QUICK),  # With nothing compiled yet.
+    "timed_walk": ("walk", {"engine": "vector", "max_time": 25}),
     "walk": ("walk", {"engine": "vector"}),
     "pybullet_walk": ("walk", {}),
     "backflip": ("backflip", {"engine": "vector"}),
