@@ -18,7 +18,7 @@ import deepmimic
 from deepmimic import load_controller
 from deepmimic.agents.registry import load_agent_settings
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.characters.meshes import mesh_bounds
+from deepmimic.anim.characters.meshes import mesh_points
 from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.formats.registry import read_rig, write_rig
 from deepmimic.anim.retarget.overrides import Overrides
@@ -128,7 +128,7 @@ PARSERS = {
         "a.json",
         imported_with,
     ),
-    "mesh": (lambda: b"v 0 0 0\nv 1 2 3\n", "a.obj", lambda path: mesh_bounds(str(path), path, "")),
+    "mesh": (lambda: b"v 0 0 0\nv 1 2 3\n", "a.obj", lambda path: mesh_points(str(path), path, "")),
     "model": (
         FIXTURES / "model_version_2.ckpt",
         "a.ckpt",

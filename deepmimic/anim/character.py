@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.robot import Robot, Visual
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, suggestion
 
@@ -82,6 +83,8 @@ class Skeleton(NamedTuple):
 class Character:
     name: str
     bodies: tuple[Body, ...]
+    robot: Robot | None = None
+    visuals: tuple[Visual, ...] = ()  # Models do not store them.
 
     def __post_init__(self) -> None:
         if len(self.bodies) > MAX_BODIES or self.pose_size > MAX_POSE_SIZE:
@@ -100,6 +103,11 @@ class Character:
                 raise InputError(f"{self.name}, body {body.name}: passes through an unknown body")
         if not self.driven or not any(body.shapes for body in self.bodies):
             raise InputError(f"{self.name}: a character needs a moving joint and a collision shape")
+        if self.robot and (
+            len(self.robot.links) != len(self.bodies)
+            or any(body.joint == SPHERICAL for body in self.bodies)
+        ):
+            raise InputError(f"{self.name}: a robot needs a link for each body, and only hinges")
 
     def body_id(self, body: str | int) -> int:
         """The index of a body that a user names, by name or id."""
@@ -109,11 +117,32 @@ class Character:
         return names.index(body) if isinstance(body, str) else int(body)
 
     def collide(self, earlier: int, later: int) -> bool:
-        """Whether two bodies, given by their ids in order, can hit each other."""
+        """Whether two bodies, given by their ids in order, can hit each other.
+
+        None hits its ancestors, except a robot's, which only pass through the part that they hang from.
+        """
+        if self.robot:
+            own, other = self.carriers[later], self.carriers[earlier]
+            above = (self.carriers[max(self.bodies[body].parent, 0)] for body in (own, other))
+            joined = own == other or other == next(above) or own == next(above)
+            return not joined and earlier not in self.bodies[later].passes_through
         ancestor = later
         while ancestor > earlier:
             ancestor = self.bodies[ancestor].parent
         return ancestor != earlier and earlier not in self.bodies[later].passes_through
+
+    def ancestors(self, body: int) -> list[int]:
+        """From a body's parent to the root."""
+        parent = self.bodies[body].parent
+        return [parent, *self.ancestors(parent)] if body else []
+
+    @cached_property
+    def carriers(self) -> list[int]:
+        """For each body: itself or, if its joint is fixed, the moving body that it is welded to."""
+        carriers: list[int] = []
+        for index, body in enumerate(self.bodies):
+            carriers.append(carriers[body.parent] if body.joint == FIXED else index)
+        return carriers
 
     @cached_property
     def pose_size(self) -> int:

@@ -9,6 +9,7 @@ from deepmimic.anim.clip_files import import_capture
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import READERS, is_capture
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
+from deepmimic.anim.formats.robot_clips import is_robot_clip, read_robot_clip
 from deepmimic.anim.motion import Motion, read_clip
 from deepmimic.util.errors import InputError, brief, note
 from deepmimic.util.files import MEGABYTE, read_bytes
@@ -29,7 +30,7 @@ def clip_sources(path: Path) -> Sources:
         entries = sorted(path.glob("[!.]*"))
         # Beside clips, other animation files are most likely what those were made from.
         has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
-        suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))
+        suffixes = (".txt", ".json", *([".bvh"] if has_clips else [*READERS, ".csv"]))
         sources = [
             (file, 1.0) for file in entries if file.suffix.lower() in suffixes and file.is_file()
         ]
@@ -38,6 +39,7 @@ def clip_sources(path: Path) -> Sources:
             note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")
     elif (
         is_capture(path)
+        or path.suffix.lower() == ".csv"
         or path.stat().st_size > MEGABYTE
         or "Motions" not in (fields := read_json(path))
     ):
@@ -52,7 +54,8 @@ def clip_sources(path: Path) -> Sources:
 
 def sources_digest(sources: Sources, choice: Choice) -> str:
     """Identifies the files' bytes and weights, whatever their names, and what is chosen from them."""
-    digest = hashlib.sha256(repr(tuple(choice)).encode() * any(choice))
+    chosen = tuple(choice) if any(choice[2:]) else choice[:2]  # As models have recorded it.
+    digest = hashlib.sha256(repr(chosen).encode() * any(choice))
     for path, weight in sources:
         digest.update(read_bytes(path, MAX_CAPTURE_SIZE) + repr(weight).encode())
     return digest.hexdigest()[:16]
@@ -64,15 +67,16 @@ def load_sources(
     """The clips, and the importer's report on those that were captures."""
     motions, report = [], []
     for path, weight in sources:
-        motion, lines = (
-            import_capture(path, character, choice)
-            if is_capture(path)
-            else (read_clip(path, character), [])
-        )
+        if is_robot_clip(path, character):
+            motion, lines = read_robot_clip(path, character, choice)
+        elif is_capture(path):
+            motion, lines = import_capture(path, character, choice)
+        else:
+            motion, lines = read_clip(path, character), []
         motions.append(replace(motion, weight=weight))
         report += [f"{path.name}: {line}" if len(sources) > 1 else line for line in lines]
     return motions, report
 
 
-def load_motions(path: Path, character: Character) -> list[Motion]:
-    return load_sources(clip_sources(path), character, Choice())[0]
+def load_motions(path: Path, character: Character, choice: Choice = Choice()) -> list[Motion]:
+    return load_sources(clip_sources(path), character, choice)[0]

@@ -10,6 +10,7 @@ from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, source
 from deepmimic.anim.formats.registry import is_capture
 from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
+from deepmimic.config.robots import has_no_robot
 from deepmimic.config.schema import STORED, InputSettings
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
@@ -33,7 +34,8 @@ class Assets:
     def character(self) -> Character:
         inputs = self._inputs
         if inputs.character_files != STORED:
-            return load_character(inputs.character_files or DATA / HUMANOID, inputs.char_ctrl_files)
+            path = inputs.character_files or DATA / HUMANOID
+            return load_character(path, inputs.char_ctrl_files, has_no_robot(self._stored))
         if inputs.char_ctrl_files:
             raise inputs.error(
                 "char_ctrl_files", "needs the character's own file. Name it with --character_files."

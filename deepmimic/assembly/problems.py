@@ -16,7 +16,7 @@ from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.policies import check_assets, check_shape, with_goal
 from deepmimic.assembly.tasks import build_task
 from deepmimic.config.general import GENERAL_POLICY
-from deepmimic.config.schema import STORED, Config
+from deepmimic.config.schema import STORED, Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
 from deepmimic.env.gym_batch import GymBatch
@@ -55,9 +55,10 @@ class ClipProblem:
         task, name = self.task(size, **task_options), engine or self.config.run.engine
         return BatchEnv(build_engine(name, task.character, size, task.physics, task.ground), task)
 
-    def test_env(self, size: int, engine: str = JUDGE, **task_options: Any) -> BatchEnv:
-        """Under the rules of a test, with the standard reward."""
-        env = self.env(size, engine, **task_options)
+    def test_env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
+        """Under the rules of a test, with the standard reward. Only a replay's --engine replaces the judge."""
+        replays = self.config.purpose is Purpose.REPLAY
+        env = self.env(size, engine or (None if replays else JUDGE), **task_options)
         env.set_mode(True)
         return env
 

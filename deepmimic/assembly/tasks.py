@@ -6,6 +6,7 @@ from functools import partial
 
 from deepmimic.anim.kinematics import empty_state
 from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.robots import robot_parts
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.actions import ACTION_CODINGS
@@ -76,15 +77,17 @@ def build_task(
         random_pushes = RandomPushes(
             config.pushes, size, len(character.bodies), physics.actions_per_second, in_tests
         )
-    rules, coding = (
-        _rules(config, assets, test_seconds),
-        ObservationCoding(settings.observation_coding, character),
+    rules, robot = _rules(config, assets, test_seconds), robot_parts(config, assets, size, pushes)
+    coding = robot.observations or ObservationCoding(settings.observation_coding, character)
+    actions = robot.actions or ACTION_CODINGS[settings.action_coding](
+        character, library.poses, physics
     )
-    actions = ACTION_CODINGS[settings.action_coding](character, library.poses, physics)
     task = ImitationTask(
         character, state, physics, ground, reference, Starts(reference, rules), rules, coding, actions,
-        RewardMix(settings, size, own_terms, goal_term), random_pushes, goal_term,
+        RewardMix(settings, size, own_terms, goal_term, robot.reward), random_pushes, goal_term, robot.randomizer,
     )  # fmt: skip
+    if not isinstance(coding, ObservationCoding):
+        return task
     if not follows:
         width = len(task.spec.observation.mean)
         task.spec = replace(task.spec, style=style_of(character, library, physics, coding, width))

@@ -12,6 +12,7 @@ from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
+from deepmimic.export.beyondmimic import export_beyondmimic
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
 from deepmimic.interfaces.environment import End
@@ -20,6 +21,7 @@ from deepmimic.util.errors import InputError, say
 from deepmimic.util.options import (
     Group,
     check_keys,
+    choice,
     describe,
     destination,
     fields_of,
@@ -36,6 +38,11 @@ class ExportOptions(Group):
     )
     seconds: float | None = option(
         None, number(0.1, 3600), "of motion (10; a clip that ends is played to its end at most)"
+    )
+    format: str = option(
+        "deepmimic",
+        choice(["deepmimic", "beyondmimic"]),
+        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code",
     )
     skills: list[str] | None = option(
         None, lambda given: given.words, "go through these shipped skills, run_ files or models"
@@ -55,7 +62,9 @@ EXAMPLES = [
 
 
 def _output(options: ExportOptions) -> Path:
-    suffixes = (*WRITERS, ".txt", ".json", *[".onnx"] * (not options.skills))
+    suffixes = (*WRITERS, ".txt", ".json", *[".onnx", ".csv", ".npz"] * (not options.skills))
+    if "format" in options.places and not str(options.output).lower().endswith(".onnx"):
+        raise options.error("format", "is for a policy. Give -o and a name that ends in .onnx.")
     if not options.output or options.output.suffix.lower() not in suffixes:
         policy = "" if options.skills else ", or .onnx (policy)"
         raise InputError(
@@ -87,7 +96,12 @@ def run(words: Sequence[str]) -> int:
         raise config.task.error(
             "scene", "roam has no clip to export. Name one with --motion_file alone."
         )
-    if (path := _output(options)).suffix.lower() == ".onnx":
+    path = _output(options)
+    if options.format == "beyondmimic":
+        export_beyondmimic(problem, path, options.seconds)
+        say(f"Wrote {path}")
+        return 0
+    if path.suffix.lower() == ".onnx":
         say("Wrote " + " and ".join(map(str, export_policy(problem, path))))
         return 0
     motion, end = simulate(problem, options.seconds)

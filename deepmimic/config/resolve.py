@@ -8,6 +8,7 @@ from deepmimic.agents.registry import load_agent_settings
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.config.checks import check_roaming, check_training, idle_keys
 from deepmimic.config.general import general_model
+from deepmimic.config.robots import named_robot
 from deepmimic.config.saving import OUTPUT, named_path, saved_in, with_stored_inputs
 from deepmimic.config.schema import GROUPS, Config, Purpose, marked
 from deepmimic.config.sources import (
@@ -22,13 +23,14 @@ from deepmimic.config.sources import (
     recipe_for,
     value_of,
 )
-from deepmimic.env.physics import STOCK_PHYSICS
+from deepmimic.env.physics import STOCK_PHYSICS, physics_of
+from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.models.model_file import Model, load_model
 from deepmimic.models.run_folder import LATEST_MODEL, run_files
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
-from deepmimic.util.options import Mark, read_options
+from deepmimic.util.options import Mark, fields_of, read_options
 from deepmimic.util.protection import protect
 
 
@@ -88,13 +90,18 @@ def resolve(
         # A file that names a clip describes its task too. Only training may name another on the command line.
         new_clip = "motion_file" in (file | command if purpose is Purpose.TRAIN else file)
         saved = from_model(model, file | command, new_clip)
+    stored = model if purpose is Purpose.RESUME else repeated or model
     if purpose is Purpose.TRAIN:
+        named = saved | file | command
+        robot = bool(named_robot(with_stored_inputs(named, stored)[0] if stored else named, stored))
         if value_of(file | command, "recipe"):
-            replaced = without(from_agent(recipe_for(saved | file | command)), marked(Mark.BUDGET))
+            replaced = without(from_agent(recipe_for(named, robot)), marked(Mark.BUDGET))
             file = without(file, ["agent_files", *marked(Mark.TIMING), *replaced])
-        agent, brought = choose_agent(file | command, saved, model)
+        agent, brought = choose_agent(file | command, saved, model, robot)
     elif purpose is Purpose.REPLAY and model:
-        file = without(file, ["enable_rand_perturbs"])  # In a file, it is meant for training.
+        file = without(
+            file, ["enable_rand_perturbs", "engine", *fields_of(RobotSettings)]
+        )  # In a file, they are for training.
         fixed = {} if "env" in file | command else only(saved_in(model), marked(Mark.CODING))
         protect(*run_files(model.path.parent) if model.path else ())
     if purpose is not Purpose.RESUME:  # A scene that the user names brings its goal.
@@ -103,10 +110,7 @@ def resolve(
     scene = from_scene(saved | file | command)
     arguments = _stack(scene, defaults or {}, brought, saved, file, command, fixed)
 
-    remembered, stored = (
-        dict[str, Path](),
-        model if purpose is Purpose.RESUME else repeated or model,
-    )
+    remembered = dict[str, Path]()
     if stored:
         arguments, remembered = with_stored_inputs(arguments, stored)
     if purpose is Purpose.RESUME and "model_files" in saved:
@@ -148,6 +152,8 @@ def build_config(
             f"{argument.place}: --{key} is for imitating a clip, and means nothing with --env"
         )
     physics = model.physics if model else STOCK_PHYSICS
+    if not model and (robot := named_robot(arguments, stored)):
+        physics = physics_of(robot)
     return Config(purpose, arguments, remembered, agent, model, stored, physics, **groups)
 
 

@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
+from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.env.engines.registry import ENGINES, JUDGE
 from deepmimic.env.physics import Physics
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
+from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.env.tasks.settings import TaskSettings
 from deepmimic.models.model_file import Model
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.options import (
     Group,
     Mark,
-    Reader,
     boolean,
     choice,
     destination,
@@ -36,15 +39,18 @@ STORED = Path("stored")  # In place of a file: the copy that a run's model holds
 _ANY = Mark.ANY_ENV
 
 
-def _input(kind: str) -> Reader:
-    def read(argument: Argument) -> Path | None:
-        return (
-            STORED
-            if argument.words == [STORED.name] and not STORED.exists()
-            else existing(kind)(argument)
-        )
+def _is_stored(argument: Argument) -> bool:
+    return argument.words == [STORED.name] and not STORED.exists()
 
-    return read
+
+def _motion(argument: Argument) -> Path | None:
+    return STORED if _is_stored(argument) else existing("motions")(argument)
+
+
+def _character(argument: Argument) -> Path | None:
+    if (name := text(argument)).lower() == "none":
+        return None
+    return STORED if _is_stored(argument) else find_character(name, argument.file, argument.place)
 
 
 def _controller(argument: Argument) -> Path | None:
@@ -95,14 +101,20 @@ class SourceSettings(Group):
 @dataclass(frozen=True)
 class InputSettings(Group):
     motion_file: Path | None = option(
-        None, _input("motions"), "clip, animation file, clip list or folder of them", Mark.TASK
+        None, _motion, "clip, animation file, clip list or folder of them", Mark.TASK
     )
     take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
     frame_rate: float | None = option(
         None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
     )
+    quaternion_order: str | None = option(
+        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)", Mark.TASK
+    )
+    joint_order: str | None = option(
+        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first", Mark.TASK
+    )
     character_files: Path | None = option(
-        None, _input("characters"), "character (default: the humanoid)", Mark.TASK
+        None, _character, "character's file, or a robot's name (default: the humanoid)", Mark.TASK
     )
     char_ctrl_files: Path | None = option(
         None, _controller, "its gains (default: the character's own)", Mark.TASK
@@ -118,12 +130,14 @@ class InputSettings(Group):
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.take, self.frame_rate)
+        return Choice(self.take, self.frame_rate, self.quaternion_order, self.joint_order)
 
 
 @dataclass(frozen=True)
 class RunSettings(Group):
-    engine: str = option(JUDGE, choice(ENGINES), "pybullet, or vector for much faster training")
+    engine: str = option(
+        JUDGE, choice(ENGINES), "pybullet, mujoco, or vector for much faster training", Mark.REPLAY
+    )
     max_samples: int | None = option(
         None, number(1, 1e15, True), "stop after this many samples", _ANY, Mark.BUDGET
     )
@@ -178,7 +192,7 @@ class Purpose(Enum):
 
 GROUPS: dict[str, type[Group]] = {
     "sources": SourceSettings, "inputs": InputSettings, "run": RunSettings, "task": TaskSettings,
-    "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings,
+    "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "robot": RobotSettings,
 }  # fmt: skip
 KEYS = fields_of(*GROUPS.values())
 # Stock keys for what is fixed here.
@@ -214,6 +228,7 @@ class Config:
     episodes: EpisodeSettings
     pushes: PushSettings
     goal: GoalSettings
+    robot: RobotSettings
 
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""

@@ -11,6 +11,7 @@ from deepmimic.agents.settings.files import (
     FAST_AGENT,
     FINE_TUNING_AGENT,
     GYM_AGENT,
+    ROBOT_AGENT,
     STOCK_AGENT,
 )
 from deepmimic.anim.formats.choice import Choice
@@ -119,10 +120,11 @@ def from_agent(agent: AgentSettings) -> Arguments:
     return checked(from_values(agent.arguments, f"{agent.place}, Arguments"))
 
 
-def recipe_for(arguments: Arguments) -> AgentSettings:
+def recipe_for(arguments: Arguments, robot: bool) -> AgentSettings:
     if value_of(arguments, "recipe") == "general":
         return load_agent_settings(DATA / FINE_TUNING_AGENT)
-    return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else FAST_AGENT))
+    usual = ROBOT_AGENT if robot else FAST_AGENT
+    return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else usual))
 
 
 def same_codings(model: Model, arguments: Arguments) -> bool:
@@ -134,14 +136,14 @@ def same_codings(model: Model, arguments: Arguments) -> bool:
 
 
 def choose_agent(
-    written: Arguments, saved: Arguments, model: Model | None
+    written: Arguments, saved: Arguments, model: Model | None, robot: bool
 ) -> tuple[AgentSettings, Arguments]:
     """The agent of a new run, and the settings that it brings."""
     path, in_gym = value_of(written, "agent_files"), "env" in saved | written
     if path or in_gym:
         agent = load_agent_settings(path or DATA / GYM_AGENT)
     else:
-        agent = recipe_for(saved | written if "recipe" in written else written)
+        agent = recipe_for(saved | written if "recipe" in written else written, robot)
     brought = from_agent(agent)
     if model and not path and "recipe" not in written:
         # The recipe's noise and step sizes only suit its own codings and kind of policy.

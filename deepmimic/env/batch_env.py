@@ -1,8 +1,10 @@
 """An engine and a task, joined into the environment that agents see."""
 
+from typing import cast
+
 import numpy as np
 
-from deepmimic.env.engines.engine import Engine
+from deepmimic.env.engines.engine import Engine, RobotEngine
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.interfaces.environment import Step
 from deepmimic.util.arrays import Array
@@ -25,6 +27,8 @@ class BatchEnv:
         clips: Array | None = None,
     ) -> Array:
         self.task.reset(ids, random, phases, clips)
+        if self.task.variation:
+            cast(RobotEngine, self.engine).vary(ids, self.task.variation)
         self.engine.set_state(ids, self.task.state.pose, self.task.state.velocity)
         return self.task.observe(ids)
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from deepmimic.anim.character import Character
+
 SOLVER_ITERATIONS = 10
 TOUCH_DISTANCE = 0.001  # Metres.
 
@@ -19,3 +21,9 @@ class Physics(NamedTuple):
 
 
 STOCK_PHYSICS = Physics()
+
+
+def physics_of(character: Character) -> Physics:
+    """A robot has rates of its own, and MuJoCo's gravity."""
+    robot = character.robot
+    return Physics(robot.actions_per_second, robot.substeps, 9.81) if robot else STOCK_PHYSICS

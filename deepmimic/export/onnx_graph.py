@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +16,38 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.files import replacing
 
 OPSET, IR_VERSION = 13, 7  # Old enough for the runtimes inside game engines.
+Shapes = Mapping[str, Sequence[int | str]]
 
 
-class _Graph:
-    def __init__(self, onnx: Any) -> None:
-        self._onnx = onnx
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+class Graph:
+    """One that is to be saved at `path`. Methods return the name of the value that they add."""
 
-    def add(self, operator: str, source: str, *constants: Any, name: str = "") -> str:
-        """A node on `source`, with constant further inputs. Returns the name of its output."""
-        inputs = [source]
-        for constant in constants:
-            inputs.append(f"constant_{len(self.constants)}")
-            self.constants.append(
-                self._onnx.numpy_helper.from_array(np.array(constant, np.float32), inputs[-1])
-            )
-        name = name or f"{operator.lower()}_{len(self.nodes)}"
-        self.nodes.append(self._onnx.helper.make_node(operator, inputs, [name]))
+    def __init__(self, path: Path) -> None:
+        try:
+            import onnx
+        except ImportError:
+            command = shlex.join([sys.executable, "-m", "pip", "install", "onnx"])
+            raise InputError(f"{path}: writing ONNX needs the onnx package: {command}") from None
+        self.onnx, self._path = onnx, path
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def _named(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(self.onnx.numpy_helper.from_array(np.array(value, np.float32), name))
         return name
+
+    def add(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        """A node whose inputs are names of values, or constants."""
+        name = name or f"{operator.lower()}_{len(self._nodes)}"
+        sources = [self._named(value) for value in inputs]
+        self._nodes.append(self.onnx.helper.make_node(operator, sources, [name], **attributes))
+        return name
+
+    def row(self, table: Any, index: str, name: str = "") -> str:
+        return self.add("Gather", table, index, name=name)
 
     def network(self, network: Network, values: str) -> str:
         if not isinstance(network, DenseNetwork):
@@ -46,43 +60,57 @@ class _Graph:
             )
         return values
 
+    def normalized(self, policy: Policy, observation: str) -> str:
+        normalizer, clip = policy.normalizer, policy.normalizer.clip
+        inputs = self.add(
+            "Mul", self.add("Sub", observation, normalizer.mean), 1 / normalizer.deviation
+        )
+        return self.add("Clip", inputs, -clip, clip) if np.isfinite(clip) else inputs
+
+    def actions(self, policy: Policy, inputs: str) -> str:
+        """In the actor's units, from normalized inputs."""
+        outputs = self.network(policy.actor, inputs)
+        if policy.output == "linear":
+            return outputs
+        first_columns = np.eye(policy.actor.output_size, len(policy.action_mean))
+        return self.add("Tanh", self.add("MatMul", outputs, first_columns))
+
     def scaled(self, values: str, mean: Any, deviation: Any, name: str) -> None:
         self.add("Add", self.add("Mul", values, deviation), mean, name=name)
 
+    def save(
+        self, inputs: Shapes, outputs: Shapes, metadata: dict[str, str], opset: int, version: int
+    ) -> None:
+        helper, kind = self.onnx.helper, self.onnx.TensorProto.FLOAT
+        sources, results = (
+            [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
+            for shapes in (inputs, outputs)
+        )
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "policy", sources, results, self._constants),
+            producer_name="deepmimic",
+            ir_version=version,
+            opset_imports=[helper.make_opsetid("", opset)],
+        )
+        helper.set_model_props(model, metadata)
+        with replacing(self._path) as scratch:
+            scratch.write_bytes(model.SerializeToString())
+
 
 def write_onnx(policy: Policy, metadata: dict[str, Any], path: Path) -> None:
-    try:
-        import onnx
-    except ImportError:
-        command = shlex.join([sys.executable, "-m", "pip", "install", "onnx"])
-        raise InputError(f"{path}: writing ONNX needs the onnx package: {command}") from None
-    graph, normalizer, helper = _Graph(onnx), policy.normalizer, onnx.helper
-    inputs = graph.add(
-        "Mul", graph.add("Sub", "observation", normalizer.mean), 1 / normalizer.deviation
-    )
-    if np.isfinite(normalizer.clip):
-        inputs = graph.add("Clip", inputs, -normalizer.clip, normalizer.clip)
-    actions = graph.network(policy.actor, inputs)
+    graph = Graph(path)
+    inputs = graph.normalized(policy, "observation")
+    actions = graph.actions(policy, inputs)
     if policy.output != "linear":  # An off-policy agent's, whose critic takes the action too.
-        first_columns = np.eye(policy.actor.output_size, len(policy.action_mean))
-        actions = graph.add("Tanh", graph.add("MatMul", actions, first_columns))
-        graph.nodes.append(helper.make_node("Concat", [inputs, actions], ["both"], axis=1))
-        inputs = "both"
+        inputs = graph.add("Concat", inputs, actions, axis=1)
     graph.scaled(actions, policy.action_mean, policy.action_deviation, "action")
     graph.scaled(
         graph.network(policy.critic, inputs), policy.value_mean, policy.value_deviation, "value"
     )
-    sizes = {"observation": len(normalizer.mean), "action": len(policy.action_mean), "value": 1}
-    source, *results = (
-        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])
-        for name, size in sizes.items()
+    graph.save(
+        {"observation": ["batch", len(policy.normalizer.mean)]},
+        {"action": ["batch", len(policy.action_mean)], "value": ["batch", 1]},
+        {"deepmimic": json.dumps(metadata)},
+        OPSET,
+        IR_VERSION,
     )
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "policy", [source], results, graph.constants),
-        producer_name="deepmimic",
-        ir_version=IR_VERSION,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-    )
-    helper.set_model_props(model, {"deepmimic": json.dumps(metadata)})
-    with replacing(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())

@@ -29,7 +29,8 @@ from deepmimic.util.protection import protect
 from deepmimic.util.resources import portable_name, search
 
 FORMAT = "deepmimic-model"
-VERSION, KERAS_VERSION = 2, 3  # Only a model with Keras networks needs the later one.
+# A model gets the earliest version that can hold it.
+VERSION, KERAS_VERSION, ROBOT_VERSION = 2, 3, 4
 MAX_SIZE = 2048 * MEGABYTE
 
 
@@ -51,9 +52,10 @@ class Model:
 
 def save_model(model: Model, path: Path) -> None:
     policy = model.policy.to_arrays()
+    version = KERAS_VERSION if "actor_keras" in policy else VERSION
     header = {
         "format": FORMAT,
-        "version": KERAS_VERSION if "actor_keras" in policy else VERSION,
+        "version": ROBOT_VERSION if model.character and model.character.robot else version,
         "settings": model.settings,
         "agent": model.agent,
         "record": model.record,
@@ -93,9 +95,9 @@ def _read_archive(path: Path) -> Model:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != FORMAT:
         raise ValueError("its header names another format")
-    if header["version"] > KERAS_VERSION:
+    if header["version"] > ROBOT_VERSION:
         raise InputError(
-            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {KERAS_VERSION}"
+            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {ROBOT_VERSION}"
         )
     policy, training, clips = (
         {

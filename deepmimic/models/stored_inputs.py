@@ -86,11 +86,12 @@ def _typed(kind: Any, value: Any, length: int | None = None) -> Any:
 
 def character_content(character: Character) -> dict[str, Any]:
     content = {**asdict(character), "name": Path(character.name).name}
+    content = {key: value for key, value in content.items() if value and key != "visuals"}
     return json.loads(json.dumps(content, default=np.generic.item))
 
 
 def read_character(content: Any) -> Character:
-    return _typed(Character, content)
+    return _typed(Character, {**content, "visuals": []})
 
 
 def same_bodies(first: Character, second: Character) -> bool:
@@ -103,7 +104,7 @@ def same_bodies(first: Character, second: Character) -> bool:
             else [value]
         )
 
-    ours, theirs = (leaves(dataclasses.astuple(character)[1:]) for character in (first, second))
+    ours, theirs = (leaves(dataclasses.astuple(character)[1:3]) for character in (first, second))
     return len(ours) == len(theirs) and all(
         a == b
         or (

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import IDENTITY, Body, Shape
+from deepmimic.anim.robot import Link
 from deepmimic.util.arrays import Array
 
 COMPOUND_MARGIN = 0.001  # Metres by which Bullet pads a compound shape's box.
@@ -21,6 +22,12 @@ def mass_shapes(body: Body) -> tuple[Shape, ...]:
 
 def _box_inertia(mass: float, half: Array) -> Array:
     return mass / 3 * (np.sum(np.square(half)) - np.square(half))
+
+
+def principal_inertia(link: Link, about_joint: float = 0.0) -> tuple[Array, Rotation]:
+    """A robot link's (3,) principal moments and their axes, with `about_joint` added about Z."""
+    moments, axes = np.linalg.eigh(np.reshape(link.inertia, (3, 3)) + np.diag([0, 0, about_joint]))
+    return moments, Rotation.from_matrix(axes * np.linalg.det(axes))
 
 
 def control_inertia(body: Body) -> Array:

@@ -1,4 +1,4 @@
-"""Character files: a URDF with or without a settings file, or the original's JSON."""
+"""Character files: a URDF or MJCF with or without a settings file, or the original's JSON."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +7,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, Body, Character, Shape
+from deepmimic.anim.characters import robot_settings
 from deepmimic.anim.characters.changes import Changes
 from deepmimic.anim.characters.inertia import bounding_box
+from deepmimic.anim.characters.mjcf import read_mjcf
 from deepmimic.anim.characters.original import needs_ids, read_original_bodies, with_original_gains
 from deepmimic.anim.characters.overlaps import overlapping_bodies
+from deepmimic.anim.characters.robot_names import find_character
+from deepmimic.anim.characters.robot_urdf import describes_robot, read_robot_urdf
 from deepmimic.anim.characters.urdf import Urdf
 from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.poses import zero_pose
+from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import BULLET_DATA, find
 
@@ -21,6 +26,7 @@ HUMANOID = "characters/humanoid3d.txt"
 # Its inertias and efforts are placeholders, which nobody need hear of.
 STOCK_URDF = (BULLET_DATA / "humanoid/humanoid.urdf").resolve()
 VERSION = 2
+MJCF_SUFFIXES = (".xml", ".mjcf")
 
 
 def _with_settings(body: Body, fields: Fields) -> Body:
@@ -140,11 +146,39 @@ def _without_overlaps(character: Character, changes: Changes) -> Character:
     return replace(character, bodies=tuple(bodies))
 
 
-def load_character(path: Path, controller: Path | None = None) -> Character:
+def is_robot(path: Path, controller: Path | None = None, plain_urdf: bool = False) -> bool:
+    """Whether `load_character` gives a robot."""
+    if (suffix := path.suffix.lower()) == ".urdf":
+        return not (controller or plain_urdf) and describes_robot(path)
+    return suffix in MJCF_SUFFIXES or "Robot" in read_json(path)
+
+
+def _load_robot(path: Path) -> Character:
+    fields, source = None, path
+    if path.suffix.lower() not in (".urdf", *MJCF_SUFFIXES):
+        fields = read_json(path)
+        fields.allow_only(robot_settings.KEYS)
+        fields.integer("Version", robot_settings.VERSION, *[robot_settings.VERSION] * 2)
+        source = find_character(fields.text("Robot"), path, str(path))
+    file = read_mjcf(source) if source.suffix.lower() in MJCF_SUFFIXES else read_robot_urdf(source)
+    character = _without_overlaps(robot_settings.build_robot(path, file, fields), file.changes)
+    file.changes.report(source)
+    return character
+
+
+def load_character(
+    path: Path, controller: Path | None = None, plain_urdf: bool = False
+) -> Character:
     """`controller` overrides gains: the original's controller file, or one with `Bodies`.
 
-    A note names whatever is not simulated as a URDF states it.
+    With `plain_urdf`, no URDF is taken for a robot. A note names whatever is not simulated as the file states it.
     """
+    if is_robot(path, controller, plain_urdf):
+        if controller:
+            raise InputError(
+                f"{controller}: a robot takes its gains from a settings file with the keys Robot and Joints"
+            )
+        return _load_robot(path)
     fields = None if path.suffix.lower() == ".urdf" else read_json(path)
     if fields is not None and "Skeleton" in fields:
         bodies = _read_original(path, fields)

@@ -1,4 +1,4 @@
-"""The extent of a mesh file, for putting a box in its place."""
+"""Finding a mesh file, and reading its vertices for putting a primitive in its place."""
 
 import os
 import re
@@ -18,19 +18,25 @@ _VERTEX = re.compile(
 )
 
 
-def mesh_bounds(name: str, urdf: Path, place: str) -> Array:
-    """(2, 3): the lowest and highest corner of an OBJ or STL file, in its own units and axes."""
-    if not name.lower().endswith((".obj", ".stl")):
+def mesh_path(
+    name: str, urdf: Path, place: str, suffixes: tuple[str, ...] = (".obj", ".stl")
+) -> Path:
+    if not name.lower().endswith(suffixes):
         raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ or STL file")
     inside = re.sub("^(package://[^/]*/|file://)", "", name)
     names = name.removeprefix("package://"), inside
     # As in PyBullet, the folders above the URDF come before the working folder.
     nearby = (folder / own for folder in urdf.absolute().parents for own in names)
-    path = (
+    return (
         next(filter(os.path.isfile, nearby), None)
         or search(names[0], "characters", urdf)
         or find(inside, "characters", urdf, place)
     )
+
+
+def mesh_points(name: str, urdf: Path, place: str) -> Array:
+    """(count, 3): the vertices of an OBJ or STL file, in its own units and axes."""
+    path = mesh_path(name, urdf, place)
     check_size(path, MAX_MESH_SIZE)
     content = path.read_bytes()
     try:
@@ -42,4 +48,4 @@ def mesh_bounds(name: str, urdf: Path, place: str) -> Array:
         points = np.empty((0, 3))
     if not len(points) or not (np.abs(points) < 1e9).all():
         raise InputError(f"{path}: not a mesh with finite vertices")
-    return np.array([points.min(axis=0), points.max(axis=0)], float)
+    return points.astype(float)

@@ -7,7 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, IDENTITY, ORIGIN, ROOT, SPHERICAL, Body, Shape
 from deepmimic.anim.characters.changes import note_once
-from deepmimic.anim.characters.urdf import NO_STOPS, quaternion
+from deepmimic.anim.characters.fitted_shapes import quaternion
+from deepmimic.anim.characters.urdf import NO_STOPS
 from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, is_number
 

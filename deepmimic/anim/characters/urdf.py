@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, ORIGIN, ROOT, SPHERICAL, Body, Character, Shape
 from deepmimic.anim.characters.changes import Changes
+from deepmimic.anim.characters.fitted_shapes import cylinder_shape, fitted_shape, moved, quaternion
 from deepmimic.anim.characters.inertia import simulated_inertia
-from deepmimic.anim.characters.meshes import mesh_bounds
+from deepmimic.anim.characters.meshes import mesh_points
 from deepmimic.anim.characters.urdf_tree import Link, link_tree
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
@@ -34,18 +35,14 @@ UNSTATED_GYRATION = 0.02  # Metres, for a link with neither a shape nor an inert
 INERTIA_TOLERANCE = 0.1  # Of the largest moment.
 
 
-def quaternion(rotation: Rotation) -> tuple[float, ...]:
-    """(w, x, y, z), with w not negative."""
-    return tuple(rotation.as_quat(canonical=True, scalar_first=True).tolist())
-
-
 class Urdf:
     """A file's `bodies`, without gains. Each hinge's frame is turned so that its axis is Z.
 
-    `scale` multiplies lengths and leaves masses alone.
+    `scale` multiplies lengths and leaves masses alone. Unless it `fits_meshes`, they become bounding boxes.
     """
 
-    def __init__(self, path: Path, scale: float = 1.0) -> None:
+    def __init__(self, path: Path, scale: float = 1.0, fits_meshes: bool = False) -> None:
+        self._fits_meshes = fits_meshes
         self.path, self._scale, self.changes = path, scale, Changes()
         try:
             # The stock humanoid ends in a NUL byte.
@@ -53,23 +50,23 @@ class Urdf:
         except ElementTree.ParseError as error:
             raise InputError(f"{path}: not valid XML ({error})") from None
         stated = {
-            link.get("name", ""): self._numbers(
+            link.get("name", ""): self.numbers(
                 link, "inertial/mass", "value", link.get("name", "")
             )[0]
             for link in robot.findall("link")
             if link.find("inertial/mass") is not None
         }
-        self._links = link_tree(robot, stated, path, self.changes)
-        kinds = [self._kind(link) for link in self._links]
+        self.links = link_tree(robot, stated, path, self.changes)
+        kinds = [self._kind(link) for link in self.links]
         self.bodies: list[Body] = []
-        self._unturns: list[Rotation] = []  # From each link's axes to its body's.
-        for link, kind, mass in zip(self._links, kinds, self._masses(stated, kinds), strict=True):
+        self.unturns: list[Rotation] = []  # From each link's axes to its body's.
+        for link, kind, mass in zip(self.links, kinds, self._masses(stated, kinds), strict=True):
             self.bodies.append(self._body(link, kind, mass))
 
     def _error(self, name: str, cause: str) -> InputError:
         return InputError(f"{self.path}, link {name}: {cause}")
 
-    def _numbers(
+    def numbers(
         self, element: Element, tag: str, key: str, name: str, count: int = 1, default: str = ""
     ) -> Array:
         child = element.find(tag)
@@ -88,9 +85,9 @@ class Urdf:
             raise self._error(name, f"{tag} {key} must hold {count} number(s), not {brief(text)}")
         return values
 
-    def _origin(self, element: Element, name: str, tag: str = "origin") -> tuple[Array, Rotation]:
+    def origin(self, element: Element, name: str, tag: str = "origin") -> tuple[Array, Rotation]:
         position, angles = (
-            self._numbers(element, tag, key, name, 3, "0 0 0") for key in ("xyz", "rpy")
+            self.numbers(element, tag, key, name, 3, "0 0 0") for key in ("xyz", "rpy")
         )
         return position * self._scale, Rotation.from_euler("xyz", angles)
 
@@ -99,7 +96,7 @@ class Urdf:
             return ROOT
         kind = link.joint.get("type", "")
         # Locking is no use if nothing else moves.
-        types = (other.joint.get("type", "") for other in self._links if other.joint is not None)
+        types = (other.joint.get("type", "") for other in self.links if other.joint is not None)
         if kind in _LOCKED and any(_JOINTS.get(own, FIXED) != FIXED for own in types):
             self.changes.add(f"{kind} joints are locked at zero", link.joint.get("name", link.name))
             return FIXED
@@ -111,14 +108,14 @@ class Urdf:
 
     def _masses(self, stated: dict[str, float], kinds: list[int]) -> list[float]:
         """A link may weigh nothing, as long as something that is welded to it does."""
-        masses = [stated.get(link.name, 0.0) for link in self._links]
+        masses = [stated.get(link.name, 0.0) for link in self.links]
         welded = masses.copy()
-        for index, link in reversed(list(enumerate(self._links))):
+        for index, link in reversed(list(enumerate(self.links))):
             if masses[index] < 0:
                 raise self._error(link.name, "the mass must not be below zero")
             if kinds[index] == FIXED:
                 welded[link.parent] += welded[index]
-        for index, link in enumerate(self._links):
+        for index, link in enumerate(self.links):
             if kinds[index] != FIXED and not welded[index]:
                 masses[index] = (
                     LEAST_MOVING_MASS if index and link.name in stated else UNSTATED_MASS
@@ -133,12 +130,12 @@ class Urdf:
         return [mass or NO_MASS for mass in masses]
 
     def _shape(self, collision: Element, name: str, unturn: Rotation) -> Shape:
-        position, rotation = self._origin(collision, name)
+        position, rotation = self.origin(collision, name)
         geometry = collision.find("geometry/*")
         kind = "missing" if geometry is None else geometry.tag
 
         def size(key: str, count: int = 1) -> Array:
-            values = self._numbers(collision, f"geometry/{kind}", key, name, count) * self._scale
+            values = self.numbers(collision, f"geometry/{kind}", key, name, count) * self._scale
             if values.min() <= 0:
                 raise self._error(name, f"the {kind}'s {key} must be above zero")
             return values
@@ -149,22 +146,23 @@ class Urdf:
             radius = size("radius")[0]
             half = (0.0, size("length")[0] / 2, 0.0)
             rotation = rotation * Y_TO_Z
-            if kind == "cylinder":  # The capsule or, for a disc, the box that it fills.
-                reach = half[1]
-                kind, radius, half = (
-                    ("capsule", radius, (0.0, reach - radius, 0.0))
-                    if reach > radius
-                    else ("box", 0.0, (radius, reach, radius))
-                )
+            if kind == "cylinder":
+                filled = cylinder_shape(radius, half[1])
+                kind, radius, half = filled.kind, filled.radius, filled.half_extents
                 self.changes.add(f"a cylinder becomes a {kind}", name)
         elif kind == "box":
             radius, half = 0.0, tuple(size("size", 3) / 2)
         elif geometry is not None and kind == "mesh":
             stretch = (
-                self._numbers(collision, "geometry/mesh", "scale", name, 3, "1 1 1") * self._scale
+                self.numbers(collision, "geometry/mesh", "scale", name, 3, "1 1 1") * self._scale
             )
             place = f"{self.path}, link {name}"
-            bounds = mesh_bounds(geometry.get("filename", ""), self.path, place) * stretch
+            points = mesh_points(geometry.get("filename", ""), self.path, place) * stretch
+            if self._fits_meshes:
+                shape = moved(fitted_shape(points), unturn.apply(position), unturn * rotation)
+                self.changes.add(f"a collision mesh becomes a fitted {shape.kind}", name)
+                return shape
+            bounds = np.array([points.min(axis=0), points.max(axis=0)])
             kind, radius, half = "box", 0.0, tuple(np.maximum(np.ptp(bounds, axis=0) / 2, 1e-3))
             position = position + rotation.apply(bounds.mean(axis=0))
             self.changes.add("a mesh becomes its bounding box", name)
@@ -179,43 +177,43 @@ class Urdf:
     def _stops(self, joint: Element, name: str) -> tuple[float, float]:
         """As in PyBullet, equal limits lock a hinge, and it is free if they are reversed or left out."""
         low, high = (
-            self._numbers(joint, "limit", key, name, 1, "0")[0] for key in ("lower", "upper")
+            self.numbers(joint, "limit", key, name, 1, "0")[0] for key in ("lower", "upper")
         )
         stopped = low < high or (low == high and joint.find("limit[@upper]") is not None)
         return (low, high) if stopped and joint.get("type") == "revolute" else NO_STOPS
 
-    def _inertia(self, link: Link, unturn: Rotation) -> Array:
+    def inertia(self, link: Link, unturn: Rotation) -> Array:
         """The stated tensor, (3, 3) in the body's axes. Zero if there is none."""
         keys = (f"i{min(row, column)}{max(row, column)}" for row in "xyz" for column in "xyz")
         tensor = [
-            self._numbers(link.element, "inertial/inertia", key, link.name, 1, "0") for key in keys
+            self.numbers(link.element, "inertial/inertia", key, link.name, 1, "0") for key in keys
         ]
-        axes = (unturn * self._origin(link.element, link.name, "inertial/origin")[1]).as_matrix()
+        axes = (unturn * self.origin(link.element, link.name, "inertial/origin")[1]).as_matrix()
         return axes @ np.reshape(tensor, (3, 3)) @ axes.T * self._scale**2
 
     def _body(self, link: Link, kind: int, mass: float) -> Body:
         name, joint, limits = link.name, link.joint, (-np.pi, np.pi)
         offset, rotation, turn = np.zeros(3), Rotation.identity(), Rotation.identity()
         if joint is not None:
-            offset, rotation = self._origin(joint, name)
+            offset, rotation = self.origin(joint, name)
             if kind == HINGE:
-                axis = self._numbers(joint, "axis", "xyz", name, 3, "1 0 0")
+                axis = self.numbers(joint, "axis", "xyz", name, 3, "1 0 0")
                 if np.linalg.norm(axis) < 1e-9:
                     raise self._error(name, "the joint's axis is zero")
                 turn, limits = (
                     Rotation.align_vectors([axis], [[0, 0, 1]])[0],
                     self._stops(joint, name),
                 )
-            above = self._unturns[link.parent]
+            above = self.unturns[link.parent]
             offset, rotation = above.apply(offset), above * rotation * turn
-        self._unturns.append(unturn := turn.inv())
-        center = unturn.apply(self._origin(link.element, name, "inertial/origin")[0])
+        self.unturns.append(unturn := turn.inv())
+        center = unturn.apply(self.origin(link.element, name, "inertial/origin")[0])
         shapes = tuple(
             self._shape(item, name, unturn) for item in link.element.findall("collision")
         )
         moments = np.zeros(3)
         if not shapes:
-            moments = self._inertia(link, unturn).diagonal()
+            moments = self.inertia(link, unturn).diagonal()
             if moments.min() <= 0 or mass == NO_MASS:
                 moments = np.full(3, mass * UNSTATED_GYRATION**2)
             # No real body has one moment above the sum of the other two.
@@ -231,7 +229,7 @@ class Urdf:
 
         def stated(tag: str, key: str) -> float:
             try:
-                return self._numbers(joint, tag, key, body.name, 1, "0")[0]
+                return self.numbers(joint, tag, key, body.name, 1, "0")[0]
             except InputError:  # Such as "inf". What is not used is no reason to refuse a file.
                 return math.nan
 
@@ -249,11 +247,11 @@ class Urdf:
 
     def report(self, character: Character) -> None:
         """Name all that `character`, which is `bodies` with their settings, has otherwise than the file."""
-        for link, unturn, body in zip(self._links, self._unturns, character.bodies, strict=True):
+        for link, unturn, body in zip(self.links, self.unturns, character.bodies, strict=True):
             if link.joint is not None and body.joint != FIXED:
                 self._compare_joint(link.joint, body)
             try:
-                stated = self._inertia(link, unturn)
+                stated = self.inertia(link, unturn)
             except InputError:
                 stated = np.full((3, 3), np.nan)
             error = np.abs(stated - np.diag(simulated_inertia(body))).max()

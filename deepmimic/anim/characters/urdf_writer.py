@@ -8,8 +8,9 @@ from xml.etree.ElementTree import Element, SubElement
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, ORIGIN, SPHERICAL, Character, Shape
-from deepmimic.anim.characters.inertia import mass_shapes
+from deepmimic.anim.characters.inertia import mass_shapes, principal_inertia
 from deepmimic.anim.characters.urdf import Y_TO_Z
+from deepmimic.anim.robot import Visual
 
 # Threads that swap the warning filters at once would leave the wrong ones in place.
 _FILTERS = threading.Lock()
@@ -26,10 +27,12 @@ def _add_origin(element: Element, position: tuple[float, ...], rotation: Rotatio
     SubElement(element, "origin", xyz=_text(*position), rpy=_text(*angles))
 
 
-def _add_link(robot: Element, name: str, mass: float, center: tuple[float, ...]) -> Element:
+def _add_link(
+    robot: Element, name: str, mass: float, center: tuple[float, ...], axes: Rotation
+) -> Element:
     link = SubElement(robot, "link", name=name)
     inertial = SubElement(link, "inertial")
-    _add_origin(inertial, center, Rotation.identity())
+    _add_origin(inertial, center, axes)
     SubElement(inertial, "mass", value=_text(mass))
     # PyBullet replaces these with the collision shapes' inertia.
     SubElement(inertial, "inertia", ixx="1e-4", iyy="1e-4", izz="1e-4", ixy="0", ixz="0", iyz="0")
@@ -48,6 +51,14 @@ def _add_shape(element: Element, shape: Shape) -> None:
     SubElement(SubElement(element, "geometry"), shape.kind, sizes)
 
 
+def _add_visual(element: Element, visual: Visual) -> None:
+    _add_origin(element, visual.position, Rotation.from_quat(visual.rotation, scalar_first=True))
+    mesh = {"filename": visual.path, "scale": _text(*visual.scale)}
+    SubElement(SubElement(element, "geometry"), "mesh", mesh)
+    rgba = _text(*visual.color)
+    SubElement(SubElement(element, "material", name=rgba), "color", rgba=rgba)
+
+
 def _link_names(character: Character) -> list[str]:
     """The bodies' own, if they can serve, and then the base's."""
     names = [*(body.name for body in character.bodies), "floating_base"]
@@ -59,16 +70,23 @@ def _link_names(character: Character) -> list[str]:
     )
 
 
-def to_urdf(character: Character) -> str:
-    """Link and joint i are body i, by name too. A nearly massless base puts PyBullet's base frame on the root."""
+def to_urdf(character: Character, drawn: bool = False) -> str:
+    """Link and joint i are body i, by name too. A nearly massless base puts PyBullet's base frame on the root.
+
+    A robot's meshes are slow to load, and are named only if it is to be `drawn`.
+    """
     robot, names = Element("robot", name="character"), _link_names(character)
-    _add_link(robot, names[-1], 1e-4, ORIGIN)
+    _add_link(robot, names[-1], 1e-4, ORIGIN, Rotation.identity())
     for index, body in enumerate(character.bodies):
-        link = _add_link(robot, names[index], body.mass, body.center)
+        own = character.robot and character.robot.links[index]
+        axes = principal_inertia(own, own.armature)[1] if own else Rotation.identity()
+        link = _add_link(robot, names[index], body.mass, body.center, axes)
         # Stable PD knows an inertia only by a collision shape. Zero inertia is PyBullet's own choice.
         for shape in mass_shapes(body) if any(body.inertia) else body.shapes:
             _add_shape(SubElement(link, "collision"), shape)
-        if not body.shapes:  # Or its collision shape would be drawn.
+        for visual in (visuals := [own for own in character.visuals if own.body == index] * drawn):
+            _add_visual(SubElement(link, "visual"), visual)
+        if not (body.shapes or visuals):  # Or its collision shape would be drawn.
             _add_shape(SubElement(link, "visual"), Shape("sphere", 1e-4))
         kind = {SPHERICAL: "spherical", HINGE: "revolute"}.get(body.joint, "fixed")
         joint = SubElement(robot, "joint", name=names[index], type=kind)

@@ -16,6 +16,8 @@ class Choice(NamedTuple):
 
     take: str | None = None
     frame_rate: float | None = None  # For a file that states none.
+    quaternion_order: str | None = None  # This and the next are for a robot's clip.
+    joint_order: str | None = None
 
 
 def check_extent(path: Path | str, frames: float, joints: int) -> None:

@@ -14,6 +14,8 @@ class Overrides:
 
     take: str | None = None
     frame_rate: float | None = None
+    quaternion_order: str | None = None
+    joint_order: str | None = None
     mapping: Path | None = None
     up_axis: str | None = None
     facing: str | None = None
@@ -27,7 +29,7 @@ class Overrides:
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.take, self.frame_rate)
+        return Choice(self.take, self.frame_rate, self.quaternion_order, self.joint_order)
 
     def flags(self) -> str:
         """As they are typed in a shell."""

@@ -8,11 +8,13 @@ from deepmimic.anim.character import Character
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.physics import STOCK_PHYSICS, TOUCH_DISTANCE, Physics
 from deepmimic.env.scene.ground import FLOOR, Ground, plane_level
+from deepmimic.env.variation import Variation, no_variation
 from deepmimic.util.arrays import Array
+from deepmimic.util.vectors import cross, rotate
 
 
 class BulletEngine:
-    """Implements `Engine`. Each character has a client of its own, of about 30 MB.
+    """Implements `Engine` and `RobotEngine`. Each character has a client of its own, of about 30 MB.
 
     Taking turns on one client would be smaller but wrong: Bullet builds up a foot's contact
     points over several steps, and swapping states loses them.
@@ -33,10 +35,13 @@ class BulletEngine:
         self.velocity = np.zeros((size, character.velocity_size))
         self.touched = np.zeros((size, len(character.bodies)), bool)
         self.pushes = np.zeros((size, len(character.bodies), 3))
+        self.torques = np.zeros((size, character.velocity_size - 6))
+        self._held = np.full_like(self.pose[:, 7:], np.nan)
+        self._variation = no_variation(character, physics, size)
 
     def _new_body(self, window: bool = False) -> BulletBody[BulletScene]:
         scene = BulletScene(window, self._physics, self._level)
-        return BulletBody(scene, self._character, self._physics)
+        return BulletBody(scene, self._character, self._physics, window)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "bodies": [body.scene.snapshot() for body in self.bodies]}
@@ -46,9 +51,19 @@ class BulletEngine:
         self.bodies = [self._new_body() for _ in state["bodies"]]
         for body, snapshot in zip(self.bodies, state["bodies"], strict=True):
             body.scene.restore(snapshot)
+        if self._character.robot and all(state["bodies"]):
+            self.vary(np.arange(len(self.bodies)), self._variation)
+
+    def vary(self, ids: Array, variation: Variation) -> None:
+        for own, values in zip(self._variation, variation, strict=True):
+            own[ids] = values
+        for env in ids:
+            if robot := self.bodies[env].robot:
+                robot.vary(self._variation, env)
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
+        self._held[ids] = np.nan
         for env in ids:
             body = self.bodies[env]
             # Bullet keeps contact points until a collision pass finds them apart.
@@ -61,14 +76,17 @@ class BulletEngine:
         # Bullet's stable PD is not safe with NaN targets. Such a character counts as exploded.
         sound = np.isfinite(targets[ids]).all(axis=1)
         self.pose[ids[~sound]] = np.nan
-        self.touched[ids] = False
+        self.touched[ids], self.torques[ids] = False, 0
         for env in ids[sound].tolist():
             body, touched = self.bodies[env], self.touched[env]
             client, ground = body.scene.client, body.scene.ground
-            command = body.motor_command(targets[env])
+            command = None if body.robot else body.motor_command(targets[env])
             links = set()
-            for _ in range(self._physics.substeps):
-                pybullet.setJointMotorControlMultiDofArray(*command, physicsClientId=client)
+            for substep in range(self._physics.substeps):
+                if command:
+                    pybullet.setJointMotorControlMultiDofArray(*command, physicsClientId=client)
+                else:
+                    self._drive_robot(env, targets[env], substep)
                 if pushed[env]:
                     self._push(body, self.pushes[env])
                 pybullet.stepSimulation(client)
@@ -78,6 +96,23 @@ class BulletEngine:
             for link in links:
                 touched[link] = True
             body.get(self.pose[env], self.velocity[env])
+
+    def _drive_robot(self, env: int, targets: Array, substep: int) -> None:
+        body, robot = self.bodies[env], self.bodies[env].robot
+        assert robot
+        if substep >= self._variation.delay[env] or np.isnan(self._held[env, 0]):
+            self._held[env] = targets
+        torques = robot.drive(self._held[env], pybullet.VELOCITY_CONTROL)
+        np.maximum(self.torques[env], np.abs(torques), out=self.torques[env])
+        if substep == self._physics.substeps - 1:
+            self._held[env] = targets
+        if robot.moment.any():
+            link = body.id, robot.anchor
+            x, y, z, w = body.scene.call("getLinkState", *link, computeForwardKinematics=True)[5]
+            torque = cross(
+                rotate((w, x, y, z), tuple(robot.moment)), (0, -self._physics.gravity, 0)
+            )
+            body.scene.call("applyExternalTorque", *link, torque, pybullet.WORLD_FRAME)
 
     @staticmethod
     def _push(body: BulletBody[BulletScene], forces: Array) -> None:

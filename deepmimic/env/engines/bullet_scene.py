@@ -1,6 +1,7 @@
 """One PyBullet client with a ground plane, and characters in it."""
 
 import contextlib
+import itertools
 import os
 import uuid
 import weakref
@@ -13,6 +14,7 @@ import numpy as np
 from deepmimic.anim.character import SPHERICAL, VELOCITY_SIZES, Character
 from deepmimic.anim.characters.urdf_writer import to_urdf
 from deepmimic.env.engines.bullet_paths import plain_folder, plain_name
+from deepmimic.env.engines.bullet_robot import BulletRobot
 from deepmimic.env.physics import SOLVER_ITERATIONS, STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
@@ -127,18 +129,19 @@ class BulletBody(Generic[Scene]):
     """A character in a scene, addressed in our pose and velocity layout."""
 
     def __init__(
-        self, scene: Scene, character: Character, physics: Physics = STOCK_PHYSICS
+        self,
+        scene: Scene,
+        character: Character,
+        physics: Physics = STOCK_PHYSICS,
+        drawn: bool = True,
     ) -> None:
         self.scene, self.joints = scene, character.driven
         self._sizes = character.pose_size, character.velocity_size
         self.links = range(len(character.bodies))
-        flags = (
-            pybullet.URDF_MAINTAIN_LINK_ORDER
-            | pybullet.URDF_USE_SELF_COLLISION
-            | pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
-        )
+        flags = pybullet.URDF_MAINTAIN_LINK_ORDER | pybullet.URDF_USE_SELF_COLLISION
+        flags |= 0 if character.robot else pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
         with plain_folder() as folder:
-            (folder / "character.urdf").write_text(to_urdf(character), encoding="utf-8")
+            (folder / "character.urdf").write_text(to_urdf(character, drawn), encoding="utf-8")
             self.id = scene.load(folder / "character.urdf", flags=flags)
         scene.call("changeDynamics", self.id, -1, linearDamping=0, angularDamping=0)
         for link, body in enumerate(character.bodies):
@@ -147,6 +150,10 @@ class BulletBody(Generic[Scene]):
                 scene.call("setCollisionFilterGroupMask", self.id, link, 0, 0)
             for other in body.passes_through:
                 scene.call("setCollisionFilterPair", self.id, self.id, link, other, False)
+        self.robot = character.robot and BulletRobot(scene.call, self.id, character, physics)
+        for pair in itertools.combinations(self.links, 2) if self.robot else ():
+            if not character.collide(*pair):
+                scene.call("setCollisionFilterPair", self.id, self.id, *pair, False)
 
         driven = [character.bodies[index] for index in self.joints]
         # The default motors brake every joint until their force is zero.
@@ -215,7 +222,10 @@ class BulletBody(Generic[Scene]):
         return pose, velocity
 
     def drive(self, targets: Array) -> None:
-        """Apply stable PD torques towards `targets`, (pose size - 7,). They last for one `stepSimulation`."""
+        """Apply PD torques towards `targets`, (pose size - 7,). They last for one `stepSimulation`."""
+        if self.robot:
+            self.robot.drive(np.asarray(targets), pybullet.VELOCITY_CONTROL)
+            return
         self.scene.call(
             "setJointMotorControlMultiDofArray", *self.motor_command(np.asarray(targets))
         )

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from deepmimic.env.variation import Variation
 from deepmimic.util.arrays import Array
 
 
@@ -25,3 +26,12 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Free what the engine holds, as dropping it also does. It may be called again."""
+
+
+class RobotEngine(Engine, Protocol):
+    """What every engine also offers for a robot."""
+
+    torques: Array  # (batch, joints): the largest that each motor gave in the last step, in N m.
+
+    def vary(self, ids: Array, variation: Variation) -> None:
+        """Make the given robots differ from their file, until the next call. It has a row per id."""

@@ -22,6 +22,7 @@ class BatchSizes(NamedTuple):
 class EngineKind(NamedTuple):
     source: str  # module:Class, which is imported only when it is used.
     sizes: BatchSizes
+    robot_source: str = ""  # If robots have another.
 
 
 ENGINES = {
@@ -30,7 +31,12 @@ ENGINES = {
         "deepmimic.env.engines.bullet:BulletEngine", BatchSizes(16, 2, 8, 1000, 1)
     ),
     "vector": EngineKind(
-        "deepmimic.env.engines.vector.engine:VectorEngine", BatchSizes(128, 8, 128, 65536, 16)
+        "deepmimic.env.engines.vector.engine:VectorEngine",
+        BatchSizes(128, 8, 128, 65536, 16),
+        "deepmimic.env.engines.vector.robot.engine:VectorRobotEngine",
+    ),
+    "mujoco": EngineKind(
+        "deepmimic.env.engines.mujoco_engine:MujocoEngine", BatchSizes(64, 4, 64, 4096, 8)
     ),
 }
 JUDGE = "pybullet"  # The default, and the one that scores.
@@ -40,4 +46,6 @@ def build_engine(
     name: str, character: Character, size: int, physics: Physics, ground: Ground = FLOOR
 ) -> Engine:
     """A batch of `size` characters in the engine that `ENGINES` has under `name`."""
-    return pkgutil.resolve_name(ENGINES[name].source)(character, size, physics, ground)
+    kind = ENGINES[name]
+    source = kind.robot_source if character.robot and kind.robot_source else kind.source
+    return pkgutil.resolve_name(source)(character, size, physics, ground)

@@ -11,7 +11,7 @@ from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
-from deepmimic.env.tasks.observations import ObservationCoding
+from deepmimic.env.tasks.observations import Observer
 from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import (
@@ -21,8 +21,10 @@ from deepmimic.env.tasks.reward import (
     measure_gaps,
 )
 from deepmimic.env.tasks.reward_mix import RewardMix
+from deepmimic.env.tasks.robot.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.step_record import StepRecord, pack_step
+from deepmimic.env.variation import Variation
 from deepmimic.interfaces.environment import End, EnvSpec
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
@@ -61,12 +63,15 @@ class ImitationTask:
         reference: Reference,
         starts: Starts,
         rules: EpisodeRules,
-        observation: ObservationCoding,
+        observation: Observer,
         action: ActionCoding,
         reward: RewardMix,
         pushes: RandomPushes | None,
         goal_term: GoalTerm | None,
+        randomizer: Randomizer | None = None,
     ) -> None:
+        self._randomizer = randomizer
+        self.variation: Variation | None = None  # For the engine, of the rows that were last reset.
         size = len(state.pose)
         self.character, self.state, self.physics, self.ground = character, state, physics, ground
         self.reference, self.rules, self.reward, self.goal_term = (
@@ -126,7 +131,12 @@ class ImitationTask:
             self.reference.state,
         )
         self.state.pose[ids], self.state.velocity[ids] = wanted.pose[ids], wanted.velocity[ids]
-        lowest = clearances(self.character.skeleton, wanted, ids).min(axis=1)
+        start = wanted
+        if self._randomizer:
+            start = self.state
+            self.variation = self._randomizer.reset(ids, None if self.testing else random, start)
+            self._place(ids)
+        lowest = clearances(self.character.skeleton, start, ids).min(axis=1)
         self.state.pose[ids, 1] -= np.minimum(lowest - wanted.ground[ids], 0)
         self._place(ids)
 
@@ -142,6 +152,7 @@ class ImitationTask:
         self.steps[ids] = self._astray_steps[ids] = 0
         self._fallen[ids] = self._exploded[ids] = False
         self._actions[0, ids] = self.spec.action.mean
+        self.reward.reset(ids)
         if self._pushes and (self._pushes.in_tests or not self.testing):
             self._pushes.reset(ids, random)
         if self.goal_term:
@@ -169,10 +180,13 @@ class ImitationTask:
 
     def push(self, ids: Array, forces: Array) -> None:
         """Write the outside forces of the coming action. A task with none leaves them alone."""
-        if self._pushes:
+        shoves = self._randomizer if self._randomizer and self._randomizer.shoves else None
+        if self._pushes or shoves:
             forces[:] = 0
-            if self._pushes.in_tests or not self.testing:
-                self._pushes.add(ids, forces)
+        if self._pushes and (self._pushes.in_tests or not self.testing):
+            self._pushes.add(ids, forces)
+        if shoves:
+            shoves.add_shoves(ids, forces)
 
     def targets(self, actions: Array, ids: Array) -> Array:
         """(batch, pose size - 7) PD targets for (batch, action size) actions. The next call overwrites them."""
@@ -208,7 +222,7 @@ class ImitationTask:
             self.gaps,
             self.rules.settings,
         )
-        self.reward.compare(self.character.skeleton, state, wanted, ids)
+        self.reward.compare(self.character.skeleton, state, wanted, self._targets, ids)
         measure_gaps(state, wanted, ids, gaps)
         if settings.enable_root_rot_fail:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))

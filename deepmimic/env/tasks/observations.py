@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -187,7 +187,16 @@ OBSERVATION_CODINGS = {
 }
 
 
+class Observer(Protocol):
+    space: ObservationSpace
+
+    def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
+        """Write its columns of rows `ids` of `out`, which is (batch, features) float32."""
+
+
 class ObservationCoding:
+    """Implements `Observer` with a row of parts."""
+
     def __init__(self, name: str, character: Character) -> None:
         self._name, self._skeleton, parts = name, character.skeleton, OBSERVATION_CODINGS[name]
         sizes = [part.size(character) for part in parts]
@@ -200,6 +209,5 @@ class ObservationCoding:
         )
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
-        """Write the first `size` columns of rows `ids` of `out`, which is (batch, features) float32."""
         for part, start in zip(OBSERVATION_CODINGS[self._name], self._starts, strict=True):
             part.write(self._skeleton, state, reference, ids, out, start)

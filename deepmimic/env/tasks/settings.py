@@ -6,6 +6,7 @@ from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.observations import GENERAL_CODING, OBSERVATION_CODINGS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
+from deepmimic.env.tasks.robot.settings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several, text
@@ -13,6 +14,10 @@ from deepmimic.util.options import Group, Mark, boolean, choice, number, option,
 # With the goal that each implies.
 AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "target"}
 SCENES = ("imitate", *AMP_SCENES, "roam", "kin_char")
+_OBSERVATIONS, _ACTIONS = (
+    (*OBSERVATION_CODINGS, *ROBOT_OBSERVATIONS),
+    (*ACTION_CODINGS, ROBOT_ACTIONS),
+)
 
 
 def _scene(argument: Argument) -> str:
@@ -29,11 +34,9 @@ class TaskSettings(Group):
         "imitate", _scene, f"{', '.join(SCENES)}; the last plays a clip alone", Mark.TASK
     )
     observation_coding: str = option(
-        "classic-v1", choice(OBSERVATION_CODINGS), ", ".join(OBSERVATION_CODINGS), Mark.CODING
+        "classic-v1", choice(_OBSERVATIONS), ", ".join(_OBSERVATIONS), Mark.CODING
     )
-    action_coding: str = option(
-        "classic-v1", choice(ACTION_CODINGS), ", ".join(ACTION_CODINGS), Mark.CODING
-    )
+    action_coding: str = option("classic-v1", choice(_ACTIONS), ", ".join(_ACTIONS), Mark.CODING)
     reward_weights: tuple[float, ...] = option(
         REWARD_WEIGHTS, several(number(0, 1e6)), "of " + ", ".join(REWARD_TERMS)
     )

@@ -62,7 +62,7 @@ DEEP_STOP = -0.04
 
 
 @routine
-def _pass_impulse(
+def pass_impulse(
     model: Model,
     work: Workspace,
     entry: int,
@@ -110,7 +110,7 @@ def add_hinge_stops(model: Model, work: Workspace) -> int:
         gap, sign = minimum(above, below), where(above < below, 1.0, -1.0)
         if anywhere(gap <= 0.0):
             axis = scale(transpose(matrix_at(work.frames[body], ROTATION))[2], sign)
-            end, response = _pass_impulse(
+            end, response = pass_impulse(
                 model, work, work.first_entry[count], 0, body, zero(), zero(), axis
             )
             wanted = (
@@ -158,7 +158,7 @@ def add_contact(
             place = subtract(point, scale(normal, gap)) if side else point
             torque = cross(subtract(place, vector_at(frame, POSITION)), force)
             wanted -= dot(force, vector_at(frame, VELOCITY)) + dot(torque, vector_at(frame, SPIN))
-            entry, own = _pass_impulse(model, work, entry, direction, owner, torque, force, zero())
+            entry, own = pass_impulse(model, work, entry, direction, owner, torque, force, zero())
             response += own
         if direction == 0:
             wanted -= (gap + SLOP) * where(
@@ -169,7 +169,7 @@ def add_contact(
 
 
 @inline
-def _unclamped_impulse(work: Workspace, index: int, direction: int) -> Lanes:
+def unclamped_impulse(work: Workspace, index: int, direction: int) -> Lanes:
     """The total impulse that would give the wanted change of speed."""
     row, column = work.constraints[index], direction * DIRECTION_COLUMNS
     missing = row[column + WANTED]
@@ -180,7 +180,7 @@ def _unclamped_impulse(work: Workspace, index: int, direction: int) -> Lanes:
 
 
 @inline
-def _set_impulse(work: Workspace, index: int, direction: int, impulse: Lanes) -> None:
+def set_impulse(work: Workspace, index: int, direction: int, impulse: Lanes) -> None:
     row, column = work.constraints[index], direction * DIRECTION_COLUMNS + IMPULSE
     change, row[column] = impulse - row[column], impulse
     for entry in range(work.first_entry[index], work.first_entry[index + 1]):
@@ -200,12 +200,12 @@ def solve_constraints(model: Model, work: Workspace, stops: int, count: int) -> 
     for sweep in range(SOLVER_ITERATIONS):
         for turn in range(count):
             index = stops - 1 - turn if turn < stops and sweep % 2 == 0 else turn
-            _set_impulse(work, index, 0, maximum(_unclamped_impulse(work, index, 0), 0.0))
+            set_impulse(work, index, 0, maximum(unclamped_impulse(work, index, 0), 0.0))
         for index in range(stops, count):
-            first, second = _unclamped_impulse(work, index, 1), _unclamped_impulse(work, index, 2)
+            first, second = unclamped_impulse(work, index, 1), unclamped_impulse(work, index, 2)
             size = sqrt(first * first + second * second)
             limit = model.friction * work.constraints[index, IMPULSE]
             share = where(size > limit, limit / size, 1.0)
-            _set_impulse(work, index, 1, first * share)
-            _set_impulse(work, index, 2, second * share)
+            set_impulse(work, index, 1, first * share)
+            set_impulse(work, index, 2, second * share)
     sweep_outward(model, work)

@@ -16,6 +16,7 @@ Gravity is absent: it moves a floating body as a whole, so `integrate` adds it t
 """
 
 from deepmimic.env.engines.vector.algebra import (
+    Matrix,
     accumulate,
     apply,
     apply_transposed,
@@ -57,70 +58,79 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.lanes import splat
+from deepmimic.util.lanes import Lanes, splat
 from deepmimic.util.vectors import Vector, add, cross, dot, put, scale, subtract, vector_at
 
 
-@routine
-def load_bodies(model: Model, work: Workspace, inertia_column: int) -> None:
-    """Write each body's own A, B and C, and the wrench that its velocity causes.
+@inline
+def load_body(work: Workspace, body: int, mass: Lanes, moment: Vector, inertia: Matrix) -> None:
+    """Write a body's own A, B and C, and the wrench that its velocity causes. h and I come in its axes.
 
     torque = −(I α + h × a + ω × I ω)        force = −(m a + α × h + ω × (ω × h))
 
     with the bias accelerations of `kinematics`.
     """
+    frame, factor = work.frames[body], work.factors[body]
+    rotation = matrix_at(frame, ROTATION)
+    inertia = product(product(rotation, inertia), transpose(rotation))
+    x, y, z = moment = apply(rotation, moment)
+    put_matrix(factor, BLOCK_A, inertia)
+    put_matrix(factor, BLOCK_B, (vector(0.0, -z, y), vector(z, 0.0, -x), vector(-y, x, 0.0)))
+    put_matrix(factor, BLOCK_C, diagonal(mass))
+    spin = vector_at(frame, SPIN)
+    angular = vector_at(frame, BIAS_SPIN)
+    linear = vector_at(frame, BIAS_VELOCITY)
+    torque = add(
+        add(apply(inertia, angular), cross(moment, linear)), cross(spin, apply(inertia, spin))
+    )
+    force = add(add(scale(linear, mass), cross(angular, moment)), cross(spin, cross(spin, moment)))
+    put(work.sweeps[body], TORQUE, subtract(zero(), torque))
+    put(work.sweeps[body], FORCE, subtract(zero(), force))
+
+
+@routine
+def load_bodies(model: Model, work: Workspace, inertia_column: int) -> None:
     for body in range(len(model.parent)):
-        frame, constants, factor = work.frames[body], model.bodies[body], work.factors[body]
-        rotation, mass = matrix_at(frame, ROTATION), splat(constants[MASS])
-        inertia = product(
-            product(rotation, constant_matrix_at(constants, inertia_column)), transpose(rotation)
-        )
-        x, y, z = moment = apply(rotation, constant_at(constants, FIRST_MOMENT))
-        put_matrix(factor, BLOCK_A, inertia)
-        put_matrix(factor, BLOCK_B, (vector(0.0, -z, y), vector(z, 0.0, -x), vector(-y, x, 0.0)))
-        put_matrix(factor, BLOCK_C, diagonal(mass))
-        spin = vector_at(frame, SPIN)
-        angular = vector_at(frame, BIAS_SPIN)
-        linear = vector_at(frame, BIAS_VELOCITY)
-        torque = add(
-            add(apply(inertia, angular), cross(moment, linear)), cross(spin, apply(inertia, spin))
-        )
-        force = add(
-            add(scale(linear, mass), cross(angular, moment)), cross(spin, cross(spin, moment))
-        )
-        put(work.sweeps[body], TORQUE, subtract(zero(), torque))
-        put(work.sweeps[body], FORCE, subtract(zero(), force))
+        constants = model.bodies[body]
+        inertia = constant_matrix_at(constants, inertia_column)
+        load_body(work, body, splat(constants[MASS]), constant_at(constants, FIRST_MOMENT), inertia)
+
+
+@inline
+def factorize_body(model: Model, work: Workspace, body: int, extra: Lanes) -> None:
+    """Find a joint's G, K and L, with `extra` as d, and pass the rest to its parent."""
+    factor = work.factors[body]
+    a, b, c = matrix_at(factor, BLOCK_A), matrix_at(factor, BLOCK_B), matrix_at(factor, BLOCK_C)
+    if model.hinge[body]:
+        axis = transpose(matrix_at(work.frames[body], ROTATION))[2]
+        share = scale(axis, 1.0 / (dot(axis, apply(a, axis)) + extra))
+        gain = scale(share, axis[0]), scale(share, axis[1]), scale(share, axis[2])
+    else:
+        gain = invert(plus(a, diagonal(extra)))
+    angular, linear = product(gain, a), product(gain, b)
+    put_matrix(factor, GAIN_G, gain)
+    put_matrix(factor, GAIN_K, angular)
+    put_matrix(factor, GAIN_L, linear)
+    c = minus(c, product(transpose(b), linear))
+    if body == 0:
+        put_matrix(work.factors[len(model.parent)], GAIN_G, invert(c))
+    else:
+        a, b = minus(a, product(a, angular)), minus(b, product(a, linear))
+        # Refer it to the parent's joint: B' = B + [r]× C and A' = A + [r]× Bᵀ − B' [r]×.
+        lever, parent = vector_at(work.frames[body], LEVER), work.factors[model.parent[body]]
+        shifted = plus(b, cross_times(lever, c))
+        a = minus(plus(a, cross_times(lever, transpose(b))), times_cross(shifted, lever))
+        put_matrix(parent, BLOCK_A, plus(matrix_at(parent, BLOCK_A), a))
+        put_matrix(parent, BLOCK_B, plus(matrix_at(parent, BLOCK_B), shifted))
+        put_matrix(parent, BLOCK_C, plus(matrix_at(parent, BLOCK_C), c))
 
 
 @routine
 def factorize(model: Model, work: Workspace, damping_time: float) -> None:
-    """Leaves to root: find G, K and L. Each joint's d is `damping_time` times its damping gain."""
+    """Leaves to root. Each joint's d is `damping_time` times its damping gain."""
     for body in range(len(model.parent) - 1, -1, -1):
-        factor = work.factors[body]
-        a, b, c = matrix_at(factor, BLOCK_A), matrix_at(factor, BLOCK_B), matrix_at(factor, BLOCK_C)
         extra = splat(damping_time * model.bodies[body, DAMPING] if body else 0.0)
-        if model.hinge[body]:
-            axis = transpose(matrix_at(work.frames[body], ROTATION))[2]
-            share = scale(axis, 1.0 / (dot(axis, apply(a, axis)) + extra))
-            gain = scale(share, axis[0]), scale(share, axis[1]), scale(share, axis[2])
-        else:
-            gain = invert(plus(a, diagonal(extra)))
-        angular, linear = product(gain, a), product(gain, b)
-        put_matrix(factor, GAIN_G, gain)
-        put_matrix(factor, GAIN_K, angular)
-        put_matrix(factor, GAIN_L, linear)
-        c = minus(c, product(transpose(b), linear))
-        if body == 0:
-            put_matrix(work.factors[len(model.parent)], GAIN_G, invert(c))
-        else:
-            a, b = minus(a, product(a, angular)), minus(b, product(a, linear))
-            # Refer it to the parent's joint: B' = B + [r]× C and A' = A + [r]× Bᵀ − B' [r]×.
-            lever, parent = vector_at(work.frames[body], LEVER), work.factors[model.parent[body]]
-            shifted = plus(b, cross_times(lever, c))
-            a = minus(plus(a, cross_times(lever, transpose(b))), times_cross(shifted, lever))
-            put_matrix(parent, BLOCK_A, plus(matrix_at(parent, BLOCK_A), a))
-            put_matrix(parent, BLOCK_B, plus(matrix_at(parent, BLOCK_B), shifted))
-            put_matrix(parent, BLOCK_C, plus(matrix_at(parent, BLOCK_C), c))
+        factorize_body(model, work, body, extra)
 
 
 @inline

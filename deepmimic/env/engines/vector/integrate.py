@@ -52,12 +52,7 @@ def change_velocities(model: Model, work: Workspace, factor: float) -> None:
 
 
 @routine
-def move_freely(model: Model, work: Workspace) -> None:
-    """Stage 3: the velocities that motors, pushes and gravity would give without contacts.
-
-    The factorization that this leaves behind also serves the constraints.
-    """
-    load_bodies(model, work, INERTIA)
+def add_pushes(model: Model, work: Workspace) -> None:
     for link, body in enumerate(model.link_body):
         push = vector_at(work.links[link], PUSH)
         lever = apply(
@@ -65,6 +60,16 @@ def move_freely(model: Model, work: Workspace) -> None:
         )
         accumulate(work.sweeps[body], FORCE, push)
         accumulate(work.sweeps[body], TORQUE, cross(lever, push))
+
+
+@routine
+def move_freely(model: Model, work: Workspace) -> None:
+    """Stage 3: the velocities that motors, pushes and gravity would give without contacts.
+
+    The factorization that this leaves behind also serves the constraints.
+    """
+    load_bodies(model, work, INERTIA)
+    add_pushes(model, work)
     factorize(model, work, 0.0)
     sweep_inward(model, work)
     sweep_outward(model, work)

@@ -59,6 +59,15 @@ def _pairs(
     ]
 
 
+def _inertias(character: Character, index: int) -> tuple[Array, Array]:
+    """A link's (3, 3) tensor, and the one that stable PD assumes."""
+    if character.robot:
+        stated = np.reshape(character.robot.links[index].inertia, (3, 3))
+        return stated, stated
+    link = character.bodies[index]
+    return np.diag(simulated_inertia(link)), np.diag(control_inertia(link))
+
+
 def build_model(
     character: Character, physics: Physics = STOCK_PHYSICS, ground: float = 0.0
 ) -> Model:
@@ -95,11 +104,10 @@ def build_model(
         link_centers.append(center)
         row[MASS:INERTIA] += link.mass * np.r_[1, center]
         parallel_axis = link.mass * (center @ center * np.eye(3) - np.outer(center, center))
-        for column, moments in (
-            (INERTIA, simulated_inertia(link)),
-            (CONTROL_INERTIA, control_inertia(link)),
+        for column, inertia in zip(
+            (INERTIA, CONTROL_INERTIA), _inertias(character, index), strict=True
         ):
-            row[column : column + 9] += (axes @ np.diag(moments) @ axes.T + parallel_axis).ravel()
+            row[column : column + 9] += (axes @ inertia @ axes.T + parallel_axis).ravel()
         threshold = BREAKING_SHARE * sum(map(np.linalg.norm, bounding_box(link)))
         for shape in link.shapes:
             placement = (

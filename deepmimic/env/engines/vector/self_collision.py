@@ -19,9 +19,7 @@ from deepmimic.util.vectors import Vector, scale, squared_distance, subtract, ve
 
 
 @routine
-def _nearest(
-    model: Model, work: Workspace, first: int, second: int
-) -> tuple[Vector, Vector, Lanes]:
+def nearest(model: Model, work: Workspace, first: int, second: int) -> tuple[Vector, Vector, Lanes]:
     """The point of `first` nearest to `second`, the normal towards `first`, and the gap."""
     own, theirs = model.shapes[first], model.shapes[second]
     box = vector_at(work.middles[first], 0), shape_axes(model, work, first), constant_at(own, HALF)
@@ -64,7 +62,7 @@ def add_self_contacts(model: Model, work: Workspace, count: int) -> int:
             < reach * reach
         )
         if anywhere(close):
-            point, normal, gap = _nearest(model, work, first, second)
+            point, normal, gap = nearest(model, work, first, second)
             active = close & (gap < threshold)
             if anywhere(active):
                 body = model.link_body[model.shape_link[first]]

@@ -64,7 +64,7 @@ def _exchange(
 
 
 @routine
-def _exchange_state(
+def exchange_state(
     model: Model, memory: Workspace, batch: Batch, env: int, lane: int, inward: bool
 ) -> None:
     """Copy one character into its lane, or back out."""
@@ -87,7 +87,7 @@ def _exchange_state(
         else:
             _exchange(pose, at, joint, TURN, 4, lane, inward)
             _exchange(velocity, speed_at, joint, SPEED, 3, lane, inward)
-    for shape in range(len(model.shapes)):
+    for shape in range(batch.caches.shape[1]):
         cache, lanes = batch.caches[env, shape], memory.caches[shape]
         _exchange(cache, CACHE_COUNT, lanes, CACHE_COUNT, 1, lane, inward)
         for at in range(0, int(cache[CACHE_COUNT]) * POINT_COLUMNS, POINT_COLUMNS):
@@ -98,7 +98,7 @@ def _exchange_state(
 
 
 @routine
-def _load_inputs(model: Model, memory: Workspace, targets: Array, pushes: Array, lane: int) -> None:
+def load_inputs(model: Model, memory: Workspace, targets: Array, pushes: Array, lane: int) -> None:
     for body in range(1, len(model.parent)):
         for index in range(1 if model.hinge[body] else 4):
             memory.joints[body, TARGET + index, lane] = targets[model.pose_index[body] - 7 + index]
@@ -123,28 +123,33 @@ def _begin(model: Model, work: Workspace) -> None:
             cache[column] = where(cache[CACHE_COUNT] > column // POINT_COLUMNS, cache[column], 0.0)
 
 
-@kernel
-def step_characters(
-    model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array
-) -> None:
-    """Advance rows `ids` of `batch` by one action, towards `targets`, (batch, pose size - 7)."""
-    work = Workspace(
+@inline
+def in_lanes(memory: Workspace) -> Workspace:
+    return Workspace(
         as_lanes(memory.joints), as_lanes(memory.frames), as_lanes(memory.factors),
         as_lanes(memory.sweeps), as_lanes(memory.links), as_lanes(memory.middles),
         as_lanes(memory.caches), as_lanes(memory.constraints), as_lanes(memory.entries),
         memory.first_entry, memory.entry_joint,
     )  # fmt: skip
+
+
+@kernel
+def step_characters(
+    model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array
+) -> None:
+    """Advance rows `ids` of `batch` by one action, towards `targets`, (batch, pose size - 7)."""
+    work = in_lanes(memory)
     for first in range(0, len(ids), WIDTH):
         for lane in range(WIDTH):
             # Spare lanes repeat the last character, and so ask for no work of their own.
             env = ids[min(first + lane, len(ids) - 1)]
-            _exchange_state(model, memory, batch, env, lane, True)
-            _load_inputs(model, memory, targets[env], batch.pushes[env], lane)
+            exchange_state(model, memory, batch, env, lane, True)
+            load_inputs(model, memory, targets[env], batch.pushes[env], lane)
         _begin(model, work)
         for _ in range(model.substeps):
             _substep(model, work)
         for lane in range(min(WIDTH, len(ids) - first)):
             env = ids[first + lane]
-            _exchange_state(model, memory, batch, env, lane, False)
+            exchange_state(model, memory, batch, env, lane, False)
             for link in range(len(model.link_body)):
                 batch.touched[env, link] = memory.links[link, TOUCHED, lane] > 0

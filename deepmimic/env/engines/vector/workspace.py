@@ -58,13 +58,13 @@ class Workspace(NamedTuple):
     entry_joint: Array
 
 
-def allocate_workspace(model: Model) -> Workspace:
+def allocate_workspace(model: Model, ground_points: int = 0) -> Workspace:
     """Aligned zeros, with room for every contact at once. They hold nothing between steps."""
     bodies, shapes = len(model.parent), len(model.shapes)
     depths = np.full(bodies, 2)  # Joints from a body to the world, the root counting as two.
     for body in range(1, bodies):
         depths[body] = depths[model.parent[body]] + 1
-    constraints = bodies + CACHE_POINTS * shapes + len(model.pairs)
+    constraints = bodies + (ground_points or CACHE_POINTS * shapes) + len(model.pairs)
     entries = (constraints + len(model.pairs)) * int(depths.max())
     return Workspace(
         allocate(bodies + 1, JOINT_COLUMNS),

@@ -1,0 +1,57 @@
+"""A robot's motion in its own file's terms: Z up, the links' frames, and the usual orders of joints."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.jacobians import body_axes
+from deepmimic.anim.kinematics import CENTER, JOINT, posed
+from deepmimic.anim.robot import UPRIGHT
+from deepmimic.util.arrays import Array
+
+JOINT_ORDERS = ("depth_first", "breadth_first")  # MuJoCo's and the motors'; Isaac Lab's.
+
+
+def joint_order(character: Character, order: str) -> Array:
+    """(joints,): our index of each joint, listed in that order."""
+    chains = [[body, *character.ancestors(body)][::-1] for body in character.driven]
+    depths = [
+        len(set(chain) & set(character.driven)) * (order != JOINT_ORDERS[0]) for chain in chains
+    ]
+    return np.array(sorted(range(len(chains)), key=lambda joint: (depths[joint], chains[joint])))
+
+
+def link_frames(character: Character, placed: Array, links: Sequence[int]) -> tuple[Array, Array]:
+    """(poses, links, 3) origins and (poses, links, 3, 3) axes with Z up, from `State.bodies`."""
+    assert character.robot
+    rows, down = placed[:, links], UPRIGHT.inv().as_matrix()
+    axes, origins = body_axes(rows), character.robot.column("origin")[links]
+    own = Rotation.from_quat(character.robot.column("axes")[links], scalar_first=True)
+    places = rows[..., JOINT:CENTER] + (axes @ origins[..., None])[..., 0]
+    return places @ down.T, down @ axes @ own.as_matrix()
+
+
+def spins(axes: Array, rate: float) -> Array:
+    """(frames, ..., 3) angular velocities in the world, by central differences of rotation matrices."""
+    turns = Rotation.from_matrix((axes[1:] @ axes[:-1].mT).reshape(-1, 3, 3)).as_rotvec()
+    turns = rate * turns.reshape(len(axes) - 1, *axes.shape[1:-1])
+    return np.concatenate([turns[:1], (turns[1:] + turns[:-1]) / 2, turns[-1:]])
+
+
+def link_tracks(
+    character: Character, poses: Array, rate: float, order: Array, links: Sequence[int]
+) -> dict[str, Array]:
+    """The arrays of BeyondMimic's clips, by its names. Linear velocities are those of the links' origins."""
+    places, axes = link_frames(character, posed(character, poses).bodies, links)
+    turns = Rotation.from_matrix(axes.reshape(-1, 3, 3)).as_quat(canonical=True, scalar_first=True)
+    angles = poses[:, 7 + order]
+    return {
+        "joint_pos": angles,
+        "joint_vel": np.gradient(angles, 1 / rate, axis=0),
+        "body_pos_w": places,
+        "body_quat_w": turns.reshape(len(poses), -1, 4),
+        "body_lin_vel_w": np.gradient(places, 1 / rate, axis=0),
+        "body_ang_vel_w": spins(axes, rate),
+    }

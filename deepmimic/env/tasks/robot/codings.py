@@ -1,0 +1,140 @@
+"""A robot's observations and actions, from nothing but what it could know outside a simulator.
+
+An observation is BeyondMimic's sensor terms, each less its value on the clip, and then the clip's features.
+"""
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.kinematics import JOINT, ROTATION, State
+from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.robot.clip_tables import ClipTables, look_up
+from deepmimic.env.tasks.robot.randomizer import Randomizer
+from deepmimic.env.tasks.robot.settings import ONBOARD
+from deepmimic.interfaces.spaces import PER_FEATURE, ActionSpace, ObservationSpace
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel
+from deepmimic.util.vectors import (
+    Quaternion,
+    Vector,
+    add,
+    inverse,
+    multiply,
+    put,
+    quaternion_at,
+    rotate,
+    subtract,
+    vector_at,
+)
+
+# Each term's size, where 0 is one for each joint, and its largest noise under --sensor_noise 1.
+SENSORS = {
+    "motion_anchor_pos_b": (3, 0.05),
+    "motion_anchor_ori_b": (6, 0.05),
+    "base_lin_vel": (3, 0.2),
+    "base_ang_vel": (3, 0.2),
+    "joint_pos": (0, 0.01),
+    "joint_vel": (0, 0.5),
+    "actions": (0, 0.0),
+}
+ESTIMATED = ("motion_anchor_pos_b", "base_lin_vel")
+DEVIATIONS = (
+    0.1,
+    0.5,
+)  # Radians: the least and the most that one unit of the network's output moves a target.
+
+
+def sensor_sizes(character: Character, coding: str) -> dict[str, int]:
+    """The terms that a coding has, in order."""
+    return {
+        name: size or len(character.driven)
+        for name, (size, _) in SENSORS.items()
+        if coding != ONBOARD or name not in ESTIMATED
+    }
+
+
+def action_scales(character: Character) -> Array:
+    """(joints,): BeyondMimic's, the error in radians at which a motor gives a quarter of its torque."""
+    driven = [character.bodies[index] for index in character.driven]
+    return np.array([0.25 * body.max_torque / body.stiffness for body in driven])
+
+
+@inline
+def _link_frame(row: Array, link: Array) -> tuple[Vector, Quaternion]:
+    turn = quaternion_at(row, ROTATION)
+    origin = add(vector_at(row, JOINT), rotate(turn, vector_at(link, 0)))
+    return origin, multiply(turn, quaternion_at(link, 3))
+
+
+@kernel
+def _sense(
+    anchor: int, link: Array, estimated: bool, state: State, reference: State, expected: Array,
+    actions: Array, offsets: Array, ids: Array, out: Array,
+) -> None:  # fmt: skip
+    for env in ids:
+        row, pose, velocity, wanted = out[env], state.pose[env], state.velocity[env], expected[env]
+        place, turn = _link_frame(state.bodies[env, anchor], link)
+        goal, goal_turn = _link_frame(reference.bodies[env, anchor], link)
+        at = put(row, 0, rotate(inverse(turn), subtract(goal, place))) if estimated else 0
+        turn, unturn = multiply(inverse(turn), goal_turn), inverse(quaternion_at(pose, 3))
+        x, y = rotate(turn, (1.0, 0.0, 0.0)), rotate(turn, (0.0, 1.0, 0.0))
+        at = put(row, at, (x[0] - 1, y[0], x[1], y[1] - 1, x[2], y[2]))
+        for start in range(0 if estimated else 3, 6, 3):
+            own = rotate(unturn, vector_at(velocity, start))
+            at = put(row, at, subtract(own, vector_at(wanted, start)))
+        joints = len(pose) - 7
+        for joint in range(joints):
+            row[at + joint] = pose[7 + joint] + offsets[env, joint] - wanted[6 + joint]
+            row[at + joints + joint] = velocity[6 + joint] - wanted[6 + joints + joint]
+            row[at + 2 * joints + joint] = actions[env, joint]
+
+
+class RobotActions:
+    """Implements `ActionCoding`: radians from the targets that follow the clip."""
+
+    def __init__(self, character: Character, tables: ClipTables, randomizer: Randomizer) -> None:
+        reach = np.full(len(character.driven), np.pi)
+        deviation = action_scales(character).clip(*DEVIATIONS)
+        self.space = ActionSpace(0 * reach, deviation, -reach, reach)
+        self._tables, self._randomizer = tables, randomizer
+        self._following = np.zeros(randomizer.offsets.shape, np.float32)
+
+    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
+        assert isinstance(reference, ClipReference)
+        tables, clock = self._tables, reference.playback[:2]
+        look_up(tables, reference.library, tables.targets, *clock, ids, self._following, 0)
+        self._randomizer.latest[ids] = actions[ids]
+        # A motor steers by its own encoder.
+        targets[ids] = (self._following + actions - self._randomizer.offsets)[ids]
+
+
+class RobotObservations:
+    """Implements `Observer`."""
+
+    def __init__(
+        self,
+        name: str,
+        character: Character,
+        tables: ClipTables,
+        randomizer: Randomizer,
+    ) -> None:
+        assert character.robot
+        sizes, link = sensor_sizes(character, name), character.robot.links[character.robot.anchor]
+        self._noise = np.repeat([SENSORS[own][1] for own in sizes], [*sizes.values()]).astype(
+            np.float32
+        )
+        self._frame = character.robot.anchor, np.r_[link.origin, link.axes], name != ONBOARD
+        self._tables, self._randomizer = tables, randomizer
+        self._expected = np.zeros((len(randomizer.offsets), tables.expected.shape[1]), np.float32)
+        ones = np.ones(len(self._noise) + tables.features.shape[1])
+        self.space = ObservationSpace(0 * ones, ones, np.full(len(ones), PER_FEATURE))
+
+    def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
+        assert isinstance(reference, ClipReference)
+        tables, clock, sensors = self._tables, reference.playback[:2], len(self._noise)
+        look_up(tables, reference.library, tables.expected, *clock, ids, self._expected, 0)
+        look_up(tables, reference.library, tables.features, *clock, ids, out, sensors)
+        memory = self._expected, self._randomizer.latest, self._randomizer.offsets
+        _sense(*self._frame, state, reference.state, *memory, ids, out)
+        self._randomizer.add_noise(ids, self._noise, out)
