@@ -1,12 +1,16 @@
 """Clips from, and to, whichever format a file's name says."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from deepmimic.anim.character import Character
-from deepmimic.anim.editing import frame_rate, resample
+from deepmimic.anim.editing import frame_rate, poses_at, resample
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
+from deepmimic.anim.formats.robot_clips import ROBOT_RATES, write_robot_clip
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.anim.retarget.overrides import Overrides
@@ -16,9 +20,28 @@ from deepmimic.anim.retarget.report import character_flag
 TRAINING_RATE = 30  # Frames a second, at most.
 
 
-def write_clip(character: Character, motion: Motion, path: Path) -> None:
-    """As a capture, in metres with Y up, if the name has such a suffix; else as a clip."""
-    if is_capture(path):
+def at_written_rate(
+    character: Character, motion: Motion, path: Path, rate: float | None = None
+) -> Motion:
+    """A robot's formats have a row at each tick of `rate`, or of their usual one. Others keep any clip."""
+    if not (usual := ROBOT_RATES.get(path.suffix.lower())):
+        return motion
+    # A file that states no rate must have that very one, so the end may lose part of a frame.
+    times = np.arange(max(int(motion.length * (rate or usual) + 1e-4), 1) + 1) / (rate or usual)
+    return replace(motion, times=times, poses=poses_at(character, motion, times))
+
+
+def write_clip(
+    character: Character,
+    motion: Motion,
+    path: Path,
+    choice: Choice = Choice(),
+    rate: float | None = None,
+) -> None:
+    """By the name's suffix: as a robot's clip, as a capture in metres with Y up, or as a clip."""
+    if path.suffix.lower() == ".csv" or (character.robot and path.suffix.lower() == ".npz"):
+        write_robot_clip(character, at_written_rate(character, motion, path, rate), path, choice)
+    elif is_capture(path):
         write_rig(rig_of_motion(character, motion), path)
     else:
         save_motion(motion, path)
@@ -44,5 +67,5 @@ def import_capture(
     path: Path, character: Character, choice: Choice = Choice()
 ) -> tuple[Motion, list[str]]:
     """A capture as a clip to train on, imported with no flags, and the importer's report."""
-    motion, report, _ = retarget(read_rig(path, choice), character, Overrides(*choice))
+    motion, report, _ = retarget(read_rig(path, choice), character, Overrides(**choice._asdict()))
     return for_training(character, motion), report

@@ -25,15 +25,16 @@ def jacobians(
 ) -> tuple[Array, Array]:
     """The linear and the angular one, each (poses, points, 3, velocity size), in world axes.
 
-    `placed` is `State.bodies`. `points`, (poses, points, 3) in the world, are fixed to `bodies`.
+    `placed` is `State.bodies`. `points`, (poses, points, 3) in the world, are fixed to `bodies`,
+    which is (points,) or (poses, points).
     """
     joints, count = placed[:, character.driven], len(placed)
     axes = np.concatenate([np.tile(np.eye(3), (count, 1, 1)), body_axes(joints)[..., 2]], axis=1)
     pivots = placed[:, [0, 0, 0, *character.driven], JOINT:CENTER]
-    moves = np.c_[np.ones((len(bodies), 3)), moved_by(character)[bodies]]
+    moves = np.pad(moved_by(character), [(0, 0), (3, 0)], constant_values=True)[bodies]
     spins = axes[:, None] * moves[..., None]
     swings = np.cross(spins, points[:, :, None] - pivots[:, None])
-    slides = np.broadcast_to(np.eye(3), (count, len(bodies), 3, 3))
+    slides = np.broadcast_to(np.eye(3), (*points.shape, 3))
     return (
         np.concatenate([slides, swings.swapaxes(2, 3)], axis=3),
         np.concatenate([0 * slides, spins.swapaxes(2, 3)], axis=3),
@@ -43,7 +44,8 @@ def jacobians(
 def inverse_masses(character: Character, placed: Array) -> tuple[Array, Array]:
     """How readily a robot gives way in one pose, (bodies, BODY_COLUMNS).
 
-    For each body: its centre's acceleration under 1 N, as a mean over directions. For each joint: its own under 1 N m.
+    For each body: its centre's acceleration under 1 N, as a mean over directions.
+    For each joint: its own under 1 N m.
     """
     assert character.robot
     bodies, axes = np.arange(len(placed)), body_axes(placed)

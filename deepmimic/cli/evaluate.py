@@ -35,6 +35,13 @@ def _table(groups: dict[str, dict[str, Any]]) -> str:
     return table(rows)
 
 
+def _motor_table(motors: list[dict[str, Any]]) -> str:
+    rows = [["joint", "peak N m", "limit", "peak rad/s", "limit"]]
+    for name, *values in map(dict.values, motors):
+        rows.append([name, *("" if value is None else f"{value:.1f}" for value in values)])
+    return table(rows)
+
+
 def run(words: Sequence[str]) -> int:
     arguments = parse_command_line(
         ["--model_files", *words] if words and not words[0].startswith("--") else words
@@ -45,8 +52,10 @@ def run(words: Sequence[str]) -> int:
     elif all(isinstance(value, dict) for value in figures.values()):
         say(_table(figures))
     else:
-        failures = figures.pop("failures", [])
+        failures, motors = figures.pop("failures", []), figures.pop("motors", [])
         say("\n".join(f"{name:<14}{value:g}" for name, value in figures.items()))
+        if motors:
+            say(_motor_table(motors))
         for failure in failures:
             say(f"falls at {failure['seconds']:.2f} s in {failure['name']}")
     return 0

@@ -11,10 +11,13 @@ from typing import Any
 from deepmimic.anim import editing, rig_editing
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.clip_files import clip_warnings, write_clip
+from deepmimic.anim.characters.robot_names import find_character
+from deepmimic.anim.clip_files import at_written_rate, clip_warnings, write_clip
 from deepmimic.anim.clip_sets import load_motions
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
 from deepmimic.anim.formats.rig import AXES, Rig
+from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS, is_robot_clip, read_robot_clip
 from deepmimic.anim.ground_contact import permitted_contacts
 from deepmimic.anim.inspection import inspect
 from deepmimic.anim.motion import Motion
@@ -22,6 +25,7 @@ from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import Retargeted, retarget, retarget_clip
 from deepmimic.anim.retarget.roles import ROLES
+from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.cli.parsing import Parser
 from deepmimic.util.errors import InputError, program, say
 from deepmimic.util.resources import find
@@ -29,6 +33,7 @@ from deepmimic.util.resources import find
 _MAPPING = f"""A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
 {", ".join(ROLES)}. With all twelve limb joints, nothing is searched for."""
 _TRAVEL = "move along by as much as the standing feet slide, as they do on a treadmill"
+_ORDERS = {"quaternion_order": QUATERNION_ORDERS, "joint_order": JOINT_ORDERS}
 
 
 def _positive(word: str) -> float:
@@ -62,11 +67,21 @@ def _parser() -> argparse.ArgumentParser:
         written = (
             "the picture (INPUT's name with .png, here)"
             if name == "info"
-            else "a clip, or a .bvh or .glb file"
+            else "a clip, a .bvh or .glb file, or a robot's .csv or .npz"
         )
         own.add_argument("-o", "--output", type=Path, required=name != "info", help=written)
         own.add_argument("--take", metavar="NAME", help="which take of a file that has several")
         own.add_argument("--frame_rate", type=_rate, help="of a file that states none")
+        for flag, orders in _ORDERS.items():
+            own.add_argument(
+                f"--{flag}", type=str.lower, choices=orders, help="of a robot's INPUT (by its data)"
+            )
+            own.add_argument(
+                f"--output_{flag}",
+                type=str.lower,
+                choices=orders,
+                help=f"of a robot's output ({orders[0]})",
+            )
         own.add_argument(
             "--character_files",
             default=HUMANOID,
@@ -114,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _character(name: str) -> Character:
-    return load_character(find(name, "characters"))
+    return load_character(find_character(name))
 
 
 def _one_clip(path: Path, character: Character) -> Motion:
@@ -126,11 +141,16 @@ def _one_clip(path: Path, character: Character) -> Motion:
 
 def _read(options: argparse.Namespace, character: Character) -> tuple[Motion, Retargeted | None]:
     """The clip and, if it is a capture's, how it lies in that."""
-    path, given = find(options.input, "motions"), Overrides(options.take, options.frame_rate)
+    path = find(options.input, "motions")
+    given = Overrides(**{name: getattr(options, name) for name in Choice._fields})
     if options.verb == "repair":
         given = replace(given, glitches="bridge")
     if options.verb == "import":
         given = Overrides(**{field.name: getattr(options, field.name) for field in fields(given)})
+    if is_robot_clip(path, character):
+        motion, lines = read_robot_clip(path, character, given.choice)
+        say("\n".join(lines))
+        return motion, None
     if is_capture(path):
         fitted = retarget(read_rig(path, given.choice), character, given)
     elif options.verb == "import":
@@ -232,11 +252,15 @@ def run(words: Sequence[str]) -> int:
         "resample": lambda: editing.resample(character, motion, options.rate),
     }[options.verb]()
     frames, seconds = len(result.times), result.length
-    if source and options.verb != "import" and is_capture(options.output):
+    if source and options.verb != "import" and is_capture(options.output) and not character.robot:
         write_rig(rig := _on_own_rig(options, character, source, result), options.output)
         frames, seconds = rig.frames, (rig.frames - 1) * rig.frame_time
     else:
-        write_clip(character, result, options.output)
+        rate = getattr(options, "rate", None)
+        result = at_written_rate(character, result, options.output, rate)
+        frames, seconds = len(result.times), result.length
+        orders = {flag: getattr(options, f"output_{flag}") for flag in _ORDERS}
+        write_clip(character, result, options.output, Choice(**orders), rate)
     say(f"Wrote {options.output}: {seconds:.3f} s, {frames} frames")
     if options.verb == "import":
         for line in clip_warnings(character, replace(result, name=str(options.output)), program()):

@@ -70,6 +70,8 @@ def idle_keys(config: Config, file: Arguments, command: Arguments) -> Iterator[s
             reason = "is fixed here"
         elif key not in used:
             reason = f"means nothing when {config.purpose.value}"
+        elif key == "engine" and config.task.roams:
+            reason = "means nothing with --scene roam"
         elif key in marked(Mark.CODING) and argument.words != config.arguments[key].words:
             reason = f"is {config.arguments[key].words[0]} for this policy"
         elif (

@@ -89,7 +89,7 @@ def _summary(scores: Mapping[Path, Scores]) -> dict[str, Any]:
         name: [own[name] for own in scores.values() if name in own]
         for own in scores.values()
         for name in own
-        if name != "failures"
+        if name not in ("failures", "motors")
     }
     summary: dict[str, Any] = {}
     for name, values in table.items():

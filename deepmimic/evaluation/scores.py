@@ -1,4 +1,4 @@
-"""Scoring a policy: on a clip in PyBullet, or in a Gymnasium environment."""
+"""Scoring a policy: on a clip, or in a Gymnasium environment."""
 
 import contextlib
 from typing import Any
@@ -12,11 +12,12 @@ from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.evaluation.motion_quality import MotionQuality
+from deepmimic.evaluation.motors import MotorLoads
 from deepmimic.evaluation.time_warp import body_places, warped_distance
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
 
-Scores = dict[str, float]
+Scores = dict[str, Any]
 CLIENTS = 8
 MAX_WARP = 900  # Steps that are warped at once; the cost goes with their square.
 
@@ -24,13 +25,15 @@ MAX_WARP = 900  # Steps that are warped at once; the cost goes with their square
 class PoseErrors:
     """Watches episodes. Without a reference to keep time with, each episode is warped onto its clip."""
 
-    def __init__(self, task: ImitationTask) -> None:
+    def __init__(self, task: ImitationTask, motors: MotorLoads | None = None) -> None:
+        self._motors = motors
         self._task, self.total, self.count = task, 0.0, 0
         self._tracks: dict[int, list[Array]] = {}
         self._quality = MotionQuality(task)
 
     def figures(self) -> Scores:
-        return {"pose_error": self.total / max(self.count, 1), **self._quality.figures()}
+        motors = self._motors.figures() if self._motors else {}
+        return {"pose_error": self.total / max(self.count, 1), **self._quality.figures(), **motors}
 
     def _warp(self, env: int) -> None:
         task, track = self._task, np.array(self._tracks.pop(env))
@@ -43,6 +46,8 @@ class PoseErrors:
 
     def __call__(self, ids: Array, ends: Array) -> None:
         task, standing = self._task, ids[(ends[ids] != End.FAIL) & (ends[ids] != End.EXPLODED)]
+        if self._motors:
+            self._motors.add(standing)
         if task.rules.follows_clip:
             self.total += task.gaps[standing, MEAN_GAP].sum()
             self.count += len(standing)
@@ -65,14 +70,18 @@ def rounded(**figures: Any) -> Scores:
 def score_on_clip(problem: ClipProblem, act: Actor, episodes: int, seconds: float | None) -> Scores:
     """`return` is the mean reward per step, with zeros after a fall. `pose_error` is in metres."""
     with contextlib.closing(problem.test_env(min(episodes, CLIENTS), test_seconds=seconds)) as env:
-        errors, random = PoseErrors(env.task), np.random.default_rng(problem.config.run.rand_seed)
+        motors = MotorLoads(env) if env.task.character.robot else None
+        errors, random = (
+            PoseErrors(env.task, motors),
+            np.random.default_rng(problem.config.run.rand_seed),
+        )
         played = run_episodes(env, act, episodes, random, errors)
     return rounded(
         **{"return": played.scores.mean()},
         survival=played.survived.mean(),
         **errors.figures(),
         success=played.succeeded.mean(),
-    )
+    ) | ({"motors": motors.by_joint()} if motors else {})
 
 
 def score_in_gym(problem: GymProblem, act: Actor | None, episodes: int) -> Scores:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from deepmimic.agents.policy import Policy
 from deepmimic.anim.editing import sample_poses
 from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order, link_tracks
 from deepmimic.assembly.problems import ClipProblem
@@ -24,9 +23,14 @@ DECIMALS = 3  # Of the numbers in the metadata. The graph uses the same rounded 
 def _check(problem: ClipProblem) -> None:
     config, assets = problem.config, problem.assets
     assert config.model
+    names = [body.name for body in assets.character.bodies]
+    names += (
+        [link.joint_name for link in assets.character.robot.links] if assets.character.robot else []
+    )
     for cause, found in {
         f"a robot's policy with {' or '.join(ROBOT_OBSERVATIONS)} observations": config.task.observation_coding
         not in ROBOT_OBSERVATIONS,
+        "names without commas": any("," in name for name in names),
         "a policy with no goal": config.goal.goal,
         "a policy of one clip": len(assets.motions) > 1,
         "no clip that loops round a bend": assets.library.loops[0] and assets.library.turn[0],
@@ -44,7 +48,10 @@ def _sampled(problem: ClipProblem, tables: ClipTables, table: Array, times: Arra
 def _input_map(
     problem: ClipProblem, times: Array, order: Array, default: Array, scale: Array
 ) -> tuple[Array, Array, Array]:
-    """Our observation is `obs @ matrix + rows[frame]`. The third result is each frame's targets under a zero action."""
+    """Our observation is `obs @ matrix + rows[frame]`.
+
+    The third result is each frame's targets under a zero action.
+    """
     character, coding = problem.assets.character, problem.config.task.observation_coding
     tables = build_tables(character, problem.assets.library, problem.config.physics)
     expected, features, targets = (_sampled(problem, tables, own, times) for own in tables[2:])
@@ -79,16 +86,14 @@ def _joined(values: Array) -> str:
     return ",".join(f"{value:.{DECIMALS}f}" for value in values)
 
 
-def export_beyondmimic(
-    problem: ClipProblem, path: Path, seconds: float | None = None, joints: str = JOINT_ORDERS[0]
-) -> None:
+def export_beyondmimic(problem: ClipProblem, path: Path, seconds: float | None = None) -> None:
     """The clip is embedded to its end or, if it loops, for `seconds`."""
-    policy: Policy = problem.policy(problem.spec())
+    policy = problem.policy(problem.spec())
     _check(problem)
     assets, config = problem.assets, problem.config
     character, (motion,), rate = assets.character, assets.motions, config.physics.actions_per_second
     assert character.robot and config.model
-    robot, order, graph = character.robot, joint_order(character, joints), Graph(path)
+    robot, order, graph = character.robot, joint_order(character, JOINT_ORDERS[0]), Graph(path)
     length = (seconds or LOOP_SECONDS) if motion.loops else min(motion.length, seconds or math.inf)
     # The row after the last frame serves every later step, in which the robot holds still.
     times = np.arange(max(math.floor(length * rate + 1e-6), 1) + 2) / rate

@@ -46,8 +46,13 @@ def write_simulation(problem: ClipProblem, motion: Motion, path: Path) -> None:
     """On the rig of the capture that it follows, if `path` is one too. Else on the character's bodies."""
     inputs, character = problem.config.inputs, problem.assets.character
     source = inputs.motion_file
+    if character.robot:
+        write_clip(character, motion, path)
+        return
     if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
-        fitted = retarget(read_rig(source, inputs.choice), character, Overrides(*inputs.choice))
+        fitted = retarget(
+            read_rig(source, inputs.choice), character, Overrides(inputs.take, inputs.frame_rate)
+        )
         write_rig(clip_on_rig(character, fitted, motion), path)
         return
     if is_capture(path) and is_capture(

@@ -37,10 +37,11 @@ class BulletRenderer:
         self.scene, self._body, self._character = body.scene, body, character
         self._rest = np.zeros(character.velocity_size)
         self._ghost: BulletBody[BulletScene] | None = None
-        self._focus: Array | None = None
+        self.focus: Array | None = None
         self._text = self._marker = -1
         self._boxes: list[int] = []
-        self._paint(body, CHARACTER_COLOUR)
+        if not character.visuals:
+            self._paint(body, CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
         if self._window:
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
@@ -67,14 +68,12 @@ class BulletRenderer:
         if reference is not None:
             self._ghost = self._ghost or self._add_ghost()
             self._ghost.put(reference, self._rest)
-        first = self._focus is None
+        first = self.focus is None
         # The camera's height eases, so that jumps and falls look like jumps and falls.
-        height = (
-            pose[1] if self._focus is None else self._focus[1] + 0.05 * (pose[1] - self._focus[1])
-        )
-        self._focus = np.array([pose[0], max(height, 0.5), pose[2]])
+        height = pose[1] if self.focus is None else self.focus[1] + 0.05 * (pose[1] - self.focus[1])
+        self.focus = np.array([pose[0], max(height, 0.5), pose[2]])
         if self._window:
-            self._follow(self._focus, first)
+            self._follow(self.focus, first)
 
     def _follow(self, focus: Array, first: bool) -> None:
         """Keep the angle and distance that the user chose."""
@@ -90,8 +89,8 @@ class BulletRenderer:
                 time.sleep(0.3)
 
     def write(self, text: str) -> None:
-        assert self._focus is not None
-        place = (self._focus + np.array([-0.5, 0.95, 0])).tolist()
+        assert self.focus is not None
+        place = (self.focus + np.array([-0.5, 0.95, 0])).tolist()
         self._text = self.scene.call(
             "addUserDebugText", text, place, [0, 0, 0], 1.2, replaceItemUniqueId=self._text
         )
@@ -149,14 +148,14 @@ class BulletRenderer:
 
     def throw_box(self, random: np.random.Generator) -> None:
         """Only the latest few stay."""
-        assert self._focus is not None
+        assert self.focus is not None
         shape = self.scene.call(
             "createCollisionShape", pybullet.GEOM_BOX, halfExtents=[BOX_SIZE / 2] * 3
         )
         angle = random.uniform(0, 2 * np.pi)
         side = np.array([np.cos(angle), 0.3, np.sin(angle)])
         box = self.scene.call(
-            "createMultiBody", BOX_MASS, shape, basePosition=(self._focus + 1.5 * side).tolist()
+            "createMultiBody", BOX_MASS, shape, basePosition=(self.focus + 1.5 * side).tolist()
         )
         self.scene.call("resetBaseVelocity", box, (BOX_SPEED * side * [-1, 0, -1]).tolist())
         self._boxes.append(box)
@@ -164,8 +163,8 @@ class BulletRenderer:
             self.scene.call("removeBody", self._boxes.pop(0))
 
     def picture(self, width: int = 640, height: int = 400) -> Array:
-        assert self._focus is not None
-        return self.scene.picture(self._focus.tolist(), CAMERA_DISTANCE, width, height)
+        assert self.focus is not None
+        return self.scene.picture(self.focus.tolist(), CAMERA_DISTANCE, width, height)
 
 
 def open_renderer(character: Character, window: bool = False) -> BulletRenderer:

@@ -14,12 +14,13 @@ from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.env.engines.registry import JUDGE, build_engine
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.interfaces.environment import End
 from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer
 from deepmimic.render.look import Look
+from deepmimic.render.mesh_renderer import video_renderer
 from deepmimic.render.renderer import Renderer, Window
-from deepmimic.render.studio import StudioRenderer
 from deepmimic.render.video import write_video
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
@@ -63,7 +64,7 @@ def renderer_for(
     engine: BulletEngine, character: Character, rate: int, look: Look | None
 ) -> Renderer:
     return (
-        StudioRenderer(character, rate, look)
+        video_renderer(character, rate, look)
         if look
         else BulletRenderer(engine.bodies[0], character)
     )
@@ -81,7 +82,7 @@ class ClipPlayer:
             any(motion.loops for motion in problem.assets.motions),
         )
         self.renderer: Renderer = (
-            StudioRenderer(character, self.rate, look) if look else open_renderer(character, True)
+            video_renderer(character, self.rate, look) if look else open_renderer(character, True)
         )
 
     def reset(self) -> None:
@@ -118,14 +119,24 @@ class PolicyPlayer:
         self.endless = not task.rules.follows_clip or any(
             motion.loops for motion in problem.assets.motions
         )
-        engine = BulletEngine(task.character, 1, task.physics, task.ground, window)
-        self._env = BatchEnv(engine, task)
+        character, name = task.character, problem.config.run.engine
+        self._in_scene = name == JUDGE  # Whether the renderer may draw the engine's own scene.
+        if self._in_scene:
+            engine = BulletEngine(character, 1, task.physics, task.ground, window)
+            self._env = BatchEnv(engine, task)
+            self.renderer = renderer_for(engine, character, self.rate, look)
+        else:
+            self._env = BatchEnv(build_engine(name, character, 1, task.physics, task.ground), task)
+            self.renderer = (
+                video_renderer(character, self.rate, look)
+                if look
+                else open_renderer(character, True)
+            )
         self._env.set_mode(True)
         if task.goal_term:
             # In a video, goals change by themselves.
             task.goal_term.mode = "live" if window else "train"
         self._random = np.random.default_rng(problem.config.run.rand_seed)
-        self.renderer = renderer_for(engine, task.character, self.rate, look)
         self._driver = self._policy or Sliders(window_of(self), task.character, task.spec.action)
 
     def _show(self) -> None:
@@ -133,7 +144,7 @@ class PolicyPlayer:
         self.renderer.show(
             task.state.pose[0],
             task.reference.state.pose[0] if task.rules.follows_clip else None,
-            simulated=True,
+            simulated=self._in_scene,
         )
         if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
             self.renderer.mark(points[0])

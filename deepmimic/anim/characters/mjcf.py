@@ -184,7 +184,7 @@ class _Reader:
         principal = (axes * _rotation(model.body_iquat[index])).as_matrix()
         mass = max(float(model.body_mass[index]), NO_MASS)
         moments = np.maximum(model.body_inertia[index], NO_MASS * UNSTATED_GYRATION**2)
-        geoms = np.flatnonzero(solid & (model.geom_bodyid == index))
+        geoms = np.flatnonzero(solid & (model.geom_bodyid == index)).tolist()
         robot.bodies[-1] = replace(
             robot.bodies[-1],
             name=name,

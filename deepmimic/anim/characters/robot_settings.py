@@ -91,7 +91,7 @@ def _complete_motors(file: RobotFile) -> None:
         stiffness = body.stiffness or (link.armature or ARMATURE_PER_TORQUE * torque) * FREQUENCY**2
         damping = body.damping or stiffness * 2 * DAMPING_RATIO / FREQUENCY
         file.bodies[index] = replace(body, stiffness=stiffness, damping=damping, max_torque=torque)
-        angle = float(np.clip(link.default_angle, *body.limits))
+        angle = float(np.clip(link.default_angle, body.limits[0], body.limits[1]))
         file.links[index] = replace(link, default_angle=angle)
 
 

@@ -140,6 +140,7 @@ class Urdf:
                 raise self._error(name, f"the {kind}'s {key} must be above zero")
             return values
 
+        half: tuple[float, ...]
         if kind == "sphere":
             radius, half = size("radius")[0], ORIGIN
         elif kind in ("capsule", "cylinder"):

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.editing import frame_rate
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.kinematics import clearances, posed
 from deepmimic.anim.motion import MAX_FILE_SIZE, MAX_FRAMES, Motion
@@ -28,7 +27,8 @@ from deepmimic.util.files import (
 )
 
 QUATERNION_ORDERS = ("xyzw", "wxyz")
-CSV_RATE, NPZ_RATE = 30, 50
+CSV_RATE = 30
+ROBOT_RATES = {".csv": CSV_RATE, ".npz": 50}  # Frames a second that other programs assume.
 _NPZ_KEYS = ("fps", "joint_pos", "body_pos_w", "body_quat_w")
 # An order is decided if its fault is this many times smaller than the other's, with the floor added to both.
 MARGIN, LEAST_FAULT = 2.0, 0.01
@@ -171,7 +171,7 @@ def _read_npz(path: Path, character: Character, choice: Choice) -> tuple[Array, 
         own = link_frames(character, posed(character, options[order]).bodies, links)[0]
         return float(np.linalg.norm(own - np.nan_to_num(places), axis=2).mean())
 
-    alike = np.array_equal(*options.values())
+    alike = np.array_equal(options[JOINT_ORDERS[0]], options[JOINT_ORDERS[1]])
     joints = choice.joint_order or _decide(
         path, "joint_order", {order: fault(order) for order in options}, JOINT_ORDERS[0] * alike
     )
@@ -191,7 +191,7 @@ def write_robot_clip(character: Character, motion: Motion, path: Path, choice: C
     _need_robot(path, character)
     order, poses = joint_order(character, choice.joint_order or JOINT_ORDERS[0]), motion.poses
     if path.suffix.lower() == ".npz":
-        rate, links = frame_rate(motion), [0, *np.take(character.driven, order)]
+        rate, links = 1 / motion.times[1], [0, *np.take(character.driven, order)]
         tracks = link_tracks(character, poses, rate, order, links)
         arrays = {name: values.astype(np.float32) for name, values in tracks.items()}
         write_archive(path, {"fps": np.array([round(rate, 6)]), **arrays})

@@ -14,8 +14,6 @@ class Overrides:
 
     take: str | None = None
     frame_rate: float | None = None
-    quaternion_order: str | None = None
-    joint_order: str | None = None
     mapping: Path | None = None
     up_axis: str | None = None
     facing: str | None = None
@@ -26,6 +24,8 @@ class Overrides:
     tilt: str | None = None  # keep or level
     platforms: str | None = None  # keep or flatten
     restore_travel: bool = False
+    quaternion_order: str | None = None
+    joint_order: str | None = None
 
     @property
     def choice(self) -> Choice:

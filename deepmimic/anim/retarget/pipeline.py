@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.editing import close_seam, frame_rate, resample
 from deepmimic.anim.formats.rig import AXES, Placement, Rig, rig_of
 from deepmimic.anim.glitches import (
@@ -31,6 +32,8 @@ from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.report import Report, character_flag
+from deepmimic.anim.retarget.robot.fitting import fit_robot, hip_height
+from deepmimic.anim.retarget.robot.limbs import find_limbs
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, read_mapping
 from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
 from deepmimic.anim.retarget.world_axes import (
@@ -42,6 +45,7 @@ from deepmimic.anim.retarget.world_axes import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.resources import DATA
 
 SUSPECT_LEAN = 10  # Degrees off balance, from which a tilt that is not believed is mentioned.
 
@@ -103,7 +107,8 @@ def _upright(rig: Rig, roles: Roles, report: Report) -> Rotation:
     return frame_from(normal, AXES["+x" if "z" in up else "+z"]).inv()
 
 
-def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
+def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) -> Retargeted:
+    """`ratio` is the size of the character that the user means, against the fitter's."""
     given = report.given
     report.remarks += rig.notes
     report.conclusions += [f"take: {rig.take}"] * bool(rig.take)
@@ -111,9 +116,9 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
     roles = _joints(rig, report)
     rig, kept, repairs = cleaned(rig, roles, report)
     leg = leg_length(sampled(rig), roles)
-    scale = given.scale or fitter.leg_length / leg
+    scale = given.scale / ratio if given.scale else fitter.leg_length / leg
     report.conclusions.append(
-        f"units: {unit_name(leg)}. The leg is {leg:.4g} long, and one unit becomes {scale:.4g} m"
+        f"units: {unit_name(leg)}. The leg is {leg:.4g} long, and one unit becomes {ratio * scale:.4g} m"
     )
     world = _upright(rig, roles, report)
     placed = Placement(rig, world, scale)
@@ -157,18 +162,27 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report) -> Retargeted:
     )
 
 
+def _onto_robot(rig: Rig, robot: Character, report: Report) -> Retargeted:
+    """By way of the stock humanoid, at whose size the floor and the standing feet are judged."""
+    limbs, human = find_limbs(robot), PoseFitter(load_character(DATA / HUMANOID))
+    ratio = limbs.hip_height / hip_height(human)
+    found = _retarget(rig, human, report, ratio)
+    motion, lines = fit_robot(robot, limbs, human, found.motion)
+    alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
+    return Retargeted(motion, found.report + lines, alignment)
+
+
 def retarget(rig: Rig, character: Character, given: Overrides, flags: str = "") -> Retargeted:
     """A rig in any units and axes as a clip. `flags` are further words for the commands in messages."""
     if (
         rig.binding
     ):  # A scene comes from an editor, where its floor is level and its sudden moves are meant.
         given = replace(given, glitches=given.glitches or "keep", tilt=given.tilt or "keep")
-    fitter, report = (
-        PoseFitter(character),
-        Report(rig.source, given, flags + character_flag(character)),
-    )
+    report = Report(rig.source, given, flags + character_flag(character))
     try:
-        return _retarget(rig, fitter, report)
+        if character.robot:
+            return _onto_robot(rig, character, report)
+        return _retarget(rig, PoseFitter(character), report)
     except UnclearCapture as doubt:
         commands = (report.command(**{doubt.flag: choice}) for choice in doubt.choices)
         raise InputError(f"{rig.source}: {doubt}.\n  Run: " + "\n  or: ".join(commands)) from None

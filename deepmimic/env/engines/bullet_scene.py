@@ -87,11 +87,17 @@ class BulletScene(BulletClient):
         )
         self.call("changeDynamics", self.ground, -1, lateralFriction=physics.friction)
 
-    def picture(self, focus: list[float], distance: float, width: int, height: int) -> Array:
+    def picture(
+        self,
+        focus: list[float],
+        distance: float,
+        width: int,
+        height: int,
+        yaw: float = CAMERA_YAW,
+        pitch: float = CAMERA_PITCH,
+    ) -> Array:
         """(height, width, 3) bytes from PyBullet's software renderer, which has no transparency."""
-        view = pybullet.computeViewMatrixFromYawPitchRoll(
-            focus, distance, CAMERA_YAW, CAMERA_PITCH, 0, 1
-        )
+        view = pybullet.computeViewMatrixFromYawPitchRoll(focus, distance, yaw, pitch, 0, 1)
         projection = pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, 0.1, 100)
         image = self.call(
             "getCameraImage", width, height, view, projection, lightDirection=[1, 3, 2],

@@ -96,7 +96,7 @@ class ImitationTask:
         self.testing, self.samples, self.progress = False, 0, 0.0
         self._fall_bodies = np.array(rules.fall_bodies, np.int64)
         self._observations = np.zeros((size, len(space.mean)), np.float32)
-        self._targets = np.zeros((size, character.pose_size - 7))
+        self.latest_targets = np.zeros((size, character.pose_size - 7))
         self._actions = np.zeros(
             (2, size, len(action.space.mean))
         )  # The latest, and the one before.
@@ -193,9 +193,9 @@ class ImitationTask:
         if self.reward.own:
             self._actions[:, ids] = actions[ids], self._actions[0, ids]
         self._action.decode(
-            np.ascontiguousarray(actions, float), self.reference, ids, self._targets
+            np.ascontiguousarray(actions, float), self.reference, ids, self.latest_targets
         )
-        return self._targets
+        return self.latest_targets
 
     def advance(self, ids: Array, pose: Array, velocity: Array, touched: Array) -> None:
         """`follow`, and judge the new state. `touched` is as `Engine` has it."""
@@ -222,7 +222,7 @@ class ImitationTask:
             self.gaps,
             self.rules.settings,
         )
-        self.reward.compare(self.character.skeleton, state, wanted, self._targets, ids)
+        self.reward.compare(self.character.skeleton, state, wanted, self.latest_targets, ids)
         measure_gaps(state, wanted, ids, gaps)
         if settings.enable_root_rot_fail:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))

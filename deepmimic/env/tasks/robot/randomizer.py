@@ -26,7 +26,8 @@ def _add_noise(draws: Array, sizes: Array, ids: Array, out: Array) -> None:
 class Randomizer:
     """It does nothing in tests.
 
-    It holds what the codings share over an episode, each (batch, joints): the encoders' `offsets` and the `latest` action.
+    It holds what the codings share over an episode, each (batch, joints):
+    the encoders' `offsets` and the `latest` action.
     """
 
     def __init__(
@@ -62,8 +63,9 @@ class Randomizer:
             state.pose[ids, 7:] = around(state.pose[ids, 7:], noise * START_ANGLE)
             state.velocity[ids, :3] = around(state.velocity[ids, :3], noise * START_SPEED)
             state.velocity[ids, 3:6] = around(state.velocity[ids, 3:6], noise * START_SPIN)
+        friction = own.random_friction
         return Variation(
-            random.uniform(*own.random_friction[:2], size=count) if own.random_friction else plain.friction,
+            random.uniform(friction[0], friction[1], count) if friction else plain.friction,
             around(plain.mass, own.random_mass),
             around(plain.center, own.random_center),
             around(plain.stiffness, own.random_gains),

@@ -67,8 +67,8 @@ class VectorRobotEngine:
     def step(self, targets: Array, ids: Array) -> None:
         # A group works on every contact that any of its lanes has, so put like with like.
         ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
-        models, batch = (self._model, self._robot), (self._batch, self._own, self.torques)
-        step_robots(*models, self._memory[0], self._memory[1], *batch, targets, ids)
+        models, (work, extra) = (self._model, self._robot), self._memory
+        step_robots(*models, work, extra, self._batch, self._own, self.torques, targets, ids)
 
     def close(self) -> None:
         pass
