@@ -9,7 +9,13 @@ import numpy as np
 
 from deepmimic.agents.discriminator import STYLE_FIGURES, Discriminator
 from deepmimic.agents.losses.distributions import Categorical, Distribution, Gaussian
-from deepmimic.agents.losses.ppo import STATISTICS, ActorBatch, CriticBatch, PPOLoss
+from deepmimic.agents.losses.ppo import (
+    STATISTICS,
+    ActorBatch,
+    CriticBatch,
+    PPOLoss,
+    neighbouring_outputs,
+)
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.networks.network import Layered
@@ -190,6 +196,8 @@ class PPOAgent(RLAgent):
         size = settings.minibatch_size * settings.growth(self.samples)
         rounds, epochs = math.ceil(total / size), list[Array]()
         actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
+        smooths = self._own.smoothness_weight and len(rows)
+        neighbours = neighbouring_outputs(outputs, rows) if smooths else None
         stopped = False
         while len(epochs) < self._own.epochs and not stopped:
             epochs.append(np.zeros(len(STATISTICS)))
@@ -199,6 +207,7 @@ class PPOAgent(RLAgent):
                     actions[chosen],
                     outputs[chosen],
                     advantages[chosen],
+                    None if neighbours is None else neighbours[chosen],
                 )
                 seen = actor.inputs if chosen is judged else self._gather(inputs, rows[judged])
                 sums = self.solver.step(

@@ -46,7 +46,7 @@ def _sampled(problem: ClipProblem, tables: ClipTables, table: Array, times: Arra
 
 
 def _input_map(
-    problem: ClipProblem, times: Array, order: Array, default: Array, scale: Array
+    problem: ClipProblem, times: Array, order: Array, default: Array
 ) -> tuple[Array, Array, Array]:
     """Our observation is `obs @ matrix + rows[frame]`.
 
@@ -63,17 +63,15 @@ def _input_map(
         "base_ang_vel": -angular,
         "joint_pos": default - angles,
         "joint_vel": -speeds,
-        # The first action is zero by convention, and so is ours.
-        "actions": np.r_[np.zeros((1, len(order))), default - targets[:-1]],
     }
     sizes = sensor_sizes(character, coding)
     rows = [np.broadcast_to(shifts[name], (len(times), size)) for name, size in sizes.items()]
     sensors, count = sum(sizes.values()), len(order)
-    # The command repeats what the frame tells, so its rows stay zero.
-    matrix = np.zeros((2 * count + sensors, sensors + features.shape[1]))
-    first = sensors - 3 * count
-    columns = np.r_[:first, first + order, first + count + order, first + 2 * count + order]
-    matrix[2 * count + np.arange(sensors), columns] = np.r_[np.ones(sensors - count), scale[order]]
+    # The rows of the command, which repeats what the frame tells, and of the last action stay zero.
+    matrix = np.zeros((3 * count + sensors, sensors + features.shape[1]))
+    first = sensors - 2 * count
+    columns = np.r_[:first, first + order, first + count + order]
+    matrix[2 * count + np.arange(sensors), columns] = 1
     return matrix, np.hstack([*rows, features]), targets
 
 
@@ -99,7 +97,7 @@ def export_beyondmimic(problem: ClipProblem, path: Path, seconds: float | None =
     times = np.arange(max(math.floor(length * rate + 1e-6), 1) + 2) / rate
     default = robot.column("default_angle")[character.driven].round(DECIMALS)
     scale = np.maximum(action_scales(character).round(DECIMALS), 10**-DECIMALS)
-    matrix, rows, targets = _input_map(problem, times, order, default, scale)
+    matrix, rows, targets = _input_map(problem, times, order, default)
 
     frame = _frame(graph, len(times) - 1)
     inputs = graph.add("Add", graph.add("MatMul", "obs", matrix), graph.row(rows, frame))
@@ -116,7 +114,7 @@ def export_beyondmimic(problem: ClipProblem, path: Path, seconds: float | None =
     for name, values in tracks.items():
         graph.row(values, frame, name)
     driven = [character.driven[joint] for joint in order]
-    terms = ["command", *sensor_sizes(character, config.task.observation_coding)]
+    terms = ["command", *sensor_sizes(character, config.task.observation_coding), "actions"]
     metadata = {
         "run_path": config.model.path.name if config.model.path else "",
         "joint_names": ",".join(robot.links[own].joint_name for own in driven),

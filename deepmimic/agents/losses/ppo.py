@@ -25,12 +25,23 @@ class ActorBatch(NamedTuple):
     actions: Array
     old_outputs: Array
     advantages: Array
+    neighbours: Array | None = None  # See `neighbouring_outputs`.
 
 
 class CriticBatch(NamedTuple):
     inputs: Array
     targets: Array
     old_values: Array
+
+
+def neighbouring_outputs(outputs: Array, rows: Array) -> Array:
+    """For each step of a `Batch`, the mean of the outputs before and after it, or its own at a path's end.
+
+    A pull towards that has the slope of the summed squared changes. Unlike a reward for small
+    changes, it does not see the exploration noise.
+    """
+    changes = np.diff(outputs, axis=0) * (np.diff(rows) == 1)[:, None]
+    return outputs + np.diff(changes, axis=0, prepend=np.float32(0), append=np.float32(0)) / 2
 
 
 class PPOLoss:
@@ -67,12 +78,18 @@ class PPOLoss:
         weights = -free * (free <= held)  # The loss's slope in each log-probability.
         overshoot = actor.outputs - actor.outputs.clip(*self._bounds)
         slopes = weights[:, None] * found.scores + self._own.bound_loss_weight * overshoot
+        roughness = 0.0
+        if batch.neighbours is not None:
+            bends = actor.outputs - batch.neighbours
+            slopes += 2 * self._own.smoothness_weight * bends
+            roughness = self._own.smoothness_weight * float(np.vdot(bends, bends))
         actor_gradient = actor.gradient(slopes - self._own.entropy_weight * found.entropy_slopes)
         noise_gradient = self._distribution.noise_gradient(
             weights @ found.noise_scores, count * self._own.entropy_weight
         )
         actor_loss = (
             self._own.bound_loss_weight * np.vdot(overshoot, overshoot) / 2
+            + roughness
             - np.minimum(free, held).sum()
             - self._own.entropy_weight * found.entropy
             + add_decay(policy.actor, count * settings.actor.weight_decay, actor_gradient)

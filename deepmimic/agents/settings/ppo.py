@@ -18,6 +18,7 @@ class PPOSettings(OwnSettings):
         self.ratio_clip = fields.number("RatioClip", 0.2, 0)
         self.advantage_clip = fields.number("NormAdvClip", 5, 0)
         self.bound_loss_weight = fields.number("BoundLossWeight", 1, 0)
+        self.smoothness_weight = fields.number("SmoothnessWeight", 0, 0)
         self.target_clip_fraction = fields.number("TarClipFrac", -1)
         self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
         self.target_kl = fields.number("TargetKL", 0, 0)
@@ -39,7 +40,11 @@ class PPOSettings(OwnSettings):
 
     def misfits(self, spec: EnvSpec) -> dict[str, Any]:
         images = self.memory_size and spec.observation.image
-        return super().misfits(spec) | {"MemorySize cannot be used with images.": images}
+        return super().misfits(spec) | {
+            "MemorySize cannot be used with images.": images,
+            "SmoothnessWeight needs continuous actions.": self.smoothness_weight
+            and spec.action.choices,
+        }
 
 
 class PGSettings(OwnSettings):

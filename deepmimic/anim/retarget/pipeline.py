@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.editing import close_seam, frame_rate, resample
+from deepmimic.anim.editing import close_seam, frame_rate, ground, resample
 from deepmimic.anim.formats.rig import AXES, Placement, Rig, rig_of
 from deepmimic.anim.glitches import (
     describe_repairs,
@@ -32,7 +32,7 @@ from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.report import Report, character_flag
-from deepmimic.anim.retarget.robot.fitting import fit_robot, hip_height
+from deepmimic.anim.retarget.robot.fitting import fit_loop, fit_robot, hip_height
 from deepmimic.anim.retarget.robot.limbs import find_limbs
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, read_mapping
 from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
@@ -162,17 +162,24 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
     )
 
 
-def _onto_robot(rig: Rig, robot: Character, report: Report) -> Retargeted:
+def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Retargeted:
     """By way of the stock humanoid, at whose size the floor and the standing feet are judged."""
     limbs, human = find_limbs(robot), PoseFitter(load_character(DATA / HUMANOID))
     ratio = limbs.hip_height / hip_height(human)
     found = _retarget(rig, human, report, ratio)
-    motion, lines = fit_robot(robot, limbs, human, found.motion)
+    motion = (
+        ground(human.character, close_seam(human.character, found.motion))
+        if loops
+        else found.motion
+    )
+    motion, lines = (fit_loop if loops else fit_robot)(robot, limbs, human, motion)
     alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
     return Retargeted(motion, found.report + lines, alignment)
 
 
-def retarget(rig: Rig, character: Character, given: Overrides, flags: str = "") -> Retargeted:
+def retarget(
+    rig: Rig, character: Character, given: Overrides, flags: str = "", loops: bool = False
+) -> Retargeted:
     """A rig in any units and axes as a clip. `flags` are further words for the commands in messages."""
     if (
         rig.binding
@@ -181,8 +188,9 @@ def retarget(rig: Rig, character: Character, given: Overrides, flags: str = "") 
     report = Report(rig.source, given, flags + character_flag(character))
     try:
         if character.robot:
-            return _onto_robot(rig, character, report)
-        return _retarget(rig, PoseFitter(character), report)
+            return _onto_robot(rig, character, report, loops)
+        found = _retarget(rig, PoseFitter(character), report)
+        return found._replace(motion=close_seam(character, found.motion)) if loops else found
     except UnclearCapture as doubt:
         commands = (report.command(**{doubt.flag: choice}) for choice in doubt.choices)
         raise InputError(f"{rig.source}: {doubt}.\n  Run: " + "\n  or: ".join(commands)) from None
@@ -204,5 +212,4 @@ def retarget_clip(
     }
     known = replace(given, up_axis=given.up_axis or "+y", facing=given.facing or "+x", **kept)
     flags = character_flag(source, "source_character")
-    result = retarget(rig_of_motion(source, motion), character, known, flags)
-    return result._replace(motion=close_seam(character, result.motion)) if motion.loops else result
+    return retarget(rig_of_motion(source, motion), character, known, flags, motion.loops)

@@ -7,10 +7,11 @@ import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.editing import frame_rate, resample
+from deepmimic.anim.editing import close_seam, frame_rate, resample, sample_poses
 from deepmimic.anim.ground_contact import body_heights, find_support, lifted
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import CENTER, JOINT, posed
+from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import unit, zero_pose
 from deepmimic.anim.retarget.canonical_frames import UP, Frames
@@ -168,3 +169,24 @@ def fit_robot(
     poses = solver.solve(poses, goals, [SMOOTHING] * 14, collides=True)
     motion = replace(motion, poses=lifted(robot, poses))
     return motion, _report(robot, limbs, solver, motion)
+
+
+def fit_loop(
+    robot: Character, limbs: Limbs, human: PoseFitter, motion: Motion
+) -> tuple[Motion, list[str]]:
+    """The middle one of three cycles, whose ends then meet. Closing a wide seam would break limits and contacts."""
+    motion = resample(human.character, motion, min(frame_rate(motion), RATE))
+    library, count = build_library(human.character, [motion]), len(motion.times) - 1
+    if library.turn[0]:  # Its cycles do not lie end to end.
+        fitted, lines = fit_robot(robot, limbs, human, motion)
+        return replace(fitted, loops=True), lines
+    times = np.arange(3 * count + 1) * motion.times[1]
+    cycles = Motion(motion.name, times, sample_poses(human.character, library, times), False)
+    fitted, lines = fit_robot(robot, limbs, human, cycles)
+    poses = fitted.poses[count : 2 * count + 1].copy()
+    poses[:, :3] -= library.stride[0]
+    poses = close_seam(robot, replace(motion, poses=poses)).poses
+    poses[:, 7:] = poses[:, 7:].clip(
+        *np.array([robot.bodies[own].limits for own in robot.driven]).T
+    )
+    return replace(motion, poses=lifted(robot, poses)), lines

@@ -1,6 +1,7 @@
 """A robot's observations and actions, from nothing but what it could know outside a simulator.
 
 An observation is BeyondMimic's sensor terms, each less its value on the clip, and then the clip's features.
+It leaves out the last action: a policy that sees it learns to undo the exploration noise, and then shakes without.
 """
 
 import numpy as np
@@ -36,7 +37,6 @@ SENSORS = {
     "base_ang_vel": (3, 0.2),
     "joint_pos": (0, 0.01),
     "joint_vel": (0, 0.5),
-    "actions": (0, 0.0),
 }
 ESTIMATED = ("motion_anchor_pos_b", "base_lin_vel")
 DEVIATIONS = (
@@ -70,7 +70,7 @@ def _link_frame(row: Array, link: Array) -> tuple[Vector, Quaternion]:
 @kernel
 def _sense(
     anchor: int, link: Array, estimated: bool, state: State, reference: State, expected: Array,
-    actions: Array, offsets: Array, ids: Array, out: Array,
+    offsets: Array, ids: Array, out: Array,
 ) -> None:  # fmt: skip
     for env in ids:
         row, pose, velocity, wanted = out[env], state.pose[env], state.velocity[env], expected[env]
@@ -87,7 +87,6 @@ def _sense(
         for joint in range(joints):
             row[at + joint] = pose[7 + joint] + offsets[env, joint] - wanted[6 + joint]
             row[at + joints + joint] = velocity[6 + joint] - wanted[6 + joints + joint]
-            row[at + 2 * joints + joint] = actions[env, joint]
 
 
 class RobotActions:
@@ -104,7 +103,6 @@ class RobotActions:
         assert isinstance(reference, ClipReference)
         tables, clock = self._tables, reference.playback[:2]
         look_up(tables, reference.library, tables.targets, *clock, ids, self._following, 0)
-        self._randomizer.latest[ids] = actions[ids]
         # A motor steers by its own encoder.
         targets[ids] = (self._following + actions - self._randomizer.offsets)[ids]
 
@@ -135,6 +133,6 @@ class RobotObservations:
         tables, clock, sensors = self._tables, reference.playback[:2], len(self._noise)
         look_up(tables, reference.library, tables.expected, *clock, ids, self._expected, 0)
         look_up(tables, reference.library, tables.features, *clock, ids, out, sensors)
-        memory = self._expected, self._randomizer.latest, self._randomizer.offsets
+        memory = self._expected, self._randomizer.offsets
         _sense(*self._frame, state, reference.state, *memory, ids, out)
         self._randomizer.add_noise(ids, self._noise, out)

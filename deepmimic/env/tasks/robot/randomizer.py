@@ -9,11 +9,15 @@ from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.env.variation import Variation, no_variation
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
+from deepmimic.util.rotations import about_y
+from deepmimic.util.vectors import multiply, put, quaternion_at, rotate, vector_at
 
 SHOVE_SECONDS = 1.0, 3.0
 SHOVE_SHARES = np.array([1.0, 0.4, 1.0])  # Of the speed, along X, Y and Z.
 # Under --start_noise 1, in radians, m/s and rad/s.
 START_ANGLE, START_SPEED, START_SPIN = 0.05, 0.2, 0.3
+# In metres and radians. Without them, few episodes would meet the drift that a whole clip builds up.
+START_SHIFT, START_TURN = 0.15, 0.25
 
 
 @kernel
@@ -23,12 +27,17 @@ def _add_noise(draws: Array, sizes: Array, ids: Array, out: Array) -> None:
             out[env, column] += sizes[column] * (draws[row, column] + draws[row, column] - 1)
 
 
-class Randomizer:
-    """It does nothing in tests.
+@kernel
+def _turn(angles: Array, ids: Array, state: State) -> None:
+    for row, env in enumerate(ids):
+        turn, pose, velocity = about_y(angles[row]), state.pose[env], state.velocity[env]
+        put(pose, 3, multiply(turn, quaternion_at(pose, 3)))
+        put(velocity, 0, rotate(turn, vector_at(velocity, 0)))
+        put(velocity, 3, rotate(turn, vector_at(velocity, 3)))
 
-    It holds what the codings share over an episode, each (batch, joints):
-    the encoders' `offsets` and the `latest` action.
-    """
+
+class Randomizer:
+    """It does nothing in tests. `offsets`, (batch, joints), are added to the encoders' readings."""
 
     def __init__(
         self, settings: RobotSettings, character: Character, physics: Physics, size: int
@@ -42,7 +51,6 @@ class Randomizer:
             longest = 1 / physics.actions_per_second
             raise settings.error("max_delay", f"is longer than one action, {longest:g} s")
         self.offsets, self._wait = np.zeros((size, len(character.driven))), np.zeros(size)
-        self.latest = np.zeros_like(self.offsets)
         self._masses = np.array([body.mass for body in character.bodies])[:, None]
         self._random: np.random.Generator | None = None
 
@@ -50,7 +58,7 @@ class Randomizer:
         """Disturb `state`, and draw what the engine is to simulate. A test gives no `random`."""
         own, plain = self._settings, no_variation(self._character, self._physics, len(ids))
         self._random, count = random, len(ids)
-        self.offsets[ids] = self.latest[ids] = 0
+        self.offsets[ids] = 0
         if random is None:
             return plain
 
@@ -60,6 +68,8 @@ class Randomizer:
         self.offsets[ids] = around(self.offsets[ids], own.encoder_offset)
         self._wait[ids] = random.uniform(0, SHOVE_SECONDS[1], count)
         if noise := own.start_noise:
+            state.pose[ids, :3:2] = around(state.pose[ids, :3:2], noise * START_SHIFT)
+            _turn(around(np.zeros(count), noise * START_TURN), ids, state)
             state.pose[ids, 7:] = around(state.pose[ids, 7:], noise * START_ANGLE)
             state.velocity[ids, :3] = around(state.velocity[ids, :3], noise * START_SPEED)
             state.velocity[ids, 3:6] = around(state.velocity[ids, 3:6], noise * START_SPIN)

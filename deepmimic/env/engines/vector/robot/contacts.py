@@ -6,7 +6,14 @@ all but R f of it, where f is its force. Friction acts only at the ground, withi
 
 from typing import NamedTuple
 
-from deepmimic.env.engines.vector.algebra import constant_at, matrix_at, transpose, vector, zero
+from deepmimic.env.engines.vector.algebra import (
+    choose,
+    constant_at,
+    matrix_at,
+    transpose,
+    vector,
+    zero,
+)
 from deepmimic.env.engines.vector.constraints import (
     pass_impulse,
     set_impulse,
@@ -58,6 +65,8 @@ SWEEPS = 8
 class RobotWork(NamedTuple):
     own: Array  # See `robot.model`.
     yields: Array  # Per constraint and direction: the share of its impulse that R takes back.
+    impulses: Array  # Per ball and direction: those of the last physics step, from which the solver starts.
+    ball: Array  # Per constraint at the ground, as plain integers.
 
 
 @inline
@@ -152,8 +161,11 @@ def add_ground_contacts(
         constants, body = robot.balls[ball], model.link_body[link]
         x, y, z = to_world(work.frames[body], constant_at(constants, 0))
         gap = y + root - constants[BALL_RADIUS]
+        last = choose(gap < 0.0, vector_at(extra.impulses[ball], 0), zero())
+        put(extra.impulses[ball], 0, last)
         if not anywhere(gap < 0.0):
             continue
+        extra.ball[count] = ball
         work.links[link, TOUCHED] = where(gap < 0.0, 1.0, work.links[link, TOUCHED])
         # What the four edges of MuJoCo's friction pyramid come to, along and across the normal.
         across = (1.0 + square) * (robot.bodies[body, BODY_GIVE] * constants[SHARE])
@@ -164,6 +176,7 @@ def add_ground_contacts(
             )  # fmt: skip
             give = across if direction else 0.5 * square * across
             _finish(model, work, extra, count, direction, gap, speed, response, give)
+            set_impulse(work, count, direction, extra.impulses[ball, direction])
         count += 1
     return count
 
@@ -189,3 +202,7 @@ def solve(work: Workspace, extra: RobotWork, frictionless: int, count: int) -> N
                 share = where(size > limit, limit / size, 1.0)
                 set_impulse(work, index, 1, first * share)
                 set_impulse(work, index, 2, second * share)
+    for index in range(frictionless, count):
+        for direction in range(3):
+            own = work.constraints[index, direction * DIRECTION_COLUMNS + IMPULSE]
+            extra.impulses[extra.ball[index], direction] = own

@@ -43,12 +43,14 @@ class VectorRobotEngine:
         no_caches = np.zeros((size, 0, 0), np.float32)
         self._batch = Batch(self.pose, self.velocity, no_caches, self.touched, self.pushes)
         self._own = np.full((size, len(self._model.parent), OWN_COLUMNS), np.nan, np.float32)
+        self._impulses = np.zeros((size, len(self._robot.balls), 3), np.float32)
         self.vary(np.arange(size), no_variation(character, physics, size))
 
     def _allocate(self) -> None:
         work = allocate_workspace(self._model, len(self._robot.balls))
-        rows = len(self._model.parent), len(work.constraints)
-        self._memory: Any = work, RobotWork(allocate(rows[0], WORK_COLUMNS), allocate(rows[1], 3))
+        count, own = len(work.constraints), allocate(len(self._model.parent), WORK_COLUMNS)
+        impulses = allocate(len(self._robot.balls), 3)
+        self._memory: Any = work, RobotWork(own, allocate(count, 3), impulses, np.zeros(count, int))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_memory": None}
@@ -62,13 +64,15 @@ class VectorRobotEngine:
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
-        self._own[ids, :, HELD] = np.nan
+        self._own[ids, :, HELD], self._impulses[ids] = np.nan, 0
 
     def step(self, targets: Array, ids: Array) -> None:
         # A group works on every contact that any of its lanes has, so put like with like.
         ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
         models, (work, extra) = (self._model, self._robot), self._memory
-        step_robots(*models, work, extra, self._batch, self._own, self.torques, targets, ids)
+        step_robots(
+            *models, work, extra, self._batch, self._own, self._impulses, self.torques, targets, ids
+        )
 
     def close(self) -> None:
         pass

@@ -23,8 +23,8 @@ MASS, FIRST_MOMENT, INERTIA, STIFFNESS, DAMPING, HELD, OWN_COLUMNS = 0, 1, 4, 13
 FRICTION, DELAY = STIFFNESS, DAMPING
 # Columns after those that last for one action: the largest torque, and the damping of this physics step.
 PEAK, IMPLICIT, WORK_COLUMNS = range(OWN_COLUMNS, OWN_COLUMNS + 3)
-# A link's outline may shrink by this many metres if that saves contacts. The G1's foot keeps 6 of 14.
-OUTLINE_TOLERANCE = 0.007
+# A link's outline may shrink by this many metres if that saves contacts.
+OUTLINE_TOLERANCE = 0.003
 _DIRECTIONS = np.array(
     [own for own in itertools.product(range(-4, 5), repeat=3) if any(own)], float
 )

@@ -151,11 +151,16 @@ def _begin(model: Model, work: Workspace, own: Array) -> None:
 @kernel
 def step_robots(
     model: Model, robot: RobotModel, memory: Workspace, extra_memory: RobotWork, batch: Batch,
-    own: Array, torques: Array, targets: Array, ids: Array,
+    own: Array, impulses: Array, torques: Array, targets: Array, ids: Array,
 ) -> None:  # fmt: skip
     """Advance rows `ids` of `batch` by one action. `own` is (batch, moving bodies, OWN_COLUMNS)."""
     work = in_lanes(memory)
-    extra = RobotWork(as_lanes(extra_memory.own), as_lanes(extra_memory.yields))
+    extra = RobotWork(
+        as_lanes(extra_memory.own),
+        as_lanes(extra_memory.yields),
+        as_lanes(extra_memory.impulses),
+        extra_memory.ball,
+    )
     for first in range(0, len(ids), WIDTH):
         for lane in range(WIDTH):
             env = ids[min(first + lane, len(ids) - 1)]
@@ -164,6 +169,9 @@ def step_robots(
             for body in range(len(model.parent)):
                 for column in range(OWN_COLUMNS):
                     extra_memory.own[body, column, lane] = own[env, body, column]
+            for ball in range(len(robot.balls)):
+                for direction in range(3):
+                    extra_memory.impulses[ball, direction, lane] = impulses[env, ball, direction]
         _begin(model, work, extra.own)
         for substep in range(model.substeps):
             _substep(model, robot, work, extra, substep)
@@ -175,3 +183,6 @@ def step_robots(
             for body in range(1, len(model.parent)):
                 own[env, body, HELD] = targets[env, body - 1]
                 torques[env, body - 1] = extra_memory.own[body, PEAK, lane]
+            for ball in range(len(robot.balls)):
+                for direction in range(3):
+                    impulses[env, ball, direction] = extra_memory.impulses[ball, direction, lane]
