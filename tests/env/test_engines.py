@@ -1,4 +1,4 @@
-"""One contract for both engines, and the vector engine against PyBullet."""
+"""One contract for all engines, and the vector engine against PyBullet."""
 
 import contextlib
 from dataclasses import replace
@@ -10,13 +10,14 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import FIXED, HINGE, ROOT, SPHERICAL, Body, Character, Shape
 from deepmimic.anim.kinematics import CENTER, LINEAR, empty_state, place_bodies
 from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.env.engines.mujoco_engine import MujocoEngine
 from deepmimic.env.engines.vector.engine import VectorEngine
 from deepmimic.util.errors import InputError
 from support.agreement import Shadowed, compare
 from support.helpers import ONE, problem_for, random_state
 
 
-@pytest.fixture(params=[BulletEngine, VectorEngine])
+@pytest.fixture(params=[BulletEngine, VectorEngine, MujocoEngine])
 def make(request):
     with contextlib.ExitStack() as stack:
         yield lambda character, size: stack.enter_context(

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.formats.choice import Choice
-from deepmimic.anim.kinematics import clearances, posed
+from deepmimic.anim.kinematics import CENTER, ROTATION, clearances, posed
 from deepmimic.anim.motion import MAX_FILE_SIZE, MAX_FRAMES, Motion
 from deepmimic.anim.robot import UPRIGHT
 from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order, link_frames, link_tracks
@@ -80,11 +80,18 @@ def _beyond_limits(character: Character, poses: Array) -> float:
 
 
 def _unlikeliness(character: Character, poses: Array) -> float:
-    """A wrong order turns a robot over, and takes its feet off the ground or into it."""
-    state = posed(character, poses[:: len(poses) // 500 + 1])
-    lowest = clearances(character.skeleton, state, np.arange(len(state.pose))).min(axis=1)
+    """A wrong order turns a robot over, takes its feet off the ground or into it, and makes them slide."""
+    frames = np.arange(0, len(poses) - 1, len(poses) // 500 + 1)
+    state, later, rows = (
+        posed(character, poses[frames]),
+        posed(character, poses[frames + 1]),
+        np.arange(len(frames)),
+    )
+    heights = clearances(character.skeleton, state, rows)
+    moves = (later.bodies - state.bodies)[rows, heights.argmin(axis=1), CENTER:ROTATION]
     up = Rotation.from_quat(state.pose[:, 3:7], scalar_first=True).apply([0, 0, 1])[:, 1]
-    return float(np.median(np.abs(lowest)) + 0.1 * np.mean(1 - up))
+    faults = np.abs(heights.min(axis=1)), 3 * np.linalg.norm(moves, axis=1), 0.1 * (1 - up)
+    return float(np.median(faults, axis=1).sum())
 
 
 def _checked(path: Path, table: Array) -> Array:

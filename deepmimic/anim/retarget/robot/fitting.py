@@ -174,7 +174,7 @@ def fit_robot(
 def fit_loop(
     robot: Character, limbs: Limbs, human: PoseFitter, motion: Motion
 ) -> tuple[Motion, list[str]]:
-    """The middle one of three cycles, whose ends then meet. Closing a wide seam would break limits and contacts."""
+    """The middle one of three cycles, whose ends then meet. Closing a wide seam would spoil the contacts."""
     motion = resample(human.character, motion, min(frame_rate(motion), RATE))
     library, count = build_library(human.character, [motion]), len(motion.times) - 1
     if library.turn[0]:  # Its cycles do not lie end to end.

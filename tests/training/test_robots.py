@@ -1,0 +1,273 @@
+"""A robot from its file to an ONNX policy that plain MuJoCo runs."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from scipy.spatial.transform import Rotation
+
+import deepmimic
+from deepmimic.cli.main import main
+from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
+from deepmimic.models.model_file import load_model, read_header, save_model
+from deepmimic.util.errors import InputError
+from support.helpers import FIXTURES, ONE, ROOT, replay_problem, training_config, training_job
+from support.robots import biped, quadruped, with_servos, written
+
+FLAGS = {"character_files": "dog.urdf", "motion_file": "trot.txt", "engine": "vector"}
+WORDS = [f"--{key}={value}" for key, value in FLAGS.items()]
+
+
+@pytest.fixture
+def trot(monkeypatch):
+    written("dog.urdf", quadruped())
+    monkeypatch.setattr(sys, "argv", ["trot.py"])
+    runpy.run_path(str(ROOT / "examples/trot.py"))
+    assert main(["motion", "loop", "trot.csv", "--whole", WORDS[0], "-o", "trot.txt"]) == 0
+
+
+def test_a_quadruped_learns_to_trot_and_does_so_in_every_engine(trot, capsys):
+    def scores(run, engine):
+        return deepmimic.evaluate(
+            model_files=run.model_file, engine=engine, episodes=2, seconds=2, pushes=False
+        )
+
+    written("agent.txt", '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 2048}')
+    before = scores(
+        deepmimic.train(**FLAGS, agent_files="agent.txt", max_samples=1, output_path="a"), "vector"
+    )
+    run = deepmimic.train(**FLAGS, agent_files="agent.txt", max_samples=100_000)
+    Path("dog.urdf").unlink()
+    returns = [scores(run, engine)["return"] for engine in ("vector", "mujoco", "pybullet")]
+    assert min(returns) > before["return"] + 0.05 and len(set(returns)) == 3
+    assert (
+        main(
+            [
+                "eval",
+                "output",
+                "--engine",
+                "mujoco",
+                "--episodes",
+                "1",
+                "--seconds",
+                "1",
+                "--pushes",
+                "false",
+            ]
+        )
+        == 0
+    )
+    lines = capsys.readouterr().out.splitlines()
+    name, torque, limit, speed, top = lines[-1].split()
+    assert (name, limit, top) == ("RR_calf_joint", "40.0", "30.0")
+    assert 1 < float(torque) <= 40 and 1 < float(speed) < 30
+    assert read_header(run.model_file)["physics"]["actions_per_second"] == 50
+
+
+def task_of(*words, size=200):
+    task = training_job(*WORDS, *words).problem.task(size)
+    task.reset(np.arange(size), np.random.default_rng(0), np.zeros(size))
+    return task
+
+
+def test_training_is_randomized_by_default_and_each_flag_sets_its_own(trot):
+    task, ids, forces = task_of("--random_mass", 0.3), np.arange(200), np.zeros((200, 13, 3))
+    drawn = task.variation
+    for values, low, high in zip(
+        drawn, (0.3, 0.7, -0.025, 0.9, 0.9, 0), (1.3, 1.3, 0.025, 1.1, 1.1, 2), strict=True
+    ):
+        assert (values.min(), values.max()) == pytest.approx((low, high), abs=0.05 * (high - low))
+    assert np.ptp(task.targets(np.zeros((200, 12)), ids), axis=0) == pytest.approx(0.02, abs=0.002)
+    assert np.abs(task.observe(ids).copy() - task.observe(ids))[:, 27:39].max() == pytest.approx(
+        1, abs=0.1
+    )
+    shoves = []
+    for _ in range(20):
+        task.push(ids, forces)
+        shoves += list(forces.sum(axis=1)[forces.any(axis=(1, 2)), 0] / 14.2 / 50)
+    assert 0.3 < np.abs(shoves).max() <= 0.4
+    task.testing = True
+    task.reset(ids, np.random.default_rng(0), np.zeros(200))
+    for plain in (task, task_of("--randomize", "false")):
+        assert not any(np.ptp(values) for values in plain.variation)
+        assert not np.ptp(plain.observe(ids), axis=0).any()
+
+
+def test_the_reward_charges_for_jerks_and_limits_by_hand_worked_amounts(trot):
+    task, ids = task_of("--randomize", "false", size=3), np.arange(3)
+    touched, actions = np.zeros((3, 13), bool), np.zeros((3, 12))
+    for step in range(2):
+        actions[1] = 0.3 * step
+        earlier = task.latest_targets.copy()
+        task.targets(actions, ids)
+        pose, velocity = (own.copy() for own in task.reference.ahead(ids, 0.02))
+        pose[2, 7] = 0.98  # The free range ends at 0.9.
+        task.advance(ids, pose, velocity, touched)
+    terms, steps = task.reward.by_name(), task.latest_targets - earlier
+    assert terms["smoothness"] == pytest.approx(np.exp(-np.mean(steps**2, axis=1) / 0.2**2))
+    assert terms["smoothness"][1] < 0.2 < 0.7 < terms["smoothness"][0]
+    assert terms["joint_limits"] == pytest.approx([1, 1, np.exp(-0.64)])
+    assert [terms[name][0] for name in ROBOT_TERMS[:6]] == pytest.approx([1] * 6, abs=1e-6)
+    assert terms["link_position"][2] < 0.8
+
+
+def test_robot_flags_and_formats_are_refused_elsewhere(trot, capsys):
+    for words, message in (
+        (
+            ["--motion_file", "humanoid3d_walk.txt", "--random_mass", 0.1],
+            "--random_mass is for a robot",
+        ),
+        (["--motion_file", "trot.csv"], "Name the robot with --character_files"),
+        ([*WORDS, "--max_delay", 0.1], "--max_delay is longer than one action"),
+        ([*WORDS, "--action_coding", "offset-v1"], "does not go with"),
+    ):
+        with pytest.raises(InputError, match=message):
+            training_job(*words)
+    flags = ["--model_files", "humanoid3d_walk.npz", "--format", "beyondmimic"]
+    assert main(["export", *flags, "-o", "policy.onnx"]) == 2
+    assert "needs a robot's policy" in capsys.readouterr().err
+
+
+def test_a_model_of_a_plain_character_keeps_its_urdf_plain(trot):
+    written("plain.txt", '{"Version": 2, "Urdf": "dog.urdf"}')
+    written("agent.txt", '{"Base": "ppo_fast.txt", "TestEpisodes": 0, "BatchSize": 128}')
+    run = deepmimic.train(
+        **FLAGS | {"character_files": "plain.txt"}, agent_files="agent.txt", max_samples=1
+    )
+    model = load_model(run.model_file)
+    model.settings["character_files"] = "dog.urdf"  # As it was saved when a URDF was never a robot.
+    save_model(model, Path("old.npz"))
+    problem = replay_problem(model_files="old.npz")
+    assert problem.policy(problem.spec()) and not problem.assets.character.robot
+    assert training_config("--model_files", "old.npz").physics.actions_per_second == 30
+
+
+def test_a_stored_robot_still_opens():
+    problem = replay_problem(model_files=FIXTURES / "model_version_4.ckpt")
+    env = problem.test_env(1, "vector")
+    observations = env.reset(ONE, np.random.default_rng(0), np.full(1, 0.3))
+    wanted = json.loads((FIXTURES / "model_version_4.json").read_text())
+    assert problem.policy(env.spec).act(observations)[0] == pytest.approx(wanted, abs=1e-4)
+
+
+def deployed(path, steps):
+    """The targets that the file gives in plain MuJoCo, from the terms that its metadata names."""
+    session = onnxruntime.InferenceSession(path)
+    meta = {
+        key: value.split(",") for key, value in session.get_modelmeta().custom_metadata_map.items()
+    }
+    kp, kd, default, scale = (
+        np.array(meta[key], float)
+        for key in ("joint_stiffness", "joint_damping", "default_joint_pos", "action_scale")
+    )
+    model = with_servos(mujoco.MjSpec.from_string(biped()), meta["joint_names"], kp, kd)
+    data, names = mujoco.MjData(model), [own.name for own in session.get_outputs()]
+    anchor, targets = meta["body_names"].index(*meta["anchor_body_name"]), []
+
+    def ask(observation, frame):
+        found = session.run(
+            None, {"obs": np.float32([observation]), "time_step": np.float32([[frame]])}
+        )
+        return {name: values[0] for name, values in zip(names, found, strict=True)}
+
+    def turn(quaternion):
+        return Rotation.from_quat(quaternion, scalar_first=True)
+
+    blank, action = np.zeros(session.get_inputs()[0].shape[1]), 0 * default
+    clip = ask(blank, 0)
+    data.qpos = (
+        np.r_[clip["body_pos_w"][0], clip["body_quat_w"][0], clip["joint_pos"]]
+        + np.eye(model.nq)[2] * 0.3
+    )
+    for frame in range(steps):
+        clip, own = ask(blank, frame), data.body(*meta["anchor_body_name"])
+        mujoco.mj_kinematics(model, data)
+        terms = {
+            "command": np.r_[clip["joint_pos"], clip["joint_vel"]],
+            "motion_anchor_pos_b": turn(own.xquat)
+            .inv()
+            .apply(clip["body_pos_w"][anchor] - own.xpos),
+            "motion_anchor_ori_b": (turn(own.xquat).inv() * turn(clip["body_quat_w"][anchor]))
+            .as_matrix()[:, :2]
+            .ravel(),
+            "base_lin_vel": turn(data.qpos[3:7]).inv().apply(data.qvel[:3]),
+            "base_ang_vel": data.qvel[3:6],
+            "joint_pos": data.qpos[7:] - default,
+            "joint_vel": data.qvel[6:],
+            "actions": action,
+        }
+        action = ask(np.concatenate([terms[name] for name in meta["observation_names"]]), frame)[
+            "actions"
+        ]
+        data.ctrl = default + scale * action
+        targets.append(data.ctrl.copy())
+        mujoco.mj_step(model, data, 4)
+    assert (ask(blank, 10**6)["joint_pos"] == ask(blank, 25)["joint_pos"]).all()
+    return np.array(targets), len(blank)
+
+
+@pytest.mark.parametrize(("coding", "others"), [("robot-v1", 15), ("robot-onboard-v1", 9)])
+def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others):
+    written("biped.xml", biped())
+    written("own.txt", '{"Robot": "biped.xml", "Joints": {"*_knee": {"Default": -0.4}}}')
+    written(
+        "agent.txt",
+        '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 128, "ActorInitOutputScale": 1}',
+    )
+    assert (
+        main(
+            [
+                "motion",
+                "import",
+                "humanoid3d_walk.txt",
+                "--character_files",
+                "own.txt",
+                "-o",
+                "walk.txt",
+            ]
+        )
+        == 0
+    )
+    flags = {"character_files": "own.txt", "motion_file": "walk.txt", "observation_coding": coding}
+    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256)
+    assert (
+        main(
+            [
+                "export",
+                "--model_files",
+                "output",
+                "--format",
+                "beyondmimic",
+                "--seconds",
+                "0.5",
+                "-o",
+                "p.onnx",
+            ]
+        )
+        == 0
+    )
+    onnx.checker.check_model(file := onnx.load("p.onnx"), full_check=True)
+    assert file.opset_import[0].version == 11
+    targets, size = deployed("p.onnx", 6)
+    assert size == 5 * 21 + others
+
+    problem = replay_problem(model_files="output")
+    env = problem.test_env(1, "vector")
+    policy, task = problem.policy(env.spec), env.task
+    env.reset(ONE, np.random.default_rng(0), np.zeros(1))
+    pose = task.reference.state.pose + np.eye(task.character.pose_size)[1] * 0.3
+    env.engine.set_state(ONE, pose, 0 * env.engine.velocity)
+    task.state.pose[:], task.state.velocity[:] = pose, 0
+    task._place(ONE)
+    observations, moves = task.observe(ONE), []
+    for wanted in targets:
+        moves.append(policy.act(observations))
+        observations = env.step(moves[-1], ONE).observations
+        assert task.latest_targets[0] == pytest.approx(wanted, abs=1e-3)
+    assert np.abs(moves).mean() > 0.01
