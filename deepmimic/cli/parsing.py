@@ -23,5 +23,5 @@ def table(rows: list[list[str]]) -> str:
 # Of the keys that name a policy.
 REPLAY_HELP = describe(
     *GROUPS.values(),
-    keys=["arg_file", "model_files", "motion_file", "take", "goal", "env", "rand_seed"],
+    keys=["arg_file", "model_files", "motion_file", "take", "goal", "env", "engine", "rand_seed"],
 )

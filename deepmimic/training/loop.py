@@ -16,7 +16,7 @@ from deepmimic.training.logs import Row
 from deepmimic.training.monitor import Monitor
 from deepmimic.training.recorder import Recorder
 from deepmimic.training.replay_files import save_replay
-from deepmimic.training.tester import Tester, gap_warning
+from deepmimic.training.tester import Tester
 from deepmimic.util.communicator import on_root
 from deepmimic.util.errors import note, program
 
@@ -86,7 +86,7 @@ class TrainingLoop:
                 "Stopped and saved. Go on with:",
                 f"  {call if self._job.problem.own_terms else command}",
             ]
-        elif warning := gap_warning(self._tester.figures):
+        elif warning := self._tester.warning():
             lines.append(warning)
         if self._agent.exploded:
             lines.append(f"{self._agent.exploded} episodes exploded and were dropped.")

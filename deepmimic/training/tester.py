@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.assembly.problems import Problem
+from deepmimic.assembly.problems import ClipProblem, Problem
 from deepmimic.env.engines.registry import JUDGE
 from deepmimic.interfaces.environment import Environment
 from deepmimic.training.logs import Row
@@ -64,6 +64,11 @@ class Tester:
         self.seconds = 0.0  # That the latest test took.
         self._tested_at = -math.inf  # The run's progress then.
 
+    def warning(self) -> str:
+        problem = self._problem
+        robot = isinstance(problem, ClipProblem) and problem.assets.character.robot
+        return gap_warning(self.figures, problem.config.run.engine, bool(robot))
+
     def columns(self) -> Row:
         return dict.fromkeys(self._names, math.nan) | self.figures
 
@@ -101,11 +106,16 @@ class Tester:
         self.seconds = time.monotonic() - started
 
 
-def gap_warning(tests: Row) -> str:
+def gap_warning(tests: Row, engine: str, robot: bool) -> str:
     own, judged = tests.get("Test_Score", 0), tests.get("PyBullet_Score", math.inf)
     if not own - judged > NOTABLE_GAP:
         return ""
+    advice = (
+        "PyBullet only approximates a robot's motors, so judge it with `eval --engine mujoco`."
+        if robot
+        else "If `eval` confirms the gap, go on with --resume --engine pybullet and a larger budget."
+    )
     return (
-        f"The return is {own:.2f} in the vector engine but {judged:.2f} in {tests['PyBullet_Episodes']:.0f} "
-        "PyBullet episodes. If `eval` confirms the gap, go on with --resume --engine pybullet and a larger budget."
+        f"The return is {own:.2f} in the {engine} engine but {judged:.2f} in {tests['PyBullet_Episodes']:.0f} "
+        f"PyBullet episodes. {advice}"
     )

@@ -68,7 +68,7 @@ def test_an_action_in_flight(name, engine, robot, model):
         data = placed(model, poses[row], velocities[row])
         data.ctrl = targets[row]
         mujoco.mj_step(model, data, 4)
-        assert gap(engine.pose[row], data) < TOLERANCES[name] < gap(poses[row], data)
+        assert gap(engine.pose[row], data) < min(TOLERANCES[name], gap(poses[row], data) / 3)
     assert engine.torques[2, 2] == pytest.approx(90) and engine.torques[0].max() < 60
 
 

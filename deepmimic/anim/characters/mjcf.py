@@ -133,6 +133,7 @@ class _Reader:
         return replace(body, limits=limits, max_torque=float(min(caps, default=0))), replace(
             link,
             joint_name=name,
+            default_angle=float(model.key_qpos[0, model.jnt_qposadr[joint]]) if model.nkey else 0.0,
             armature=float(model.dof_armature[at]),
             passive_damping=float(model.dof_damping[at]),
             dry_friction=float(model.dof_frictionloss[at]),
@@ -148,11 +149,12 @@ class _Reader:
         axes = axes * _rotation(model.body_quat[index])
         joints = np.flatnonzero(model.jnt_bodyid == index).tolist()
         for joint in joints:
-            if model.jnt_type[joint] != (kinds.mjJNT_HINGE if parent >= 0 else kinds.mjJNT_FREE):
-                kind = kinds(model.jnt_type[joint]).name.removeprefix("mjJNT_").lower()
-                wanted = "hinges" if parent >= 0 else "one free joint at the root, then hinges"
+            kind = kinds(model.jnt_type[joint]).name.removeprefix("mjJNT_").lower()
+            if parent < 0 and kind != "free":
+                robot.changes.add("the root's joints become one free joint", name)
+            elif parent >= 0 and kind != "hinge":
                 place = f"joint {model.joint(joint).name or name}"
-                raise self._refuse(place, f"a {kind} joint cannot be simulated; use {wanted}")
+                raise self._refuse(place, f"a {kind} joint cannot be simulated; use hinges")
         if parent < 0 or not joints:
             placement = (tuple(origin.tolist()), quaternion(axes)) if parent >= 0 else ()
             robot.bodies.append(

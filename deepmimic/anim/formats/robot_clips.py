@@ -5,6 +5,7 @@ Quaternion order and joint order are worked out from the data. Where it does not
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from deepmimic.util.files import (
 QUATERNION_ORDERS = ("xyzw", "wxyz")
 CSV_RATE = 30
 ROBOT_RATES = {".csv": CSV_RATE, ".npz": 50}  # Frames a second that other programs assume.
+_SEPARATOR, _HEADER = re.compile(r" *[,;\t] *| +"), re.compile(r"(?i)(?!nan|inf)[#a-z]")
 _NPZ_KEYS = ("fps", "joint_pos", "body_pos_w", "body_quat_w")
 # An order is decided if its fault is this many times smaller than the other's, with the floor added to both.
 MARGIN, LEAST_FAULT = 2.0, 0.01
@@ -105,12 +107,12 @@ def _checked(path: Path, table: Array) -> Array:
 
 
 def _csv_table(path: Path, character: Character) -> Array:
-    text, rows = read_text(path, MAX_FILE_SIZE), []
-    for line, content in enumerate(text.replace("\t", ",").replace(";", ",").split("\n"), 1):
-        if (
-            not (cells := [cell.strip(' "') for cell in content.rstrip(", ").split(",")])[0]
-            and len(cells) == 1
-        ):
+    text = read_text(path, MAX_FILE_SIZE)
+    # Where semicolons part the values, a comma is a decimal one.
+    text, rows = text.replace(",", ".") if ";" in text else text, list[Array]()
+    for line, content in enumerate(text.split("\n"), 1):
+        cells = _SEPARATOR.split(content.replace('"', "").strip().rstrip(",; \t"))
+        if cells == [""] or (not rows and _HEADER.match(cells[0])):
             continue
         if len(cells) != character.pose_size:
             raise InputError(
@@ -120,10 +122,7 @@ def _csv_table(path: Path, character: Character) -> Array:
         try:
             rows.append(np.array(cells, float))
         except ValueError:
-            if line > 1 or not all(cell[:1].isalpha() for cell in cells):  # Or it is a header.
-                raise InputError(
-                    f"{path}, line {line}: {brief(content)} is not all numbers"
-                ) from None
+            raise InputError(f"{path}, line {line}: {brief(content)} is not all numbers") from None
     return _checked(path, np.reshape(rows, (-1, character.pose_size)))
 
 

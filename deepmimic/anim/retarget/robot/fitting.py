@@ -42,6 +42,8 @@ FLAT, TILTED = np.radians(
     [12, 25]
 )  # A standing foot is laid flat below the first, and left alone beyond the second.
 STANCE_SHARE = 0.5  # How much of a robot's wider hips shows in its feet.
+# A foot that is not planted clears the ground by this many metres once it moves this many m/s.
+SWING_HEIGHT, SWING_SPEEDS = 0.02, (0.2, 1.0)
 NOTABLE_DEPTH = 0.01  # Metres.
 
 
@@ -112,6 +114,10 @@ def _plant(robot: Character, goals: Goals, times: Array, poses: Array, planted: 
         lowest = welded[heights[:, welded].mean(axis=0).argmin()]
         slips, axes = slip(robot, state, lowest), body_axes(state.bodies[:, foot])
         shifts = foot_shifts(times, heights[:, welded].min(axis=1), slips, planted[:, row - 1])
+        speeds = np.linalg.norm(slips, axis=1) / times[1] * ~planted[:, row - 1]
+        least = np.interp(speeds, SWING_SPEEDS, [0, SWING_HEIGHT])
+        lifts = np.maximum(least - heights[:, welded].min(axis=1) - shifts[:, 1], 0) * (least > 0)
+        shifts[:, 1] += scipy.ndimage.gaussian_filter1d(lifts, 0.7, mode="nearest")
         goals.rotations[:, row] = axes
         goals.places[:, row] = (
             state.bodies[:, foot, JOINT:CENTER] + axes @ goals.points[row] + shifts

@@ -63,7 +63,9 @@ def _bend(rest: Array, chain: list[int], kind: str) -> tuple[int, Array, Array]:
     end = places[-1] if kind == "leg" else rest[chain[-1], CENTER:ROTATION]
     uppers, lowers = places - places[0], end - places
     across = np.minimum(*(np.linalg.norm(np.cross(own, axes), axis=1) for own in (uppers, lowers)))
-    at = int(across.argmax())
+    # A hip or a shoulder takes two joints at least, and its bone hangs from the second of three.
+    at = int((across * (np.arange(len(chain)) >= 2 * (len(chain) > 3))).argmax())
+    uppers = places - places[int(at > 2)]
     upper, lower = (own[at] - axes[at] * (own[at] @ axes[at]) for own in (uppers, lowers))
     return at, upper, lower
 
@@ -107,9 +109,12 @@ def find_limbs(character: Character) -> Limbs:
     for kind, trunk in (("leg", "pelvis"), ("arm", "chest")):
         bodies[trunk], chains = _split(character, ends[kind])
         for side, chain in zip(SIDES, chains, strict=True):
-            if len(chain) < (4 if kind == "leg" else 2):
-                raise _unfit(character, "two legs of four joints or more, and two arms of two")
-            at, *bones = _bend(rest, chain, kind)
+            at, *bones = _bend(rest, chain, kind) if chain else (0, FORWARD, FORWARD)
+            if not at:
+                joints = (
+                    "a hip, a knee and an ankle" if kind == "leg" else "a shoulder and an elbow"
+                )
+                raise _unfit(character, f"{joints} on its {side}")
             roles = [f"{side}_{part}" for part in LIMB_JOINTS[kind]]
             bodies |= {roles[0]: chain[at - 1], roles[1]: chain[at]}
             hinge = _hinge(character, rest, chain[at], kind, bones)

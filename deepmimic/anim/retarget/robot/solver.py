@@ -19,6 +19,7 @@ from deepmimic.util.arrays import Array
 REST_WEIGHT, LIMIT_WEIGHT, SPEED_WEIGHT, OVERLAP_WEIGHT, STEP_WEIGHT = 0.02, 300, 30, 3000, 0.3
 LIMIT_MARGIN, SHAPE_MARGIN = 0.02, 0.01  # Radians and metres that are kept free.
 SPEED_SHARE = 0.7  # Of a motor's top speed.
+USUAL_SPEED = 30.0  # In rad/s, where the file states none.
 LONGEST_STEP = 0.4  # Radians or metres.
 CHUNK = 256  # Frames whose Jacobians are held at once.
 
@@ -40,7 +41,7 @@ class Solver:
         self._character, self.clearance, driven = character, Clearance(character), character.driven
         self._limits = np.array([character.bodies[own].limits for own in driven]).T
         speeds = character.robot.column("speed_limit")[driven]
-        self._most_change = np.where(speeds > 0, SPEED_SHARE * speeds / rate, np.inf)
+        self._most_change = SPEED_SHARE * np.where(speeds > 0, speeds, USUAL_SPEED) / rate
 
     def _goal_terms(self, placed: Array, goals: Goals, part: slice) -> tuple[Array, Array]:
         rows = placed[:, goals.bodies]
