@@ -196,8 +196,8 @@ class PPOAgent(RLAgent):
         size = settings.minibatch_size * settings.growth(self.samples)
         rounds, epochs = math.ceil(total / size), list[Array]()
         actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
-        smooths = self._own.smoothness_weight and len(rows)
-        neighbours = neighbouring_outputs(outputs, rows) if smooths else None
+        smoothness = self._own.smoothness_weight * self._own.smoothness_growth**self.progress
+        neighbours = neighbouring_outputs(outputs, rows) if smoothness and len(rows) else None
         stopped = False
         while len(epochs) < self._own.epochs and not stopped:
             epochs.append(np.zeros(len(STATISTICS)))
@@ -208,6 +208,7 @@ class PPOAgent(RLAgent):
                     outputs[chosen],
                     advantages[chosen],
                     None if neighbours is None else neighbours[chosen],
+                    smoothness,
                 )
                 seen = actor.inputs if chosen is judged else self._gather(inputs, rows[judged])
                 sums = self.solver.step(

@@ -244,12 +244,17 @@ def test_noise_moves_to_the_action_that_does_not_matter():
 
 
 def test_smoothness_has_the_slope_of_the_squared_changes_within_paths():
-    agent = toy_agent(ActorNet=[], CriticNet=[], SmoothnessWeight=0.5, BoundLossWeight=0)
+    agent = toy_agent(ActorNet=[], CriticNet=[], BoundLossWeight=0)
     # Paths of 3 and 2 steps, whose outputs are their first inputs: 0.5 / 2 × (1² + 2² + 4²) w² in all.
     agent.policy.actor.parameters[:] = [1, 0, 0]
     inputs, zeros = np.float32([[0, 0], [1, 0], [3, 0], [9, 0], [5, 0]]), np.zeros(5, np.float32)
     outputs = inputs[:, :1]
     batch = ActorBatch(
-        inputs, outputs, outputs, zeros, neighbouring_outputs(outputs, np.array([0, 1, 2, 4, 5]))
+        inputs,
+        outputs,
+        outputs,
+        zeros,
+        neighbouring_outputs(outputs, np.array([0, 1, 2, 4, 5])),
+        0.5,
     )
     assert agent._loss(batch, CriticBatch(inputs, zeros, zeros))[:3] == pytest.approx([10.5, 0, 0])

@@ -26,6 +26,7 @@ class ActorBatch(NamedTuple):
     old_outputs: Array
     advantages: Array
     neighbours: Array | None = None  # See `neighbouring_outputs`.
+    smoothness_weight: float = 0.0
 
 
 class CriticBatch(NamedTuple):
@@ -81,8 +82,8 @@ class PPOLoss:
         roughness = 0.0
         if batch.neighbours is not None:
             bends = actor.outputs - batch.neighbours
-            slopes += 2 * self._own.smoothness_weight * bends
-            roughness = self._own.smoothness_weight * float(np.vdot(bends, bends))
+            slopes += 2 * batch.smoothness_weight * bends
+            roughness = batch.smoothness_weight * float(np.vdot(bends, bends))
         actor_gradient = actor.gradient(slopes - self._own.entropy_weight * found.entropy_slopes)
         noise_gradient = self._distribution.noise_gradient(
             weights @ found.noise_scores, count * self._own.entropy_weight

@@ -20,7 +20,8 @@ from deepmimic.util.smoothing import blurred
 
 LOOK_AHEAD = (0.0, 0.1, 0.3)  # Seconds.
 HARMONICS = 6
-SPEED_BLUR, MARGIN = 0.02, 0.1  # Seconds: of the blur on velocities, and of the rows that it needs.
+# Seconds: of the blurs on velocities and on targets, and of the rows that they need at each end.
+SPEED_BLUR, TARGET_BLUR, MARGIN = 0.02, 0.04, 0.2
 
 
 class ClipTables(NamedTuple):
@@ -58,9 +59,9 @@ def _clip_rows(
     leads = [
         character.bodies[own].damping / character.bodies[own].stiffness for own in character.driven
     ]
-    targets = pose[now, 7:] + np.add(leads, 0.5 / rate) * speeds[now, 6:]
+    targets = blurred(pose[:, 7:] + np.add(leads, 0.5 / rate) * speeds[:, 6:], TARGET_BLUR * rate)
     features = np.column_stack([joints, *ahead, np.sin(angles), np.cos(angles)])
-    return np.c_[speeds[now, :6], joints], features, targets
+    return np.c_[speeds[now, :6], joints], features, targets[now]
 
 
 def build_tables(character: Character, library: MotionLibrary, physics: Physics) -> ClipTables:
