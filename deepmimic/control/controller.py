@@ -111,7 +111,10 @@ class Controller:
                 )
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
-        """PD targets, laid out like `pose[7:]`. Call it 30 times per simulated second, in the scene's axes."""
+        """PD targets, laid out like `pose[7:]`. Call it at the policy's rate, in the scene's axes.
+
+        That is 30 times per simulated second, or 50 for most robots.
+        """
         if (client := self._unchecked_client) is not None:
             self._unchecked_client = None
             self._check_scene(client)

@@ -47,6 +47,7 @@ class _Adapter(gymnasium.Env[Array, Array]):
             )
         self.render_mode = render_mode
         self._env = open_env(clip_problem(config), 1)
+        self.metadata = {**self.metadata, "render_fps": config.physics.actions_per_second}
         self._start_phase: float | None = None
         self._renderer: Renderer | None = None
         self._drawn_at = 0.0

@@ -280,6 +280,8 @@ def test_a_csv_reads_as_people_save_it_and_faults_are_placed(robot, walk):
     ):
         with pytest.raises(InputError, match=f"bad.csv, .*{message}"):
             load_motions(written("bad.csv", "\n".join([*lines[:2], line])), robot)
+    with pytest.raises(InputError, match=r"line 1: .* is not all numbers"):
+        load_motions(written("bad.csv", "n/a," + text.partition(",")[2]), robot)
 
 
 def test_an_order_that_the_data_leaves_open_is_asked_for(robot, capsys):

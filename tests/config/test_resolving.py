@@ -101,8 +101,8 @@ def test_a_resumed_run_keeps_its_device(monkeypatch):
         ("environment", "--rand_seed 2", "means nothing when making an environment"),
         (
             "replay",
-            "--model_files humanoid3d_walk.npz --engine vector",
-            "--engine means nothing when replaying",
+            "--model_files humanoid3d_walk.npz --num_workers 2",
+            "--num_workers means nothing when replaying",
         ),
         (
             "replay",

@@ -13,10 +13,15 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import deepmimic
+from deepmimic.assembly.problems import ClipProblem
 from deepmimic.cli.main import main
+from deepmimic.config.resolve import resolve_keywords
+from deepmimic.config.schema import Purpose
 from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
 from deepmimic.models.model_file import load_model, read_header, save_model
+from deepmimic.render.look import Look
 from deepmimic.util.errors import InputError
+from deepmimic.viewer.players import open_player
 from support.helpers import FIXTURES, ONE, ROOT, replay_problem, training_config, training_job
 from support.robots import biped, quadruped, with_servos, written
 
@@ -271,3 +276,21 @@ def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others)
         observations = env.step(moves[-1], ONE).observations
         assert task.latest_targets[0] == pytest.approx(wanted, abs=1e-3)
     assert np.abs(moves).mean() > 0.01
+
+
+def test_the_shipped_g1_performs_in_mujoco():
+    flags = {"engine": "mujoco", "episodes": 2, "seconds": 4, "pushes": False}
+    scores = deepmimic.evaluate("run_g1_spinkick_args.txt", **flags)
+    assert scores["survival"] == 1 and scores["pose_error"] < 0.06
+
+
+def test_a_video_shows_a_robots_own_meshes(trot):
+    written("shell.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    mesh = '<geometry><mesh filename="shell.obj" scale="0.3 0.3 0.3"/></geometry>'
+    visual = f'<visual>{mesh}<material name="m"><color rgba="0 1 0 1"/></material></visual>'
+    written("dog.urdf", quadruped().replace("<collision>", f"{visual}<collision>", 1))
+    problem = ClipProblem(resolve_keywords(Purpose.ENVIRONMENT, "test", **FLAGS))
+    player = open_player(problem, Look((64, 64)))
+    red, green, blue = player.renderer.picture().reshape(-1, 3).T
+    player.renderer.close()
+    assert np.sum((green > 100) & (red < 30) & (blue < 30)) > 30

@@ -30,7 +30,7 @@ from deepmimic.util.files import (
 QUATERNION_ORDERS = ("xyzw", "wxyz")
 CSV_RATE = 30
 ROBOT_RATES = {".csv": CSV_RATE, ".npz": 50}  # Frames a second that other programs assume.
-_SEPARATOR, _HEADER = re.compile(r" *[,;\t] *| +"), re.compile(r"(?i)(?!nan|inf)[#a-z]")
+_SEPARATOR, _NUMBER = re.compile(r" *[,;\t] *| +"), re.compile(r"[-+.\d]")
 _NPZ_KEYS = ("fps", "joint_pos", "body_pos_w", "body_quat_w")
 # An order is decided if its fault is this many times smaller than the other's, with the floor added to both.
 MARGIN, LEAST_FAULT = 2.0, 0.01
@@ -112,7 +112,8 @@ def _csv_table(path: Path, character: Character) -> Array:
     text, rows = text.replace(",", ".") if ";" in text else text, list[Array]()
     for line, content in enumerate(text.split("\n"), 1):
         cells = _SEPARATOR.split(content.replace('"', "").strip().rstrip(",; \t"))
-        if cells == [""] or (not rows and _HEADER.match(cells[0])):
+        is_header = not rows and not any(map(_NUMBER.match, cells))
+        if cells == [""] or is_header:
             continue
         if len(cells) != character.pose_size:
             raise InputError(
