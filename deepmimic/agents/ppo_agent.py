@@ -196,7 +196,7 @@ class PPOAgent(RLAgent):
         size = settings.minibatch_size * settings.growth(self.samples)
         rounds, epochs = math.ceil(total / size), list[Array]()
         actions, outputs = batch.steps["action"].copy(), batch.steps["output"].copy()
-        smoothness = self._own.smoothness_weight * self._own.smoothness_growth**self.progress
+        smoothness = self._own.smoothness_weight * spec.smoothness_growth**self.progress
         neighbours = neighbouring_outputs(outputs, rows) if smoothness and len(rows) else None
         stopped = False
         while len(epochs) < self._own.epochs and not stopped:

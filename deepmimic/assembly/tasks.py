@@ -83,9 +83,11 @@ def build_task(
         character, library.poses, physics
     )
     task = ImitationTask(
-        character, state, physics, ground, reference, Starts(reference, rules), rules, coding, actions,
+        character, state, physics, ground, reference, Starts(reference, rules, bool(character.robot)), rules, coding, actions,
         RewardMix(settings, size, own_terms, goal_term, robot.reward), random_pushes, goal_term, robot.randomizer,
     )  # fmt: skip
+    if robot.actions:
+        task.spec = replace(task.spec, smoothness_growth=robot.actions.smoothness_growth)
     if not isinstance(coding, ObservationCoding):
         return task
     if not follows:

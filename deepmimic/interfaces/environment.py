@@ -49,6 +49,9 @@ class EnvSpec:
     goal_rule: Callable[[Array, Array], tuple[Array, Array | None]] | None = None
     style: Style | None = None
     step_seconds: float = 1 / 30  # Of one action.
+    smoothness_growth: float = (
+        1.0  # The factor by which a charge for jerky actions grows over a run.
+    )
     # Works out the mirrors of observations and of actions, if the task is the same in a mirror.
     mirrors: Callable[[], tuple[Mirror, Mirror] | None] | None = None
 

@@ -19,7 +19,6 @@ class PPOSettings(OwnSettings):
         self.advantage_clip = fields.number("NormAdvClip", 5, 0)
         self.bound_loss_weight = fields.number("BoundLossWeight", 1, 0)
         self.smoothness_weight = fields.number("SmoothnessWeight", 0, 0)
-        self.smoothness_growth = fields.number("SmoothnessGrowth", 1, 1e-3, 1e3)
         self.target_clip_fraction = fields.number("TarClipFrac", -1)
         self.step_size_decay = fields.number("ActorStepsizeDecay", 0.5, 1e-3, 1)
         self.target_kl = fields.number("TargetKL", 0, 0)

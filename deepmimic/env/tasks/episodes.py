@@ -43,7 +43,7 @@ class EpisodeSettings(Group):
     revisit_share: float = option(
         0.2,
         number(0, 0.99),
-        "with that, and over 10 s of clips: share of starts before a recent fall (0.2)",
+        "with that, and a robot or over 10 s of clips: share of starts before a recent fall (0.2)",
     )
     reward_clip_end: bool = option(
         True, boolean, "false counts a clip's end as a time limit, for a policy that has no phase"

@@ -14,11 +14,13 @@ REVISIT_LEAD, REMEMBERED = (0.3, 2.5), 256
 
 
 class Starts:
-    def __init__(self, reference: ClipReference, rules: EpisodeRules) -> None:
+    def __init__(
+        self, reference: ClipReference, rules: EpisodeRules, always_revisits: bool = False
+    ) -> None:
         self._reference, self._rules = reference, rules
         self._library, self._playback = reference.library, reference.playback
         self._retry_share = rules.settings.retry_share * rules.follows_clip
-        self._revisits = self._library.length.sum() > LONG_SECONDS
+        self._revisits = always_revisits or self._library.length.sum() > LONG_SECONDS
         self._falls = np.zeros((0, 2))  # Clip and time.
 
     def begin(

@@ -38,6 +38,9 @@ SENSORS = {
     "joint_pos": (0, 0.01),
     "joint_vel": (0, 0.5),
 }
+# Smoothing costs balance, so only a quick clip gets more of it: one whose targets change by over
+# CALM_STEP radians an action.
+CALM_STEP, GROWTHS = 0.019, (0.5, 20)
 ESTIMATED = ("motion_anchor_pos_b", "base_lin_vel")
 DEVIATIONS = (
     0.1,
@@ -97,6 +100,8 @@ class RobotActions:
         deviation = action_scales(character).clip(*DEVIATIONS)
         self.space = ActionSpace(0 * reach, deviation, -reach, reach)
         self._tables, self._randomizer = tables, randomizer
+        step = np.abs(np.diff(tables.targets, axis=0)).mean()
+        self.smoothness_growth = float(np.clip((step / CALM_STEP) ** 3, *GROWTHS))
         self._following = np.zeros(randomizer.offsets.shape, np.float32)
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
