@@ -82,7 +82,7 @@ def mujoco_seconds(problem, engine, steps) -> float:
 
 
 def main() -> None:
-    problem = policy_problem("benchmark", None, sys.argv[1] if sys.argv[1:] else "g1_walk.npz")
+    problem = policy_problem("benchmark", None, sys.argv[1] if sys.argv[1:] else "g1_spinkick.npz")
     character, physics = problem.assets.character, problem.config.physics
     sizes = {"mujoco": ROWS, "vector": ROWS, "pybullet": 16}
     engines = {name: build_engine(name, character, size, physics) for name, size in sizes.items()}

@@ -30,7 +30,10 @@ def clip_sources(path: Path) -> Sources:
         entries = sorted(path.glob("[!.]*"))
         # Beside clips, other animation files are most likely what those were made from.
         has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
-        suffixes = (".txt", ".json", *([".bvh"] if has_clips else [*READERS, ".csv"]))
+        suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))
+        # Beside anything else, a CSV file is most likely an index.
+        if not any(file.suffix.lower() in suffixes for file in entries):
+            suffixes += (".csv",)
         sources = [
             (file, 1.0) for file in entries if file.suffix.lower() in suffixes and file.is_file()
         ]

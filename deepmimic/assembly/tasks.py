@@ -82,9 +82,11 @@ def build_task(
     actions = robot.actions or ACTION_CODINGS[settings.action_coding](
         character, library.poses, physics
     )
+    starts = Starts(reference, rules, always_revisits=bool(character.robot))
+    reward = RewardMix(settings, size, own_terms, goal_term, robot.reward)
     task = ImitationTask(
-        character, state, physics, ground, reference, Starts(reference, rules, bool(character.robot)), rules, coding, actions,
-        RewardMix(settings, size, own_terms, goal_term, robot.reward), random_pushes, goal_term, robot.randomizer,
+        character, state, physics, ground, reference, starts, rules, coding, actions, reward,
+        random_pushes, goal_term, robot.randomizer,
     )  # fmt: skip
     if robot.actions:
         task.spec = replace(task.spec, smoothness_growth=robot.actions.smoothness_growth)

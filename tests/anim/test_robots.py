@@ -14,7 +14,7 @@ from deepmimic.anim.characters.fitted_shapes import fitted_shape
 from deepmimic.anim.characters.load import load_character
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.clip_files import write_clip
-from deepmimic.anim.clip_sets import load_motions
+from deepmimic.anim.clip_sets import clip_sources, load_motions
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.jacobians import inverse_masses
 from deepmimic.anim.kinematics import posed
@@ -308,3 +308,11 @@ def test_the_vendors_files():
     assert np.abs(csv.poses[:100, 7:] - npz.poses[:100, 7:]).max() < 0.01
     go2 = load_character(SHARED / "samples/go2/go2.urdf")
     assert sum(body.mass for body in go2.bodies) == pytest.approx(15.019, abs=1e-3)
+
+
+def test_a_folders_csv_files_are_clips_only_where_it_has_no_others(robot, walk):
+    Path("clips").mkdir()
+    write_clip(robot, walk, Path("clips/a.csv"))
+    assert [path.name for path, _ in clip_sources(Path("clips"))] == ["a.csv"]
+    write_clip(robot, walk, Path("clips/b.bvh"))
+    assert [path.name for path, _ in clip_sources(Path("clips"))] == ["b.bvh"]
