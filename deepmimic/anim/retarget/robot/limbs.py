@@ -110,7 +110,7 @@ def find_limbs(character: Character) -> Limbs:
         bodies[trunk], chains = _split(character, ends[kind])
         for side, chain in zip(SIDES, chains, strict=True):
             at, *bones = _bend(rest, chain, kind) if chain else (0, FORWARD, FORWARD)
-            if not at:
+            if not at or (kind == "leg" and len(chain) < 4):
                 joints = (
                     "a hip, a knee and an ankle" if kind == "leg" else "a shoulder and an elbow"
                 )
