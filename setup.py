@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ("agents", "args", "characters", "motions", "policies")
+FOLDERS = ("agents", "args", "characters", "motions", "policies", "terrains")
 
 setup(
     packages=[

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from deepmimic.control.controller import Controller
     from deepmimic.control.loading import load_controller
     from deepmimic.control.roamer import Roamer
+    from deepmimic.control.scene_ground import RayHeights
     from deepmimic.control.switching import Switcher, load_skills
     from deepmimic.control.tracker import Tracker
     from deepmimic.env.tasks.goals.goal import Characters, Goal
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
     from deepmimic.viewer.api import play
 
 __all__ = [
-    "Characters", "Controller", "Goal", "InputError", "Roamer", "Run", "Simulation", "StepRecord",
-    "Switcher", "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot", "simulate",
-    "train",
+    "Characters", "Controller", "Goal", "InputError", "RayHeights", "Roamer", "Run", "Simulation",
+    "StepRecord", "Switcher", "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot",
+    "simulate", "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
 # Each is imported when it is first used.
@@ -37,6 +38,7 @@ _MODULES = {
     "control.controller": ("Controller",),
     "control.loading": ("load_controller",),
     "control.roamer": ("Roamer",),
+    "control.scene_ground": ("RayHeights",),
     "control.tracker": ("Tracker",),
     "control.switching": ("Switcher", "load_skills"),
     "env.tasks.goals.goal": ("Characters", "Goal"),

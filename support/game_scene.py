@@ -1,5 +1,6 @@
 """A Z-up PyBullet scene such as a user builds, with one controller's character in it."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -7,13 +8,56 @@ import pybullet
 import pybullet_data
 from pybullet_utils.bullet_client import BulletClient
 
+import deepmimic
+
+
+def add_box(client, center, size, pitch=0.0, yaw=0.0):
+    """Fixed, with `center` and its tilt given before the turn by `yaw` about the origin."""
+    turn = pybullet.getQuaternionFromEuler([0, 0, yaw])
+    place = pybullet.multiplyTransforms(
+        [0, 0, 0], turn, center, pybullet.getQuaternionFromEuler([0, -pitch, 0])
+    )
+    shape = client.createCollisionShape(pybullet.GEOM_BOX, halfExtents=np.divide(size, 2).tolist())
+    client.changeDynamics(client.createMultiBody(0, shape, -1, *place), -1, lateralFriction=0.9)
+
+
+def add_ramp_and_steps(client, random, yaw=0.0):
+    """A ramp of 6 to 12°, a platform, and four steps of 8 to 14 cm down. Returns the metres to the last one."""
+    slope, drops = math.radians(random.uniform(6, 12)), random.uniform(0.08, 0.14, 4)
+    x, height, tread = random.uniform(1.5, 2.5), drops.sum(), random.uniform(0.28, 0.45)
+    run = height / math.tan(slope)
+    middle = x + run / 2 + 0.1 * math.sin(slope), 0, height / 2 - 0.1 * math.cos(slope)
+    add_box(client, middle, (math.hypot(run, height), 3, 0.2), slope, yaw)
+    x += run
+    for length, drop in zip((random.uniform(1.5, 2.5), tread, tread, tread), drops, strict=True):
+        add_box(client, (x + length / 2, 0, height / 2), (length, 3, height), yaw=yaw)
+        x, height = x + length, height - drop
+    return x
+
+
+def crosses_ramp_and_steps(seed, speed=1.0, sees=True, model=None):
+    """Whether the roaming controller gets 1.5 m past them without a fall."""
+    random, client = np.random.default_rng(seed), BulletClient(pybullet.DIRECT)
+    yaw = random.uniform(-math.pi, math.pi)
+    length = add_ramp_and_steps(client, random, yaw) + 1.5
+    ground = deepmimic.RayHeights(client, "z") if sees else None
+    roamer = deepmimic.load_controller(
+        "run_humanoid3d_roam_args.txt", model, up_axis="z", ground=ground
+    )
+    with contextlib.closing(GameScene(roamer, client=client, heading=yaw)) as scene:
+        roamer.set_goal(target=(length * math.cos(yaw), length * math.sin(yaw)), speed=speed)
+        scene.run(5 + 2 * length / speed, lambda: roamer.fallen or roamer.arrived)
+        return roamer.arrived
+
 
 class GameScene:
     """`slope` rises along +X, in degrees. `bumps` is the height of uneven ground, from lowest to highest."""
 
-    def __init__(self, controller, slope=0.0, bumps=0.0, friction=0.9, rate=240):
+    def __init__(
+        self, controller, slope=0.0, bumps=0.0, friction=0.9, rate=240, client=None, **place
+    ):
         self.controller, self._substeps = controller, rate // 30
-        self.client = client = BulletClient(pybullet.DIRECT)
+        self.client = client = client or BulletClient(pybullet.DIRECT)
         client.setGravity(0, 0, -9.8)
         client.setPhysicsEngineParameter(fixedTimeStep=1 / rate, numSolverIterations=10)
         if bumps:
@@ -29,7 +73,7 @@ class GameScene:
                 f"{pybullet_data.getDataPath()}/plane_implicit.urdf", [0, 0, 0], tilt
             )
         client.changeDynamics(ground, -1, lateralFriction=friction)
-        self.character = controller.spawn(client=client)
+        self.character = controller.spawn(client=client, **place)
 
     @property
     def position(self):

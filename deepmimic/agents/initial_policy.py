@@ -111,23 +111,23 @@ def initial_policy(
     return policy
 
 
-def widened(policy: Policy, space: ObservationSpace) -> Policy:
-    """The same policy with further inputs at the end, which it ignores until it learns better."""
-    old, extra = policy.normalizer, slice(policy.feature_count, None)
+def widened(policy: Policy, space: ObservationSpace, extra: slice) -> Policy:
+    """The same policy with the inputs `extra` of `space` put in, which it ignores until it learns better."""
+    old = policy.normalizer
 
     def wider(network: Network) -> DenseNetwork:
         if not isinstance(network, DenseNetwork):
             raise InputError(
-                "a Keras model cannot be given a goal's inputs afterwards. Train it with the goal."
+                "a Keras model cannot be given a goal's inputs or heights afterwards. Train it with them."
             )
-        count, cut = len(space.mean[extra]), policy.feature_count * network.widths[1]
+        count, cut = len(space.mean[extra]), extra.start * network.widths[1]
         parameters = np.insert(network.parameters, cut, np.zeros(count * network.widths[1]))
         return DenseNetwork(
             (network.widths[0] + count, *network.widths[1:]), network.activation, parameters
         )
 
     statistics = (
-        np.r_[getattr(old, name), getattr(space, name)[extra]]
+        np.insert(getattr(old, name), extra.start, getattr(space, name)[extra])
         for name in ("mean", "deviation", "groups")
     )
     # A long history would keep the new inputs' statistics from settling.

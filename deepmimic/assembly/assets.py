@@ -1,7 +1,8 @@
-"""The character and the clips that the settings name, each read once."""
+"""The character, the clips and the terrain that the settings name, each read once."""
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from deepmimic.anim.character import Character
@@ -12,6 +13,8 @@ from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
 from deepmimic.config.robots import has_no_robot
 from deepmimic.config.schema import STORED, InputSettings
+from deepmimic.env.scene.course import Terrain
+from deepmimic.env.scene.terrain_files import load_terrain
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError
@@ -19,8 +22,10 @@ from deepmimic.util.resources import DATA, is_packaged
 
 
 class Assets:
-    def __init__(self, inputs: InputSettings, stored: Model | None) -> None:
-        self._inputs, self._stored = inputs, stored
+    def __init__(
+        self, inputs: InputSettings, stored: Model | None, terrain: Path | None = None
+    ) -> None:
+        self._inputs, self._stored, self._terrain = inputs, stored, terrain
         self.report: list[str] = []  # The importer's, once `motions` has been read.
 
     def _stored_copy(self, key: str, field: str) -> Any:
@@ -95,6 +100,10 @@ class Assets:
     @cached_property
     def library(self) -> MotionLibrary:
         return build_library(self.character, self.motions)
+
+    @cached_property
+    def terrain(self) -> Terrain | None:
+        return load_terrain(self._terrain) if self._terrain else None
 
     @property
     def are_packaged(self) -> bool:

@@ -24,19 +24,20 @@ def check_shape(model: Model, policy: Policy, spec: EnvSpec, user: str) -> None:
         )
 
 
-def with_goal(model: Model, spec: EnvSpec, goal: str | None) -> Policy:
-    """The model's policy. One that has no goal yet gets the inputs for it."""
-    policy, observation = model.policy, spec.observation
-    if (
-        goal
-        and not model.record.get("goal")
-        and policy.feature_count == len(observation.mean) - observation.goal_size
-    ):
-        return widened(policy, observation)
-    if model.record.get("goal", goal) != goal:
-        raise InputError(
-            f"{model.path}: was trained with the goal {model.record['goal']}, not {goal}"
-        )
+def with_new_inputs(model: Model, spec: EnvSpec, goal: str | None, scan: str | None) -> Policy:
+    """The model's policy. One that has no heights or no goal yet gets the inputs for them."""
+    policy, space = model.policy, spec.observation
+    own_goal, own_scan = model.record.get("goal"), model.settings.get("height_scan") or "none"
+    if own_goal and own_goal != goal:
+        raise InputError(f"{model.path}: was trained with the goal {own_goal}, not {goal}")
+    if own_scan not in ("none", scan):
+        raise InputError(f"{model.path}: was trained with --height_scan {own_scan}, not {scan}")
+    end = len(space.mean) - space.goal_size
+    lacking = [slice(end - space.scan_size, end)] * (space.scan_size > 0 and own_scan == "none")
+    lacking += [slice(end, len(space.mean))] * bool(goal and not own_goal)
+    if policy.feature_count + sum(part.stop - part.start for part in lacking) == len(space.mean):
+        for part in lacking:
+            policy = widened(policy, space, part)
     return policy
 
 

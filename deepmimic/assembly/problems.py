@@ -13,15 +13,16 @@ import numpy as np
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.assembly.assets import Assets
-from deepmimic.assembly.policies import check_assets, check_shape, with_goal
+from deepmimic.assembly.policies import check_assets, check_shape, with_new_inputs
 from deepmimic.assembly.tasks import build_task
 from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.config.schema import STORED, Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
+from deepmimic.env.engines.engine import Engine
 from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
 from deepmimic.env.gym_batch import GymBatch
-from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
@@ -32,20 +33,30 @@ STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fe
 MAX_CLIP_LINES = 20
 
 
+def engine_for(task: ImitationTask, name: str) -> Engine:
+    return build_engine(name, task.character, len(task.steps), task.physics, task.ground, task.ball)
+
+
 class ClipProblem:
     def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
         self.config, self.own_terms = config, own_terms
-        self.assets = Assets(config.inputs, config.stored)
-        self.sizes, self.has_success = ENGINES[config.run.engine].sizes, bool(config.goal.goal)
+        self.assets = Assets(config.inputs, config.stored, config.ground.terrain)
+        self.sizes, self.has_success = (
+            ENGINES[config.run.engine].sizes,
+            self._goal_name() not in (None, "forward"),
+        )
 
     def task(
         self,
         size: int,
         test_seconds: float | None = None,
         pushes: bool = True,
-        ground: Ground = FLOOR,
+        ground: Surroundings | None = None,
     ) -> ImitationTask:
-        """For `size` characters. Without `test_seconds`, a test lasts as the settings or the goal say."""
+        """For `size` characters. Without `test_seconds`, a test lasts as the settings or the goal say.
+
+        `ground` takes the place of the settings' terrain.
+        """
         return build_task(
             self.config, self.assets, size, test_seconds, pushes, ground, self.own_terms
         )
@@ -53,7 +64,7 @@ class ClipProblem:
     def env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """In the run's engine, unless another is named."""
         task, name = self.task(size, **task_options), engine or self.config.run.engine
-        return BatchEnv(build_engine(name, task.character, size, task.physics, task.ground), task)
+        return BatchEnv(engine_for(task, name), task)
 
     def test_env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """Under the rules of a test, with the standard reward. Only a replay's --engine replaces the judge."""
@@ -77,7 +88,7 @@ class ClipProblem:
                 f"{self.assets.character.name}: the general policy is for the stock humanoid. "
                 "Name this character's model with --model_files, or train one without --recipe general."
             )
-        policy = with_goal(model, spec, self._goal_name())
+        policy = with_new_inputs(model, spec, self._goal_name(), config.ground.height_scan)
         check_shape(model, policy, spec, self.assets.character.name)
         check_assets(model, self.assets, config.inputs, config.purpose)
         return policy
@@ -119,7 +130,7 @@ class ClipProblem:
         name, character = self.config.run.engine, self.assets.character
         if rank == 0:
             with contextlib.closing(
-                build_engine(name, character, 1, self.config.physics)
+                engine_for(build_task(self.config, self.assets, 1), name)
             ) as engine:
                 engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
         if rank == (ranks > 1):

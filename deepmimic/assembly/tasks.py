@@ -6,11 +6,10 @@ from functools import partial
 
 from deepmimic.anim.kinematics import empty_state
 from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.grounds import bodies_on_props, build_surroundings
 from deepmimic.assembly.robots import robot_parts
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.actions import ACTION_CODINGS
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
@@ -21,6 +20,7 @@ from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reward_mix import RewardMix
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.style import style_of
+from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.user_terms import UserTerms
 
 
@@ -28,9 +28,12 @@ def _rules(config: Config, assets: Assets, test_seconds: float | None) -> Episod
     """A replay is scored alike whatever limits its policy was trained with."""
     episodes, limits = config.episodes, config.episodes.limits()
     standard = config.purpose is Purpose.REPLAY or limits.late[1] == math.inf
+    falling = episodes.fall_bodies(assets.character, assets.motions)
+    if episodes.fall_contact_bodies is None:
+        falling = tuple(sorted(set(falling) - bodies_on_props(assets)))
     return EpisodeRules(
         episodes,
-        episodes.fall_bodies(assets.character, assets.motions),
+        falling,
         limits,
         test_seconds or (TEST_SECONDS if standard else limits.late[1]),
         config.task.follows_clip,
@@ -43,7 +46,7 @@ def build_task(
     size: int,
     test_seconds: float | None = None,
     pushes: bool = True,
-    ground: Ground = FLOOR,
+    ground: Surroundings | None = None,
     own_terms: UserTerms | None = None,
 ) -> ImitationTask:
     """Without `pushes`, the engine's outside forces are left to the caller."""
@@ -61,17 +64,16 @@ def build_task(
             "scene",
             "has no reference, so it needs bodies-v1 observations and actions other than offset-v1",
         )
-    sync = settings.sync_char_root_pos, settings.sync_char_root_rot
-    state, reference = (
-        empty_state(character, size),
-        ClipReference(character, library, size, *sync, physics, ground, settings.max_drift),
-    )
+    state = empty_state(character, size)
+    surroundings, reference = build_surroundings(config, assets, size, ground)
     goal_term = random_pushes = None
     if config.goal.goal:
         goal = make_goal(Characters(character, state, reference), config.goal)
         # Under AMP the environment pays for the goal alone, and the agent adds the style.
         goal_term = GoalTerm(goal, config.goal.goal_weight if follows else 1.0, follows)
         test_seconds = test_seconds or goal.trial_seconds
+        if goal_term.ball and character.robot:
+            raise config.goal.error("goal", "throw is not for robots")
     if pushes and config.pushes.enable_rand_perturbs:
         in_tests = config.purpose is Purpose.REPLAY
         random_pushes = RandomPushes(
@@ -85,7 +87,7 @@ def build_task(
     starts = Starts(reference, rules, always_revisits=bool(character.robot))
     reward = RewardMix(settings, size, own_terms, goal_term, robot.reward)
     task = ImitationTask(
-        character, state, physics, ground, reference, starts, rules, coding, actions, reward,
+        character, state, physics, surroundings, reference, starts, rules, coding, actions, reward,
         random_pushes, goal_term, robot.randomizer,
     )  # fmt: skip
     if robot.actions:
@@ -95,6 +97,10 @@ def build_task(
     if not follows:
         width = len(task.spec.observation.mean)
         task.spec = replace(task.spec, style=style_of(character, library, physics, coding, width))
-    if settings.is_general and settings.action_coding == "offset-v1" and not goal_term:
+    if (
+        settings.is_general
+        and settings.action_coding == "offset-v1"
+        and not (goal_term or task.scan)
+    ):
         task.spec = replace(task.spec, mirrors=partial(find_mirrors, character, coding))
     return task

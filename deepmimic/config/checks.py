@@ -84,6 +84,8 @@ def idle_keys(config: Config, file: Arguments, command: Arguments) -> Iterator[s
             reason = "needs --timer_type exp"
         elif key in fields_of(GoalSettings) and not config.goal.goal:
             reason = "needs a --goal"
+        elif key == "terrain_difficulty" and not config.ground.terrain:
+            reason = "needs a --terrain"
         else:
             continue
         yield f"{argument.place}: --{key} {reason}, and is ignored."

@@ -18,6 +18,7 @@ from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.env.tasks.settings import TaskSettings
+from deepmimic.env.tasks.terrain import TerrainSettings
 from deepmimic.models.model_file import Model
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.options import (
@@ -193,6 +194,7 @@ class Purpose(Enum):
 GROUPS: dict[str, type[Group]] = {
     "sources": SourceSettings, "inputs": InputSettings, "run": RunSettings, "task": TaskSettings,
     "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "robot": RobotSettings,
+    "ground": TerrainSettings,
 }  # fmt: skip
 KEYS = fields_of(*GROUPS.values())
 # Stock keys for what is fixed here.
@@ -229,6 +231,7 @@ class Config:
     pushes: PushSettings
     goal: GoalSettings
     robot: RobotSettings
+    ground: TerrainSettings
 
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""

@@ -10,15 +10,20 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.kinematics import clearances
 from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.scene_axes import SceneAxes, turn_root
+from deepmimic.control.scene_ground import client_id
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.reference import Reference
+from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, brief
+from deepmimic.util.errors import InputError
 
 if TYPE_CHECKING:
     from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+
+UNDER_FEET = 0.15 * np.array(
+    [[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]]
+)  # Metres from a spawning place.
 
 
 class Controller:
@@ -32,10 +37,13 @@ class Controller:
         up_axis: str = "y",
         ground_height: float = 0.0,
         reference: Reference | None = None,
-        ground: Ground = FLOOR,
+        surroundings: Surroundings = ON_A_PLANE,
     ) -> None:
         """`reference` takes the place of the clip."""
-        self._axes, self._task = SceneAxes(up_axis, ground_height), problem.task(1, ground=ground)
+        self._axes, self._task = (
+            SceneAxes(up_axis, ground_height),
+            problem.task(1, ground=surroundings),
+        )
         self._task.reference = reference or self._task.reference
         self._policy = problem.policy(self._task.spec)
         self._random = np.random.default_rng(problem.config.run.rand_seed)
@@ -49,6 +57,8 @@ class Controller:
         """Start an episode at `time` seconds into the clip. The last goal still holds."""
         if not 0 <= time < 1e9:
             raise InputError(f"time must be 0 or more seconds, not {time}")
+        if self._task.footing:
+            self._task.footing.levels[:] = 0
         self._restart(time)
         self._anchored = False
 
@@ -79,19 +89,20 @@ class Controller:
         """
         from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
 
-        up, client = self._axes.up, getattr(client, "_client", client)
-        if not isinstance(client, int) or not BulletClient(client).call("isConnected"):
-            raise InputError(
-                f"client must be a connected PyBullet client or its id, not {brief(client)}"
-            )
+        up, client = self._axes.up, client_id(client)
         place, heading = (
             finite("position, in the ground plane,", position, (2,)),
             float(finite("heading", heading)),
         )
         pose, velocity = self.reference_state()
         turn_root(Rotation.from_rotvec(heading * np.eye(3)[up]), pose, velocity)
-        depth = -clearances(self._task.character.skeleton, self._task.reference.state, FIRST).min()
-        pose[:3] = np.insert(place, up, pose[up] + max(depth, 0))
+        wanted = self._task.reference.state
+        lift = -min(
+            clearances(self._task.character.skeleton, wanted, FIRST).min(), wanted.ground[0]
+        )
+        x, z = (place + UNDER_FEET).T
+        lift += self._task.ground.height(x[None], self._axes.z_sign * z[None], FIRST).max()
+        pose[:3] = np.insert(place, up, pose[up] + lift)
         body = BulletBody(BulletClient(client), self._task.character, self._task.physics)
         self._unchecked_client = client
         body.put(pose, velocity)

@@ -18,8 +18,8 @@ class FeltGround:
     def __init__(self) -> None:
         self.level = 0.0
 
-    def height(self, x: Array, z: Array) -> Array:
-        return np.full(len(x), self.level)
+    def height(self, x: Array, z: Array, ids: Array) -> Array:
+        return np.full(x.shape, self.level)
 
     def feel(self, skeleton: Skeleton, state: State, reference: State) -> None:
         heights = clearances(skeleton, state, FIRST)[0]

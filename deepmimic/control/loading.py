@@ -8,6 +8,8 @@ from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose
 from deepmimic.control.controller import Controller
 from deepmimic.control.roamer import Roamer
+from deepmimic.control.scene_axes import SceneAxes
+from deepmimic.control.scene_ground import Heights, surroundings_of
 from deepmimic.control.tracker import Tracker
 from deepmimic.util.files import File
 
@@ -36,18 +38,27 @@ def load_controller(
     up_axis: str = "y",
     ground_height: float = 0.0,
     goal: str | None = None,
+    ground: Heights | None = None,
 ) -> Controller:
     """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
 
     With a `motion_file` and no model, it is the general policy, as a `Tracker`. `take` picks
     one of that file's takes.
-    `up_axis` and `ground_height` describe your scene. `goal` is the `module:Class` of a goal of your
-    own. Raises `InputError` if a file is bad or the model does not fit the clip or the character.
+    `up_axis` and `ground_height` describe your scene. If it is no plane, `ground` maps (n, 2) horizontal
+    positions in its axes to n heights, as `RayHeights` does. `goal` is the `module:Class` of a goal of your own.
+    Raises `InputError` if a file is bad or the model does not fit the clip or the character.
     """
     problem = policy_problem(
-        "load_controller", arg_file, model_file, motion_file=motion_file, take=take, goal=goal
+        "load_controller",
+        arg_file,
+        model_file,
+        motion_file=motion_file,
+        take=take,
+        goal=goal,
+        terrain="plane",
     )
     task = problem.config.task
     tracks = task.is_general and not problem.config.goal.goal
     kind = Roamer if task.roams else Tracker if tracks else Controller
-    return kind(problem, up_axis, ground_height)
+    surroundings = surroundings_of(ground, SceneAxes(up_axis, ground_height))
+    return kind(problem, up_axis, ground_height, surroundings=surroundings)

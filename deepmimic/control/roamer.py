@@ -15,6 +15,7 @@ from deepmimic.control.named_clips import one_clip
 from deepmimic.env.tasks.clip_reference import MAX_DRIFT
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
+from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
@@ -32,13 +33,19 @@ class Roamer(Controller):
     _STEP_FACTORS = 0.45, 2.1
 
     def __init__(
-        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+        self,
+        problem: ClipProblem,
+        up_axis: str = "y",
+        ground_height: float = 0.0,
+        surroundings: Surroundings = ON_A_PLANE,
     ) -> None:
         self._character, self._rate = (
             problem.assets.character,
             problem.config.physics.actions_per_second,
         )
-        self._repertoire, self._ground = stock_repertoire(self._character), FeltGround()
+        self._repertoire, self._felt = stock_repertoire(self._character), FeltGround()
+        if not surroundings.footing:
+            surroundings = Surroundings(self._felt, self._felt)
         self._roaming = Roaming(
             self._character, self._repertoire, self._rate, frames_needed(self._rate)
         )
@@ -47,16 +54,16 @@ class Roamer(Controller):
         self._target: Array | None = None
         self._reference = LiveReference(
             self._roaming.timeline,
-            self._ground,
+            surroundings.level,
             problem.config.task.max_drift or MAX_DRIFT,
             FORGIVING,
             self._plan,
         )
-        super().__init__(problem, up_axis, ground_height, self._reference, self._ground)
+        super().__init__(problem, up_axis, ground_height, self._reference, surroundings)
 
     def _restart(self, time: float) -> None:
         self._roaming.restart()
-        self._ground.level, self._at_target = 0.0, False
+        self._felt.level, self._at_target = 0.0, False
         self._lying_steps = self._resting_steps = 0
         self._reference.show()
 
@@ -135,10 +142,10 @@ class Roamer(Controller):
                 return self._repertoire.getup_for(pose).poses[0, 7:].copy()
             self._lying_steps = self._resting_steps = 0
             self._roaming.get_up(pose)
-            self._ground.level, self._anchored = (
+            self._felt.level, self._anchored = (
                 body_heights(self._character, pose[None]).min(),
                 False,
             )
-        elif self._anchored:
-            self._ground.feel(self._character.skeleton, state, wanted)
+        elif self._anchored and not self._task.footing:
+            self._felt.feel(self._character.skeleton, state, wanted)
         return super()._targets(pose, velocity)

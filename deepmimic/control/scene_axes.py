@@ -31,8 +31,11 @@ class SceneAxes:
     def __init__(self, up_axis: str = "y", ground_height: float = 0.0) -> None:
         if up_axis.lower() not in ("y", "z"):
             raise InputError(f"up_axis must be 'y' or 'z', not {up_axis!r}")
-        self.up, self._ground_height = "xyz".index(up_axis.lower()), ground_height
+        self.up, self.ground_height = "xyz".index(up_axis.lower()), ground_height
         self._to_y_up = Rotation.from_rotvec([-math.pi / 2 * (self.up == 2), 0, 0])
+        self.z_sign = (
+            -1 if self.up == 2 else 1
+        )  # The scene's second horizontal axis, against our Z.
 
     def inward(
         self, character: Character, pose: ArrayLike, velocity: ArrayLike
@@ -46,13 +49,13 @@ class SceneAxes:
             pose[start : start + 4] /= norm
         if self.up == 2:
             turn_root(self._to_y_up, pose, velocity)
-        pose[1] -= self._ground_height
+        pose[1] -= self.ground_height
         return pose, velocity
 
     def outward(self, pose: Array, velocity: Array) -> tuple[Array, Array]:
         """A copy of one of our states, in the scene's axes."""
         pose, velocity = pose.copy(), velocity.copy()
-        pose[1] += self._ground_height
+        pose[1] += self.ground_height
         if self.up == 2:
             turn_root(self._to_y_up.inv(), pose, velocity)
         return pose, velocity
@@ -60,5 +63,5 @@ class SceneAxes:
     def point(self, values: ArrayLike) -> Array:
         """Ours for a point of the scene. Two numbers are a point on the ground."""
         if np.shape(values) == (2,):
-            values = np.insert(np.array(values, float), self.up, self._ground_height)
-        return self._to_y_up.apply(_checked("target", values, 3)) - [0, self._ground_height, 0]
+            values = np.insert(np.array(values, float), self.up, self.ground_height)
+        return self._to_y_up.apply(_checked("target", values, 3)) - [0, self.ground_height, 0]

@@ -10,11 +10,11 @@ from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.controller import Controller
 from deepmimic.control.falls import has_fallen
 from deepmimic.control.named_clips import one_clip
-from deepmimic.env.scene.ground import FLOOR
 from deepmimic.env.tasks.clip_reference import MAX_DRIFT
 from deepmimic.env.tasks.general_inputs import LOOK_AHEAD
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
+from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
@@ -33,7 +33,11 @@ class Tracker(Controller):
     _STEP_FACTORS = 0.45, 2.1
 
     def __init__(
-        self, problem: ClipProblem, up_axis: str = "y", ground_height: float = 0.0
+        self,
+        problem: ClipProblem,
+        up_axis: str = "y",
+        ground_height: float = 0.0,
+        surroundings: Surroundings = ON_A_PLANE,
     ) -> None:
         self._character, self._first_clip = problem.assets.character, problem.assets.motions[0]
         rate, source = (
@@ -42,9 +46,9 @@ class Tracker(Controller):
         )
         self._timeline = Timeline(self._character, rate, frames_needed(rate), source)
         self._reference = LiveReference(
-            self._timeline, FLOOR, problem.config.task.max_drift or MAX_DRIFT
+            self._timeline, surroundings.level, problem.config.task.max_drift or MAX_DRIFT
         )
-        super().__init__(problem, up_axis, ground_height, self._reference)
+        super().__init__(problem, up_axis, ground_height, self._reference, surroundings)
 
     def _restart(self, time: float) -> None:
         self._timeline.restart(ClipSource(self._character, self._first_clip, time))

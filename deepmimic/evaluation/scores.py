@@ -13,6 +13,7 @@ from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.evaluation.motion_quality import MotionQuality
 from deepmimic.evaluation.motors import MotorLoads
+from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.evaluation.time_warp import body_places, warped_distance
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
@@ -75,11 +76,18 @@ def score_on_clip(problem: ClipProblem, act: Actor, episodes: int, seconds: floa
             PoseErrors(env.task, motors),
             np.random.default_rng(problem.config.run.rand_seed),
         )
-        played = run_episodes(env, act, episodes, random, errors)
+        obstacles = ObstacleCounts(env.task)
+
+        def watch(ids: Array, ends: Array) -> None:
+            errors(ids, ends)
+            obstacles(ids, ends)
+
+        played = run_episodes(env, act, episodes, random, watch)
     return rounded(
         **{"return": played.scores.mean()},
         survival=played.survived.mean(),
         **errors.figures(),
+        **obstacles.figures(),
         success=played.succeeded.mean(),
     ) | ({"motors": motors.by_joint()} if motors else {})
 

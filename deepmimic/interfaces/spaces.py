@@ -1,6 +1,6 @@
 """The shapes and scales of observations and actions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class ObservationSpace:
     groups: Array
     goal_size: int = 0
     image: tuple[int, int, int] | None = None  # Height, width and channels of the first features.
+    scan_size: int = 0  # Heights of the ground, which come just before the goal.
 
     def extended(self, count: int, group: int, goal_size: int = 0) -> "ObservationSpace":
         """With further features at the end, of mean 0 and deviation 1."""
@@ -26,7 +27,7 @@ class ObservationSpace:
             np.pad(values, (0, count), constant_values=value)
             for values, value in ((self.mean, 0), (self.deviation, 1), (self.groups, group))
         )
-        return ObservationSpace(mean, deviation, groups, goal_size, self.image)
+        return replace(self, mean=mean, deviation=deviation, groups=groups, goal_size=goal_size)
 
 
 @dataclass(frozen=True)

@@ -97,13 +97,17 @@ class TrainingLoop:
         self._monitor.say("\n".join(lines), last=True)
 
     def _reward_terms(self) -> Row:
-        """Each term's mean over all ranks' steps since the last call."""
+        """Each term's mean over all ranks' steps since the last call, and the terrain's mean difficulty."""
         *sums, steps = self._agent.communicator.sum(self._tally.terms.copy()).tolist()
         self._tally.terms[:] = 0
-        return {
+        row: Row = {
             f"Reward_{name}": total / (steps or math.nan)
             for name, total in zip(self._tally.names, sums, strict=True)
         }
+        if (grades := self._tally.difficulty) is not None:
+            total, count = self._agent.communicator.sum(np.array([grades.sum(), len(grades)]))
+            row["Difficulty"] = total / count
+        return row
 
     def _save(self) -> None:
         self._agent.solver.check_agreement()

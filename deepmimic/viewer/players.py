@@ -10,11 +10,11 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipProblem, engine_for
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.engines.registry import JUDGE, build_engine
+from deepmimic.env.engines.registry import JUDGE
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.interfaces.environment import End
 from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer
@@ -122,11 +122,11 @@ class PolicyPlayer:
         character, name = task.character, problem.config.run.engine
         self._in_scene = name == JUDGE  # Whether the renderer may draw the engine's own scene.
         if self._in_scene:
-            engine = BulletEngine(character, 1, task.physics, task.ground, window)
+            engine = BulletEngine(character, 1, task.physics, task.ground, task.ball, window)
             self._env = BatchEnv(engine, task)
             self.renderer = renderer_for(engine, character, self.rate, look)
         else:
-            self._env = BatchEnv(build_engine(name, character, 1, task.physics, task.ground), task)
+            self._env = BatchEnv(engine_for(task, name), task)
             self.renderer = (
                 video_renderer(character, self.rate, look)
                 if look

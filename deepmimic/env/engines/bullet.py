@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from deepmimic.anim.character import Character
+from deepmimic.env.engines.bullet_objects import BulletBall, BulletCourse
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
 from deepmimic.env.physics import STOCK_PHYSICS, TOUCH_DISTANCE, Physics
-from deepmimic.env.scene.ground import FLOOR, Ground, plane_level
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import as_courses
+from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.variation import Variation, no_variation
 from deepmimic.util.arrays import Array
 from deepmimic.util.vectors import cross, rotate
@@ -26,11 +29,12 @@ class BulletEngine:
         size: int,
         physics: Physics = STOCK_PHYSICS,
         ground: Ground = FLOOR,
+        ball: Ball | None = None,
         window: bool = False,
     ) -> None:
-        self._character, self._physics = character, physics
-        self._level = plane_level(ground, "pybullet")
-        self.bodies = [self._new_body(window) for _ in range(size)]
+        self._character, self._physics, self._ball = character, physics, ball
+        self._courses = as_courses(ground, size, "pybullet")
+        self._build(size, window)
         self.pose = np.zeros((size, character.pose_size))
         self.velocity = np.zeros((size, character.velocity_size))
         self.touched = np.zeros((size, len(character.bodies)), bool)
@@ -39,18 +43,34 @@ class BulletEngine:
         self._held = np.full_like(self.pose[:, 7:], np.nan)
         self._variation = no_variation(character, physics, size)
 
-    def _new_body(self, window: bool = False) -> BulletBody[BulletScene]:
-        scene = BulletScene(window, self._physics, self._level)
-        return BulletBody(scene, self._character, self._physics, window)
+    def _build(self, size: int, window: bool = False) -> None:
+        physics, terrain = self._physics, self._courses.terrain
+        scenes = [BulletScene(window, physics, terrain.floor) for _ in range(size)]
+        self.bodies = [BulletBody(scene, self._character, physics, window) for scene in scenes]
+        self._laid = [
+            BulletCourse(scene, terrain.field, physics.friction, window) for scene in scenes
+        ]
+        self._balls = [
+            BulletBall(body.scene, body.id, self._ball, physics.friction)
+            for body in self.bodies
+            if self._ball
+        ]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "bodies": [body.scene.snapshot() for body in self.bodies]}
+        snapshots = [body.scene.snapshot() for body in self.bodies]
+        return {**vars(self), "bodies": snapshots, "_laid": None, "_balls": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.bodies = [self._new_body() for _ in state["bodies"]]
-        for body, snapshot in zip(self.bodies, state["bodies"], strict=True):
-            body.scene.restore(snapshot)
+        self._build(len(self.pose))
+        for env, snapshot in enumerate(state["bodies"]):
+            if snapshot and (
+                self._ball or self._courses.layout.counts[env] or self._courses.terrain.field
+            ):
+                # A snapshot fits only bodies that were added in the same order, so contacts are lost.
+                self._put(env)
+            else:
+                self.bodies[env].scene.restore(snapshot)
         if self._character.robot and all(state["bodies"]):
             self.vary(np.arange(len(self.bodies)), self._variation)
 
@@ -65,11 +85,17 @@ class BulletEngine:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
         self._held[ids] = np.nan
         for env in ids:
-            body = self.bodies[env]
-            # Bullet keeps contact points until a collision pass finds them apart.
-            body.scene.call("resetBasePositionAndOrientation", body.id, [0, 1000, 0], [0, 0, 0, 1])
-            body.scene.call("performCollisionDetection")
-            body.put(pose[env], velocity[env])
+            self._put(env)
+
+    def _put(self, env: int) -> None:
+        body = self.bodies[env]
+        # Bullet keeps contact points until a collision pass finds them apart.
+        body.scene.call("resetBasePositionAndOrientation", body.id, [0, 1000, 0], [0, 0, 0, 1])
+        body.scene.call("performCollisionDetection")
+        self._laid[env].lay(self._courses.current[env])
+        body.put(self.pose[env], self.velocity[env])
+        if self._ball:
+            self._balls[env].put(self._ball.state[env])
 
     def step(self, targets: Array, ids: Array) -> None:
         pushed = np.any(self.pushes, axis=(1, 2))
@@ -79,7 +105,10 @@ class BulletEngine:
         self.touched[ids], self.torques[ids] = False, 0
         for env in ids[sound].tolist():
             body, touched = self.bodies[env], self.touched[env]
-            client, ground = body.scene.client, body.scene.ground
+            client, ground = body.scene.client, self._laid[env].bodies | {body.scene.ground}
+            other = body.scene.ground if len(ground) == 1 else -1  # Asking for one is quicker.
+            if self._ball:
+                self._balls[env].hold(self._ball.held[env])
             command = None if body.robot else body.motor_command(targets[env])
             links = set()
             for substep in range(self._physics.substeps):
@@ -90,12 +119,14 @@ class BulletEngine:
                 if pushed[env]:
                     self._push(body, self.pushes[env])
                 pybullet.stepSimulation(client)
-                for point in pybullet.getContactPoints(body.id, ground, -2, -2, client):
-                    if point[8] < TOUCH_DISTANCE:
+                for point in pybullet.getContactPoints(body.id, other, -2, -2, client):
+                    if point[8] < TOUCH_DISTANCE and point[2] in ground:
                         links.add(point[3])
             for link in links:
                 touched[link] = True
             body.get(self.pose[env], self.velocity[env])
+            if self._ball:
+                self._balls[env].get(self._ball.state[env])
 
     def _drive_robot(self, env: int, targets: Array, substep: int) -> None:
         body, robot = self.bodies[env], self.bodies[env].robot

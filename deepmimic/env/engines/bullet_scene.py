@@ -156,7 +156,9 @@ class BulletBody(Generic[Scene]):
                 scene.call("setCollisionFilterGroupMask", self.id, link, 0, 0)
             for other in body.passes_through:
                 scene.call("setCollisionFilterPair", self.id, self.id, link, other, False)
-        self.robot = character.robot and BulletRobot(scene.call, self.id, character, physics)
+        self.robot = (
+            BulletRobot(scene.call, self.id, character, physics) if character.robot else None
+        )
         for pair in itertools.combinations(self.links, 2) if self.robot else ():
             if not character.collide(*pair):
                 scene.call("setCollisionFilterPair", self.id, self.id, *pair, False)

@@ -7,7 +7,7 @@ from deepmimic.util.arrays import Array
 
 
 class Engine(Protocol):
-    """A batch of independent characters, built from a character, a size, physics and a ground.
+    """A batch of independent characters, built from a character, a size, physics, a ground and perhaps a ball.
 
     Arrays have one row per character, laid out as in `anim.character`. A copy or a pickle
     is independent, and goes on from the same state.
@@ -19,7 +19,7 @@ class Engine(Protocol):
     pushes: Array  # (batch, bodies, 3): forces in N, world axes, on centres of mass. Writable.
 
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
-        """Copy rows `ids` of the given batch, and forget those characters' contacts."""
+        """Copy rows `ids` of the given batch, take up their courses and balls, and forget their contacts."""
 
     def step(self, targets: Array, ids: Array) -> None:
         """Drive the given characters towards their PD targets, (batch, pose size - 7), for one action."""

@@ -9,15 +9,15 @@ from deepmimic.util.errors import InputError
 
 
 class Ground(Protocol):
-    def height(self, x: Array, z: Array) -> Array:
-        """(n,) metres along +Y, at n places in world axes."""
+    def height(self, x: Array, z: Array, ids: Array) -> Array:
+        """Metres along +Y at places in world axes. All three have a row for each character of `ids`."""
 
 
 class Plane(NamedTuple):
     level: float = 0.0
 
-    def height(self, x: Array, z: Array) -> Array:
-        return np.full(len(x), self.level)
+    def height(self, x: Array, z: Array, ids: Array) -> Array:
+        return np.full(x.shape, self.level)
 
 
 FLOOR = Plane()

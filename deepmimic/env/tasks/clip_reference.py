@@ -148,7 +148,7 @@ class ClipReference:
     def _update(self, ids: Array, seconds: float, poses: Array, *anchoring: bool) -> None:
         state, clips = self.state, (self.skeleton, self.library, self.playback)
         _advance(*clips, state, self.phase, ids, seconds, poses, self._leeway, *anchoring)
-        state.ground[ids] = heights = self._ground.height(poses[ids, 0], poses[ids, 2])
+        state.ground[ids] = heights = self._ground.height(poses[ids, 0], poses[ids, 2], ids)
         state.pose[ids, 1] += heights
         place_bodies(self.skeleton, state, ids)
 

@@ -5,7 +5,6 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, place_bodies
 from deepmimic.env.physics import Physics
-from deepmimic.env.scene.ground import Ground
 from deepmimic.env.tally import Tally
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.clip_reference import ClipReference
@@ -24,6 +23,7 @@ from deepmimic.env.tasks.reward_mix import RewardMix
 from deepmimic.env.tasks.robot.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.step_record import StepRecord, pack_step
+from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.variation import Variation
 from deepmimic.interfaces.environment import End, EnvSpec
 from deepmimic.util.arrays import Array
@@ -59,7 +59,7 @@ class ImitationTask:
         character: Character,
         state: State,
         physics: Physics,
-        ground: Ground,
+        surroundings: Surroundings,
         reference: Reference,
         starts: Starts,
         rules: EpisodeRules,
@@ -73,7 +73,9 @@ class ImitationTask:
         self._randomizer = randomizer
         self.variation: Variation | None = None  # For the engine, of the rows that were last reset.
         size = len(state.pose)
-        self.character, self.state, self.physics, self.ground = character, state, physics, ground
+        self.character, self.state, self.physics = character, state, physics
+        self.ground, self._level, self.scan, self.terrain = surroundings
+        self.footing, self.ball = surroundings.footing, goal_term.ball if goal_term else None
         self.reference, self.rules, self.reward, self.goal_term = (
             reference,
             rules,
@@ -86,11 +88,14 @@ class ImitationTask:
             action,
             pushes,
         )
-        space = goal_term.extend(observation.space) if goal_term else observation.space
+        space = self.scan.extend(observation.space) if self.scan else observation.space
+        space = goal_term.extend(space) if goal_term else space
         self.spec = EnvSpec(space, action.space, step_seconds=1 / physics.actions_per_second)
         self.tally = Tally(
             name for name in reward.by_name() if rules.follows_clip or name == "goal"
         )
+        if self.terrain and self.terrain.rises:
+            self.tally.difficulty = self.terrain.difficulty
         self.gaps = np.zeros((size, 4))
         self.steps, self.step_limit = np.zeros(size, np.int64), np.ones(size, np.int64)
         self.testing, self.samples, self.progress = False, 0, 0.0
@@ -111,8 +116,19 @@ class ImitationTask:
 
     def _place(self, ids: Array) -> None:
         state = self.state
-        state.ground[ids] = self.ground.height(state.pose[ids, 0], state.pose[ids, 2])
         place_bodies(self.character.skeleton, state, ids)
+        if self.footing:
+            self.footing.follow(state, ids)
+        state.ground[ids] = self._level.height(state.pose[ids, 0], state.pose[ids, 2], ids)
+
+    def _lift(self, ids: Array, start: State) -> None:
+        skeleton = self.character.skeleton
+        if self.terrain:
+            depths = self.terrain.depths(skeleton, start, ids)
+        else:
+            depths = self.reference.state.ground[ids] - clearances(skeleton, start, ids).min(axis=1)
+        self.state.pose[ids, 1] += np.maximum(depths, 0)
+        self._place(ids)
 
     def reset(
         self,
@@ -122,7 +138,7 @@ class ImitationTask:
         clips: Array | None = None,
     ) -> None:
         """Put `state` on the clip, lifted out of the ground. Phases and clips are (len(ids),), or else random."""
-        rules, count, goal = self.rules, len(ids), self.goal_term and self.goal_term.goal
+        count, goal = len(ids), self.goal_term and self.goal_term.goal
         if phases is None and self.testing and goal and goal.trial_phase is not None:
             phases = np.full(count, goal.trial_phase)
         last = None if self.testing else (self._fallen[ids], self.steps[ids])
@@ -130,25 +146,17 @@ class ImitationTask:
             self._starts.begin(ids, random, phases, clips, last),
             self.reference.state,
         )
+        seconds = self._limit(ids, remaining, random)
+        if self.terrain:
+            self.terrain.grade(ids, self._fallen[ids], self.steps[ids] * self.spec.step_seconds)
+            self.terrain.begin(ids, random, self.testing, seconds, self.footing)
         self.state.pose[ids], self.state.velocity[ids] = wanted.pose[ids], wanted.velocity[ids]
         start = wanted
         if self._randomizer:
             start = self.state
             self.variation = self._randomizer.reset(ids, None if self.testing else random, start)
             self._place(ids)
-        lowest = clearances(self.character.skeleton, start, ids).min(axis=1)
-        self.state.pose[ids, 1] -= np.minimum(lowest - wanted.ground[ids], 0)
-        self._place(ids)
-
-        if self.testing:
-            seconds = np.full(count, rules.test_seconds)
-        else:
-            seconds = rules.limits.draw(count, self.samples, self.progress, random)
-        self.step_limit[ids] = to_steps(
-            np.minimum(seconds, remaining), self.physics.actions_per_second
-        )
-        succeeds = (remaining <= seconds) & (self.testing or rules.settings.reward_clip_end)
-        self._last_end[ids] = np.where(succeeds, End.SUCCESS, End.TIMEOUT)
+        self._lift(ids, start)
         self.steps[ids] = self._astray_steps[ids] = 0
         self._fallen[ids] = self._exploded[ids] = False
         self._actions[0, ids] = self.spec.action.mean
@@ -158,11 +166,29 @@ class ImitationTask:
         if self.goal_term:
             self.goal_term.reset(ids, random, self.testing)
 
+    def _limit(self, ids: Array, remaining: Array, random: np.random.Generator) -> Array:
+        """Set the episodes' lengths, and return them in seconds. `remaining` is that of their clips."""
+        rules = self.rules
+        if self.testing:
+            seconds = np.full(len(ids), rules.test_seconds)
+        else:
+            seconds = rules.limits.draw(len(ids), self.samples, self.progress, random)
+        succeeds = (remaining <= seconds) & (self.testing or rules.settings.reward_clip_end)
+        self._last_end[ids] = np.where(succeeds, End.SUCCESS, End.TIMEOUT)
+        seconds = np.minimum(seconds, remaining)
+        self.step_limit[ids] = to_steps(seconds, self.physics.actions_per_second)
+        return seconds
+
     def take_over(
         self, ids: Array, pose: Array, velocity: Array, random: np.random.Generator
     ) -> None:
         """Begin from a state that comes from elsewhere, with the reference turned and slid to it."""
         self.state.pose[ids], self.state.velocity[ids] = pose, velocity
+        if self.footing:
+            place_bodies(self.character.skeleton, self.state, ids)
+            self.footing.levels[ids] = clearances(self.character.skeleton, self.state, ids).min(
+                axis=1
+            )
         self._place(ids)
         self.reference.anchor(ids, self.state.pose)
         if self.goal_term:
@@ -205,6 +231,10 @@ class ImitationTask:
         reward, sound = self.reward, ids[~self._exploded[ids]]
         if self.rules.follows_clip:
             self._compare(ids)
+        if self.terrain and self.footing:
+            self._fallen |= self.state.pose[:, 1] < self.state.ground  # It has dropped into a gap.
+            over = ids[self.state.pose[ids, 0] > self.terrain.ends[ids]]
+            self.step_limit[over] = np.minimum(self.step_limit[over], self.steps[over])
         reward.score_goal(sound)
         if self.testing or not len(sound):
             return
@@ -239,6 +269,10 @@ class ImitationTask:
     def observe(self, ids: Array) -> Array:
         """(batch, features) float32. Only rows `ids` are fresh; the next call overwrites them."""
         self._observation.encode(self.state, self.reference, ids, self._observations)
+        if self.scan:
+            self.scan.observe(
+                self.state, ids, self._observations, len(self._observation.space.mean)
+            )
         if self.goal_term:
             self.goal_term.observe(ids[~self._exploded[ids]], self._observations)
         return self._observations

@@ -41,7 +41,7 @@ class LiveReference:
         """Take up the timeline's present window."""
         timeline, state = self._timeline, self.state
         self._poses = poses = timeline.window()
-        state.ground[:] = self._ground.height(poses[:1, 0], poses[:1, 2])
+        state.ground[:] = self._ground.height(poses[:1, 0], poses[:1, 2], np.arange(1))
         poses[:, 1] += state.ground
         self._velocities = changes(timeline.character, poses[:-1], poses[1:]) * timeline.rate
         state.pose[0], state.velocity[0] = poses[0], self._velocities[0]

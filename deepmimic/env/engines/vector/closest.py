@@ -43,7 +43,7 @@ def between_segments(
 
 
 @inline
-def _nearest_in(box: Box, point: Vector) -> Vector:
+def nearest_in(box: Box, point: Vector) -> Vector:
     middle, axes, bounds = box
     return add(middle, apply(axes, clamp(apply_transposed(axes, subtract(point, middle)), bounds)))
 
@@ -58,7 +58,7 @@ def between_box_and_segment(box: Box, middle: Vector, half: Vector) -> tuple[Vec
         t += where(dot(subtract(point, clamp(point, box[2])), span) > 0.0, -step, step)
         step /= 2
     point = add(middle, scale(half, t))
-    return _nearest_in(box, point), point
+    return nearest_in(box, point), point
 
 
 @inline
@@ -93,5 +93,5 @@ def between_boxes(box: Box, other: Box) -> tuple[Vector, Vector, Lanes]:
     point = scale(add(deepest, other_deepest), 0.5)
     if anywhere(gap < 0.0):
         for _ in range(8):
-            point = _nearest_in(box, _nearest_in(other, point))
+            point = nearest_in(box, nearest_in(other, point))
     return point, normal, gap

@@ -91,7 +91,7 @@ def pass_impulse(
 
 
 @inline
-def _finish(
+def finish_row(
     work: Workspace, index: int, direction: int, active: Mask, wanted: Lanes, response: Lanes
 ) -> None:
     values = where(active, wanted, 0.0), where(active, 1.0 / response, 0.0), splat(0.0)
@@ -117,19 +117,27 @@ def add_hinge_stops(model: Model, work: Workspace) -> int:
                 where(gap > DEEP_STOP, gap * (-STOP_CORRECTION / model.time_step), 0.0)
                 - sign * joint[SPEED + 2]
             )
-            _finish(work, count, 0, gap <= 0.0, wanted, response)
+            finish_row(work, count, 0, gap <= 0.0, wanted, response)
             count += 1
             work.first_entry[count] = end
     return count
 
 
 @inline
-def _tangents(normal: Vector) -> tuple[Vector, Vector]:
+def tangents(normal: Vector) -> tuple[Vector, Vector]:
     """Bullet's two friction directions. Ten sweeps do not converge, so the choice matters."""
     x, y, z = normal
     first = choose(abs(z) > math.sqrt(0.5), vector(0.0, -z, y), vector(-y, x, 0.0))
     first = scale(first, 1.0 / sqrt(dot(first, first)))
     return first, cross(normal, first)
+
+
+@inline
+def closing_speed(model: Model, gap: Lanes) -> Lanes:
+    """The least speed along a contact's normal: below 0 for bodies that are apart."""
+    return -(gap + SLOP) * where(
+        gap + SLOP > 0.0, 1 / model.time_step, CONTACT_CORRECTION / model.time_step
+    )
 
 
 @routine
@@ -149,7 +157,7 @@ def add_contact(
     Bodies that are apart may close their gap within the step; those that overlap are eased out.
     Like Bullet, this adds the two bodies' responses as if they were not joined.
     """
-    first, second = _tangents(normal)
+    first, second = tangents(normal)
     for direction, axis in enumerate((normal, first, second)):
         entry, response, wanted = work.first_entry[index], splat(0.0), splat(0.0)
         for side in range(1 if other < 0 else 2):
@@ -161,10 +169,8 @@ def add_contact(
             entry, own = pass_impulse(model, work, entry, direction, owner, torque, force, zero())
             response += own
         if direction == 0:
-            wanted -= (gap + SLOP) * where(
-                gap + SLOP > 0.0, 1 / model.time_step, CONTACT_CORRECTION / model.time_step
-            )
-        _finish(work, index, direction, active, wanted, response)
+            wanted += closing_speed(model, gap)
+        finish_row(work, index, direction, active, wanted, response)
         work.first_entry[index + 1] = entry
 
 

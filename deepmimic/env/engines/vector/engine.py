@@ -9,7 +9,9 @@ from deepmimic.env.engines.vector.model import build_model
 from deepmimic.env.engines.vector.step import Batch, step_characters
 from deepmimic.env.engines.vector.workspace import CACHE_COUNT, allocate_workspace
 from deepmimic.env.physics import STOCK_PHYSICS, Physics
-from deepmimic.env.scene.ground import FLOOR, Ground, plane_level
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import as_courses
+from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.util.arrays import Array
 
 
@@ -22,8 +24,14 @@ class VectorEngine:
         size: int,
         physics: Physics = STOCK_PHYSICS,
         ground: Ground = FLOOR,
+        ball: Ball | None = None,
     ) -> None:
-        self._model = build_model(character, physics, plane_level(ground, "vector"))
+        courses = as_courses(ground, size, "vector")
+        self._model, self._scene = build_model(character, physics, courses.layout.floor), None
+        if ball or courses is ground:
+            from deepmimic.env.engines.vector.scene.stepper import SceneStepper
+
+            self._scene = SceneStepper(character, self._model, courses, ball)
         self._memory = allocate_workspace(self._model)
         self.pose = np.zeros((size, character.pose_size))
         self.velocity = np.zeros((size, character.velocity_size))
@@ -44,11 +52,16 @@ class VectorEngine:
     def set_state(self, ids: Array, pose: Array, velocity: Array) -> None:
         self.pose[ids], self.velocity[ids], self.touched[ids] = pose[ids], velocity[ids], False
         self._batch.caches[ids] = 0
+        if self._scene:
+            self._scene.forget(ids)
 
     def step(self, targets: Array, ids: Array) -> None:
         # A group works on every contact that any of its lanes has, so put like with like.
         ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
-        step_characters(self._model, self._memory, self._batch, targets, ids)
+        if self._scene:
+            self._scene.step(self._batch, targets, ids)
+        else:
+            step_characters(self._model, self._memory, self._batch, targets, ids)
 
     def close(self) -> None:
         pass

@@ -18,6 +18,12 @@ from deepmimic.env.engines.vector.algebra import (
     zero,
 )
 from deepmimic.env.engines.vector.constraints import add_contact
+from deepmimic.env.engines.vector.contact_cache import (
+    drop_point,
+    slot_for,
+    slot_to_evict,
+    store_point,
+)
 from deepmimic.env.engines.vector.kinematics import shape_axes, to_world
 from deepmimic.env.engines.vector.model import HALF, RADIUS, REACH, THRESHOLD, Model
 from deepmimic.env.engines.vector.workspace import (
@@ -32,38 +38,9 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.env.physics import TOUCH_DISTANCE
 from deepmimic.util.arrays import Array
-from deepmimic.util.compiled import inline, routine
-from deepmimic.util.lanes import Lanes, Mask, anywhere, maximum, minimum, splat, where
-from deepmimic.util.vectors import Vector, add, cross, dot, squared_distance, subtract, vector_at
-
-
-@inline
-def _replace_point(cache: Array, slot: int, mask: Mask, source: Array, start: int) -> None:
-    for column in range(POINT_COLUMNS):
-        at = slot * POINT_COLUMNS + column
-        cache[at] = where(mask, source[start + column], cache[at])
-
-
-@routine
-def _slot_to_evict(cache: Array, frame: Array, new: Vector) -> Lanes:
-    """Of four points, the one whose loss leaves the largest patch. Never the deepest."""
-    points = (
-        vector_at(cache, 0),
-        vector_at(cache, POINT_COLUMNS),
-        vector_at(cache, 2 * POINT_COLUMNS),
-        vector_at(cache, 3 * POINT_COLUMNS),
-    )
-    up = vector_at(frame, ROTATION + 3)
-    lowest, deepest = dot(up, new), splat(-1.0)
-    for slot in range(CACHE_POINTS):
-        height = dot(up, points[slot])
-        lowest, deepest = minimum(lowest, height), where(height < lowest, slot, deepest)
-    largest, chosen = splat(-1.0), splat(0.0)
-    for slot, (first, second, third) in enumerate(((1, 2, 3), (0, 2, 3), (0, 1, 3), (0, 1, 2))):
-        patch = cross(subtract(new, points[first]), subtract(points[third], points[second]))
-        area = where(deepest == slot, 0.0, dot(patch, patch))
-        largest, chosen = maximum(largest, area), where(area > largest, slot, chosen)
-    return chosen
+from deepmimic.util.compiled import routine
+from deepmimic.util.lanes import Mask, anywhere, minimum, splat, where
+from deepmimic.util.vectors import Vector, add, dot, subtract, vector_at
 
 
 @routine
@@ -74,34 +51,27 @@ def _remember(
     local = apply_transposed(
         matrix_at(frame, ROTATION), subtract(point, vector_at(frame, POSITION))
     )
-    count = cache[CACHE_COUNT]
-    chosen, nearest = count, splat(threshold * threshold)
-    for slot in range(CACHE_POINTS):
-        distance = squared_distance(vector_at(cache, slot * POINT_COLUMNS), local)
-        closer = (count > slot) & (distance < nearest)
-        chosen, nearest = where(closer, slot, chosen), where(closer, distance, nearest)
+    chosen = slot_for(cache, POINT_COLUMNS, local, threshold)
     if anywhere(near & (chosen == CACHE_POINTS)):
-        chosen = where(chosen == CACHE_POINTS, _slot_to_evict(cache, frame, local), chosen)
-    cache[CACHE_COUNT] = where(near & (chosen == count), count + 1.0, count)
-    values = local[0], local[1], local[2], point[0] + root[0], point[2] + root[2]
-    for slot in range(CACHE_POINTS):
-        _replace_point(cache, slot, near & (chosen == slot), values, 0)  # type: ignore[arg-type]
+        up = vector_at(frame, ROTATION + 3)
+        lowest, deepest = dot(up, local), splat(-1.0)
+        for slot in range(CACHE_POINTS):
+            height = dot(up, vector_at(cache, slot * POINT_COLUMNS))
+            lowest, deepest = minimum(lowest, height), where(height < lowest, slot, deepest)
+        evicted = slot_to_evict(cache, POINT_COLUMNS, local, deepest)
+        chosen = where(chosen == CACHE_POINTS, evicted, chosen)
+    store_point(cache, near, chosen, (*local, point[0] + root[0], point[2] + root[2]))
 
 
 @routine
 def _forget_stale(cache: Array, frame: Array, root: Vector, threshold: float) -> None:
-    """Drop points that rose or slid. The last point fills the hole, as in Bullet."""
+    """Drop points that rose or slid."""
     for slot in range(CACHE_POINTS - 1, -1, -1):
         count, at = cache[CACHE_COUNT], slot * POINT_COLUMNS
         x, height, z = add(to_world(frame, vector_at(cache, at)), root)
         x, z = x - cache[at + 3], z - cache[at + 4]
         stale = (count > slot) & ((height > threshold) | (x * x + z * z > threshold * threshold))
-        if anywhere(stale):
-            for last in range(slot + 1, CACHE_POINTS):
-                _replace_point(
-                    cache, slot, stale & (count == last + 1), cache, last * POINT_COLUMNS
-                )
-            cache[CACHE_COUNT] = where(stale, count - 1.0, count)
+        drop_point(cache, POINT_COLUMNS, slot, stale)
 
 
 @routine

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from deepmimic.env.engines.vector.algebra import hinge_rotation
 from deepmimic.env.engines.vector.constraints import add_hinge_stops, solve_constraints
+from deepmimic.env.engines.vector.contact_cache import clear_unused
 from deepmimic.env.engines.vector.ground import add_ground_contacts
 from deepmimic.env.engines.vector.integrate import advance_positions, change_velocities, move_freely
 from deepmimic.env.engines.vector.kinematics import place_frames, spread_velocities
@@ -23,7 +24,7 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel, routine
-from deepmimic.util.lanes import WIDTH, as_lanes, splat, where
+from deepmimic.util.lanes import WIDTH, as_lanes, splat
 from deepmimic.util.vectors import put
 
 
@@ -118,9 +119,7 @@ def _begin(model: Model, work: Workspace) -> None:
     for link in range(len(work.links)):
         work.links[link, TOUCHED] = splat(0.0)
     for shape in range(len(work.caches)):
-        cache = work.caches[shape]
-        for column in range(CACHE_COUNT):
-            cache[column] = where(cache[CACHE_COUNT] > column // POINT_COLUMNS, cache[column], 0.0)
+        clear_unused(work.caches[shape], POINT_COLUMNS)
 
 
 @inline
@@ -133,6 +132,26 @@ def in_lanes(memory: Workspace) -> Workspace:
     )  # fmt: skip
 
 
+@inline
+def load_group(
+    model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array, first: int
+) -> None:
+    """Put the characters from `ids[first]` on into the lanes."""
+    for lane in range(WIDTH):
+        # Spare lanes repeat the last character, and so ask for no work of their own.
+        env = ids[min(first + lane, len(ids) - 1)]
+        exchange_state(model, memory, batch, env, lane, True)
+        load_inputs(model, memory, targets[env], batch.pushes[env], lane)
+    _begin(model, in_lanes(memory))
+
+
+@inline
+def store_lane(model: Model, memory: Workspace, batch: Batch, env: int, lane: int) -> None:
+    exchange_state(model, memory, batch, env, lane, False)
+    for link in range(len(model.link_body)):
+        batch.touched[env, link] = memory.links[link, TOUCHED, lane] > 0
+
+
 @kernel
 def step_characters(
     model: Model, memory: Workspace, batch: Batch, targets: Array, ids: Array
@@ -140,16 +159,8 @@ def step_characters(
     """Advance rows `ids` of `batch` by one action, towards `targets`, (batch, pose size - 7)."""
     work = in_lanes(memory)
     for first in range(0, len(ids), WIDTH):
-        for lane in range(WIDTH):
-            # Spare lanes repeat the last character, and so ask for no work of their own.
-            env = ids[min(first + lane, len(ids) - 1)]
-            exchange_state(model, memory, batch, env, lane, True)
-            load_inputs(model, memory, targets[env], batch.pushes[env], lane)
-        _begin(model, work)
+        load_group(model, memory, batch, targets, ids, first)
         for _ in range(model.substeps):
             _substep(model, work)
         for lane in range(min(WIDTH, len(ids) - first)):
-            env = ids[first + lane]
-            exchange_state(model, memory, batch, env, lane, False)
-            for link in range(len(model.link_body)):
-                batch.touched[env, link] = memory.links[link, TOUCHED, lane] > 0
+            store_lane(model, memory, batch, ids[first + lane], lane)

@@ -58,8 +58,11 @@ class Workspace(NamedTuple):
     entry_joint: Array
 
 
-def allocate_workspace(model: Model, ground_points: int = 0) -> Workspace:
-    """Aligned zeros, with room for every contact at once. They hold nothing between steps."""
+def allocate_workspace(model: Model, ground_points: int = 0, free_rows: int = 0) -> Workspace:
+    """Aligned zeros, with room for every contact at once. They hold nothing between steps.
+
+    `free_rows` of `sweeps` are for objects that are no part of the character.
+    """
     bodies, shapes = len(model.parent), len(model.shapes)
     depths = np.full(bodies, 2)  # Joints from a body to the world, the root counting as two.
     for body in range(1, bodies):
@@ -70,7 +73,7 @@ def allocate_workspace(model: Model, ground_points: int = 0) -> Workspace:
         allocate(bodies + 1, JOINT_COLUMNS),
         allocate(bodies, FRAME_COLUMNS),
         allocate(bodies + 1, FACTOR_COLUMNS),
-        allocate(bodies + 1, SWEEP_COLUMNS),
+        allocate(bodies + 1 + free_rows, SWEEP_COLUMNS),
         allocate(len(model.link_body), LINK_COLUMNS),
         allocate(shapes, 3),
         allocate(shapes, CACHE_COUNT + 1),

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from deepmimic.env.tasks.goals.forward import Forward
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.steering import steer
 from deepmimic.env.tasks.goals.strike import Strike
+from deepmimic.env.tasks.goals.throw import Throw
 from deepmimic.env.tasks.goals.travel import Heading, Target
 from deepmimic.env.tasks.user_terms import checked_result
 from deepmimic.interfaces.spaces import PER_FEATURE, ObservationSpace
@@ -21,7 +23,9 @@ from deepmimic.util.resources import see_working_directory
 GOALS: dict[str, Callable[[Characters, GoalSettings], Goal]] = {
     "heading": Heading,
     "target": Target,
+    "forward": Forward,
     "strike": Strike,
+    "throw": Throw,
 }
 
 
@@ -52,6 +56,7 @@ class GoalTerm:
     def __init__(self, goal: Goal, weight: float, steers: bool) -> None:
         self.goal, self.weight, self._steers = goal, weight, steers
         self.mode: str | None = None  # If set, it holds whatever the task is doing.
+        self.ball = goal.ball if isinstance(goal, Throw) else None
 
     def extend(self, space: ObservationSpace) -> ObservationSpace:
         return space.extended(self.goal.size, PER_FEATURE, self.goal.size)

@@ -16,7 +16,10 @@ def _option(default: Any, reader: Reader, explanation: str, *marks: Mark) -> Any
 @dataclass(frozen=True)
 class GoalSettings(Group):
     goal: str | None = _option(
-        None, text, "heading, target, strike, or module:Class for your own", Mark.TRUSTED
+        None,
+        text,
+        "heading, target, forward, strike, throw, or module:Class for your own",
+        Mark.TRUSTED,
     )
     goal_weight: float = _option(0.3, _SHARE, "the goal's share of the reward (0.3)")
     rand_target_time_min: float | None = _option(
@@ -47,4 +50,12 @@ class GoalSettings(Group):
     strike_bodies: tuple[int, ...] = _option(
         (5,), several(number(whole=True)), "bodies that may strike (5)"
     )
-    target_radius: float = _option(0.2, _POSITIVE, "distance at which a strike hits (0.2)")
+    target_radius: float = _option(
+        0.2, _POSITIVE, "distance at which a strike or a ball hits (0.2)"
+    )
+    release_time: float | None = _option(
+        None, _POSITIVE, "seconds into the clip at which a ball is let go"
+    )
+    throw_body: str | None = _option(
+        None, text, "the body that holds it, by name or id (right_wrist)"
+    )

@@ -16,6 +16,13 @@ from deepmimic.util.errors import InputError
 DISTANCES, HEIGHTS, SPREAD = (0.6, 0.8), (0.8, 1.25), 1.0
 
 
+def nearest_on_path(starts: Array, ends: Array, points: Array) -> Array:
+    """The distances of (..., 3) points from straight paths."""
+    apart, path = starts - points, ends - starts
+    share = (-np.sum(apart * path, axis=-1) / (np.sum(path * path, axis=-1) + 1e-12)).clip(0, 1)
+    return np.linalg.norm(apart + share[..., None] * path, axis=-1)
+
+
 class Strike(Goal):
     size, trial_phase = 7, 0.0
 
@@ -75,12 +82,10 @@ class Strike(Goal):
 
     def advance(self, ids: Array) -> None:
         # A foot moves further in one action than the target is wide, so its path counts.
-        start = self._last[ids] - self._points[ids, None]
-        path = self._strikers()[ids] - self._last[ids]
-        share = (-np.sum(start * path, axis=2) / (np.sum(path * path, axis=2) + 1e-12)).clip(0, 1)
-        distance = np.linalg.norm(start + share[..., None] * path, axis=2).min(axis=1)
+        places = self._strikers()[ids]
+        distance = nearest_on_path(self._last[ids], places, self._points[ids, None]).min(axis=1)
         self._nearest[ids] = np.minimum(self._nearest[ids], distance)
-        self._last[ids] += path
+        self._last[ids] = places
         if self.characters.mode != "test" and len(
             anew := ids[self._cycles()[ids] != self._cycle[ids]]
         ):

@@ -1,0 +1,158 @@
+"""Reading `--terrain`: a generator with ranges, a list of boxes, or a height image."""
+
+import io
+import math
+import warnings
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from deepmimic.env.scene.course import MAX_BOXES, NO_BOXES, Course, HeightField, Terrain
+from deepmimic.env.scene.generators import BOUNDS, GENERATORS, PIT
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+from deepmimic.util.files import MEGABYTE, read_bytes
+from deepmimic.util.json_file import Fields, is_number, read_json
+from deepmimic.util.resources import find
+
+VERSION = 1
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm")
+MAX_PIXELS, MAX_IMAGE_BYTES = 1025, 16 * MEGABYTE  # Along a side.
+MAX_METRES = 1000.0
+BUMP_CELLS = 256
+UNDER_FIELD = 0.02  # Metres down to the floor, so that no point touches both.
+
+
+def _range(
+    fields: Fields, key: str, default: tuple[float, float], bounds: tuple[float, float]
+) -> tuple[float, float]:
+    given = fields.get(key, default)
+    pair = [given, given] if is_number(given) else given
+    if not (
+        isinstance(pair, list | tuple)
+        and len(pair) == 2
+        and all(map(is_number, pair))
+        and bounds[0] <= pair[0] <= pair[1] <= bounds[1]
+    ):
+        raise fields.error(key, f"a number or [least, most], from {bounds[0]:g} to {bounds[1]:g}")
+    return float(pair[0]), float(pair[1])
+
+
+def _metres(
+    fields: Fields, key: str, count: int, low: float = -MAX_METRES, *default: tuple[float, ...]
+) -> tuple[float, ...]:
+    values = fields.numbers(key, count, *default)
+    if not all(low <= value <= MAX_METRES for value in values):
+        raise fields.error(key, f"{count} numbers from {low:g} to {MAX_METRES:g}")
+    return values
+
+
+def _box(fields: Fields) -> list[float]:
+    fields.allow_only(["Center", "Size", "Rotation", "Name"])
+    angles = _metres(fields, "Rotation", 3, -MAX_METRES, (0, 0, 0))
+    turn = Rotation.from_euler("xzy", np.take(angles, [0, 2, 1]), degrees=True)
+    halves = np.array(_metres(fields, "Size", 3, 0.01)) / 2
+    return [*_metres(fields, "Center", 3), *turn.as_quat(scalar_first=True), *halves]
+
+
+def _boxes(fields: Fields, key: str) -> Array:
+    if len(listed := fields.children(key)) > MAX_BOXES:
+        raise InputError(f"{fields.place}: has {len(listed)} boxes, and the limit is {MAX_BOXES}")
+    return np.array([_box(box) for box in listed])
+
+
+def _brightness(path: Path) -> Array:
+    """(columns, rows), from 0 for black to 1 for white."""
+    from PIL import Image
+
+    content, limit = read_bytes(path, MAX_IMAGE_BYTES), f"from 2 to {MAX_PIXELS} pixels a side"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            image = Image.open(io.BytesIO(content), formats=["PNG", "TIFF", "BMP", "JPEG", "PPM"])
+            if not 2 <= min(image.size) <= max(image.size) <= MAX_PIXELS:
+                raise InputError(f"{path}: is {image.width} × {image.height}, and must be {limit}")
+            white = 1 if image.mode == "F" else 65535 if image.mode.startswith("I") else 255
+            values = np.array(image.convert("L") if white == 255 else image, float).T / white
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: is far too large, and must be {limit}") from None
+    except (OSError, ValueError, SyntaxError, TypeError):
+        raise InputError(
+            f"{path}: not a PNG, TIFF, BMP, JPEG or PGM image, or a damaged one"
+        ) from None
+    if not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"{path}: has values beyond black and white. Save it with 8 or 16 bits.")
+    return values
+
+
+def _placed(
+    course: Course, spread: tuple[float, ...], random: Random, difficulty: float, length: float
+) -> Course:
+    x, z = (at + random.uniform(-most, most) for at, most in zip(course.start, spread, strict=True))
+    # In tenths, since PyBullet builds the field anew at each change.
+    return course._replace(start=(x, z), relief=round(difficulty, 1))
+
+
+def _field(heights: Array, fields: Fields, spacing: float) -> HeightField:
+    return HeightField(
+        np.ascontiguousarray(heights, np.float32), fields.number("Spacing", spacing, 0.05, 10)
+    )
+
+
+def _bumps(fields: Fields) -> Terrain:
+    fields.allow_only(["Version", "Generator", "Height", "Spacing", "Seed"])
+    random = np.random.default_rng(fields.integer("Seed", 0))
+    heights = random.uniform(0, fields.number("Height", 0.1, 0, 5), (BUMP_CELLS, BUMP_CELLS))
+    field = _field(heights, fields, 0.4)
+    reach = -float(field.origin[0])
+    make = partial(_placed, Course(start=(-0.7 * reach, 0.0)), (0.2 * reach, 0.8 * reach))
+    return Terrain(make, -UNDER_FIELD, field, graded=True)
+
+
+def _generated(fields: Fields) -> Terrain:
+    if (name := fields.choice("Generator", [*GENERATORS, "bumps"])) == "bumps":
+        return _bumps(fields)
+    make, usual = GENERATORS[name]
+    fields.allow_only(["Version", "Generator", *usual])
+    ranges = {key: _range(fields, key, span, BOUNDS[key]) for key, span in usual.items()}
+    return Terrain(partial(make, ranges), PIT, graded=True)
+
+
+def _level(fields: Fields, path: Path) -> Terrain:
+    image_keys = ["Image", "Spacing", "Height"] if "Image" in fields else ["Image", "Floor"]
+    fields.allow_only(["Version", "Boxes", "Start", "Spread", "Heading", *image_keys])
+    x, z = _metres(fields, "Start", 2, -MAX_METRES, (0, 0))
+    course = Course(
+        _boxes(fields, "Boxes") if "Boxes" in fields else NO_BOXES,
+        start=(x, z),
+        heading=math.radians(fields.number("Heading", 0, -360, 360)),
+    )
+    make = partial(_placed, course, _metres(fields, "Spread", 2, 0, (0, 0)))
+    if "Image" not in fields:
+        return Terrain(make, fields.number("Floor", 0, -MAX_METRES, MAX_METRES))
+    brightness = _brightness(find(fields.text("Image"), "terrains", path, fields.place))
+    field = _field(fields.number("Height", 1, 0, 100) * brightness, fields, 0.25)
+    # Boxes stand on the field at its full height, so with them it cannot be lowered.
+    return Terrain(make, -UNDER_FIELD, field, graded="Boxes" not in fields)
+
+
+def load_terrain(path: Path) -> Terrain:
+    """An image by itself stands for a file that has only the key Image."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _level(Fields({"Image": str(path)}, str(path)), path)
+    fields = read_json(path)
+    if (version := fields.integer("Version", VERSION, 1)) > VERSION:
+        raise InputError(f"{path}: version {version} needs a newer deepmimic; this reads {VERSION}")
+    if "Generator" in fields:
+        return _generated(fields)
+    if "Props" in fields:
+        fields.allow_only(["Version", "Props"])
+        return Terrain(partial(_placed, Course(_boxes(fields, "Props")), (0, 0)), props=True)
+    if "Boxes" in fields or "Image" in fields:
+        return _level(fields, path)
+    raise InputError(f"{path}: a terrain needs one of the keys Generator, Boxes, Props and Image")

@@ -1,0 +1,112 @@
+"""The goal of hitting a point with a ball, which the hand lets go at a fixed time of the clip."""
+
+from typing import Any
+
+import numpy as np
+
+from deepmimic.env.physics import STOCK_PHYSICS
+from deepmimic.env.scene.ball import PLACE, SPEED, Ball
+from deepmimic.env.tasks.character_view import along
+from deepmimic.env.tasks.goals.goal import Characters, Goal
+from deepmimic.env.tasks.goals.settings import GoalSettings
+from deepmimic.env.tasks.goals.strike import nearest_on_path
+from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+
+# The paper's targets: metres from where the clip begins, metres up, and radians to the left of its +X.
+DISTANCES, HEIGHTS, BEARINGS = (2.5, 3.5), (1.0, 1.25), (0.7, 0.9)
+RADIUS, MASS = 0.037, 0.145  # A baseball's.
+FLIGHT = np.linspace(0, 1.5, 31)  # Seconds at which a flight is foreseen.
+
+
+class Throw(Goal):
+    size, trial_phase = 5, 0.0
+
+    def __init__(self, characters: Characters, settings: GoalSettings) -> None:
+        super().__init__(characters)
+        character, library, count = (
+            characters.character,
+            characters.reference.library,
+            characters.count,
+        )
+        if len(library.length) > 1 or library.loops[0]:
+            raise InputError("--goal throw needs one clip, which does not loop")
+        if settings.release_time is None or settings.release_time >= library.length[0]:
+            raise settings.error(
+                "release_time",
+                f"must say when the hand opens, before the clip's end at {library.length[0]:.2f} s",
+            )
+        try:
+            name = settings.throw_body or "right_wrist"
+            hand = character.body_id(int(name) if name.isdecimal() else name)
+        except InputError as error:
+            raise settings.error("throw_body", f"is not usable: {error}") from None
+        self.ball = Ball(character, count, hand, RADIUS, MASS)
+        self._release, self._radius = settings.release_time, settings.target_radius
+        self._points, self._last = np.zeros((2, count, 3))
+        self._nearest, self._promise = np.zeros((2, count))
+        self._commanded = False
+
+    def _due(self, ids: Array) -> Array:
+        """Those whose clip is within half an action of the release, or past it."""
+        reference = self.characters.reference
+        return ids[reference.time[ids] >= self._release - 0.5 / reference.rate]
+
+    def reset(self, ids: Array) -> None:
+        characters, reference, count = self.characters, self.characters.reference, len(ids)
+        if not self._commanded:
+            random, yaw = characters.random, reference.playback.yaw[ids]
+            x, _, z = reference.library.poses[0, :3]
+            start = reference.playback.offset[ids] + x * along(yaw) + z * along(yaw - np.pi / 2)
+            away = along(yaw + random.uniform(*BEARINGS, count)) * random.uniform(
+                *DISTANCES, (count, 1)
+            )
+            self._points[ids] = start + away
+            self._points[ids, 1] = characters.ground[ids] + random.uniform(*HEIGHTS, count)
+        self.ball.hold(ids, characters._state.bodies)
+        self._last[ids] = self.ball.state[ids, PLACE:SPEED]
+        self._nearest[ids], self._promise[ids] = np.inf, 0
+        # An episode that starts after the release only practises the rest of the clip.
+        late = self._due(ids)
+        self.ball.held[late], self._promise[late] = False, 1
+
+    def _foreseen_miss(self, ids: Array) -> Array:
+        ball = self.ball.state[ids, None]
+        path = ball[..., PLACE:SPEED] + FLIGHT[:, None] * ball[..., SPEED : SPEED + 3]
+        path[..., 1] -= STOCK_PHYSICS.gravity / 2 * FLIGHT**2
+        return nearest_on_path(path[:, :-1], path[:, 1:], self._points[ids, None]).min(axis=1)
+
+    def advance(self, ids: Array) -> None:
+        places, free = self.ball.state[:, PLACE:SPEED], ids[~self.ball.held[ids]]
+        miss = nearest_on_path(self._last[free], places[free], self._points[free])
+        self._nearest[free], self._last[ids] = np.minimum(self._nearest[free], miss), places[ids]
+        if len(due := self._due(ids[self.ball.held[ids]])):
+            self.ball.held[due] = False
+            # In a user's scene the ball is not ours to see.
+            live = self.characters.mode == "live"
+            self._promise[due] = 1 if live else 1 / (1 + (self._foreseen_miss(due) / 0.3) ** 1.5)
+
+    def observe(self) -> Array:
+        characters = self.characters
+        offsets = characters.local(self._points - characters.position) * self.ball.held[:, None]
+        return np.column_stack([offsets, self.ball.held, self._promise])
+
+    def reward(self) -> Array:
+        """The paper's in a test. Training pays at once for the aim, which the ball takes half a second to show."""
+        if self.characters.mode == "train":
+            return np.where(self.ball.held, 0.5, self._promise)
+        distances = np.linalg.norm(self._last - self._points, axis=1)
+        return np.where(self.success(), 1, np.exp(-4 * distances**2))
+
+    def success(self) -> Array:
+        return self._nearest < self._radius
+
+    def command(self, target: Any = None) -> None:  # type: ignore[override]
+        """Without a target, the next one is placed at random again."""
+        self._commanded = target is not None
+        if self._commanded:
+            self._points[:] = finite("target", target, (3,))
+
+    def marker(self) -> Array:
+        return self._points

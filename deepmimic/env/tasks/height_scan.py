@@ -1,0 +1,120 @@
+"""The heights that a policy sees. A released name never changes its meaning: policies depend on it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.footfalls import feet_of, next_footfalls
+from deepmimic.anim.kinematics import CENTER, State
+from deepmimic.anim.library import MotionLibrary
+from deepmimic.env.scene.ground import Ground
+from deepmimic.env.tasks.clip_reference import ClipReference, Playback
+from deepmimic.interfaces.spaces import FROZEN, ObservationSpace
+from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import inline, kernel
+from deepmimic.util.rotations import about_y, heading
+from deepmimic.util.vectors import quaternion_at, rotate, vector_at
+
+NEAR, FOOTFALLS = HEIGHT_SCANS = "near-v1", "footfalls-v1"
+LOWEST, HIGHEST, UNIT = -0.5, 1.0, 0.2  # Metres. Inputs are clipped heights, in units of the last.
+
+
+def _grid(ahead: Array | list[float], aside: Array | list[float]) -> Array:
+    """(points, 2): metres forward and to the right."""
+    return np.array([(x, z) for x in ahead for z in aside], float)
+
+
+_SIDES = _grid([0.3, 0.7, 1.1, 1.5], [-0.6, -0.3, 0.3, 0.6])
+AROUND_ROOT = np.vstack([_grid(np.linspace(-0.3, 3, 23), [0]), _SIDES])
+AROUND_FOOT = _grid(np.linspace(-0.15, 0.55, 8), [0])
+AROUND_FOOTFALL = np.vstack(
+    [
+        _grid(np.linspace(-0.48, 0.48, 17), [0]),
+        _grid([0], [-0.4, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3, 0.4]),
+    ]
+)
+
+
+@inline
+def _spread(
+    pattern: Array, x: float, z: float, base: float, angle: float, points: Array, at: int
+) -> int:
+    """Write X, Z and the height that counts as 0 into the columns of `points` from `at` on."""
+    cosine, sine = math.cos(angle), math.sin(angle)
+    for index in range(len(pattern)):
+        ahead, aside = pattern[index, 0], pattern[index, 1]
+        points[0, at + index] = x + ahead * cosine + aside * sine
+        points[1, at + index] = z - ahead * sine + aside * cosine
+        points[2, at + index] = base
+    return at + len(pattern)
+
+
+@kernel
+def _near(state: State, feet: Array, ids: Array, points: Array) -> None:
+    for row, env in enumerate(ids):
+        pose, angle = state.pose[env], heading(quaternion_at(state.pose[env], 3))
+        at = _spread(AROUND_ROOT, pose[0], pose[2], state.ground[env], angle, points[:, row], 0)
+        for foot in feet:
+            x, y, z = vector_at(state.bodies[env, foot], CENTER)
+            at = _spread(AROUND_FOOT, x, z, y, angle, points[:, row], at)
+
+
+@kernel
+def _at_footfalls(
+    state: State, library: MotionLibrary, playback: Playback, phases: Array, footfalls: Array,
+    ids: Array, points: Array,
+) -> None:  # fmt: skip
+    for row, env in enumerate(ids):
+        clip, at = playback.clip[env], points.shape[2] - footfalls.shape[1] * len(AROUND_FOOTFALL)
+        first, time = library.first_frame[clip], phases[env] * library.length[clip]
+        times = library.times[first : library.first_frame[clip + 1]]
+        frame = first + max(np.searchsorted(times, time) - 1, 0)
+        late, stretch = time - library.times[frame], math.sqrt(playback.pace[env])
+        angle = playback.yaw[env] + math.atan2(
+            -library.stride[clip, 2], library.stride[clip, 0] + 0.1
+        )
+        for foot in range(footfalls.shape[1]):
+            x = stretch * (footfalls[frame, foot, 0] - late * library.velocities[frame, 0])
+            z = stretch * (footfalls[frame, foot, 1] - late * library.velocities[frame, 2])
+            x, _, z = rotate(about_y(playback.yaw[env]), (x, 0.0, z))
+            x, z = x + state.pose[env, 0], z + state.pose[env, 2]
+            at = _spread(AROUND_FOOTFALL, x, z, state.ground[env], angle, points[:, row], at)
+
+
+@kernel
+def _write(heights: Array, bases: Array, ids: Array, out: Array, start: int) -> None:
+    for row, env in enumerate(ids):
+        for at in range(heights.shape[1]):
+            out[env, start + at] = (
+                min(max(heights[row, at] - bases[row, at], LOWEST), HIGHEST) / UNIT
+            )
+
+
+class HeightScan:
+    """Heights around the root and each foot and, given the clips, where each foot is to land next.
+
+    The last make one rule serve at every phase, which a map around the root would have to learn for each.
+    """
+
+    def __init__(self, character: Character, ground: Ground, clips: ClipReference | None) -> None:
+        self._ground, self._clips, self._feet = ground, clips, feet_of(character)
+        self.size = len(AROUND_ROOT) + len(self._feet) * len(AROUND_FOOT)
+        if clips:
+            self._footfalls = next_footfalls(character, clips.library, self._feet)
+            self.size += len(self._feet) * len(AROUND_FOOTFALL)
+
+    def extend(self, space: ObservationSpace) -> ObservationSpace:
+        # Frozen, since the curriculum keeps changing their statistics.
+        return replace(space.extended(self.size, FROZEN), scan_size=self.size)
+
+    def observe(self, state: State, ids: Array, out: Array, start: int) -> None:
+        """Write its columns of rows `ids` of `out`."""
+        points = np.empty((3, len(ids), self.size))
+        _near(state, self._feet, ids, points)
+        if clips := self._clips:
+            _at_footfalls(
+                state, clips.library, clips.playback, clips.phase, self._footfalls, ids, points
+            )
+        _write(self._ground.height(points[0], points[1], ids), points[2], ids, out, start)

@@ -1,0 +1,23 @@
+"""What a task stands on and sees of it."""
+
+from typing import NamedTuple
+
+from deepmimic.env.scene.footing import Footing
+from deepmimic.env.scene.ground import FLOOR, Ground
+from deepmimic.env.tasks.height_scan import HeightScan
+from deepmimic.env.tasks.terrain import TerrainTerm
+
+
+class Surroundings(NamedTuple):
+    ground: Ground = FLOOR  # That an engine simulates.
+    level: Ground = FLOOR  # That the reference stands on, and that heights are taken from.
+    scan: HeightScan | None = None
+    terrain: TerrainTerm | None = None
+
+    @property
+    def footing(self) -> Footing | None:
+        """The level, if it follows the characters."""
+        return self.level if isinstance(self.level, Footing) else None
+
+
+ON_A_PLANE = Surroundings()

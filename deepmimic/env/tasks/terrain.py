@@ -1,0 +1,124 @@
+"""The part of a task that lays a new course for each episode, and makes them harder as the policy succeeds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from deepmimic.anim.character import Skeleton
+from deepmimic.anim.kinematics import CENTER, State, clearances
+from deepmimic.env.scene.courses import Courses
+from deepmimic.env.scene.footing import Footing
+from deepmimic.env.tasks.character_view import angle_of
+from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.env.tasks.goals.steering import clip_speeds
+from deepmimic.env.tasks.height_scan import HEIGHT_SCANS
+from deepmimic.util.arguments import Argument
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief, suggestion
+from deepmimic.util.options import Group, Mark, choice, number, option, text
+from deepmimic.util.resources import DATA, find
+
+NAMES = ("obstacles", "gaps", "beam", "stairs", "ramps", "bumps", "level")
+# A character's difficulty rises by the first for each second on its feet, and drops by the second at a fall.
+RISE, DROP, EASIEST = 0.01, 0.05, 0.1
+LEEWAY, MAX_METRES = (
+    1.3,
+    400.0,
+)  # A course allows for this much of the fastest clip's speed, up to that length.
+SEEN = 4.0  # Metres that it goes on beyond that.
+TRAVELS = 0.1  # m/s. A slower clip has no direction.
+_AROUND_BODY = 0.08 * np.array([[0, 1, 1, -1, -1], [0, 1, -1, 1, -1]])
+
+
+def _terrain(argument: Argument) -> Path | None:
+    name = text(argument)
+    if name.lower() in ("plane", "none"):
+        return None
+    if name.lower() in NAMES:
+        return DATA / f"terrains/{name.lower()}.txt"
+    if name.isalpha() and not Path(name).exists():
+        raise InputError(
+            f"{argument.place}: --terrain takes plane, {', '.join(NAMES)} or a file, "
+            f"not {brief(name)}.{suggestion(name, NAMES)}"
+        )
+    return find(name, "terrains", argument.file, argument.place)
+
+
+@dataclass(frozen=True)
+class TerrainSettings(Group):
+    terrain: Path | None = option(
+        None, _terrain, f"plane, {', '.join(NAMES)}, or a file", Mark.TASK
+    )
+    terrain_difficulty: float | None = option(
+        None, number(0, 1), "from 0 to 1 (rising in training, and 1 in tests)", Mark.REPLAY
+    )
+    height_scan: str | None = option(
+        None,
+        choice([*HEIGHT_SCANS, "none"]),
+        f"the heights that the policy sees: {', '.join(HEIGHT_SCANS)} or none (by its other inputs)",
+        Mark.TASK,
+    )
+
+
+class TerrainTerm:
+    def __init__(self, courses: Courses, clips: ClipReference, difficulty: float | None) -> None:
+        self.courses, self._clips, size = courses, clips, len(courses.current)
+        self._fixed = difficulty if courses.terrain.graded else 1.0
+        self.difficulty = np.full(size, EASIEST if self._fixed is None else self._fixed)
+        self.ends, self._speeds = np.full(size, np.inf), clip_speeds(clips.library)
+        self._trained = np.zeros(size, bool)  # Whether the last episode was for training.
+
+    @property
+    def rises(self) -> bool:
+        return self._fixed is None
+
+    def grade(self, ids: Array, fallen: Array, seconds: Array) -> None:
+        """Take in how the rows' last episodes went."""
+        if self.rises:
+            change = self._trained[ids] * (RISE * seconds - DROP * fallen)
+            self.difficulty[ids] = (self.difficulty[ids] + change).clip(EASIEST, 1)
+
+    def begin(
+        self,
+        ids: Array,
+        random: np.random.Generator,
+        testing: bool,
+        seconds: Array,
+        footing: Footing | None,
+    ) -> None:
+        """Lay courses for episodes of that length, and move the started references onto them."""
+        self._trained[ids], chance = not testing, Random(random.random())
+        grades = np.ones(len(ids)) if testing and self.rises else self.difficulty[ids]
+        lengths = np.minimum(
+            LEEWAY * self._speeds.max() * np.minimum(seconds, 1e6) + SEEN, MAX_METRES
+        )
+        make = self.courses.terrain.make
+        courses = [
+            make(chance, *pair) for pair in zip(grades.tolist(), lengths.tolist(), strict=True)
+        ]
+        self.courses.lay(ids, courses)
+        if not footing:
+            return
+        x, z, headings, self.ends[ids] = (
+            np.array([(*course.start, course.heading, course.end) for course in courses])
+            .reshape(-1, 4)
+            .T
+        )
+        clips, places = self._clips, np.zeros((len(self.ends), 3))
+        playing = clips.playback.clip[ids]
+        own = angle_of(clips.library.stride[playing]) * (self._speeds[playing] > TRAVELS)
+        clips.playback.yaw[ids] += headings - own
+        places[ids, 0], places[ids, 2] = x, z
+        footing.begin(ids, x, z)
+        clips.slide(ids, places)
+
+    def depths(self, skeleton: Skeleton, state: State, ids: Array) -> Array:
+        """(len(ids),): how far each character is inside the ground, or else below 0."""
+        centres = state.bodies[ids, :, CENTER : CENTER + 3, None]
+        x, z = centres[:, :, 0] + _AROUND_BODY[0], centres[:, :, 2] + _AROUND_BODY[1]
+        heights, lowest = self.courses.height(x, z, ids), clearances(skeleton, state, ids)
+        # Higher ground is beside a body, as a box is that the clip has yet to climb.
+        beneath = np.where(heights < lowest[..., None] + 0.25, heights, -np.inf)
+        return (beneath.max(axis=2) - lowest).max(axis=1)
