@@ -7,35 +7,35 @@ import numpy as np
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config
-from deepmimic.env.scene.course import Terrain
 from deepmimic.env.scene.courses import Courses
 from deepmimic.env.scene.footing import Footing
 from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
 from deepmimic.env.tasks.surroundings import Surroundings
-from deepmimic.env.tasks.terrain import TerrainTerm
+from deepmimic.env.tasks.terrain import MAX_METRES, TerrainTerm
 
 ON_PROP = 0.15  # Metres. A body that the clip brings this near to a prop's top may touch.
 
 
-def one_course(
-    terrain: Terrain, seed: int = 0, difficulty: float = 1.0, length: float = 100.0
-) -> Courses:
+def one_course(config: Config, assets: Assets) -> Courses | None:
     """For a single character that no task starts."""
+    if not (terrain := assets.terrain):
+        return None
+    asked = config.ground.terrain_difficulty
+    difficulty = asked if terrain.graded and asked is not None else 1.0
     courses = Courses(terrain, 1)
-    grade = difficulty if terrain.graded else 1.0
-    courses.lay(np.arange(1), [terrain.make(Random(seed), grade, length)])
+    courses.lay(np.arange(1), [terrain.make(Random(config.run.rand_seed), difficulty, MAX_METRES)])
     return courses
 
 
-def bodies_on_props(assets: Assets) -> set[int]:
+def bodies_on_props(config: Config, assets: Assets) -> set[int]:
     """The ids of those that the clips rest on a prop."""
-    if not (assets.terrain and assets.terrain.props):
+    if not (assets.terrain and assets.terrain.props and (courses := one_course(config, assets))):
         return set()
     state = posed(assets.character, assets.library.poses)
     x, z = (state.bodies[None, :, :, CENTER + axis] for axis in (0, 2))
-    tops = one_course(assets.terrain).height(x, z, np.arange(1))[0]
+    tops = courses.height(x, z, np.arange(1))[0]
     lowest = clearances(assets.character.skeleton, state, np.arange(len(tops)))
     return set(np.flatnonzero(((tops > 0) & (lowest - tops < ON_PROP)).any(axis=0)).tolist())
 

@@ -30,7 +30,7 @@ def _rules(config: Config, assets: Assets, test_seconds: float | None) -> Episod
     standard = config.purpose is Purpose.REPLAY or limits.late[1] == math.inf
     falling = episodes.fall_bodies(assets.character, assets.motions)
     if episodes.fall_contact_bodies is None:
-        falling = tuple(sorted(set(falling) - bodies_on_props(assets)))
+        falling = tuple(sorted(set(falling) - bodies_on_props(config, assets)))
     return EpisodeRules(
         episodes,
         falling,

@@ -14,7 +14,6 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 
 Heights = Callable[[Array], ArrayLike]
-STATIC_GROUP = 2  # Bullet's collision group of what never moves.
 RAY_LENGTH, MAX_RAYS = 2000.0, 8192
 ABOVE_FOLLOWED = 0.7  # Metres over a followed body's base at which rays start.
 
@@ -46,6 +45,8 @@ class RayHeights:
 
     def __call__(self, positions: ArrayLike) -> Array:
         """(n,) heights at (n, 2) horizontal positions."""
+        from deepmimic.env.engines.bullet_scene import STATIC_GROUP
+
         top, call = RAY_LENGTH / 2, self._scene.call
         if self.follow is not None:
             top = call("getBasePositionAndOrientation", self.follow)[0][self._up] + ABOVE_FOLLOWED

@@ -196,9 +196,8 @@ def skill_problems(
     for name, source in named.items():
         file = search(f"run_humanoid3d_{source}_args.txt", "args") or source
         is_arguments = Path(file).suffix.lower() == ".txt"
-        problems[name] = (
-            policy_problem(place, file) if is_arguments else policy_problem(place, None, file)
-        )
+        sources = (file, None) if is_arguments else (None, file)
+        problems[name] = policy_problem(place, *sources, terrain="plane")
     return problems
 
 

@@ -30,7 +30,9 @@ from deepmimic.util.options import Group, boolean, fields_of, number, option, re
 class EvalOptions(Group):
     episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
     seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
-    pushes: bool = option(True, boolean, "also find the largest pushes survived (true)")
+    pushes: bool | None = option(
+        None, boolean, "also find the largest pushes survived (on a plane)"
+    )
     whole_clips: bool | None = option(
         None,
         boolean,
@@ -53,7 +55,8 @@ def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> 
         raise options.error("whole_clips", "needs a policy that follows its clip, with no goal")
     act = act or problem.policy(problem.spec()).act
     scores = score_on_clip(problem, act, options.episodes, options.seconds)
-    scores |= largest_pushes(problem, act) if options.pushes else {}
+    pushes = not problem.config.ground.terrain if options.pushes is None else options.pushes
+    scores |= largest_pushes(problem, act) if pushes else {}
     by_default = task.is_general and not problem.config.goal.goal
     whole = by_default if options.whole_clips is None else options.whole_clips
     return scores | score_whole_clips(problem, act) if whole else scores

@@ -7,9 +7,8 @@ import numpy as np
 
 from deepmimic.anim.live.gait import MAX_SPEED
 from deepmimic.assembly.problems import ClipProblem
-from deepmimic.control.roamer import Roamer
+from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.evaluation.scores import Scores, rounded
 from deepmimic.util.arrays import Array
 
@@ -21,16 +20,15 @@ STANDING_SHARE, THROW_SPEED, COMMANDS_PER_THROW = 0.2, 5.0, 4
 
 class _Trial:
     def __init__(self, problem: ClipProblem) -> None:
-        self._roamer, self._rate = Roamer(problem), problem.config.physics.actions_per_second
-        self.engine = BulletEngine(problem.assets.character, 1, problem.config.physics)
-        self.engine.set_state(FIRST, *(values[None] for values in self._roamer.reference_state()))
+        self._scene, self._rate = RoamingScene(problem), problem.config.physics.actions_per_second
+        self._roamer, self.engine = self._scene.roamer, self._scene.engine
 
     def _run(self, seconds: float) -> tuple[Array, bool]:
         """The mean velocity along X and Z, and whether it kept on its feet."""
         engine, upright = self.engine, True
         start = engine.pose[0, 0:3:2].copy()
         for _ in range(round(seconds * self._rate)):
-            engine.step(self._roamer.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+            self._scene.step()
             upright &= not self._roamer.fallen
         return (engine.pose[0, 0:3:2] - start) / seconds, upright
 

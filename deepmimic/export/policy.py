@@ -33,6 +33,8 @@ def export_policy(problem: ClipProblem, path: Path) -> list[Path]:
         },
         "goal": config.goal.goal,
         "goal_size": spec.observation.goal_size,
+        "height_scan": config.ground.height_scan if spec.observation.scan_size else None,
+        "scan_size": spec.observation.scan_size,
         "actions_per_second": config.physics.actions_per_second,
         "clips": [clip.name for clip in clips],
         "bodies": [asdict(body) for body in problem.assets.character.bodies],

@@ -98,6 +98,9 @@ class _Adapter(gymnasium.Env[Array, Array]):
             if self.render_mode == "human":
                 require_display(USE_ARRAYS)
             self._renderer = open_renderer(task.character, window=self.render_mode == "human")
+            self._renderer.furnish(task.courses, task.ball)
+        if task.ball and task.goal_term and (points := task.goal_term.goal.marker()) is not None:
+            self._renderer.mark(points[0])
         self._renderer.show(
             task.state.pose[0],
             task.reference.state.pose[0] if self.render_mode == "human" else None,

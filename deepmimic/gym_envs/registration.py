@@ -14,6 +14,7 @@ SKILLS = (
     "walk", "run", "jump", "crawl", "roll", "kick", "punch", "spin", "spinkick", "cartwheel",
     "backflip", "dance_a", "dance_b", "getup_faceup", "getup_facedown",
 )  # fmt: skip
+COURSES = ("obstacles", "gaps", "beam", "stairs")
 
 
 def _register(name: str, maker: str, steps: int | None = None, **arguments: str) -> None:
@@ -35,7 +36,7 @@ def register_environments() -> None:
     gymnasium.register(
         "DeepMimicReach-v0", "deepmimic.gym_envs.reach:ReachEnv", max_episode_steps=50
     )
-    for skill in (*SKILLS, "heading", "target", "strike"):
+    for skill in (*SKILLS, "heading", "target", "strike", *COURSES, "throw"):
         name = skill.title().replace("_", "")
         _register(
             f"DeepMimic{name}-v0", "DeepMimicEnv", arg_file=f"train_humanoid3d_{skill}_args.txt"

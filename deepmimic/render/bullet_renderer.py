@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.poses import unit
+from deepmimic.env.engines.bullet_objects import BulletBall, BulletCourse
 from deepmimic.env.engines.bullet_scene import (
     CAMERA_PITCH,
     CAMERA_YAW,
+    STATIC_GROUP,
     BulletBody,
     BulletScene,
     pybullet,
 )
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import Courses
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 
@@ -38,8 +43,10 @@ class BulletRenderer:
         self._rest = np.zeros(character.velocity_size)
         self._ghost: BulletBody[BulletScene] | None = None
         self.focus: Array | None = None
+        self._floor = self.scene.call("getBasePositionAndOrientation", self.scene.ground)[0][1]
         self._text = self._marker = -1
         self._boxes: list[int] = []
+        self._updates: list[Callable[[], None]] = []  # Of what no engine keeps in this scene.
         if not character.visuals:
             self._paint(body, CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
@@ -60,9 +67,24 @@ class BulletRenderer:
             self.scene.call("setCollisionFilterGroupMask", ghost.id, link, 0, 0)
         return ghost
 
+    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+        """Not for an engine's own scene, which has them."""
+        scene = self.scene
+        if courses:
+            self._floor = courses.layout.floor
+            turn = scene.call("getBasePositionAndOrientation", scene.ground)[1]
+            scene.call("resetBasePositionAndOrientation", scene.ground, [0, self._floor, 0], turn)
+            laid = BulletCourse(scene, courses.terrain.field, 0, drawn=True)
+            self._updates.append(lambda: laid.lay(courses.current[0]))
+        if ball:
+            shown = BulletBall(scene, self._body.id, ball, 0)
+            self._updates.append(lambda: shown.put(np.nan_to_num(ball.state[0])))
+
     def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
         if not np.isfinite(pose).all():
             return
+        for update in self._updates:
+            update()
         if not simulated:
             self._body.put(pose, self._rest)
         if reference is not None:
@@ -71,7 +93,7 @@ class BulletRenderer:
         first = self.focus is None
         # The camera's height eases, so that jumps and falls look like jumps and falls.
         height = pose[1] if self.focus is None else self.focus[1] + 0.05 * (pose[1] - self.focus[1])
-        self.focus = np.array([pose[0], max(height, 0.5), pose[2]])
+        self.focus = np.array([pose[0], max(height, self._floor + 0.5), pose[2]])
         if self._window:
             self._follow(self.focus, first)
 
@@ -144,6 +166,11 @@ class BulletRenderer:
             np.reshape(view, (4, 4)) @ np.reshape(projection, (4, 4))
         )
         near, far = ends[:, :3] / ends[:, 3:]
+        hit = self.scene.call(
+            "rayTest", near, near + 100 * unit(far - near), collisionFilterMask=STATIC_GROUP
+        )[0]
+        if hit[0] >= 0:
+            return np.array(hit[3])
         return near + (far - near) * near[1] / (near[1] - far[1]) if far[1] < near[1] else None
 
     def throw_box(self, random: np.random.Generator) -> None:

@@ -6,6 +6,8 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import CENTER, ROTATION, posed
 from deepmimic.anim.poses import zero_pose
 from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import Courses
 from deepmimic.render.bullet_renderer import BulletRenderer
 from deepmimic.render.look import Look
 from deepmimic.render.renderer import Renderer
@@ -31,6 +33,9 @@ class MeshRenderer:
             self._renderer.show(pose, np.r_[reference[:3] + self._shift, reference[3:]])
         else:
             self._renderer.show(pose)
+
+    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+        self._renderer.furnish(courses, ball)
 
     def mark(self, point: Array) -> None:
         self._renderer.mark(point)

@@ -18,10 +18,11 @@ from deepmimic.render.intersections import (
     normal_at,
     sky_past,
 )
+from deepmimic.render.terrain_casting import NO_LAND, SIGHT, Land, meet_land, sun_reaches
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.compiled import inline, routine, threaded_kernel
-from deepmimic.util.vectors import Vector, add, dot, scale, subtract, vector_at
+from deepmimic.util.vectors import Vector, add, dot, scale, squared_distance, subtract, vector_at
 
 TILE = 16  # Pixels. Each tile has its own lists of the shapes that matter in it.
 SAMPLES = 3  # Along each side of a pixel at a shape's edge.
@@ -29,6 +30,8 @@ SOFTNESS = 0.09  # The sun's radius, in radians.
 LIFT = 0.015  # Of the figure's size: how far from a surface the look towards the sun starts.
 MAX_THREADS = 8
 HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
+LAND = (0.42, 0.5, 0.42)
+SHADOW_REACH = 3.0  # Sizes of the figure, beyond which it shades no land.
 NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
 COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
 
@@ -37,9 +40,10 @@ class _Scene(NamedTuple):
     shapes: Array  # (shapes, 14). The first `len(rods)` are solid.
     rods: Array  # (solids, 7): the capsules that cast their shadows.
     blockers: Array  # (shapes, solids): the rods that can shade each shape, then -1.
-    boxes: Array  # (shapes + solids, 4): the pixels that each shape, then each shadow, can be in.
+    boxes: Array  # (things, 4): the pixels that each shape, each shadow and each block can be in.
     camera: Array  # (5, 3): the eye, a pixel rightwards and downwards, the first pixel's corner, the sun.
     size: float  # Of the figure, in metres.
+    land: Land
 
 
 @inline
@@ -79,6 +83,35 @@ def _shade(
         sun *= light_past(rods[listed[at] - shift], point, light, SOFTNESS)
         sky *= sky_past(rods[listed[at] - shift], point)
     return 0.45 * sky + 0.55 * sun
+
+
+@routine
+def _lit_land(
+    scene: _Scene, point: Vector, way: Vector, normal: Vector, distance: float, on_floor: bool
+) -> Vector:
+    """Of the floor too, since a course casts shadows on it."""
+    eye, light, pixel = (
+        vector_at(scene.camera[0], 0),
+        vector_at(scene.camera[4], 0),
+        abs(scene.camera[2, 1]),
+    )
+    sun, sky = max(dot(normal, light), 0.0) / light[1], 0.75 + 0.25 * normal[1]
+    sun *= sun > 0 and distance < SIGHT and sun_reaches(scene.land, point, light)
+    if squared_distance(point, vector_at(scene.rods[0], 0)) < (SHADOW_REACH * scene.size) ** 2:
+        for rod in scene.rods:
+            sun, sky = sun * light_past(rod, point, light, SOFTNESS), sky * sky_past(rod, point)
+    shade = 0.45 * sky + 0.55 * sun
+    if on_floor:
+        return _backdrop(eye, way, pixel, scene.size, shade)
+    blur = 6 * distance * pixel + 1e-6
+    tiles = _stripes(2 * point[0], blur) * _stripes(2 * point[2], blur) * (normal[1] > 0.5)
+    haze = distance * distance / (distance * distance + 150 * scene.size**2)
+    return _mix(scale(LAND, (1 + 0.05 * tiles) * shade), HORIZON, haze)
+
+
+@inline
+def _has_land(scene: _Scene) -> bool:
+    return len(scene.land.blocks) > 0 or len(scene.land.layout.heights) > 0
 
 
 @routine
@@ -122,13 +155,19 @@ def _nearest(
 
 @inline
 def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tuple[Vector, int]:
-    """The colour, and a number for what is seen. `ends` divide `listed` into solids, ghosts and shadows."""
+    """The colour, and a number for what is seen. `ends` divide `listed` into solids, ghosts, shadows and blocks."""
     camera, shapes = scene.camera, scene.shapes
     eye, way = vector_at(camera[0], 0), _ray(camera, x, y)
-    solid, distance = _nearest(shapes, eye, way, listed, 0, ends[0], -eye[1] / min(way[1], -1e-9))
+    distance, normal, face = -eye[1] / min(way[1], -1e-9), (0.0, 1.0, 0.0), -1
+    if _has_land(scene):
+        blocks, shift = listed[ends[2] : ends[3]], len(shapes) + len(scene.rods)
+        distance, normal, face = meet_land(scene.land, eye, way, blocks, shift, distance)
+    solid, distance = _nearest(shapes, eye, way, listed, 0, ends[0], distance)
     ghost, nearer = _nearest(shapes, eye, way, listed, ends[0], ends[1], distance)
     point = add(eye, scale(way, distance))
-    if solid < 0:
+    if solid < 0 and _has_land(scene):
+        colour = _lit_land(scene, point, way, normal, distance, face < 0)
+    elif solid < 0:
         shade = _shade(
             scene.rods, point, vector_at(camera[4], 0), listed, ends[1], ends[2], len(shapes)
         )
@@ -137,7 +176,7 @@ def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tu
         colour = _lit(scene, solid, point, way)
     if ghost >= 0:
         colour = _mix(colour, _lit(scene, ghost, add(eye, scale(way, nearer)), way), GHOST_SHARE)
-    return colour, solid + 4096 * ghost
+    return colour, solid + 4096 * ghost + 2**24 * (face + 1) * (solid < 0)
 
 
 @inline
@@ -173,10 +212,11 @@ def _list_tile(scene: _Scene, left: int, top: int, listed: Array, ends: Array) -
     ends[:] = 0
     for index, box in enumerate(scene.boxes):
         if box[0] < left + TILE and box[1] < top + TILE and box[2] >= left and box[3] >= top:
-            listed[ends[2]] = index
+            listed[ends[3]] = index
             ends[0] += index < len(scene.rods)
             ends[1] += index < len(scene.shapes)
-            ends[2] += 1
+            ends[2] += index < len(scene.shapes) + len(scene.rods)
+            ends[3] += 1
 
 
 @threaded_kernel
@@ -184,13 +224,13 @@ def _draw_band(
     scene: _Scene, picture: Array, seen: Array, samples: int, top: int, scratch: Array
 ) -> None:
     """One row of tiles. With one sample a pixel it fills `seen`; with more it draws only the edges in that."""
-    (height, width), ends, listed = seen.shape, scratch[:3], scratch[3:]
+    (height, width), ends, listed = seen.shape, scratch[:4], scratch[4:]
     bottom = min(top + TILE, height)
     if samples == 1:
         _draw_backdrop(scene.camera, scene.size, picture, top, bottom)
     for left in range(0, width, TILE):
         _list_tile(scene, left, top, listed, ends)
-        for y in range(top, bottom if ends[2 if samples == 1 else 1] else top):
+        for y in range(top, bottom if ends[2 if samples == 1 else 1] or _has_land(scene) else top):
             for x in range(left, min(left + TILE, width)):
                 if samples > 1 and not _on_edge(seen, x, y):
                     continue
@@ -230,6 +270,17 @@ def _blockers(shapes: Array, rods: Array, sun: Array, lift: float) -> Array:
     return blockers
 
 
+def _corners(shapes: Array) -> Array:
+    """(shapes, 8, 3), of the boxes around them."""
+    if not len(shapes):
+        return np.zeros((0, 8, 3))
+    signs = np.array(list(itertools.product((-1, 1), repeat=3)))
+    turns = to_rotations(shapes[:, 3:7]).as_matrix()
+    return shapes[:, None, :3] + np.einsum(
+        "sij,scj->sci", turns, signs * (shapes[:, None, 7:10] + shapes[:, None, 10:11])
+    )
+
+
 def _pixel_boxes(points: Array, camera: Array) -> Array:
     """(things, 4): the least and greatest x and y of (things, points, 3). Behind the eye, anything goes."""
     places = (points - camera[0]) @ np.linalg.inv(camera[1:4])
@@ -240,7 +291,13 @@ def _pixel_boxes(points: Array, camera: Array) -> Array:
 
 
 def draw(
-    solids: Array, ghosts: Array, eye: Array, axes: Array, size: tuple[int, ...], figure: float
+    solids: Array,
+    ghosts: Array,
+    eye: Array,
+    axes: Array,
+    size: tuple[int, ...],
+    figure: float,
+    land: Land = NO_LAND,
 ) -> Array:
     """(height, width, 3) bytes. Shapes are rows of 11 and a colour, for a figure of `figure` metres.
 
@@ -251,11 +308,6 @@ def draw(
     right, down = 2 * axes[0] / height, -2 * axes[1] / height
     sun = unit(0.5 * unit(axes[0]) - 0.45 * unit(axes[2] * [1, 0, 1]) + [0, 1, 0])
     camera = np.array([eye, right, down, axes[2] - (width * right + height * down) / 2, sun])
-    signs = np.array(list(itertools.product((-1, 1), repeat=3)))
-    turns = to_rotations(shapes[:, 3:7]).as_matrix()
-    corners = shapes[:, None, :3] + np.einsum(
-        "sij,scj->sci", turns, signs * (shapes[:, None, 7:10] + shapes[:, None, 10:11])
-    )
     # On the floor, each end of a rod has its shadow. A low rod also hides the sky from a patch under it.
     tips, radii = np.stack([rods[:, :3], rods[:, :3] + rods[:, 3:6]], axis=1), rods[:, None, 6:]
     heights = tips[..., 1:2].clip(0)
@@ -275,13 +327,18 @@ def draw(
         spots[:, :, None]
         + reach[:, :, None] * np.column_stack([around.real, np.zeros(8), around.imag])
     ).reshape(len(rods), -1, 3)
-    boxes = np.vstack([_pixel_boxes(corners, camera), _pixel_boxes(patches, camera)])
+    boxes = np.vstack(
+        [
+            _pixel_boxes(points, camera)
+            for points in (_corners(shapes), patches, _corners(land.blocks))
+        ]
+    )
     shapes, rods = np.ascontiguousarray(shapes), np.ascontiguousarray(rods)
     blockers = _blockers(shapes, rods, sun, LIFT * figure)
-    scene = _Scene(shapes, rods, blockers, boxes, camera, float(figure))
+    scene = _Scene(shapes, rods, blockers, boxes, camera, float(figure), land)
     picture = np.empty((3, height, width), np.uint8)
-    seen, tops = np.full((height, width), NOTHING, np.int32), range(0, height, TILE)
-    scratch = np.empty((len(tops), 3 + len(boxes)), np.int64)
+    seen, tops = np.full((height, width), NOTHING, np.int64), range(0, height, TILE)
+    scratch = np.empty((len(tops), 4 + len(boxes)), np.int64)
     with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as pool:
         for samples in (1, SAMPLES):
             list(pool.map(partial(_draw_band, scene, picture, seen, samples), tops, scratch))

@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import Courses
 from deepmimic.util.arrays import Array
 
 
@@ -13,6 +15,9 @@ class Renderer(Protocol):
 
     def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
         """Pose the character and its see-through reference. A `simulated` one is in the scene already."""
+
+    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+        """From now on, also show the first row of each, as it is at each `show`."""
 
     def mark(self, point: Array) -> None:
         """Show a goal's point."""

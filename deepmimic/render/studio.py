@@ -4,13 +4,17 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.poses import zero_pose
+from deepmimic.env.scene.ball import Ball
+from deepmimic.env.scene.courses import Courses
 from deepmimic.render.figures import character_shapes
 from deepmimic.render.look import Look
 from deepmimic.render.ray_casting import draw
+from deepmimic.render.terrain_casting import NO_LAND, land_near
 from deepmimic.util.arrays import Array
 
 # Linear red, green and blue.
 FIGURE, REFERENCE, MARKER = (0.9, 0.3, 0.06), (0.2, 0.42, 0.62), (0.8, 0.03, 0.03)
+BALL = (0.95, 0.9, 0.2)
 LENS = 0.27  # The tangent of half the vertical field of view.
 FOLLOW_SECONDS, ZOOM_SECONDS = 0.25, 1.0
 
@@ -31,12 +35,28 @@ class Studio:
         )
         self._speed = self._pace = self._last = np.zeros(4)
         self.marker: Array | None = None
+        self.courses: Courses | None = None
+        self.ball: Ball | None = None
+        self._level = 0.0  # Of the ground under the figure.
 
     def _wanted_aim(self, places: Array, middle: Array) -> Array:
         width, height = self._look.size
-        top = max(places[:, 1].max() + 0.12 * self._height, 1.1 * self._height)
+        if self.courses:
+            under = self.courses.height(middle[:1], middle[2:], np.arange(1))[0]
+            # It does not dip at a gap.
+            self._level = (
+                under if abs(places[:, 1].min() - under) < 0.5 * self._height else self._level
+            )
+        top = max(places[:, 1].max() - self._level + 0.12 * self._height, 1.1 * self._height)
         reach = np.abs((places - middle) @ self._right).max() + 0.15 * self._height
-        return np.array([middle[0], 0.47 * top, middle[2], max(0.62 * top, reach * height / width)])
+        return np.array(
+            [
+                middle[0],
+                self._level + 0.47 * top,
+                middle[2],
+                max(0.62 * top, reach * height / width),
+            ]
+        )
 
     def _follow(self, wanted: Array) -> None:
         """Like a critically damped spring. After a cut, such as a new start, it jumps."""
@@ -73,16 +93,37 @@ class Studio:
                 middle = (middle + np.median(other[:, :3], axis=0)) / 2
                 figures.append(other)
         self._solid = np.vstack(figures)
-        self._follow(self._wanted_aim(self._solid[:, :3], middle))
+        places = self._solid[:, :3]
+        if self.ball and self.marker is not None:  # A throw is shown with its target.
+            places, middle = np.vstack([places, self.marker]), (middle + self.marker) / 2
+        self._follow(self._wanted_aim(places, middle))
 
     def picture(self) -> Array:
         """(height, width, 3) bytes."""
         assert self._aim is not None
         marker = [] if self.marker is None else [[*self.marker, 1, 0, 0, 0, 0, 0, 0, 0.1, *MARKER]]
+        if self.ball:
+            marker.append(
+                [
+                    *np.nan_to_num(self.ball.state[0, :3]),
+                    1,
+                    0,
+                    0,
+                    0,
+                    0,
+                    0,
+                    0,
+                    self.ball.radius,
+                    *BALL,
+                ]
+            )
         eye = self._aim[:3] + self._back * self._aim[3] / LENS
         axes = np.array([LENS * self._right, LENS * np.cross(self._back, self._right), -self._back])
+        land = land_near(self.courses, self._aim[:3]) if self.courses else NO_LAND
+        floor = land.layout.floor * np.eye(14)[1]
+        solids = np.vstack([self._solid, *marker]) - floor
         return draw(
-            np.vstack([self._solid, *marker]), self._ghost, eye, axes, self._look.size, self._height
+            solids, self._ghost - floor, eye - floor[:3], axes, self._look.size, self._height, land
         )
 
 
@@ -99,6 +140,9 @@ class StudioRenderer:
         if np.isfinite(pose).all():
             other = None if reference is None else character_shapes(self._character, reference)
             self._studio.arrange(character_shapes(self._character, pose), other)
+
+    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+        self._studio.courses, self._studio.ball = courses, ball
 
     def mark(self, point: Array) -> None:
         self._studio.marker = np.nan_to_num(point)

@@ -10,6 +10,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
+from deepmimic.assembly.grounds import one_course
 from deepmimic.assembly.problems import ClipProblem, engine_for
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
@@ -84,6 +85,7 @@ class ClipPlayer:
         self.renderer: Renderer = (
             video_renderer(character, self.rate, look) if look else open_renderer(character, True)
         )
+        self.renderer.furnish(one_course(problem.config, problem.assets))
 
     def reset(self) -> None:
         self._clip = (self._clip + 1) % self._count
@@ -132,6 +134,8 @@ class PolicyPlayer:
                 if look
                 else open_renderer(character, True)
             )
+        if look or not self._in_scene:
+            self.renderer.furnish(task.courses, task.ball)
         self._env.set_mode(True)
         if task.goal_term:
             # In a video, goals change by themselves.
@@ -141,13 +145,13 @@ class PolicyPlayer:
 
     def _show(self) -> None:
         task = self._env.task
+        if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
+            self.renderer.mark(points[0])
         self.renderer.show(
             task.state.pose[0],
             task.reference.state.pose[0] if task.rules.follows_clip else None,
             simulated=self._in_scene,
         )
-        if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
-            self.renderer.mark(points[0])
 
     def obey(self, keys: set[str]) -> list[str]:
         goal_term = self._env.task.goal_term

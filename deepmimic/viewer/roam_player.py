@@ -7,9 +7,7 @@ import numpy as np
 
 from deepmimic.anim.live.gait import MAX_SPEED
 from deepmimic.assembly.problems import ClipProblem
-from deepmimic.control.roamer import Roamer
-from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.render.look import Look
 from deepmimic.viewer.goal_input import TURNS
 from deepmimic.viewer.players import renderer_for, window_of
@@ -24,10 +22,12 @@ class RoamPlayer:
 
     def __init__(self, problem: ClipProblem, look: Look | None) -> None:
         character, physics = problem.assets.character, problem.config.physics
-        self._roamer, self._window = Roamer(problem), look is None
-        self._engine = BulletEngine(character, 1, physics, window=self._window)
+        self._scene, self._window = RoamingScene(problem, look is None), look is None
+        self._roamer, self._engine = self._scene.roamer, self._scene.engine
         self.rate, self.endless = physics.actions_per_second, True
         self.renderer = renderer_for(self._engine, character, self.rate, look)
+        if look:
+            self.renderer.furnish(self._scene.courses)
         self.reset()
 
     def _command(self, heading: float, speed: float) -> None:
@@ -38,10 +38,13 @@ class RoamPlayer:
         self._roamer.set_goal(heading=self._heading, speed=self._speed)
 
     def reset(self) -> None:
-        self._roamer.reset()
-        self._command(0.0, 0.0)
-        self._steps, self._tour = 0, itertools.cycle(TOUR)
-        self._engine.set_state(FIRST, *(values[None] for values in self._roamer.reference_state()))
+        self._scene.reset()
+        self._command(self._scene.heading, 0.0)
+        # Terrain lies ahead, so there a video walks straight on.
+        self._steps, self._tour = (
+            0,
+            itertools.cycle([(self._scene.heading, 1.0)] if self._scene.courses else TOUR),
+        )
         self.renderer.show(self._engine.pose[0], simulated=True)
 
     def caption(self) -> str:
@@ -66,7 +69,7 @@ class RoamPlayer:
         if not self._window and self._steps % round(TOUR_SECONDS * self.rate) == 0:
             self._command(*next(self._tour))
         self._steps += 1
-        engine.step(self._roamer.act(engine.pose[0], engine.velocity[0])[None], FIRST)
+        self._scene.step()
         if not np.isfinite(engine.pose).all():
             self.reset()
         self.renderer.show(engine.pose[0], simulated=True)

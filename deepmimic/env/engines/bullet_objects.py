@@ -73,9 +73,15 @@ class BulletCourse:
     def lay(self, course: Course) -> None:
         """Replace what differs from the last course."""
         if course.boxes is not self._boxes:
+            # In a window, each body would wait for a frame.
+            pauses = self._drawn and self._boxes is not NO_BOXES
+            if pauses:
+                self._scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 0)
             self._clear(self._box_bodies)
             for box in course.boxes.tolist():
                 self._add_box(box)
+            if pauses:
+                self._scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_RENDERING, 1)
         if self._field and course.relief != self._relief:
             self._clear(self._field_bodies)
             self._add_field(self._field, course.relief)

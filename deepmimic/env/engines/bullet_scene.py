@@ -24,6 +24,7 @@ with silenced():
     import pybullet as pybullet
 
 CAMERA_YAW, CAMERA_PITCH, FIELD_OF_VIEW = 200.0, -12.0, 50.0
+STATIC_GROUP = 2  # Bullet's collision group of what never moves.
 
 
 class BulletClient:

@@ -5,6 +5,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, place_bodies
 from deepmimic.env.physics import Physics
+from deepmimic.env.scene.courses import Courses
 from deepmimic.env.tally import Tally
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.clip_reference import ClipReference
@@ -113,6 +114,10 @@ class ImitationTask:
         """The reference, for code that has a meaning only with stored clips."""
         assert isinstance(self.reference, ClipReference)
         return self.reference
+
+    @property
+    def courses(self) -> Courses | None:
+        return self.terrain.courses if self.terrain else None
 
     def _place(self, ids: Array) -> None:
         state = self.state

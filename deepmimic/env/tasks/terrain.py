@@ -25,7 +25,7 @@ NAMES = ("obstacles", "gaps", "beam", "stairs", "ramps", "bumps", "level")
 RISE, DROP, EASIEST = 0.01, 0.05, 0.1
 LEEWAY, MAX_METRES = (
     1.3,
-    400.0,
+    150.0,
 )  # A course allows for this much of the fastest clip's speed, up to that length.
 SEEN = 4.0  # Metres that it goes on beyond that.
 TRAVELS = 0.1  # m/s. A slower clip has no direction.

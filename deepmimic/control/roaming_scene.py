@@ -1,0 +1,38 @@
+"""The roaming character in a PyBullet scene of our own, on the settings' terrain."""
+
+import numpy as np
+
+from deepmimic.anim.pose_changes import turned
+from deepmimic.assembly.grounds import one_course
+from deepmimic.assembly.problems import ClipProblem
+from deepmimic.control.roamer import Roamer
+from deepmimic.env.batch_env import FIRST
+from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.env.scene.footing import Footing
+from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+
+
+class RoamingScene:
+    def __init__(self, problem: ClipProblem, window: bool = False) -> None:
+        config = problem.config
+        self.courses = courses = one_course(config, problem.assets)
+        surroundings = Surroundings(courses, Footing(courses, 1)) if courses else ON_A_PLANE
+        self.roamer = Roamer(problem, surroundings=surroundings)
+        self.engine = BulletEngine(
+            problem.assets.character, 1, config.physics, surroundings.ground, window=window
+        )
+        self.heading = courses.current[0].heading if courses else 0.0  # At the start.
+        self.reset()
+
+    def reset(self) -> None:
+        self.roamer.reset()
+        pose, velocity = (values[None] for values in self.roamer.reference_state())
+        if self.courses:
+            x, z = np.array([self.courses.current[0].start]).T
+            pose = turned(pose, self.heading)
+            pose[:, :3] += np.column_stack([x, self.courses.height(x, z, FIRST), z])
+        self.engine.set_state(FIRST, pose, velocity)
+
+    def step(self) -> None:
+        engine = self.engine
+        engine.step(self.roamer.act(engine.pose[0], engine.velocity[0])[None], FIRST)
