@@ -7,6 +7,7 @@ import contextlib
 import sys
 import types
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -77,24 +78,25 @@ def vector_physics(size: int = 256) -> Work:
     return work
 
 
-def midway_agent(engine: str, communicator: Communicator, *words: object) -> PPOAgent:
+def midway_agent(
+    engine: str, communicator: Communicator, *words: object, arg_file: str = WALK
+) -> PPOAgent:
     """The default recipe, unless `words` change it, on the stock walk in the middle of a run."""
-    job = training_job("--arg_file", WALK, "--train_agents", "true", "--engine", engine, *words)
+    job = training_job("--arg_file", arg_file, "--train_agents", "true", "--engine", engine, *words)
     agent = PPOAgent(rank_environment(job, communicator), job.policy, job.agent, communicator, 0)
     agent.samples, agent.iteration = 1_500_000, EARLY_ITERATIONS
     agent.set_progress(0.9)
     return agent
 
 
+def iteration(agent: PPOAgent) -> int:
+    before = agent.samples
+    return int(agent.train()["Samples"]) - before
+
+
 def training(engine: str) -> Work:
     """Whole iterations of the default recipe: act, step, observe, reward, store and update."""
-    agent = midway_agent(engine, SerialCommunicator())
-
-    def work() -> int:
-        before = agent.samples
-        return int(agent.train()["Samples"]) - before
-
-    return work
+    return partial(iteration, midway_agent(engine, SerialCommunicator()))
 
 
 def stock_loop() -> Work:

@@ -22,11 +22,14 @@ GOAL_STEPS = 150
 
 def animate(problem: ClipProblem, path: Path, size: int) -> None:
     """One performance at 15 pictures a second: the second cycle of a clip that loops."""
-    player, motion = open_player(problem, Look((size, size))), problem.assets.motions[0]
+    look = Look((size, size))
+    if problem.config.ground.terrain or problem.config.goal.goal == "throw":
+        look = Look((3 * size // 2, size), (-25, 18) if problem.config.ground.terrain else (25, 8))
+    player, motion = open_player(problem, look), problem.assets.motions[0]
     steps = round(motion.length * player.rate)
     pictures = []
     first, last = (steps, 2 * steps) if motion.loops else (0, steps + 10)
-    for step in range(GOAL_STEPS if problem.config.goal.goal else last):
+    for step in range(GOAL_STEPS if problem.config.goal.goal and motion.loops else last):
         if (step >= first or problem.config.goal.goal) and step % 2 == 0:
             pictures.append(player.renderer.picture())
         player.advance()

@@ -21,6 +21,7 @@ from deepmimic.assembly.problems import clip_problem
 from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose, marked
+from deepmimic.gym_envs.registration import COURSES
 from deepmimic.models.model_file import Model, load_model, save_model
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.files import write_text
@@ -31,7 +32,17 @@ from scripts.distill import distill
 from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, task_flags
 
 # Trained by their argument files alone.
-PLAIN = ("kick", "punch", "spin", "target", "strike", "goblin_walk", "amp_humanoid3d_walk")
+PLAIN = (
+    "kick",
+    "punch",
+    "spin",
+    "target",
+    "strike",
+    "throw",
+    *COURSES,
+    "goblin_walk",
+    "amp_humanoid3d_walk",
+)
 LOCAL_KEYS = ("arg_file", "agent_files", "model_files", "output_path", "int_output_path")
 
 

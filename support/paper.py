@@ -19,3 +19,10 @@ PAPER = {
     "getup_faceup": (0.838, 66, "", ""),
     "getup_facedown": (0.885, 49, "", ""),
 }
+# The return on each course, and millions of samples. The stairs are Atlas's.
+COURSES = {
+    "obstacles": (0.285, 466),
+    "gaps": (0.65, 265),
+    "beam": (0.439, 124),
+    "stairs": (0.808, 174),
+}

@@ -10,6 +10,7 @@ import shutil
 import time
 import tracemalloc
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from deepmimic.anim.formats.registry import read_rig, write_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.env.engines.vector.model import build_model
+from deepmimic.env.scene.terrain_files import load_terrain
 from deepmimic.training.logs import Logs
 from deepmimic.training.recorder import Recorder
 from deepmimic.util.errors import InputError
@@ -90,6 +92,10 @@ def imported_with(mapping):
     )
 
 
+def laid_course(path):
+    load_terrain(path).make(Random(0), 1.0, 150.0)
+
+
 def reopened(log):
     Logs(log.parent, 2).write({"Iteration": 2, "Samples": 150})
 
@@ -128,6 +134,9 @@ PARSERS = {
         "a.json",
         imported_with,
     ),
+    "generator": (DATA / "terrains/obstacles.txt", "a.txt", laid_course),
+    "boxes": (FIXTURES / "terrain_version_1.txt", "a.txt", laid_course),
+    "height image": (lambda: b"P2 3 2 255 0 10 20 30 40 255 ", "a.pgm", laid_course),
     "mesh": (lambda: b"v 0 0 0\nv 1 2 3\n", "a.obj", lambda path: mesh_points(str(path), path, "")),
     "model": (
         FIXTURES / "model_version_2.ckpt",

@@ -100,6 +100,7 @@ class ClipProblem:
         """With all that it needs to be replayed without the input files, and to refuse others."""
         assets = self.assets
         model.record |= {**assets.identity(), "goal": self._goal_name()}
+        model.record |= {"props": True} if assets.terrain and assets.terrain.props else {}
         return replace(
             model, clips=None if assets.are_packaged else assets.motions, character=assets.character
         )

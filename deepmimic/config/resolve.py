@@ -24,6 +24,7 @@ from deepmimic.config.sources import (
     value_of,
 )
 from deepmimic.env.physics import STOCK_PHYSICS, physics_of
+from deepmimic.env.scene.terrain_files import is_course
 from deepmimic.env.tasks.height_scan import FOOTFALLS, NEAR
 from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.models.model_file import Model, load_model
@@ -154,7 +155,9 @@ def build_config(
         )
     ground, task = groups["ground"], groups["task"]
     # A replayed policy sees what it learned to see, which its model brings along.
-    if ground.terrain and not ground.height_scan and not (purpose is Purpose.REPLAY and model):
+    if not (ground.height_scan or (purpose is Purpose.REPLAY and model)) and is_course(
+        ground.terrain
+    ):
         steps_by_clip = task.follows_clip and not task.is_general
         groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else NEAR)
     physics = model.physics if model else STOCK_PHYSICS

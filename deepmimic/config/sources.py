@@ -13,10 +13,12 @@ from deepmimic.agents.settings.files import (
     GYM_AGENT,
     ROBOT_AGENT,
     STOCK_AGENT,
+    TERRAIN_AGENT,
 )
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
+from deepmimic.env.scene.terrain_files import is_course
 from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import Model, load_model
@@ -123,7 +125,8 @@ def from_agent(agent: AgentSettings) -> Arguments:
 def recipe_for(arguments: Arguments, robot: bool) -> AgentSettings:
     if value_of(arguments, "recipe") == "general":
         return load_agent_settings(DATA / FINE_TUNING_AGENT)
-    usual = ROBOT_AGENT if robot else FAST_AGENT
+    usual = TERRAIN_AGENT if is_course(value_of(arguments, "terrain")) else FAST_AGENT
+    usual = ROBOT_AGENT if robot else usual
     return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else usual))
 
 
@@ -143,7 +146,9 @@ def choose_agent(
     if path or in_gym:
         agent = load_agent_settings(path or DATA / GYM_AGENT)
     else:
-        agent = recipe_for(saved | written if "recipe" in written else written, robot)
+        agent = recipe_for(
+            (saved if "recipe" in written else only(saved, ["terrain"])) | written, robot
+        )
     brought = from_agent(agent)
     if model and not path and "recipe" not in written:
         # The recipe's noise and step sizes only suit its own codings and kind of policy.

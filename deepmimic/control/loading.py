@@ -11,6 +11,7 @@ from deepmimic.control.roamer import Roamer
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.scene_ground import Heights, surroundings_of
 from deepmimic.control.tracker import Tracker
+from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
 
@@ -57,7 +58,11 @@ def load_controller(
         goal=goal,
         terrain="plane",
     )
-    task = problem.config.task
+    task, model = problem.config.task, problem.config.model
+    if ground is not None and model and model.record.get("props"):
+        raise InputError(
+            f"{model.path}: was trained beside props, whose heights are in its clip. Give no `ground`."
+        )
     tracks = task.is_general and not problem.config.goal.goal
     kind = Roamer if task.roams else Tracker if tracks else Controller
     surroundings = surroundings_of(ground, SceneAxes(up_axis, ground_height))

@@ -30,7 +30,10 @@ SOFTNESS = 0.09  # The sun's radius, in radians.
 LIFT = 0.015  # Of the figure's size: how far from a surface the look towards the sun starts.
 MAX_THREADS = 8
 HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
-LAND = (0.42, 0.5, 0.42)
+LAND, CLIFF = (
+    ((0.36, 0.48, 0.34), (0.46, 0.56, 0.4)),
+    (0.24, 0.19, 0.14),
+)  # Boxes take the two in turn.
 SHADOW_REACH = 3.0  # Sizes of the figure, beyond which it shades no land.
 NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
 COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
@@ -87,7 +90,7 @@ def _shade(
 
 @routine
 def _lit_land(
-    scene: _Scene, point: Vector, way: Vector, normal: Vector, distance: float, on_floor: bool
+    scene: _Scene, point: Vector, way: Vector, normal: Vector, distance: float, face: int
 ) -> Vector:
     """Of the floor too, since a course casts shadows on it."""
     eye, light, pixel = (
@@ -101,12 +104,13 @@ def _lit_land(
         for rod in scene.rods:
             sun, sky = sun * light_past(rod, point, light, SOFTNESS), sky * sky_past(rod, point)
     shade = 0.45 * sky + 0.55 * sun
-    if on_floor:
+    if face < 0:
         return _backdrop(eye, way, pixel, scene.size, shade)
     blur = 6 * distance * pixel + 1e-6
     tiles = _stripes(2 * point[0], blur) * _stripes(2 * point[2], blur) * (normal[1] > 0.5)
     haze = distance * distance / (distance * distance + 150 * scene.size**2)
-    return _mix(scale(LAND, (1 + 0.05 * tiles) * shade), HORIZON, haze)
+    colour = LAND[face // 4 % 2] if normal[1] > 0.5 else CLIFF
+    return _mix(scale(colour, (1 + 0.05 * tiles) * shade), HORIZON, haze)
 
 
 @inline
@@ -155,7 +159,7 @@ def _nearest(
 
 @inline
 def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tuple[Vector, int]:
-    """The colour, and a number for what is seen. `ends` divide `listed` into solids, ghosts, shadows and blocks."""
+    """The colour, and a number for what is seen. `ends` cut `listed` into solids, ghosts, shadows and blocks."""
     camera, shapes = scene.camera, scene.shapes
     eye, way = vector_at(camera[0], 0), _ray(camera, x, y)
     distance, normal, face = -eye[1] / min(way[1], -1e-9), (0.0, 1.0, 0.0), -1
@@ -166,7 +170,7 @@ def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tu
     ghost, nearer = _nearest(shapes, eye, way, listed, ends[0], ends[1], distance)
     point = add(eye, scale(way, distance))
     if solid < 0 and _has_land(scene):
-        colour = _lit_land(scene, point, way, normal, distance, face < 0)
+        colour = _lit_land(scene, point, way, normal, distance, face)
     elif solid < 0:
         shade = _shade(
             scene.rods, point, vector_at(camera[4], 0), listed, ends[1], ends[2], len(shapes)

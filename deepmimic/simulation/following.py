@@ -99,7 +99,12 @@ class Follower:
 
     def __init__(self, clip_file: Path, model: Path | None) -> None:
         self._problem = policy_problem(
-            "simulate", None, model, motion_file=clip_file, enable_char_contact_fall=False, terrain="plane"
+            "simulate",
+            None,
+            model,
+            motion_file=clip_file,
+            enable_char_contact_fall=False,
+            terrain="plane",
         )
 
     def attempt(

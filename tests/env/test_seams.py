@@ -11,6 +11,7 @@ from deepmimic.anim.kinematics import posed
 from deepmimic.env.physics import Physics
 from deepmimic.env.scene.ground import Plane
 from deepmimic.env.tasks.character_view import CharacterView
+from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.models.model_file import load_model, save_model
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import find
@@ -28,7 +29,10 @@ def walked(problem, engine, **options):
 @pytest.mark.parametrize("engine", ["pybullet", "vector"])
 def test_a_raised_floor_changes_only_the_height(engine):
     problem = replay_problem("run_humanoid3d_walk_args.txt")
-    low, high = walked(problem, engine), walked(problem, engine, ground=Plane(2.0))
+    low, high = (
+        walked(problem, engine),
+        walked(problem, engine, ground=Surroundings(Plane(2.0), Plane(2.0))),
+    )
     assert (
         high[0] == pytest.approx(low[0], abs=0.02)
         and high[1] == pytest.approx(low[1], abs=1e-3)
@@ -40,11 +44,11 @@ def test_a_raised_floor_changes_only_the_height(engine):
 @pytest.mark.parametrize("engine", ["pybullet", "vector"])
 def test_an_engine_refuses_a_ground_that_it_cannot_simulate(engine):
     class Slope:
-        def height(self, x, z):
+        def height(self, x, z, ids):
             return 0.1 * x
 
     with pytest.raises(InputError, match=f"{engine} cannot simulate the ground Slope"):
-        problem_for().env(1, engine, ground=Slope())
+        problem_for().env(1, engine, ground=Surroundings(Slope(), Slope()))
 
 
 @pytest.mark.parametrize("engine", ["pybullet", "vector"])

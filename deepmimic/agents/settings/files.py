@@ -8,6 +8,7 @@ from deepmimic.util.json_file import read_json
 from deepmimic.util.resources import find
 
 ROBOT_AGENT = "agents/robot.txt"
+TERRAIN_AGENT = "agents/terrain.txt"
 FAST_AGENT = "agents/ppo_fast.txt"
 STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
 FINE_TUNING_AGENT = "agents/fine_tuning.txt"

@@ -44,17 +44,20 @@ class BulletEngine:
         self._variation = no_variation(character, physics, size)
 
     def _build(self, size: int, window: bool = False) -> None:
-        physics, terrain = self._physics, self._courses.terrain
-        scenes = [BulletScene(window, physics, terrain.floor) for _ in range(size)]
-        self.bodies = [BulletBody(scene, self._character, physics, window) for scene in scenes]
-        self._laid = [
-            BulletCourse(scene, terrain.field, physics.friction, window) for scene in scenes
-        ]
-        self._balls = [
-            BulletBall(body.scene, body.id, self._ball, physics.friction)
-            for body in self.bodies
-            if self._ball
-        ]
+        self.bodies: list[BulletBody[BulletScene]] = []
+        self._laid: list[BulletCourse] = []
+        self._balls: list[BulletBall] = []
+        for env in range(size):
+            self._connect(env, window)
+
+    def _connect(self, env: int, window: bool = False) -> None:
+        """Give that character a new client, in place of any that it has."""
+        physics, terrain, row = self._physics, self._courses.terrain, slice(env, env + 1)
+        scene = BulletScene(window, physics, terrain.floor)
+        self.bodies[row] = [body := BulletBody(scene, self._character, physics, window)]
+        self._laid[row] = [BulletCourse(scene, terrain.field, physics.friction, window)]
+        if self._ball:
+            self._balls[row] = [BulletBall(scene, body.id, self._ball, physics.friction)]
 
     def __getstate__(self) -> dict[str, Any]:
         snapshots = [body.scene.snapshot() for body in self.bodies]
@@ -88,6 +91,9 @@ class BulletEngine:
             self._put(env)
 
     def _put(self, env: int) -> None:
+        if self._laid[env].is_worn:
+            self.bodies[env].scene.close()
+            self._connect(env)
         body = self.bodies[env]
         # Bullet keeps contact points until a collision pass finds them apart.
         body.scene.call("resetBasePositionAndOrientation", body.id, [0, 1000, 0], [0, 0, 0, 1])

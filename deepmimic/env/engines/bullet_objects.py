@@ -9,6 +9,7 @@ from deepmimic.util.arrays import Array
 
 GROUND_COLOURS = (0.55, 0.6, 0.68, 1.0), (0.66, 0.7, 0.76, 1.0)
 BALL_COLOUR = (0.95, 0.95, 0.9, 1.0)
+MAX_ADDED = 3000  # Bodies. Each leaves 4 kB behind in its client.
 # A field's up is its Z. This makes its X our Z, and its Y our X.
 _FIELD_TURN = (-0.5, -0.5, -0.5, 0.5)
 
@@ -25,11 +26,16 @@ class BulletCourse:
         self._field_bodies: list[int] = []
         # PyBullet never frees a shape, so those that come again are kept, by their sizes.
         self._shapes: dict[tuple[float, ...], int] = {}
-        self._unseen = -1
+        self._unseen, self._added = -1, 0
 
     @property
     def bodies(self) -> set[int]:
         return {*self._box_bodies, *self._field_bodies}
+
+    @property
+    def is_worn(self) -> bool:
+        """Whether its client should be replaced, to free the memory. A window cannot be."""
+        return self._added > MAX_ADDED and not self._drawn
 
     def _add(
         self, shape: int, place: list[float], turn: tuple[float, ...], bodies: list[int]
@@ -45,6 +51,7 @@ class BulletCourse:
         if self._drawn:
             call("changeVisualShape", body, -1, rgbaColor=GROUND_COLOURS[len(bodies) % 2])
         bodies.append(body)
+        self._added += 1
 
     def _clear(self, bodies: list[int]) -> None:
         while bodies:

@@ -112,7 +112,7 @@ class Courses:
             np.ones(size),
             field.heights if field else np.zeros((0, 0), np.float32),
             (x, z),
-            field.spacing if field else 1.0,
+            float(field.spacing) if field else 1.0,
             float(terrain.floor),
         )
 

@@ -156,3 +156,10 @@ def load_terrain(path: Path) -> Terrain:
     if "Boxes" in fields or "Image" in fields:
         return _level(fields, path)
     raise InputError(f"{path}: a terrain needs one of the keys Generator, Boxes, Props and Image")
+
+
+def is_course(path: Path | None) -> bool:
+    """Whether it is ground that a policy must see and adapt to, which a clip's own props are not."""
+    return path is not None and (
+        path.suffix.lower() in IMAGE_SUFFIXES or "Props" not in read_json(path)
+    )

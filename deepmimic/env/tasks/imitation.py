@@ -143,9 +143,8 @@ class ImitationTask:
         clips: Array | None = None,
     ) -> None:
         """Put `state` on the clip, lifted out of the ground. Phases and clips are (len(ids),), or else random."""
-        count, goal = len(ids), self.goal_term and self.goal_term.goal
-        if phases is None and self.testing and goal and goal.trial_phase is not None:
-            phases = np.full(count, goal.trial_phase)
+        if phases is None and self.goal_term:
+            phases = self.goal_term.start_phases(len(ids), random, self.testing)
         last = None if self.testing else (self._fallen[ids], self.steps[ids])
         remaining, wanted = (
             self._starts.begin(ids, random, phases, clips, last),

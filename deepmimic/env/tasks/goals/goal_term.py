@@ -61,6 +61,12 @@ class GoalTerm:
     def extend(self, space: ObservationSpace) -> ObservationSpace:
         return space.extended(self.goal.size, PER_FEATURE, self.goal.size)
 
+    def start_phases(self, count: int, random: np.random.Generator, testing: bool) -> Array | None:
+        """Where in the clip episodes start, unless that is left to chance."""
+        if testing:
+            return None if self.goal.trial_phase is None else np.full(count, self.goal.trial_phase)
+        return self.goal.start_phases(count, random) if isinstance(self.goal, Throw) else None
+
     def reset(self, ids: Array, random: np.random.Generator, testing: bool) -> None:
         characters = self.goal.characters
         characters.random, characters.mode = random, self.mode or ("test" if testing else "train")

@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.env.physics import STOCK_PHYSICS
 from deepmimic.env.scene.ball import PLACE, SPEED, Ball
-from deepmimic.env.tasks.character_view import along
+from deepmimic.env.tasks.character_view import along, angle_of, wrapped
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.strike import nearest_on_path
@@ -17,6 +17,7 @@ from deepmimic.util.errors import InputError
 # The paper's targets: metres from where the clip begins, metres up, and radians to the left of its +X.
 DISTANCES, HEIGHTS, BEARINGS = (2.5, 3.5), (1.0, 1.25), (0.7, 0.9)
 RADIUS, MASS = 0.037, 0.145  # A baseball's.
+EARLY_SHARE = 0.7
 FLIGHT = np.linspace(0, 1.5, 31)  # Seconds at which a flight is foreseen.
 
 
@@ -53,17 +54,32 @@ class Throw(Goal):
         reference = self.characters.reference
         return ids[reference.time[ids] >= self._release - 0.5 / reference.rate]
 
+    def start_phases(self, count: int, random: np.random.Generator) -> Array:
+        """Mostly before the release, and in whole actions, so that it comes at one moment of the swing."""
+        reference = self.characters.reference
+        length = reference.library.length[0]
+        spans = np.where(random.random(count) < EARLY_SHARE, self._release, length)
+        return np.floor(random.uniform(0, spans) * reference.rate) / reference.rate / length
+
+    def _origins(self) -> Array:
+        """(count, 3): the place on the ground at which each clip began."""
+        playback, (x, _, z) = (
+            self.characters.reference.playback,
+            self.characters.reference.library.poses[0, :3],
+        )
+        origins = playback.offset + x * along(playback.yaw) + z * along(playback.yaw - np.pi / 2)
+        origins[:, 1] = self.characters.ground
+        return origins
+
     def reset(self, ids: Array) -> None:
-        characters, reference, count = self.characters, self.characters.reference, len(ids)
+        characters, count = self.characters, len(ids)
         if not self._commanded:
-            random, yaw = characters.random, reference.playback.yaw[ids]
-            x, _, z = reference.library.poses[0, :3]
-            start = reference.playback.offset[ids] + x * along(yaw) + z * along(yaw - np.pi / 2)
+            random, yaw = characters.random, characters.reference.playback.yaw[ids]
             away = along(yaw + random.uniform(*BEARINGS, count)) * random.uniform(
                 *DISTANCES, (count, 1)
             )
-            self._points[ids] = start + away
-            self._points[ids, 1] = characters.ground[ids] + random.uniform(*HEIGHTS, count)
+            self._points[ids] = self._origins()[ids] + away
+            self._points[ids, 1] += random.uniform(*HEIGHTS, count)
         self.ball.hold(ids, characters._state.bodies)
         self._last[ids] = self.ball.state[ids, PLACE:SPEED]
         self._nearest[ids], self._promise[ids] = np.inf, 0
@@ -88,9 +104,11 @@ class Throw(Goal):
             self._promise[due] = 1 if live else 1 / (1 + (self._foreseen_miss(due) / 0.3) ** 1.5)
 
     def observe(self) -> Array:
-        characters = self.characters
-        offsets = characters.local(self._points - characters.position) * self.ball.held[:, None]
-        return np.column_stack([offsets, self.ball.held, self._promise])
+        """The target is in the clip's axes: in the character's, its swing would drown the target's own changes."""
+        away = self._points - self._origins()
+        bearings = wrapped(angle_of(away) - self.characters.reference.playback.yaw)
+        distances = np.hypot(away[:, 0], away[:, 2])
+        return np.column_stack([distances, away[:, 1], bearings, self.ball.held, self._promise])
 
     def reward(self) -> Array:
         """The paper's in a test. Training pays at once for the aim, which the ball takes half a second to show."""

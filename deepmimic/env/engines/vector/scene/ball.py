@@ -1,4 +1,4 @@
-"""A free ball in the character's solve. The two rows of `sweeps` after the root's translation are its motion and spin."""
+"""A free ball in the character's solve. The last two rows of `sweeps` are its motion and its spin."""
 
 from deepmimic.env.engines.vector.algebra import accumulate, constant_at, transpose, vector, zero
 from deepmimic.env.engines.vector.closest import between_segments, nearest_in
@@ -43,7 +43,7 @@ def _add_row(
     model: Model, work: Workspace, ball: BallModel, state: Array, index: int, direction: int,
     active: Mask, body: int, point: Vector, lever: Vector, axis: Vector, wanted: Lanes,
 ) -> None:  # fmt: skip
-    """An impulse along `axis` at `lever` from the ball's centre, and against it at `point` of `body`, if that is not -1."""
+    """An impulse along `axis` at `lever` from the ball's centre, and against it at `point` of any `body`."""
     entry, column, response = work.first_entry[index], direction * ENTRY_COLUMNS, splat(0.0)
     for side in range(2):
         push, inertia = (cross(lever, axis), 0.4 * ball.radius**2) if side else (axis, 1.0)

@@ -82,7 +82,7 @@ def may_touch(box: Box, middle: Vector, half: Vector, radius: float, present: Ma
 def nearest_to_rod(
     box: Box, middle: Vector, half: Vector, radius: float
 ) -> tuple[Vector, Vector, Lanes]:
-    """A capsule's nearest point, the normal towards it, and the gap. One whose core is inside leaves by the nearest face."""
+    """A capsule's nearest point, the normal towards it, and the gap. From inside, the nearest face counts."""
     on_box, core = between_box_and_segment(box, middle, half)
     distance, local = (
         sqrt(squared_distance(core, on_box)),
@@ -102,7 +102,7 @@ def nearest_to_rod(
 def _least_overlap(
     middle: Vector, axes: Matrix, half: Vector, bounds: Vector
 ) -> tuple[Vector, Lanes]:
-    """The best of the 15 separating axes and the gap along it, for a box with those rows as axes beside ±bounds."""
+    """The best of the 15 separating axes and its gap, for a box with those rows as axes beside ±bounds."""
     units = vector(1.0, 0.0, 0.0), vector(0.0, 1.0, 0.0), vector(0.0, 0.0, 1.0)
     gap, normal = splat(-1e9), units[1]
     for index in range(15):

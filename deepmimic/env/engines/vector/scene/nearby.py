@@ -64,7 +64,7 @@ def _choose(
     chosen: Array,
     distances: Array,
 ) -> None:
-    """Nearest first, and before them those that are being touched, so that lanes have their contacts in like slots."""
+    """Nearest first, after those that are being touched, so that lanes have their contacts in like slots."""
     for slot in range(BOX_SLOTS):
         chosen[slot], distances[slot] = -1, reach
     for number in listed:

@@ -167,7 +167,7 @@ def _exchange_ball(
 def _tidy(
     model: Model, work: Workspace, layout: Layout, scene: SceneWork, index: SceneIndex
 ) -> None:
-    """Clear what the last group left in the lanes that have no box, and find the shapes that are near the field."""
+    """Clear what the last group left in lanes with no box, and find the shapes near the field."""
     boxes, caches, probe = as_lanes(scene.boxes), as_lanes(scene.caches), as_lanes(scene.probes)[0]
     root = vector_at(work.joints[len(model.parent)], TURN)
     for shape, used in enumerate(index.used):

@@ -33,7 +33,11 @@ def _ball_model(character: Character, model: Model, ball: Ball | None) -> BallMo
     grip = rotate(inverse(quaternion_at(carrier, ROTATION)), grip)
     collides = ~np.isin(model.shape_link, ball.passes_through)
     return BallModel(
-        ball.radius, ball.mass, body, model.link_center[ball.holder] + np.array(grip), collides
+        float(ball.radius),
+        float(ball.mass),
+        body,
+        model.link_center[ball.holder] + np.array(grip),
+        collides,
     )
 
 

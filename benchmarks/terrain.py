@@ -1,0 +1,97 @@
+"""The shipped courses, the throw, and roaming over boxes.
+
+    python -m benchmarks.terrain speed [COURSE ...] [--rounds 5]
+    python -m benchmarks.terrain scores [SKILL ...] [--episodes 100] [--seed 1]
+    python -m benchmarks.terrain roaming [--episodes 100] [--seed 1]
+
+`speed` times whole training iterations on one core, each course against a plane with no heights, for the same clip
+and agent. `scores` is `deepmimic eval` in both engines. `roaming` crosses ramps and steps in plain PyBullet.
+"""
+
+import argparse
+import statistics
+import tempfile
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+import deepmimic
+from benchmarks.contenders import iteration, midway_agent
+from benchmarks.speed import rate
+from deepmimic.gym_envs.registration import COURSES
+from deepmimic.util.communicator import SerialCommunicator
+from support.game_scene import crosses_ramp_and_steps
+
+FLAT_SAMPLES = 600_000  # After which the baseline, too, stays on its feet.
+
+
+def _work(course: str, *words: object):
+    file = f"train_humanoid3d_{course}_args.txt"
+    return partial(iteration, midway_agent("vector", SerialCommunicator(), *words, arg_file=file))
+
+
+def speed(courses: list[str], rounds: int) -> None:
+    for course in courses:
+        # Others are timed with the beam's policy, which walks.
+        own = course if course in COURSES else "beam"
+        with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+            flat = deepmimic.train(
+                f"train_humanoid3d_{own}_args.txt", terrain="plane", engine="vector", max_samples=FLAT_SAMPLES,
+                output_path=folder,
+            )  # fmt: skip
+            model = f"humanoid3d_{own}.npz"
+            works = (
+                _work(own, "--terrain", "plane", "--model_files", flat.model_file),
+                _work(own, "--terrain", course, "--terrain_difficulty", 1, "--model_files", model),
+            )
+            rates = [[rate(work, 3) for work in works] for _ in range(rounds + 1)][1:]
+        ratio = statistics.median(on_course / on_plane for on_plane, on_course in rates)
+        print(
+            f"{course}: {ratio:.2f} of the plane's {statistics.median(row[0] for row in rates):.0f} samples/s",
+            flush=True,
+        )
+
+
+def scores(skills: list[str], episodes: int, seed: int) -> None:
+    for skill in skills:
+        for engine in ("pybullet", "vector"):
+            figures = deepmimic.evaluate(
+                f"run_humanoid3d_{skill}_args.txt",
+                engine=engine,
+                episodes=episodes,
+                rand_seed=seed,
+                pushes=False,
+            )
+            print(skill, engine, figures, flush=True)
+
+
+def roaming(episodes: int, seed: int) -> None:
+    seeds = range(1000 * seed, 1000 * seed + episodes)
+    for pace, sees in ((1.0, False), (0.6, True), (1.0, True), (1.4, True)):
+        crossed = sum(crosses_ramp_and_steps(own, pace, sees) for own in seeds)
+        print(
+            f"{pace} m/s, {'with' if sees else 'without'} `ground`: {crossed} of {episodes}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("measure", choices=["speed", "scores", "roaming"])
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    if options.measure == "speed":
+        speed(options.names or [*COURSES, "bumps"], options.rounds)
+    elif options.measure == "scores":
+        scores(options.names or [*COURSES, "throw"], options.episodes, options.seed)
+    else:
+        roaming(options.episodes, options.seed)
+
+
+if __name__ == "__main__":
+    main()
