@@ -12,6 +12,7 @@ from deepmimic.control.controller import Controller
 from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.control.felt_ground import FeltGround
 from deepmimic.control.named_clips import one_clip
+from deepmimic.control.uneven_ground import Outlook, look_ahead
 from deepmimic.env.tasks.clip_reference import MAX_DRIFT
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
@@ -65,6 +66,7 @@ class Roamer(Controller):
         self._roaming.restart()
         self._felt.level, self._at_target = 0.0, False
         self._lying_steps = self._resting_steps = 0
+        self._reference.slope = 0.0
         self._reference.show()
 
     @property
@@ -128,6 +130,10 @@ class Roamer(Controller):
             speed = WALKING_SPEED if self._speed is None else self._speed
             going = Command(math.atan2(-z, x), speed, distance)
             roaming.command = Command(roaming.heading) if self._at_target else going
+        if self._task.footing:
+            state = self._task.state
+            outlook = look_ahead(self._task.ground, state.pose[0], roaming.heading, state.ground[0])
+            self._reference.slope, roaming.gait.roughness = Outlook() if roaming.clip else outlook
         roaming.plan()
 
     def _targets(self, pose: Array, velocity: Array) -> Array:

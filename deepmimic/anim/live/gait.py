@@ -23,6 +23,7 @@ TURN_RATE, TURN_ACCELERATION, SIDEWAYS_ACCELERATION = 2.2, 8.0, 2.5  # rad/s, ra
 RESPONSE = 4.0  # The share of an error in speed or heading that is removed in a second.
 KNEE_LIFT = 0.45  # Radians at the hip, when stepping in place.
 LEAST_LIFT = 0.4  # The share of that which is kept at any speed, to clear bumps.
+ROUGH_LIFT = 0.8  # And the share that a walk adds on the roughest ground.
 SETTLING = 0.4  # Seconds over which stepping begins and ends.
 GRAVITY = 9.8
 
@@ -67,14 +68,17 @@ class _State(NamedTuple):
     acceleration: float = 0.0
     phase: float = 0.0
     stepping: float = 0.0  # 0 while the feet rest, and 1 while they step.
+    roughness: float = 0.0
 
 
 def _within(value: float, bound: float) -> float:
     return min(max(value, -bound), bound)
 
 
-def _following(state: _State, command: Command, travelled: float, seconds: float) -> _State:
-    x, z, heading, turn_rate, speed, acceleration, phase, stepping = state
+def _following(
+    state: _State, command: Command, rough: float, travelled: float, seconds: float
+) -> _State:
+    x, z, heading, turn_rate, speed, acceleration, phase, stepping, roughness = state
     error = math.remainder(command.heading - heading, math.tau)
     most = min(TURN_RATE, SIDEWAYS_ACCELERATION / max(speed, 0.1))
     turn_rate += _within(_within(RESPONSE * error, most) - turn_rate, TURN_ACCELERATION * seconds)
@@ -86,7 +90,8 @@ def _following(state: _State, command: Command, travelled: float, seconds: float
     stepping += _within(busy - stepping, seconds / SETTLING)
     phase = (phase + np.interp(speed, SPEEDS, CADENCES) * seconds) % 1 if stepping else 0.0
     x, z = x + speed * seconds * math.cos(heading), z - speed * seconds * math.sin(heading)
-    return _State(x, z, heading, turn_rate, speed, acceleration, phase, stepping)
+    roughness += _within(rough - roughness, seconds / SETTLING)
+    return _State(x, z, heading, turn_rate, speed, acceleration, phase, stepping, roughness)
 
 
 class Gait:
@@ -95,6 +100,7 @@ class Gait:
     def __init__(self, character: Character, cycles: Cycles, rate: int, speed: float = 0.0) -> None:
         self._character, self._cycles, self._rate = character, cycles, rate
         self.command = Command(speed=speed)
+        self.roughness = 0.0  # Of the ground ahead, from 0 to 1.
         self._frame, self._plan = 0, [_State(speed=speed, stepping=float(speed > 0))]
 
     @property
@@ -109,18 +115,24 @@ class Gait:
         frame = round(times[0] * self._rate)
         plan, travelled = [self._plan[frame - self._frame]], 0.0
         for _ in times[1:]:
-            plan.append(_following(plan[-1], self.command, travelled, 1 / self._rate))
+            plan.append(
+                _following(plan[-1], self.command, self.roughness, travelled, 1 / self._rate)
+            )
             travelled += plan[-1].speed / self._rate
         self._frame, self._plan = frame, plan
         return np.array(plan)
 
     def poses(self, times: Array) -> Array:
-        x, z, heading, turn_rate, speed, acceleration, phase, stepping = self._states(times).T
+        x, z, heading, turn_rate, speed, acceleration, phase, stepping, rough = self._states(
+            times
+        ).T
         stand, tables, strides = self._cycles
         running = smoothstep((speed - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
         size = speed / np.interp(speed, SPEEDS, CADENCES) / stride
-        lift = smoothstep(stepping) * np.maximum((1 - running) * (1 - size), LEAST_LIFT)
+        lift = smoothstep(stepping) * np.maximum(
+            (1 - running) * (1 - size), LEAST_LIFT + ROUGH_LIFT * rough * (1 - running)
+        )
         weights = np.array([size * (1 - running), size * running, lift])
         between, rows = np.modf(phase * PHASES)
         before, after = tables[rows.astype(int)], tables[rows.astype(int) + 1]
