@@ -109,6 +109,11 @@ class Character:
         ):
             raise InputError(f"{self.name}: a robot needs a link for each body, and only hinges")
 
+    @property
+    def joint_limits(self) -> Array:
+        """(2, driven): the lower and the upper ones, in radians."""
+        return np.array([self.bodies[own].limits for own in self.driven], float).T
+
     def body_id(self, body: str | int) -> int:
         """The index of a body that a user names, by name or id."""
         names = [own.name for own in self.bodies]

@@ -81,5 +81,5 @@ def load_sources(
     return motions, report
 
 
-def load_motions(path: Path, character: Character, choice: Choice = Choice()) -> list[Motion]:
-    return load_sources(clip_sources(path), character, choice)[0]
+def load_motions(path: Path, character: Character) -> list[Motion]:
+    return load_sources(clip_sources(path), character, Choice())[0]

@@ -77,7 +77,7 @@ def _decide(path: Path, flag: str, faults: dict[str, float], usual: str = "") ->
 
 
 def _beyond_limits(character: Character, poses: Array) -> float:
-    low, high = np.array([character.bodies[index].limits for index in character.driven]).T
+    low, high = character.joint_limits
     return float(np.abs(poses[:, 7:] - poses[:, 7:].clip(low, high)).sum(axis=1).mean())
 
 

@@ -44,12 +44,20 @@ class BulletCourse:
         if not self._drawn and self._unseen < 0:
             # Without any, PyBullet makes a mesh of the collision shape: 40 MB for a field.
             self._unseen = call("createVisualShape", pybullet.GEOM_BOX, halfExtents=[1e-3] * 3)
+        # Plain rigid bodies cost a step less. But the window draws such a field black, as it does a textured one.
+        plain = bodies is self._box_bodies
         body = call(
-            "createMultiBody", 0, shape, self._unseen, place, turn, useMaximalCoordinates=True
+            "createMultiBody", 0, shape, self._unseen, place, turn, useMaximalCoordinates=plain
         )
         call("changeDynamics", body, -1, lateralFriction=self._friction)
         if self._drawn:
-            call("changeVisualShape", body, -1, rgbaColor=GROUND_COLOURS[len(bodies) % 2])
+            call(
+                "changeVisualShape",
+                body,
+                -1,
+                rgbaColor=GROUND_COLOURS[len(bodies) % 2],
+                textureUniqueId=-1,
+            )
         bodies.append(body)
         self._added += 1
 

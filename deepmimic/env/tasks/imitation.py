@@ -155,9 +155,8 @@ class ImitationTask:
             self.terrain.grade(ids, self._fallen[ids], self.steps[ids] * self.spec.step_seconds)
             self.terrain.begin(ids, random, self.testing, seconds, self.footing)
         self.state.pose[ids], self.state.velocity[ids] = wanted.pose[ids], wanted.velocity[ids]
-        start = wanted
+        start = self.state if self._randomizer else wanted
         if self._randomizer:
-            start = self.state
             self.variation = self._randomizer.reset(ids, None if self.testing else random, start)
             self._place(ids)
         self._lift(ids, start)

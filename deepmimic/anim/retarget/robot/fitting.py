@@ -192,7 +192,5 @@ def fit_loop(
     poses = fitted.poses[count : 2 * count + 1].copy()
     poses[:, :3] -= library.stride[0]
     poses = close_seam(robot, replace(motion, poses=poses)).poses
-    poses[:, 7:] = poses[:, 7:].clip(
-        *np.array([robot.bodies[own].limits for own in robot.driven]).T
-    )
+    poses[:, 7:] = poses[:, 7:].clip(*robot.joint_limits)
     return replace(motion, poses=lifted(robot, poses)), lines

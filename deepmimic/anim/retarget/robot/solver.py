@@ -39,7 +39,7 @@ class Solver:
     def __init__(self, character: Character, rate: float) -> None:
         assert character.robot
         self._character, self.clearance, driven = character, Clearance(character), character.driven
-        self._limits = np.array([character.bodies[own].limits for own in driven]).T
+        self._limits = character.joint_limits
         speeds = character.robot.column("speed_limit")[driven]
         self._most_change = SPEED_SHARE * np.where(speeds > 0, speeds, USUAL_SPEED) / rate
 

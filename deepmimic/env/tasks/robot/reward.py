@@ -75,7 +75,7 @@ class RobotReward:
     def __init__(self, character: Character, size: int, weights: dict[str, float]) -> None:
         assert character.robot
         self.weights = weights
-        limits = np.array([character.bodies[own].limits for own in character.driven], float)
+        limits = np.ascontiguousarray(character.joint_limits.T)
         middle = limits.mean(axis=1, keepdims=True)
         free = middle + FREE_SHARE * (limits - middle)
         self._robot = character.robot.anchor, np.array(character.robot.tracked), free
