@@ -47,13 +47,17 @@ def write_clip(
         save_motion(motion, path)
 
 
-def clip_warnings(character: Character, motion: Motion, program: str) -> list[str]:
-    """A line for each fault, with the command that mends it."""
+def clip_warnings(
+    character: Character, motion: Motion, program: str, on_props: bool = False
+) -> list[str]:
+    """A line for each fault, with the command that mends it. A clip `on_props` is meant to leave the floor."""
     source = shlex.quote(motion.name) + character_flag(character)
     output = "mended_again.txt" if Path(motion.name).name == "mended.txt" else "mended.txt"
     lines = []
     for fault, remedy in faults(motion, inspect(character, motion)):
         verb, *flags = remedy.split()
+        if on_props and remedy == "ground":
+            continue
         command = " ".join([program, "motion", verb, source, *flags, "-o", output])
         lines.append(f"{motion.name}: {fault} Mend it with: {command}")
     return lines

@@ -106,6 +106,10 @@ class Assets:
         return load_terrain(self._terrain) if self._terrain else None
 
     @property
+    def has_props(self) -> bool:
+        return bool(self.terrain and self.terrain.props)
+
+    @property
     def are_packaged(self) -> bool:
         """Whether every installation has the clips."""
         files = [self._inputs.motion_file or STORED, *(path for path, _ in self._sources)]

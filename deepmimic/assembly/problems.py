@@ -100,7 +100,7 @@ class ClipProblem:
         """With all that it needs to be replayed without the input files, and to refuse others."""
         assets = self.assets
         model.record |= {**assets.identity(), "goal": self._goal_name()}
-        model.record |= {"props": True} if assets.terrain and assets.terrain.props else {}
+        model.record |= {"props": True} if assets.has_props else {}
         return replace(
             model, clips=None if assets.are_packaged else assets.motions, character=assets.character
         )
@@ -117,7 +117,9 @@ class ClipProblem:
         warnings = (
             f"warning: {line}"
             for motion in own
-            for line in clip_warnings(self.assets.character, motion, program())
+            for line in clip_warnings(
+                self.assets.character, motion, program(), self.assets.has_props
+            )
         )
         lines = list(
             itertools.islice(itertools.chain(self.assets.report, warnings), MAX_CLIP_LINES + 1)

@@ -17,7 +17,8 @@ from deepmimic.util.errors import InputError
 # The paper's targets: metres from where the clip begins, metres up, and radians to the left of its +X.
 DISTANCES, HEIGHTS, BEARINGS = (2.5, 3.5), (1.0, 1.25), (0.7, 0.9)
 RADIUS, MASS = 0.037, 0.145  # A baseball's.
-EARLY_SHARE = 0.7
+EARLY_SHARE = 0.7  # Of training episodes, which start before the release.
+HALF_PAY_MISS = 0.3  # Metres.
 FLIGHT = np.linspace(0, 1.5, 31)  # Seconds at which a flight is foreseen.
 
 
@@ -101,7 +102,9 @@ class Throw(Goal):
             self.ball.held[due] = False
             # In a user's scene the ball is not ours to see.
             live = self.characters.mode == "live"
-            self._promise[due] = 1 if live else 1 / (1 + (self._foreseen_miss(due) / 0.3) ** 1.5)
+            self._promise[due] = (
+                1 if live else 1 / (1 + (self._foreseen_miss(due) / HALF_PAY_MISS) ** 1.5)
+            )
 
     def observe(self) -> Array:
         """The target is in the clip's axes: in the character's, its swing would drown the target's own changes."""
