@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.assembly.assets import Assets
-from deepmimic.config.schema import Config
+from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.scene.courses import Courses
 from deepmimic.env.scene.footing import Footing
 from deepmimic.env.scene.ground import Ground
@@ -73,5 +73,8 @@ def build_surroundings(
         else:  # A clip that is moved to the character would leave its props behind.
             sync, drift = (False, False), None
     clips = ClipReference(character, assets.library, size, *sync, config.physics, level, drift)
-    term = TerrainTerm(courses, clips, config.ground.terrain_difficulty) if courses else None
+    difficulty = config.ground.terrain_difficulty
+    if difficulty is None and config.purpose is Purpose.ENVIRONMENT:
+        difficulty = 1.0  # Gym promises the same episode for the same seed.
+    term = TerrainTerm(courses, clips, difficulty) if courses else None
     return Surroundings(ground, level, _scan(config, assets, ground, clips), term), clips

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.footfalls import feet_of, next_footfalls
 from deepmimic.anim.library import build_library
+from deepmimic.assembly.problems import ClipProblem
 from deepmimic.env.engines.bullet_objects import BulletCourse
 from deepmimic.env.engines.bullet_scene import BulletScene
 from deepmimic.env.scene.course import Course, HeightField, Terrain
@@ -22,7 +23,7 @@ from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.interfaces.environment import End
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
-from support.helpers import FIXTURES, ONE, problem_for, replay_problem, stock_clip
+from support.helpers import FIXTURES, ONE, problem_for, replay_problem, stock_clip, training_config
 from support.terrains import box, written
 
 
@@ -232,7 +233,8 @@ def test_the_reference_the_heights_and_falls_go_by_the_ground_under_the_characte
 
 
 def test_difficulty_rises_on_its_feet_and_drops_at_a_fall_but_not_in_tests():
-    task, random, ids = problem_for("stairs").task(2), np.random.default_rng(0), np.arange(2)
+    problem = ClipProblem(training_config("--arg_file", "train_humanoid3d_stairs_args.txt"))
+    task, random, ids = problem.task(2), np.random.default_rng(0), np.arange(2)
 
     def highest_steps(steps, fallen):
         task.steps[:], task._fallen[:] = steps, fallen

@@ -9,13 +9,17 @@ from gymnasium.utils.env_checker import check_env
 
 import deepmimic
 from deepmimic.gym_envs.reach import WIDTH
+from deepmimic.gym_envs.registration import COURSES
 from deepmimic.models.model_file import load_model
 from deepmimic.util.resources import find
 from support.helpers import run
 
 OLD_WALK = "HumanoidDeepMimicWalkBulletEnv-v1"
 IDS = [name for name in gym.envs.registry if "DeepMimic" in name and name != "DeepMimic-v0"]
-GOAL_SIZES = {"DeepMimicHeading-v0": 3, "DeepMimicTarget-v0": 4, "DeepMimicStrike-v0": 7}
+ADDED_SIZES = {"DeepMimicHeading-v0": 3, "DeepMimicTarget-v0": 4, "DeepMimicStrike-v0": 7}
+ADDED_SIZES |= {f"DeepMimic{name.title()}-v0": 105 + 2 for name in COURSES} | {
+    "DeepMimicThrow-v0": 5
+}
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 
 
@@ -26,7 +30,7 @@ def test_ids_pass_both_checkers(name, monkeypatch):
         with library.make(name) as env:
             check(env.unwrapped, skip_render_check=True)
             assert (env.observation_space.shape, env.action_space.shape) == (
-                ((197,), (36,)) if "Bullet" in name else ((340 + GOAL_SIZES.get(name, 0),), (28,))
+                ((197,), (36,)) if "Bullet" in name else ((340 + ADDED_SIZES.get(name, 0),), (28,))
             )
 
 
