@@ -95,7 +95,8 @@ class Studio:
         self._solid = np.vstack(figures)
         places = self._solid[:, :3]
         if self.ball and self.marker is not None:  # A throw is shown with its target.
-            places, middle = np.vstack([places, self.marker]), (middle + self.marker) / 2
+            behind = middle + 0.2 * (middle - self.marker)  # Room for the wind-up.
+            places, middle = np.vstack([places, self.marker, behind]), (behind + self.marker) / 2
         self._follow(self._wanted_aim(places, middle))
 
     def picture(self) -> Array:
