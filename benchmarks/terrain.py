@@ -67,7 +67,7 @@ def scores(skills: list[str], episodes: int, seed: int) -> None:
 
 def roaming(episodes: int, seed: int) -> None:
     seeds = range(1000 * seed, 1000 * seed + episodes)
-    for pace, sees in ((1.0, False), (0.6, True), (1.0, True), (1.4, True)):
+    for pace, sees in ((1.0, False), (0.6, True), (1.0, True), (1.2, True), (1.4, True)):
         crossed = sum(crosses_ramp_and_steps(own, pace, sees) for own in seeds)
         print(
             f"{pace} m/s, {'with' if sees else 'without'} `ground`: {crossed} of {episodes}",

@@ -17,7 +17,7 @@ Path("box_jump.txt").write_text(json.dumps({"Loop": "none", "Frames": frames.tol
 box = {"Center": [1.3, HEIGHT / 2, 0], "Size": [1, HEIGHT, 1.2]}
 Path("box.txt").write_text(json.dumps({"Props": [box]}))
 
-samples = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
+samples = int(sys.argv[1]) if len(sys.argv) > 1 else 4_000_000
 flags = {"engine": "vector", "max_samples": samples, "output_path": "output_box"}
 run = deepmimic.train(motion_file="box_jump.txt", terrain="box.txt", **flags)
 print(deepmimic.evaluate(model_files=run.model_file))
