@@ -268,13 +268,15 @@ def test_a_clip_keeps_its_own_heights_and_path_beside_props():
         frame[2] += 0.4
     Path("raised.txt").write_text(json.dumps(content))
     props = written(Props=[box(-1, 5, 0.4), {"Center": [0.5, 0.55, 0.45], "Size": [3, 1.1, 0.5]}])
-    problem = problem_for(motion_file="raised.txt", terrain=props, arg_file=None)
+    problem = problem_for(motion_file="raised.txt", terrain=props, arg_file=None, max_body_gap=2)
     task = problem.task(1)
     task.reset(ONE, np.random.default_rng(0), np.array([0.5]))
     assert task.reference.state.pose[0, :2] == pytest.approx([0.62, 1.27], abs=0.06)
     for _ in range(40):
         moved_to(task, 0.0)
-    assert task.reference.state.pose[0, 0] > 1.8
+    assert task.reference.state.pose[0, 0] > 1.8 and task.end_reasons()[0] == "astray"
+    moved_to(task, 1.5)
+    assert task.end_reasons()[0] == ""
     right_wrist, left_wrist = 8, 14  # Only the first swings over the second prop.
     assert right_wrist not in task.rules.fall_bodies and left_wrist in task.rules.fall_bodies
 

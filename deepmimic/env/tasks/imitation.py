@@ -34,6 +34,7 @@ from deepmimic.util.compiled import kernel
 ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
 # The original's test for a simulation that has blown up, in m/s and rad/s.
 EXPLOSION_SPEED = 100.0
+PROP_DRIFT_SHARE = 0.4  # Of `max_body_gap`: how far the root may be from its path beside props.
 
 
 @kernel
@@ -266,6 +267,9 @@ class ImitationTask:
             self._fallen |= self._astray_steps >= ASTRAY_STEPS
         else:
             self._fallen |= gaps[:, WORST_GAP] > settings.max_body_gap
+            if self.terrain and not self.footing:  # Props do not forgive drift.
+                drift = np.hypot(*(state.pose - wanted.pose)[:, 0:3:2].T)
+                self._fallen |= drift > PROP_DRIFT_SHARE * settings.max_body_gap
             if len(fallen := ids[self._fallen[ids]]):
                 self.tally.add_falls(self.reference.phase[fallen])
 
