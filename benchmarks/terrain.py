@@ -4,15 +4,15 @@
     python -m benchmarks.terrain scores [SKILL ...] [--episodes 100] [--seed 1]
     python -m benchmarks.terrain roaming [--episodes 100] [--seed 1]
 
-`speed` times whole training iterations on one core, each course against a plane with no heights, for the same clip
-and agent. `scores` is `deepmimic eval` in both engines. `roaming` crosses ramps and steps in plain PyBullet.
+`speed` times whole training iterations on one core, each course against a plane with no heights, for the same
+clip. `scores` is `deepmimic eval` in both engines. `roaming` crosses ramps and steps in plain PyBullet.
 """
 
 import argparse
-import statistics
 import tempfile
 from functools import partial
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import deepmimic
@@ -31,25 +31,26 @@ def _work(course: str, *words: object):
 
 
 def speed(courses: list[str], rounds: int) -> None:
-    for course in courses:
-        # Others are timed with the beam's policy, which walks.
-        own = course if course in COURSES else "beam"
-        with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        for course in courses:
+            own = course if course in COURSES else "beam"  # Whose policy walks on most ground.
+            clip = "run" if own in ("obstacles", "gaps") else "walk"
             flat = deepmimic.train(
-                f"train_humanoid3d_{own}_args.txt", terrain="plane", engine="vector", max_samples=FLAT_SAMPLES,
-                output_path=folder,
+                f"train_humanoid3d_{own}_args.txt", terrain="plane", agent_files="terrain.txt", engine="vector",
+                max_samples=FLAT_SAMPLES, output_path=f"{folder}/{clip}", resume=True,
             )  # fmt: skip
-            model = f"humanoid3d_{own}.npz"
+            plane, model = ("--terrain", "plane", "--model_files"), f"humanoid3d_{own}.npz"
             works = (
-                _work(own, "--terrain", "plane", "--model_files", flat.model_file),
                 _work(own, "--terrain", course, "--terrain_difficulty", 1, "--model_files", model),
+                _work(own, *plane, flat.model_file, "--agent_files", "terrain.txt"),
+                _work(own, *plane, f"humanoid3d_{clip}.npz"),
             )
-            rates = [[rate(work, 3) for work in works] for _ in range(rounds + 1)][1:]
-        ratio = statistics.median(on_course / on_plane for on_plane, on_course in rates)
-        print(
-            f"{course}: {ratio:.2f} of the plane's {statistics.median(row[0] for row in rates):.0f} samples/s",
-            flush=True,
-        )
+            rates = np.array([[rate(work, 2) for work in works] for _ in range(rounds + 1)][1:])
+            same, usual = np.median(rates[:, :1] / rates[:, 1:], axis=0)
+            print(
+                f"{course}: {np.median(rates[:, 0]):.0f} samples/s, {same:.2f} of the plane's "
+                f"with the same agent, and {usual:.2f} with the plane's own", flush=True,
+            )  # fmt: skip
 
 
 def scores(skills: list[str], episodes: int, seed: int) -> None:

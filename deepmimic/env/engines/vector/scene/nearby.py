@@ -40,18 +40,23 @@ def _distance(box: Array, point: Vector) -> float:
 
 
 @inline
-def _list_nearby(boxes: Array, point: Vector, reach: float, nearby: Array) -> int:
-    count = 0
+def _list_nearby(boxes: Array, point: Vector, reach: float, nearby: Array) -> tuple[int, float]:
+    """How many there are, and the height of their top."""
+    count, top = 0, -math.inf
     for number in range(len(boxes)):
+        box = boxes[number]
+        if abs(point[0] - box[MIDDLE]) >= box[REACH] + reach:
+            continue
         near = True
-        for axis in range(3):
+        for axis in range(1, 3):
             near &= (
                 abs(point[axis] - boxes[number, MIDDLE + axis])
                 < boxes[number, REACH + axis] + reach
             )
-        nearby[count] = number
-        count += near
-    return count
+        if near:
+            nearby[count], top = number, max(top, box[MIDDLE + 1] + box[REACH + 1])
+            count += 1
+    return count, top
 
 
 @inline
@@ -68,6 +73,8 @@ def _choose(
     for slot in range(BOX_SLOTS):
         chosen[slot], distances[slot] = -1, reach
     for number in listed:
+        if abs(point[0] - boxes[number, MIDDLE]) > boxes[number, REACH] + reach:
+            continue
         distance = _distance(boxes[number], point)
         for old in touched:
             distance -= 1e3 * (old == number)
@@ -93,7 +100,7 @@ def gather(
     env, shapes, seconds = index.envs[lane], len(model.shapes), model.substeps * model.time_step
     origin = index.origins[lane, 0], layout.floor, index.origins[lane, 1]
     root = add(origin, _lane_vector(memory.joints[len(model.parent)], TURN, lane))
-    boxes, count = layout.boxes[env, : layout.counts[env]], 0
+    boxes, count, top = layout.boxes[env, : layout.counts[env]], 0, 0.0
     for shape in range(shapes + (radius > 0)):
         if shape < shapes:
             frame, size = (
@@ -109,16 +116,17 @@ def gather(
             )
             touched = state.boxes[env, shape]
             if shape == 0:
-                count = _list_nearby(boxes, root, index.reach + TRAVEL, index.nearby)
+                count, top = _list_nearby(boxes, root, index.reach + TRAVEL, index.nearby)
         else:
             point, velocity = vector_at(state.ball[env], PLACE), vector_at(state.ball[env], SPEED)
             reach, touched = (
                 radius + MARGIN + seconds * math.sqrt(dot(velocity, velocity)),
                 index.nearby[:0],
             )
-            count = _list_nearby(boxes, point, reach, index.nearby)
+            count, top = _list_nearby(boxes, point, reach, index.nearby)
         chosen = index.chosen[lane, shape]
-        _choose(boxes, index.nearby[:count], point, reach, touched, chosen, index.distances)
+        listed = index.nearby[: count if point[1] - reach < top else 0]
+        _choose(boxes, listed, point, reach, touched, chosen, index.distances)
         for slot, number in enumerate(chosen):
             row, cache = scene.boxes[shape * SLOTS + slot], scene.caches[shape * SLOTS + slot]
             row[PRESENT, lane], cache[COUNT, lane] = number >= 0, 0.0
