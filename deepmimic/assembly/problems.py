@@ -131,20 +131,20 @@ class ClipProblem:
     def warm_up(self, rank: int, ranks: int) -> None:
         """Rank 0 compiles for all. Rank 1, if there is one, takes the task's kernels."""
         name, character = self.config.run.engine, self.assets.character
-        if rank == 0:
-            with contextlib.closing(
-                engine_for(build_task(self.config, self.assets, 1), name)
-            ) as engine:
-                engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
-        if rank == (ranks > 1):
-            with contextlib.redirect_stderr(
-                io.StringIO() if rank else sys.stderr
-            ):  # One notice is enough.
-                task = build_task(self.config, self.assets, 1)
+        if rank > 1:
+            return
+        with contextlib.redirect_stderr(
+            io.StringIO() if rank else sys.stderr
+        ):  # One notice is enough.
+            task = build_task(self.config, self.assets, 1)
+            if rank == (ranks > 1):
                 task.reset(FIRST, np.random.default_rng(0))
                 task.targets(task.spec.action.mean[None], FIRST)
                 task.advance(FIRST, *task.state[:2], np.zeros((1, len(character.bodies)), bool))
                 task.observe(FIRST)
+        if rank == 0:
+            with contextlib.closing(engine_for(task, name)) as engine:
+                engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
 
 
 class GymProblem:

@@ -21,9 +21,8 @@ from deepmimic.util.errors import InputError
 if TYPE_CHECKING:
     from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
 
-UNDER_FEET = 0.15 * np.array(
-    [[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]]
-)  # Metres from a spawning place.
+# Metres from a spawning place.
+UNDER_FEET = 0.15 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
 
 
 class Controller:

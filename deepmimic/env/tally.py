@@ -14,9 +14,8 @@ class Tally:
         self.names = list(names)
         self.terms = np.zeros(len(self.names) + 1)  # Each reward term's, then the number of steps.
         self.falls_by_phase = np.zeros(10)  # In equal parts of the clip.
-        self.difficulty: Array | None = (
-            None  # Of each environment's terrain, if it rises. Never cleared.
-        )
+        # Of each environment's terrain, if it rises. Never cleared.
+        self.difficulty: Array | None = None
 
     def add_terms(self, terms: Mapping[str, Array], ids: Array) -> None:
         """Count rows `ids` of each (batch,) term."""

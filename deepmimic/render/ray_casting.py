@@ -30,10 +30,8 @@ SOFTNESS = 0.09  # The sun's radius, in radians.
 LIFT = 0.015  # Of the figure's size: how far from a surface the look towards the sun starts.
 MAX_THREADS = 8
 HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
-LAND, CLIFF = (
-    ((0.36, 0.48, 0.34), (0.46, 0.56, 0.4)),
-    (0.24, 0.19, 0.14),
-)  # Boxes take the two in turn.
+LAND = (0.36, 0.48, 0.34), (0.46, 0.56, 0.4)  # Boxes take the two in turn.
+CLIFF = (0.24, 0.19, 0.14)
 SHADOW_REACH = 3.0  # Sizes of the figure, beyond which it shades no land.
 NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
 COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
@@ -62,6 +60,11 @@ def _stripes(place: float, width: float) -> float:
 
 
 @inline
+def _haze(distance: float, size: float) -> float:
+    return distance * distance / (distance * distance + 150 * size * size)
+
+
+@inline
 def _backdrop(eye: Vector, way: Vector, pixel: float, size: float, shade: float) -> Vector:
     """The floor, with the share `shade` of its light, or the sky. `pixel` is one's angle."""
     slant = -1 / min(way[1], -1e-4)
@@ -71,9 +74,8 @@ def _backdrop(eye: Vector, way: Vector, pixel: float, size: float, shade: float)
     width = per_metre * distance * pixel + 1e-6
     tiles = _stripes(per_metre * (eye[0] + distance * way[0]), width * (1 + abs(way[0]) * slant))
     tiles *= _stripes(per_metre * (eye[2] + distance * way[2]), width * (1 + abs(way[2]) * slant))
-    haze = distance * distance / (distance * distance + 150 * size * size)
     far = _mix(HORIZON, ZENITH, min(2.5 * max(way[1], 0.0), 1.0))
-    return _mix(scale(FLOOR, (1 + 0.09 * tiles) * shade), far, haze)
+    return _mix(scale(FLOOR, (1 + 0.09 * tiles) * shade), far, _haze(distance, size))
 
 
 @inline
@@ -108,9 +110,8 @@ def _lit_land(
         return _backdrop(eye, way, pixel, scene.size, shade)
     blur = 6 * distance * pixel + 1e-6
     tiles = _stripes(2 * point[0], blur) * _stripes(2 * point[2], blur) * (normal[1] > 0.5)
-    haze = distance * distance / (distance * distance + 150 * scene.size**2)
     colour = LAND[face // 4 % 2] if normal[1] > 0.5 else CLIFF
-    return _mix(scale(colour, (1 + 0.05 * tiles) * shade), HORIZON, haze)
+    return _mix(scale(colour, (1 + 0.05 * tiles) * shade), HORIZON, _haze(distance, scene.size))
 
 
 @inline

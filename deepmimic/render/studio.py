@@ -19,6 +19,10 @@ LENS = 0.27  # The tangent of half the vertical field of view.
 FOLLOW_SECONDS, ZOOM_SECONDS = 0.25, 1.0
 
 
+def _sphere(place: Array, radius: float, colour: tuple[float, ...]) -> list[float]:
+    return [*place, 1, 0, 0, 0, 0, 0, 0, radius, *colour]
+
+
 class Studio:
     """For figures that are `height` metres in their longest direction, shown `rate` times a second."""
 
@@ -102,27 +106,14 @@ class Studio:
     def picture(self) -> Array:
         """(height, width, 3) bytes."""
         assert self._aim is not None
-        marker = [] if self.marker is None else [[*self.marker, 1, 0, 0, 0, 0, 0, 0, 0.1, *MARKER]]
+        spheres = [] if self.marker is None else [_sphere(self.marker, 0.1, MARKER)]
         if self.ball:
-            marker.append(
-                [
-                    *np.nan_to_num(self.ball.state[0, :3]),
-                    1,
-                    0,
-                    0,
-                    0,
-                    0,
-                    0,
-                    0,
-                    self.ball.radius,
-                    *BALL,
-                ]
-            )
+            spheres.append(_sphere(np.nan_to_num(self.ball.state[0, :3]), self.ball.radius, BALL))
         eye = self._aim[:3] + self._back * self._aim[3] / LENS
         axes = np.array([LENS * self._right, LENS * np.cross(self._back, self._right), -self._back])
         land = land_near(self.courses, self._aim[:3]) if self.courses else NO_LAND
         floor = land.layout.floor * np.eye(14)[1]
-        solids = np.vstack([self._solid, *marker]) - floor
+        solids = np.vstack([self._solid, *spheres]) - floor
         return draw(
             solids, self._ghost - floor, eye - floor[:3], axes, self._look.size, self._height, land
         )

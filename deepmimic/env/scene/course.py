@@ -44,6 +44,5 @@ class Terrain(NamedTuple):
     floor: float = 0.0  # The height of the plane that lies under everything.
     field: HeightField | None = None
     graded: bool = False  # Whether the difficulty changes anything.
-    props: bool = (
-        False  # Whether the boxes stand in the clip's own world, which already allows for them.
-    )
+    # Whether the boxes stand in the clip's own world, which already allows for them.
+    props: bool = False

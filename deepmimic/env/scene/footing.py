@@ -39,13 +39,16 @@ def _average(state: State, heights: Array, ids: Array, levels: Array) -> None:
 
 
 class Footing:
-    """Implements `Ground` as a level plane for each character. With no ground in reach, it stays as it was."""
+    """Implements `Ground` as a level plane for each character, which is asked at one place.
+
+    With no ground in reach, it stays as it was.
+    """
 
     def __init__(self, ground: Ground, size: int) -> None:
         self._ground, self.levels = ground, np.zeros(size)
 
     def height(self, x: Array, z: Array, ids: Array) -> Array:
-        return self.levels[ids] if x.ndim == 1 else np.repeat(self.levels[ids, None], x.shape[1], 1)
+        return self.levels[ids]
 
     def begin(self, ids: Array, x: Array, z: Array) -> None:
         """Stand on whatever is at those places."""

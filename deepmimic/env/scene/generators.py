@@ -11,11 +11,8 @@ from deepmimic.env.scene.course import MAX_BOXES, Course
 
 Ranges = Mapping[str, tuple[float, float]]
 PIT = -2.0  # The floor's height. No walkway is lower than 0.
-RUN_UP, BEHIND, RUN_OUT = (
-    2.0,
-    3.0,
-    8.0,
-)  # Metres of flat before the first obstacle, and at each end.
+# Metres of flat before the first obstacle, and at each end.
+RUN_UP, BEHIND, RUN_OUT = 2.0, 3.0, 8.0
 EASY_BEAM_WIDTH = 1.2
 MAX_BEAM_HEADING = math.radians(35)
 

@@ -72,6 +72,7 @@ def _at_footfalls(
         times = library.times[first : library.first_frame[clip + 1]]
         frame = first + max(np.searchsorted(times, time) - 1, 0)
         late, stretch = time - library.times[frame], math.sqrt(playback.pace[env])
+        # The added 0.1 m makes a clip that stays in place count as travelling along +X.
         angle = playback.yaw[env] + math.atan2(
             -library.stride[clip, 2], library.stride[clip, 0] + 0.1
         )

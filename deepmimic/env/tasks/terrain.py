@@ -23,10 +23,8 @@ from deepmimic.util.resources import DATA, find
 NAMES = ("obstacles", "gaps", "beam", "stairs", "ramps", "bumps", "level")
 # A character's difficulty rises by the first for each second on its feet, and drops by the second at a fall.
 RISE, DROP, EASIEST = 0.01, 0.05, 0.1
-LEEWAY, MAX_METRES = (
-    1.3,
-    150.0,
-)  # A course allows for this much of the fastest clip's speed, up to that length.
+# A course allows for this much of the fastest clip's speed, up to that length.
+LEEWAY, MAX_METRES = 1.3, 150.0
 SEEN = 4.0  # Metres that it goes on beyond that.
 TRAVELS = 0.1  # m/s. A slower clip has no direction.
 _AROUND_BODY = 0.08 * np.array([[0, 1, 1, -1, -1], [0, 1, -1, 1, -1]])

@@ -91,6 +91,24 @@ def pass_impulse(
 
 
 @inline
+def push_at(
+    model: Model,
+    work: Workspace,
+    entry: int,
+    direction: int,
+    body: int,
+    point: Vector,
+    force: Vector,
+) -> tuple[int, Lanes, Lanes]:
+    """`pass_impulse` for a unit force at a point of a body, and then that point's speed along it."""
+    frame = work.frames[body]
+    torque = cross(subtract(point, vector_at(frame, POSITION)), force)
+    speed = dot(force, vector_at(frame, VELOCITY)) + dot(torque, vector_at(frame, SPIN))
+    entry, response = pass_impulse(model, work, entry, direction, body, torque, force, zero())
+    return entry, response, speed
+
+
+@inline
 def finish_row(
     work: Workspace, index: int, direction: int, active: Mask, wanted: Lanes, response: Lanes
 ) -> None:
@@ -161,13 +179,10 @@ def add_contact(
     for direction, axis in enumerate((normal, first, second)):
         entry, response, wanted = work.first_entry[index], splat(0.0), splat(0.0)
         for side in range(1 if other < 0 else 2):
-            owner = other if side else body
-            frame, force = work.frames[owner], scale(axis, -1.0 if side else 1.0)
+            owner, force = other if side else body, scale(axis, -1.0 if side else 1.0)
             place = subtract(point, scale(normal, gap)) if side else point
-            torque = cross(subtract(place, vector_at(frame, POSITION)), force)
-            wanted -= dot(force, vector_at(frame, VELOCITY)) + dot(torque, vector_at(frame, SPIN))
-            entry, own = pass_impulse(model, work, entry, direction, owner, torque, force, zero())
-            response += own
+            entry, own, speed = push_at(model, work, entry, direction, owner, place, force)
+            response, wanted = response + own, wanted - speed
         if direction == 0:
             wanted += closing_speed(model, gap)
         finish_row(work, index, direction, active, wanted, response)

@@ -10,10 +10,8 @@ from there by more than the shape's threshold.
 
 from deepmimic.env.engines.vector.algebra import (
     apply,
-    apply_transposed,
     constant_at,
     corner,
-    matrix_at,
     vector,
     zero,
 )
@@ -24,13 +22,12 @@ from deepmimic.env.engines.vector.contact_cache import (
     slot_to_evict,
     store_point,
 )
-from deepmimic.env.engines.vector.kinematics import shape_axes, to_world
+from deepmimic.env.engines.vector.kinematics import shape_axes, to_body, to_world
 from deepmimic.env.engines.vector.model import HALF, RADIUS, REACH, THRESHOLD, Model
 from deepmimic.env.engines.vector.workspace import (
     CACHE_COUNT,
     CACHE_POINTS,
     POINT_COLUMNS,
-    POSITION,
     ROTATION,
     TOUCHED,
     TURN,
@@ -48,9 +45,7 @@ def _remember(
     cache: Array, frame: Array, near: Mask, point: Vector, root: Vector, threshold: float
 ) -> None:
     """Put `point` in place of a cached one within the threshold of it, or else add it."""
-    local = apply_transposed(
-        matrix_at(frame, ROTATION), subtract(point, vector_at(frame, POSITION))
-    )
+    local = to_body(frame, point)
     chosen = slot_for(cache, POINT_COLUMNS, local, threshold)
     if anywhere(near & (chosen == CACHE_POINTS)):
         up = vector_at(frame, ROTATION + 3)

@@ -12,6 +12,7 @@ If no joint accelerates, the body still does. These bias accelerations are
 from deepmimic.env.engines.vector.algebra import (
     Matrix,
     apply,
+    apply_transposed,
     constant_at,
     constant_matrix_at,
     matrix_at,
@@ -36,7 +37,16 @@ from deepmimic.env.engines.vector.workspace import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.vectors import Vector, add, cross, multiply, put, quaternion_at, vector_at
+from deepmimic.util.vectors import (
+    Vector,
+    add,
+    cross,
+    multiply,
+    put,
+    quaternion_at,
+    subtract,
+    vector_at,
+)
 
 
 @routine
@@ -64,6 +74,12 @@ def place_frames(model: Model, work: Workspace) -> None:
 def to_world(frame: Array, point: Vector) -> Vector:
     """A point of a body, measured from the root joint."""
     return add(vector_at(frame, POSITION), apply(matrix_at(frame, ROTATION), point))
+
+
+@inline
+def to_body(frame: Array, point: Vector) -> Vector:
+    """The opposite of `to_world`."""
+    return apply_transposed(matrix_at(frame, ROTATION), subtract(point, vector_at(frame, POSITION)))
 
 
 @inline

@@ -16,6 +16,7 @@ from deepmimic.env.engines.vector.algebra import (
 )
 from deepmimic.env.engines.vector.constraints import (
     pass_impulse,
+    push_at,
     set_impulse,
     unclamped_impulse,
 )
@@ -34,26 +35,19 @@ from deepmimic.env.engines.vector.workspace import (
     ANGLE,
     DIRECTION_COLUMNS,
     IMPULSE,
-    POSITION,
     ROTATION,
     SPEED,
-    SPIN,
     TOUCHED,
     TURN,
-    VELOCITY,
     Workspace,
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
 from deepmimic.util.lanes import Lanes, Mask, anywhere, maximum, minimum, splat, sqrt, where
 from deepmimic.util.vectors import (
-    Vector,
-    cross,
-    dot,
     put,
     scale,
     squared_distance,
-    subtract,
     vector_at,
 )
 
@@ -93,18 +87,6 @@ def _finish(
 
 
 @routine
-def _push(
-    model: Model, work: Workspace, entry: int, direction: int, body: int, point: Vector, force: Vector
-) -> tuple[int, Lanes, Lanes]:  # fmt: skip
-    """The next free entry, the response to a unit `force` at `point`, and the speed along it."""
-    frame = work.frames[body]
-    torque = cross(subtract(point, vector_at(frame, POSITION)), force)
-    entry, response = pass_impulse(model, work, entry, direction, body, torque, force, zero())
-    speed = dot(force, vector_at(frame, VELOCITY)) + dot(torque, vector_at(frame, SPIN))
-    return entry, response, speed
-
-
-@routine
 def add_stops(model: Model, robot: RobotModel, work: Workspace, extra: RobotWork) -> int:
     """Returns the number of constraints."""
     count = 0
@@ -139,8 +121,10 @@ def add_self_contacts(
         if anywhere(close & (gap < 0.0)):
             body = model.link_body[model.shape_link[first]]
             other = model.link_body[model.shape_link[second]]
-            entry, own, speed = _push(model, work, work.first_entry[count], 0, body, point, normal)
-            work.first_entry[count + 1], theirs, other_speed = _push(
+            entry, own, speed = push_at(
+                model, work, work.first_entry[count], 0, body, point, normal
+            )
+            work.first_entry[count + 1], theirs, other_speed = push_at(
                 model, work, entry, 0, other, point, scale(normal, -1.0)
             )
             give = splat(robot.bodies[body, BODY_GIVE] + robot.bodies[other, BODY_GIVE])
@@ -171,7 +155,7 @@ def add_ground_contacts(
         across = (1.0 + square) * (robot.bodies[body, BODY_GIVE] * constants[SHARE])
         for direction in range(3):
             axis = vector(direction == 1, direction == 0, direction == 2)
-            work.first_entry[count + 1], response, speed = _push(
+            work.first_entry[count + 1], response, speed = push_at(
                 model, work, work.first_entry[count], direction, body, (x, 0.5 * gap - root, z), axis
             )  # fmt: skip
             give = across if direction else 0.5 * square * across

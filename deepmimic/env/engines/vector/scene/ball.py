@@ -6,7 +6,7 @@ from deepmimic.env.engines.vector.constraints import (
     STOP_CORRECTION,
     closing_speed,
     finish_row,
-    pass_impulse,
+    push_at,
     tangents,
 )
 from deepmimic.env.engines.vector.kinematics import shape_axes, to_world
@@ -15,13 +15,10 @@ from deepmimic.env.engines.vector.scene.workspace import HELD, BallModel
 from deepmimic.env.engines.vector.workspace import (
     CHANGE,
     ENTRY_COLUMNS,
-    POSITION,
     RESIDUAL,
     RESPONSE,
-    VELOCITY,
     Workspace,
 )
-from deepmimic.env.engines.vector.workspace import SPIN as BODY_SPIN
 from deepmimic.env.scene.ball import PLACE, SPEED, SPIN
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import routine
@@ -54,11 +51,8 @@ def _add_row(
         wanted -= dot(push, vector_at(state, SPIN if side else SPEED))
         entry += 1
     if body >= 0:
-        frame, force = work.frames[body], scale(axis, -1.0)
-        torque = cross(subtract(point, vector_at(frame, POSITION)), force)
-        wanted -= dot(force, vector_at(frame, VELOCITY)) + dot(torque, vector_at(frame, BODY_SPIN))
-        entry, own = pass_impulse(model, work, entry, direction, body, torque, force, zero())
-        response += own
+        entry, own, speed = push_at(model, work, entry, direction, body, point, scale(axis, -1.0))
+        response, wanted = response + own, wanted - speed
     finish_row(work, index, direction, active, wanted, response)
     work.first_entry[index + 1] = entry
 

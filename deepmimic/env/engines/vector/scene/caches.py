@@ -1,6 +1,6 @@
 """Contact points that keep their normal and both places, until they part or slide by the threshold."""
 
-from deepmimic.env.engines.vector.algebra import apply_transposed, choose, matrix_at, vector
+from deepmimic.env.engines.vector.algebra import choose, vector
 from deepmimic.env.engines.vector.constraints import add_contact
 from deepmimic.env.engines.vector.contact_cache import (
     drop_point,
@@ -8,13 +8,11 @@ from deepmimic.env.engines.vector.contact_cache import (
     slot_to_evict,
     store_point,
 )
-from deepmimic.env.engines.vector.kinematics import to_world
+from deepmimic.env.engines.vector.kinematics import to_body, to_world
 from deepmimic.env.engines.vector.model import THRESHOLD, Model
 from deepmimic.env.engines.vector.scene.workspace import ANCHOR, COUNT, NORMAL, POINT_COLUMNS
 from deepmimic.env.engines.vector.workspace import (
     CACHE_POINTS,
-    POSITION,
-    ROTATION,
     TOUCHED,
     Workspace,
 )
@@ -41,9 +39,7 @@ def remember(
     near: Mask, point: Vector, normal: Vector, gap: Lanes,
 ) -> None:  # fmt: skip
     """Keep `point` of the body, in the lanes of `near`."""
-    local = apply_transposed(
-        matrix_at(frame, ROTATION), subtract(point, vector_at(frame, POSITION))
-    )
+    local = to_body(frame, point)
     chosen = slot_for(cache, POINT_COLUMNS, local, threshold)
     if anywhere(near & (chosen == CACHE_POINTS)):
         lowest, deepest = gap, splat(-1.0)

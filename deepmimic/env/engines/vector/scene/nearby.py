@@ -40,20 +40,21 @@ def _distance(box: Array, point: Vector) -> float:
 
 
 @inline
+def _within(box: Array, point: Vector, reach: float, axis: int) -> bool:
+    return abs(point[axis] - box[MIDDLE + axis]) < box[REACH + axis] + reach
+
+
+@inline
 def _list_nearby(boxes: Array, point: Vector, reach: float, nearby: Array) -> tuple[int, float]:
     """How many there are, and the height of their top."""
     count, top = 0, -math.inf
     for number in range(len(boxes)):
         box = boxes[number]
-        if abs(point[0] - box[MIDDLE]) >= box[REACH] + reach:
-            continue
-        near = True
-        for axis in range(1, 3):
-            near &= (
-                abs(point[axis] - boxes[number, MIDDLE + axis])
-                < boxes[number, REACH + axis] + reach
-            )
-        if near:
+        if (
+            _within(box, point, reach, 0)
+            and _within(box, point, reach, 1)
+            and _within(box, point, reach, 2)
+        ):
             nearby[count], top = number, max(top, box[MIDDLE + 1] + box[REACH + 1])
             count += 1
     return count, top
@@ -73,7 +74,7 @@ def _choose(
     for slot in range(BOX_SLOTS):
         chosen[slot], distances[slot] = -1, reach
     for number in listed:
-        if abs(point[0] - boxes[number, MIDDLE]) > boxes[number, REACH] + reach:
+        if not _within(boxes[number], point, reach, 0):
             continue
         distance = _distance(boxes[number], point)
         for old in touched:
