@@ -36,7 +36,8 @@ def display(monkeypatch):
     if not all(map(shutil.which, ["Xvfb", "xdotool"])):
         pytest.skip("needs Xvfb and xdotool")
     reading, writing = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writing), "-screen", "0", "1024x768x24"]
+    # It would restart after each photograph, and refuse a program that connects just then.
+    command = ["Xvfb", "-noreset", "-displayfd", str(writing), "-screen", "0", "1024x768x24"]
     with subprocess.Popen(command, pass_fds=[writing], stderr=subprocess.DEVNULL) as server:
         os.close(writing)
         with open(reading) as pipe:
