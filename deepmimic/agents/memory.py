@@ -24,7 +24,9 @@ class Remembering:
         self._env, self._normalizer, self._networks = env, policy.normalizer, networks
         self.size, self._features = env.size, networks[0][0].features
         self.spec = replace(
-            env.spec, observation=with_memory_columns(env.spec.observation, networks[0][0].width)
+            env.spec,
+            observation=with_memory_columns(env.spec.observation, networks[0][0].width),
+            copyable=False,
         )
         self._rows = np.ones((env.size, len(self.spec.observation.mean)), np.float32)
         self.set_mode = env.set_mode

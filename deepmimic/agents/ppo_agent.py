@@ -25,6 +25,7 @@ from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings.amp import AMPSettings
 from deepmimic.agents.settings.ppo import PPOSettings
+from deepmimic.agents.siblings import Siblings, against_siblings
 from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.symmetry import symmetries
 from deepmimic.agents.whitening import Whitening
@@ -80,10 +81,23 @@ class PPOAgent(RLAgent):
                 spec.style, own, settings.optimizer, policy.normalizer, self.communicator, self.seed
             )
 
-    def _can(self, key: str, wanted: bool, possible: bool) -> bool:
+    def _can(
+        self,
+        key: str,
+        wanted: bool,
+        possible: bool,
+        need: str = "to know the network's dense layers",
+    ) -> bool:
         if wanted and not possible and self.communicator.rank == 0:
-            note(f"{key} is off, as it needs to know the network's dense layers.")
+            note(f"{key} is off, as it needs {need}.")
         return wanted and possible
+
+    def make_siblings(self) -> Siblings | None:
+        own: PPOSettings = self.settings.own
+        need = "the vector engine, and no goal, terrain, robot, memory or rewards of your own"
+        if self._can("Siblings", own.siblings > 1, self.env.spec.copyable, need):
+            return Siblings(self.env.size, own.siblings, own.sibling_steps)
+        return None
 
     def make_loss(self, device: Device) -> Callable[[ActorBatch, CriticBatch], Array]:
         """From a minibatch to the flat vector that `Solver.step` takes. Override it for another loss."""
@@ -187,6 +201,8 @@ class PPOAgent(RLAgent):
 
         # The actor learns from noisy actions only; the critic from all.
         explored, advantages = np.flatnonzero(batch.steps["explored"]), returns - values[rows]
+        if self.siblings:
+            advantages = against_siblings(advantages, batch.steps["family"])
         _, mean, deviation = self._moments(advantages[explored])
         bound = self._own.advantage_clip
         advantages = (

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from deepmimic.agents.path import PathRecorder
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.agents.siblings import Siblings
 from deepmimic.agents.solver import Solver
 from deepmimic.agents.transitions import TransitionBuffer
-from deepmimic.interfaces.environment import End, Environment
+from deepmimic.interfaces.environment import Copyable, End, Environment
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, check_agreement, on_every_rank, share_of
 
@@ -65,9 +66,11 @@ class RLAgent(ABC):
         )
         self._first_length = period * math.ceil(settings.batch_size / total_envs / period)
         longest = self._first_length * settings.max_growth
+        self.siblings = self.make_siblings()
+        families = [("family", np.int64)] if self.siblings else []
         layout = (
             len(self.env.spec.observation.mean),
-            np.dtype([("reward", np.float32), *self.step_fields()]),
+            np.dtype([("reward", np.float32), *self.step_fields(), *families]),
         )
         self._recorder = PathRecorder(env.size, longest, *layout)
         capacity = max(settings.replay_size * env.size // total_envs, longest * env.size)
@@ -101,6 +104,10 @@ class RLAgent(ABC):
     @abstractmethod
     def update(self, learn: bool) -> dict[str, float]:
         """Use the replay buffer, only for normalizers unless `learn`. Returns figures to log."""
+
+    def make_siblings(self) -> Siblings | None:
+        """For a learner that compares environments with each other."""
+        return None
 
     def welcome(self, rows: Array) -> None:  # noqa: B027
         """Take note of new rows in `transitions`."""
@@ -143,13 +150,16 @@ class RLAgent(ABC):
             observations = self.env.reset(ids, self.random)
             self._running[:] = 0
         recorder.begin(observations)
-        for _ in range(self.rollout_length):
+        observations = self._restart(ids, ids[:0], 0, observations)
+        for step in range(1, self.rollout_length + 1):
             for env in ids[quota:].tolist():
                 self.replay_buffer.store(recorder.close(env))
             if not len(ids := ids[:quota]):
                 break
             quota -= len(ids)
             actions, kept = self.decide(observations)
+            if self.siblings:
+                kept["family"] = self.siblings.next_families()
             observations, rewards, ends = self.env.step(actions, ids)
             recorder.record({"reward": rewards, **kept}, observations)
             self._running[0] += rewards
@@ -157,17 +167,32 @@ class RLAgent(ABC):
             tally["samples"] += len(ids)
             tally["reward"] += rewards[ids].sum()
             ended = ids[ends[ids] != End.RUNNING]
-            if not len(ended):
-                continue
-            self._end_episodes(ended, ends)
+            if len(ended):
+                self._end_episodes(ended, ends)
             if self.mode is Mode.TRAIN:
-                observations = self.env.reset(ended, self.random)
-                recorder.restart(ended, observations)
+                observations = self._restart(ids, ended, step, observations)
             else:
                 ids = np.setdiff1d(ids, ended)
         for env in ids.tolist():
             self.replay_buffer.store(recorder.close(env))
         self._observations = observations
+
+    def _restart(self, ids: Array, ended: Array, step: int, observations: Array) -> Array:
+        """Begin new episodes in the rows that have `ended`, and bring siblings back together."""
+        cut = copied = ids[:0]
+        if self.siblings:
+            cut, ended, copied = self.siblings.regroup(ids, ended, step)
+        for env in cut.tolist():
+            self.replay_buffer.store(self._recorder.close(env))
+        if len(ended):
+            observations = self.env.reset(ended, self.random)
+            self._recorder.restart(ended, observations)
+        if self.siblings and len(copied):
+            leaders = self.siblings.leaders[copied]
+            observations = cast(Copyable, self.env).copy_rows(leaders, copied)
+            self._running[:, copied] = self._running[:, leaders]
+            self._recorder.restart(copied, observations)
+        return observations
 
     def _end_episodes(self, ended: Array, ends: Array) -> None:
         for env, end in zip(ended.tolist(), ends[ended].tolist(), strict=True):

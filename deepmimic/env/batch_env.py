@@ -1,10 +1,11 @@
 """An engine and a task, joined into the environment that agents see."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from deepmimic.env.engines.engine import Engine, RobotEngine
+from deepmimic.env.engines.engine import CopyingEngine, Engine, RobotEngine
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.interfaces.environment import Step
 from deepmimic.util.arrays import Array
@@ -17,7 +18,8 @@ class BatchEnv:
 
     def __init__(self, engine: Engine, task: ImitationTask) -> None:
         self.engine, self.task = engine, task
-        self.spec, self.size, self.tally = task.spec, len(engine.pose), task.tally
+        self.size, self.tally = len(engine.pose), task.tally
+        self.spec = replace(task.spec, copyable=task.copyable and hasattr(engine, "copy_rows"))
 
     def reset(
         self,
@@ -38,6 +40,10 @@ class BatchEnv:
         engine.step(task.targets(actions, ids), ids)
         task.advance(ids, engine.pose, engine.velocity, engine.touched)
         return Step(task.observe(ids), task.rewards(), task.ends())
+
+    def copy_rows(self, sources: Array, ids: Array) -> Array:
+        cast(CopyingEngine, self.engine).copy_rows(sources, ids)
+        return self.task.copy_rows(sources, ids)
 
     def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
         self.task.testing, self.task.samples, self.task.progress = testing, samples, progress

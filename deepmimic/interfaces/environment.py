@@ -54,6 +54,7 @@ class EnvSpec:
     )
     # Works out the mirrors of observations and of actions, if the task is the same in a mirror.
     mirrors: Callable[[], tuple[Mirror, Mirror] | None] | None = None
+    copyable: bool = False  # Whether the environment is also a `Copyable`.
 
 
 class Step(NamedTuple):
@@ -84,3 +85,8 @@ class Environment(Protocol):
 
     def successes(self) -> Array:
         """1 or 0 for each episode that has just ended, or NaN if the task has no such notion."""
+
+
+class Copyable(Protocol):
+    def copy_rows(self, sources: Array, ids: Array) -> Array:
+        """Put rows `ids` in the very state of rows `sources`. Returns all observations."""

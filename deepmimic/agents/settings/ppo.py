@@ -33,6 +33,8 @@ class PPOSettings(OwnSettings):
         self.return_scaling = fields.boolean("ReturnScaling")
         self.whiten_hidden = fields.boolean("WhitenHidden")
         self.symmetric = fields.boolean("Symmetric")
+        self.siblings = fields.integer("Siblings", 1, 1, 64)
+        self.sibling_steps = fields.integer("SiblingSteps", 16, 1, 10_000)
         self.memory_size = fields.integer("MemorySize", 0, 0, 4096)
         self.sequence_length = fields.integer("SequenceLength", 16, 1, 10_000)
         if self.memory_size and common.normalizer_clip < 1:

@@ -28,6 +28,11 @@ class Engine(Protocol):
         """Free what the engine holds, as dropping it also does. It may be called again."""
 
 
+class CopyingEngine(Engine, Protocol):
+    def copy_rows(self, sources: Array, ids: Array) -> None:
+        """Make rows `ids` go on exactly as rows `sources` would."""
+
+
 class RobotEngine(Engine, Protocol):
     """What every engine also offers for a robot."""
 

@@ -198,6 +198,21 @@ class ImitationTask:
         if self.goal_term:
             self.goal_term.reset(ids, random, self.testing)
 
+    @property
+    def copyable(self) -> bool:
+        """Whether `copy_rows` reaches all that an episode holds."""
+        parts = self.terrain, self.footing, self.goal_term, self.character.robot, self.reward.own
+        return self.rules.follows_clip and not any(parts)
+
+    def copy_rows(self, sources: Array, ids: Array) -> Array:
+        """Make the training episodes of rows `ids` those of rows `sources`. Returns all observations."""
+        clips, pushes = self.clips, self._pushes.rows() if self._pushes else ()
+        counters = self.steps, self.step_limit, self._last_end, self._fallen, self._exploded
+        for array in (*self.state, *clips.state, *clips.playback, clips.phase, *counters, *pushes):
+            array[ids] = array[sources]
+        self._observations[ids] = self._observations[sources]
+        return self._observations
+
     def follow(self, ids: Array, pose: Array, velocity: Array) -> None:
         """Take in the whole batch's state after one action, and move the reference and the goal on."""
         self.state.pose[:], self.state.velocity[:] = pose, velocity

@@ -54,6 +54,10 @@ class RandomPushes:
         self._random = random
         self._plan(ids)
 
+    def rows(self) -> tuple[Array, ...]:
+        """All that it keeps of each character."""
+        return self._wait, self._left, self._body, self._push
+
     def add(self, ids: Array, forces: Array) -> None:
         """Add to `forces`, (batch, bodies, 3) in newtons, for the coming action."""
         self._wait[ids] -= 1

@@ -55,6 +55,11 @@ class VectorEngine:
         if self._scene:
             self._scene.forget(ids)
 
+    def copy_rows(self, sources: Array, ids: Array) -> None:
+        """With their contacts. Only on a plane without a ball."""
+        for array in self._batch:
+            array[ids] = array[sources]
+
     def step(self, targets: Array, ids: Array) -> None:
         # A group works on every contact that any of its lanes has, so put like with like.
         ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
