@@ -11,7 +11,7 @@ from deepmimic.anim.library import build_library
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.episodes import TimeLimits
 from deepmimic.env.tasks.reward import MEAN_GAP
-from deepmimic.env.tasks.starts import Starts
+from deepmimic.env.tasks.starts import Starts, latest_falls
 from deepmimic.interfaces.environment import End
 from support import plain_bullet
 from support.helpers import ONE, problem_for, stock_clip, stock_link_states
@@ -223,6 +223,13 @@ def test_a_long_clip_is_practised_where_it_fails(humanoid):
     far = reference.state.pose + 3 * np.eye(43)[2]
     reference.advance(ids, far)
     assert far[0, 2] - reference.state.pose[0, 2] == pytest.approx(0.15, abs=1e-3)
+
+
+def test_an_impossible_clip_does_not_crowd_out_the_others():
+    falls = np.array([[7, 0.5], [2, 1.5], *([4, time] for time in range(300)), [2, 2.5]])
+    kept = [[7, 0.5], [2, 1.5], [4, 297], [4, 298], [4, 299], [2, 2.5]]
+    assert latest_falls(falls, 100).tolist() == kept
+    assert latest_falls(falls[2:-1], 1)[:, 1].tolist() == list(range(44, 300))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,19 @@ RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
 # In over LONG_SECONDS of clips, the hard parts may be a small share. So some episodes start
 # REVISIT_LEAD seconds before one of the latest REMEMBERED falls.
 REVISIT_LEAD, REMEMBERED = (0.3, 2.5), 256
+FEWEST_OF_A_CLIP = 3
+
+
+def latest_falls(falls: Array, clips: int) -> Array:
+    """Of rows of clip and time, oldest first, those to remember.
+
+    Each clip has a quota. Without one, a few that are impossible soon take nearly all the practice.
+    """
+    order = np.argsort(falls[:, 0], kind="stable")
+    grouped = falls[order, 0]
+    later = np.searchsorted(grouped, grouped, "right") - np.arange(len(falls))
+    kept = np.sort(order[later <= max(REMEMBERED // clips, FEWEST_OF_A_CLIP)])
+    return falls[kept[-max(REMEMBERED, clips) :]]
 
 
 class Starts:
@@ -84,7 +97,7 @@ class Starts:
         last_clips, last_times = self._playback.clip[ids], self._playback.time[ids]
         if self._revisits and fallen.any():
             falls = np.column_stack([last_clips, last_times])[fallen]
-            self._falls = np.vstack([self._falls, falls])[-REMEMBERED:]
+            self._falls = latest_falls(np.vstack([self._falls, falls]), len(length))
         if len(self._falls):
             chosen = random.random(count) < self._rules.settings.revisit_share
             fall_clips, fall_times = self._falls[random.integers(len(self._falls), size=count)].T
