@@ -1,6 +1,6 @@
 """All that a rank needs to train, and its form on the way to launched workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from deepmimic.models.model_file import Model, load_model
 from deepmimic.util.arguments import Argument
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
+from deepmimic.util.json_file import Fields
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,17 @@ class Job:
         }
 
 
+def _for_discount(policy: Policy, model: Model, discount: float) -> Policy:
+    """A critic whose values are all too high or too low would mislead the first updates."""
+    earlier = Fields(model.agent or {}, str(model.path)).number("Discount", discount, 0, 0.9999)
+    factor = (1 - earlier) / (1 - discount)
+    return replace(
+        policy,
+        value_mean=factor * policy.value_mean,
+        value_deviation=factor * policy.value_deviation,
+    )
+
+
 def _starting_policy(problem: Problem, network: NetworkBuilder | None) -> Policy:
     config, spec = problem.config, problem.spec()
     agent, model, random = config.agent, config.model, np.random.default_rng(config.run.rand_seed)
@@ -68,7 +80,7 @@ def _starting_policy(problem: Problem, network: NetworkBuilder | None) -> Policy
             raise InputError(
                 f"{model.path}: has other layers than `network` builds. Leave `network` out to use the model's."
             )
-    return policy
+    return _for_discount(policy, model, agent.discount) if spec.reward_range else policy
 
 
 def prepare_job(
