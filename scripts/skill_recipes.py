@@ -6,31 +6,96 @@ from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.reward import REWARD_WEIGHTS
 
 
-class Recipe(NamedTuple):
+class Stage(NamedTuple):
     samples: int
     push: float = 100  # The largest in training, in newtons.
-    # For fine-tuning the general policy on the clip, to teach the skill's network. 0 starts from scratch.
-    teacher_samples: int = 0
-    width: int = 256  # Of a taught actor's first layer.
+    noise: tuple[float, float] | None = None  # This and the next two are laid over the usual ones.
+    agent: dict[str, Any] | None = None
+    flags: dict[str, Any] | None = None
+
+
+class Teaching(NamedTuple):
+    """The general policy is fine-tuned on the clip, and teaches the skill's network."""
+
+    samples: int
+    width: int  # Of the taught actor's first layer.
 
 
 DISTILLED_SAMPLES = 400_000
+# The benchmarks time the default recipe on the walk, so it has that recipe's networks.
+TAUGHT = {"walk": Teaching(600_000, 128), "cartwheel": Teaching(1_200_000, 256)}
+
+WIDE = {"ActorNet": [192, 128], "CriticNet": [192, 128]}
+FAR_SIGHTED = {"Discount": 0.97, "TDLambda": 0.85}
+LARGE_BATCH = {"BatchSize": 8192, "MiniBatchSize": 1024, "MaxBatchGrowth": 1}
+# Little is learned from pushes that are rare or mild, or while straying from the clip ends the episode.
+HARD_PUSHES = {
+    "perturb_time_min": 0.3, "perturb_time_max": 2, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 3,
+}  # fmt: skip
+# Short episodes and early pushes keep the held pose from taking all the practice.
+ONCE = {"hold_end_frame": 1.5, "perturb_time_min": 0}
+
+# With `time_lim_min` alone, every episode has that length.
+# A later stage raises the noise again, which gets a policy out of its first habits.
 RECIPES = {
-    "run": Recipe(6_000_000, 200),
-    "spinkick": Recipe(6_000_000, 250),
-    "getup_facedown": Recipe(2_000_000),
-    # The benchmarks time the default recipe on this one, so it has that recipe's networks.
-    "walk": Recipe(4_000_000, 330, 600_000, 128),
-    "cartwheel": Recipe(2_000_000, 550, 1_200_000),
-    "backflip": Recipe(9_000_000, 200),
-    "getup_faceup": Recipe(2_000_000),
-    "roll": Recipe(4_000_000),
-    "crawl": Recipe(1_200_000),
-    "dance_a": Recipe(3_000_000),
-    "dance_b": Recipe(4_000_000),
-    "jump": Recipe(7_000_000),
-    "heading": Recipe(4_000_000),
-}
+    "run": [
+        Stage(6_000_000, 200),
+        Stage(8_000_000, 750, (0.45, 0.12), LARGE_BATCH | FAR_SIGHTED, HARD_PUSHES | {"min_perturb": 250}),
+        Stage(
+            4_000_000, 900, (0.2, 0.07), LARGE_BATCH | {"TargetKL": 0.1},
+            HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 15},
+        ),
+    ],
+    "backflip": [
+        Stage(9_000_000, 200),
+        Stage(
+            5_000_000, 500, (0.3, 0.1), LARGE_BATCH | {"TargetKL": 0.12},
+            {"perturb_time_min": 0.3, "perturb_time_max": 5, "max_body_gap": 1, "retry_share": 0.6},
+        ),
+        Stage(
+            8_000_000, 400, (0.45, 0.1), LARGE_BATCH | FAR_SIGHTED | {"TargetKL": 0.15},
+            {"min_perturb": 50, "perturb_time_min": 0.3, "perturb_time_max": 4, "max_body_gap": 1.2,
+             "retry_share": 0.6},
+        ),
+    ],
+    "spin": [Stage(16_000_000, 50, (0.55, 0.12), WIDE | FAR_SIGHTED | {"TargetKL": 0.12})],
+    "kick": [
+        Stage(8_000_000, 50, (0.5, 0.1), WIDE | FAR_SIGHTED | {"TargetKL": 0.1}, {"hold_end_frame": 1}),
+        Stage(
+            8_000_000, 120, (0.4, 0.08),
+            WIDE | LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14},
+            ONCE | {"time_lim_min": 0.6, "perturb_time_max": 4},
+        ),
+    ],
+    "cartwheel": [
+        Stage(2_000_000, 550),
+        Stage(9_000_000, 650, (0.5, 0.12), LARGE_BATCH | FAR_SIGHTED, HARD_PUSHES | {"min_perturb": 200}),
+    ],
+    "jump": [
+        Stage(7_000_000),
+        Stage(
+            8_000_000, 50, (0.45, 0.07), LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14},
+            {"time_lim_min": 2, "max_body_gap": 1},
+        ),
+    ],
+    "roll": [
+        Stage(4_000_000),
+        Stage(5_000_000, 100, (0.4, 0.1), LARGE_BATCH, {"time_lim_min": 1, "max_body_gap": 1, "retry_share": 0.9}),
+    ],
+    "punch": [
+        Stage(4_000_000, 200, (0.5, 0.1), {"Discount": 0.96}, ONCE | {"time_lim_min": 1, "perturb_time_max": 3}),
+    ],
+    "spinkick": [Stage(6_000_000, 250)],
+    "walk": [Stage(4_000_000, 330)],
+    "getup_facedown": [Stage(2_000_000)],
+    "getup_faceup": [Stage(2_000_000)],
+    "crawl": [Stage(1_200_000)],
+    "dance_a": [Stage(3_000_000)],
+    "dance_b": [Stage(4_000_000)],
+    "heading": [Stage(4_000_000)],
+    "target": [Stage(3_000_000)],
+    "strike": [Stage(5_000_000)],
+}  # fmt: skip
 
 
 def _noise(first: float, last: float) -> dict[str, Any]:
@@ -54,10 +119,14 @@ STUDENT = {
 }  # fmt: skip
 
 
-def task_flags(recipe: Recipe) -> dict[str, Any]:
+def stage_agent(stage: Stage, usual: dict[str, Any]) -> dict[str, Any]:
+    return usual | (_noise(*stage.noise) if stage.noise else {}) | (stage.agent or {})
+
+
+def task_flags(stage: Stage) -> dict[str, Any]:
     """Pushes like those of the push test, and a last pose that must be held."""
     return {
-        "enable_rand_perturbs": True, "perturb_part_ids": [0], "min_perturb": 0, "max_perturb": recipe.push,
+        "enable_rand_perturbs": True, "perturb_part_ids": [0], "min_perturb": 0, "max_perturb": stage.push,
         "perturb_time_min": 0.5, "perturb_time_max": 6, "min_pertrub_duration": 0.2, "max_perturb_duration": 0.2,
-        "hold_end_frame": 2, "reward_clip_end": False,
+        "hold_end_frame": 2, "reward_clip_end": False, **(stage.flags or {}),
     }  # fmt: skip

@@ -3,7 +3,8 @@
     python -m scripts.train_skills [SKILL ...] [--jobs 2] [--rand_seed 0]
 
 Run it again after an interruption and it goes on where it stopped. Skills train side by side on one
-worker each, which wastes no time on waiting for other ranks.
+worker each, which wastes no time on waiting for other ranks. To improve a shipped policy, add a stage
+to its recipe and give `--done`.
 """
 
 import argparse
@@ -29,20 +30,10 @@ from deepmimic.util.options import Mark
 from deepmimic.util.resources import DATA
 from scripts import skill_recipes
 from scripts.distill import distill
-from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, task_flags
+from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, TAUGHT, stage_agent, task_flags
 
 # Trained by their argument files alone.
-PLAIN = (
-    "kick",
-    "punch",
-    "spin",
-    "target",
-    "strike",
-    "throw",
-    *COURSES,
-    "goblin_walk",
-    "amp_humanoid3d_walk",
-)
+PLAIN = ("throw", *COURSES, "goblin_walk", "amp_humanoid3d_walk")
 LOCAL_KEYS = ("arg_file", "agent_files", "model_files", "output_path", "int_output_path")
 
 
@@ -75,34 +66,38 @@ def _taught(path: Path, agent: dict[str, Any], samples: int, teacher: Model, **f
     return load_model(path)
 
 
-def train_stages(skill: str, folder: Path, seed: int, scale: float) -> list[Model]:
-    """The last is the policy."""
-    flags = {
+def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[Model]:
+    """The teacher, and the network that it has taught."""
+    samples, width = TAUGHT[skill]
+    tuned, distilled = round(scale * samples), round(scale * DISTILLED_SAMPLES)
+    teacher = _stage(
+        folder / "teacher", skill_recipes.TEACHER, tuned, model_files=GENERAL_POLICY, **flags
+    )
+    student = skill_recipes.STUDENT | {"ActorNet": [width, 128]}
+    return [teacher, _taught(folder / "taught.npz", student, distilled, teacher, **flags)]
+
+
+def train_stages(skill: str, folder: Path, seed: int, scale: float, done: int = 0) -> list[Model]:
+    """The last is the policy. The shipped one stands for the first `done` stages."""
+    common = {
         "arg_file": f"train_{full_name(skill)}_args.txt",
         "engine": "vector",
         "rand_seed": seed,
     }
     if skill in PLAIN:
-        return [load_model(deepmimic.train(output_path=folder, resume=True, **flags).folder)]
-    recipe = RECIPES[skill]
-    flags |= task_flags(recipe)
-    tuned, distilled, own = (
-        round(scale * samples)
-        for samples in (recipe.teacher_samples, DISTILLED_SAMPLES, recipe.samples)
-    )
+        return [load_model(deepmimic.train(output_path=folder, resume=True, **common).folder)]
     folder.mkdir(parents=True, exist_ok=True)
-    if not tuned:
-        return [_stage(folder / "skill", skill_recipes.SCRATCH, own, **flags)]
-    teacher = _stage(
-        folder / "teacher", skill_recipes.TEACHER, tuned, model_files=GENERAL_POLICY, **flags
-    )
-    student = skill_recipes.STUDENT | {"ActorNet": [recipe.width, 128]}
-    taught = _taught(folder / "taught.npz", student, distilled, teacher, **flags)
-    return [
-        teacher,
-        taught,
-        _stage(folder / "skill", student, own, model_files=taught.path, **flags),
-    ]
+    models = [load_model(DATA / f"policies/{full_name(skill)}.npz")] if done else []
+    for number, stage in list(enumerate(RECIPES[skill], 1))[done:]:
+        flags, usual = common | task_flags(stage), skill_recipes.SCRATCH
+        if number == 1 and skill in TAUGHT:
+            models, usual = _teach(skill, folder, scale, **flags), skill_recipes.STUDENT
+        flags["model_files"] = models[-1].path if models else None
+        samples = round(scale * stage.samples)
+        models.append(
+            _stage(folder / f"stage{number}", stage_agent(stage, usual), samples, **flags)
+        )
+    return models
 
 
 def publish(skill: str, stages: list[Model], policy: Path) -> dict[str, float]:
@@ -117,8 +112,11 @@ def publish(skill: str, stages: list[Model], policy: Path) -> dict[str, float]:
     record |= {key: sum(stage.record[key] for stage in stages) for key in ("samples", "seconds")}
     record["commands"] = [f"python -m scripts.train_skills {skill} --rand_seed {record['seed']}"]
     record["scores"] = deepmimic.evaluate(model_files=model.path, **trials)
-    if len(stages) > 1:
-        record["general_samples"] = stages[0].record["fine_tuned_from"]["samples"]
+    if skill in TAUGHT:
+        first = stages[0].record
+        record["general_samples"] = (
+            first.get("general_samples") or first["fine_tuned_from"]["samples"]
+        )
         record["credits"] = load_model(GENERAL_POLICY).record["credits"]
     settings = {key: value for key, value in model.settings.items() if key not in LOCAL_KEYS}
     save_model(replace(model, settings=settings, record=record, training={}), policy)
@@ -127,7 +125,7 @@ def publish(skill: str, stages: list[Model], policy: Path) -> dict[str, float]:
 
 def train(options: argparse.Namespace, skill: str) -> str:
     folder = options.output_path / f"{skill}_{options.rand_seed}"
-    stages = train_stages(skill, folder, options.rand_seed, options.scale)
+    stages = train_stages(skill, folder, options.rand_seed, options.scale, options.done)
     return f"{skill}: {publish(skill, stages, options.policies / f'{full_name(skill)}.npz')}"
 
 
@@ -137,6 +135,9 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=usable_cores())
     parser.add_argument("--rand_seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="of the recipes' samples")
+    parser.add_argument(
+        "--done", type=int, default=0, help="stages that the shipped policy has had"
+    )
     parser.add_argument("--output_path", type=Path, default=Path("output_skills"))
     parser.add_argument("--policies", type=Path, default=DATA / "policies")
     options = parser.parse_args()

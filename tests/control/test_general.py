@@ -20,11 +20,19 @@ from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.control.controller import Controller
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.models.model_file import load_model
-from scripts.skill_recipes import RECIPES, Recipe
+from scripts.skill_recipes import RECIPES, TAUGHT, Stage, Teaching
 from scripts.train_skills import train_stages
 from support import plain_bullet, takes
 from support.game_scene import GameScene
-from support.helpers import ROOT, actor_of, replay_problem, run, stock_clip
+from support.helpers import (
+    ROOT,
+    actor_of,
+    replay_problem,
+    run,
+    small_agent,
+    stock_clip,
+    training_job,
+)
 
 ROAM, STAND = "run_humanoid3d_roam_args.txt", "humanoid3d_stand.txt"
 
@@ -215,9 +223,11 @@ def test_the_examples(name, words):
 
 
 def test_a_small_network_learns_to_walk_from_it(monkeypatch):
-    monkeypatch.setitem(RECIPES, "walk", Recipe(16_384, 0, 16_384, 128))
+    monkeypatch.setitem(RECIPES, "walk", [Stage(16_384, 0), Stage(8192, 300, (0.3, 0.2))])
+    monkeypatch.setitem(TAUGHT, "walk", Teaching(16_384, 128))
     stages = train_stages("walk", Path("runs"), 0, 0.25)
-    assert [stage.policy.feature_count for stage in stages] == [353, 340, 340]
+    assert [stage.policy.feature_count for stage in stages] == [353, 340, 340, 340]
+    assert [stage.settings["max_perturb"] for stage in stages[2:]] == [0, 300]
     scores = deepmimic.evaluate(
         "run_humanoid3d_walk_args.txt",
         model_files=stages[1].path,
@@ -226,3 +236,11 @@ def test_a_small_network_learns_to_walk_from_it(monkeypatch):
         pushes=False,
     )
     assert scores["survival"] == 1 and scores["return"] > 0.8
+
+
+def test_a_critic_is_scaled_to_a_new_discount():
+    old = load_model(GENERAL_POLICY)
+    halved = small_agent(Base="fine_tuning.txt", Discount=1 - 2 * (1 - old.agent["Discount"]))
+    new = training_job(*halved, "--recipe", "general").policy
+    seen = old.policy.normalizer.mean[None]
+    assert new.value(seen) == pytest.approx(old.policy.value(seen) / 2)

@@ -237,12 +237,22 @@ def test_a_shipped_policy_is_small_performs_and_says_how_it_was_made(skill):
     record = model.record
     assert model.path.stat().st_size < 2e6
     assert record["commands"][0].startswith(("deepmimic train", "python -m scripts.train_skills"))
-    assert record["samples"] <= 0.15e6 * PAPER[skill][1]
+    assert record["samples"] <= 0.6e6 * PAPER[skill][1]
     scores = deepmimic.evaluate(
         f"run_humanoid3d_{skill}_args.txt", episodes=8, seconds=2, pushes=False
     )
     assert scores["return"] > 0.75 * PAPER[skill][0]
     assert scores["pose_error"] < 0.12
+
+
+@pytest.mark.parametrize("skill", ["kick", "punch", "getup_faceup", "getup_facedown"])
+def test_a_skill_that_ends_standing_stays_standing(skill):
+    controller = deepmimic.load_controller(f"run_humanoid3d_{skill}_args.txt")
+    state = controller.reference_state()
+    with contextlib.closing(plain_bullet.Humanoid(*state)) as plain:
+        for _ in range(round(30 * (stock_clip(skill).length + 6))):
+            state = plain.step(controller.act(*state))
+    assert state[0][1] > 0.7
 
 
 def test_a_controller_takes_a_model_and_a_client_object_and_checks_the_scene():
