@@ -28,6 +28,7 @@ TAUGHT = {"walk": Teaching(600_000, 128), "cartwheel": Teaching(1_200_000, 256)}
 WIDE = {"ActorNet": [192, 128], "CriticNet": [192, 128]}
 FAR_SIGHTED = {"Discount": 0.97, "TDLambda": 0.85}
 LARGE_BATCH = {"BatchSize": 8192, "MiniBatchSize": 1024, "MaxBatchGrowth": 1}
+SECOND_TRY = LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14}
 # Little is learned from pushes that are rare or mild, or while straying from the clip ends the episode.
 HARD_PUSHES = {
     "perturb_time_min": 0.3, "perturb_time_max": 2, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 3,
@@ -61,10 +62,11 @@ RECIPES = {
     "spin": [Stage(16_000_000, 50, (0.55, 0.12), WIDE | FAR_SIGHTED | {"TargetKL": 0.12})],
     "kick": [
         Stage(8_000_000, 50, (0.5, 0.1), WIDE | FAR_SIGHTED | {"TargetKL": 0.1}, {"hold_end_frame": 1}),
+        Stage(8_000_000, 120, (0.4, 0.08), WIDE | SECOND_TRY, ONCE | {"time_lim_min": 0.6, "perturb_time_max": 4}),
+        # This costs some return, but without it a walking character can seldom switch to the kick.
         Stage(
-            8_000_000, 120, (0.4, 0.08),
-            WIDE | LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14},
-            ONCE | {"time_lim_min": 0.6, "perturb_time_max": 4},
+            5_000_000, 450, (0.3, 0.08), WIDE | SECOND_TRY,
+            ONCE | {"time_lim_min": 0.8, "perturb_time_max": 2, "max_body_gap": 1.2, "retry_share": 0.3},
         ),
     ],
     "cartwheel": [
@@ -73,10 +75,7 @@ RECIPES = {
     ],
     "jump": [
         Stage(7_000_000),
-        Stage(
-            8_000_000, 50, (0.45, 0.07), LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14},
-            {"time_lim_min": 2, "max_body_gap": 1},
-        ),
+        Stage(8_000_000, 50, (0.45, 0.07), SECOND_TRY, {"time_lim_min": 2, "max_body_gap": 1}),
     ],
     "roll": [
         Stage(4_000_000),
