@@ -5,7 +5,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_sets import clip_sources, load_motions
@@ -30,6 +33,8 @@ KINDS = {
 }
 # A take's weight goes with its seconds to the first power, and a kind's with the sum of those to the second.
 TAKE_POWER, KIND_POWER = 0.6, 0.6
+# To a symmetric policy a mirror image is nothing new, so that of a take is also faster or slower.
+STRETCHES = 0.85, 1.15
 ROAMING_SHARE = 0.14
 STOCK_SHARE = 0.16  # Captures seldom hold a flip or a get-up.
 # The stock clips that get more than one share of that.
@@ -64,17 +69,20 @@ def takes_in(places: Iterable[Path]) -> list[Path]:
     return [path for place in places for path, _ in clip_sources(place)]
 
 
-def _save_both(character: Character, motion: Motion, folder: Path, name: str) -> None:
+def _save_both(
+    character: Character, motion: Motion, folder: Path, name: str, stretch: float = 1.0
+) -> None:
     save_motion(motion, folder / f"{name}.txt")
-    save_motion(mirror(character, motion), folder / f"{name}.mirrored.txt")
+    mirrored = replace(mirror(character, motion), times=stretch * motion.times)
+    save_motion(mirrored, folder / f"{name}.mirrored.txt")
 
 
-def convert(character: Character, take: Path, folder: Path) -> float:
-    """Write a take and its mirror image as clips, unless they are there. Returns its seconds."""
+def convert(character: Character, take: Path, folder: Path, stretch: float) -> float:
+    """Write a take, and its mirror image `stretch` times as long, unless they are there. Returns its seconds."""
     done = (folder / f"{take.stem}.mirrored.txt").exists()
     (motion,) = load_motions(folder / f"{take.stem}.txt" if done else take, character)
     if not done:
-        _save_both(character, motion, folder, take.stem)
+        _save_both(character, motion, folder, take.stem, stretch)
     return motion.length
 
 
@@ -85,7 +93,10 @@ def write_clip_list(
     folder = path.with_suffix("")
     folder.mkdir(parents=True, exist_ok=True)
     stock = [BULLET_DATA / f"data/motions/humanoid3d_{skill}.txt" for skill in SKILLS]
-    seconds = [convert(character, take, folder) for take in takes + stock][: len(takes)]
+    random = np.random.default_rng(0)
+    seconds = [convert(character, take, folder, random.uniform(*STRETCHES)) for take in takes]
+    for clip in stock:
+        convert(character, clip, folder, 1.0)
     kinds = [kind_of(f"{take.stem} {described.get(take.stem, '')}") for take in takes]
     shares = [HARD_STOCK.get(skill, 1) for skill in SKILLS]
     weights = [(1 - STOCK_SHARE - ROAMING_SHARE) * weight for weight in balanced(kinds, seconds)]

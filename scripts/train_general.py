@@ -26,27 +26,54 @@ ENVS_PER_WORKER, MOST_ENVS = 256, 512
 # Once it stays up: larger batches, pushes, and more reward for keeping to the path.
 LATER = {
     "BatchSize": 16384, "MiniBatchSize": 2048, "ActorStepsize": 0.0002, "CriticStepsize": 0.0005, "Discount": 0.97,
-    "Arguments": {"fidelity_weights": [0.12, 0.15, 0.12, 0.3], "max_drift": 0.5, "enable_rand_perturbs": True},
+    "Arguments": {"fidelity_weights": [0.12, 0.15, 0.12, 0.3], "enable_rand_perturbs": True},
 }  # fmt: skip
+# By now an advantage is mostly the critic's error, which siblings cancel.
+COMPARED = LATER | {
+    "Siblings": 4,
+    "Epochs": 1,
+    "MiniBatchSize": 1024,
+    "TDLambda": 0.9,
+    "TargetKL": 0.03,
+}
+# Falls then stand out from the other advantages, and must not be clipped.
+FAR_SIGHTED = COMPARED | {"Discount": 0.98, "NormAdvClip": 10}
+ON_PATH = {"max_body_gap": 0.75, "fidelity_weights": [0.12, 0.17, 0.13, 0.45]}
 
 
 class Stage(NamedTuple):
     samples: int
     noise: tuple[float, float]
     agent: dict[str, Any]  # Laid over general.txt.
+    flags: dict[str, Any] | None = None
+    more_envs: int = 1  # A factor.
 
 
 STAGES = [
     Stage(14_000_000, (0.5, 0.3), {"FinalStepsizeScale": 0.6}),
     Stage(16_000_000, (0.3, 0.22), LATER | {"TargetKL": 0.07, "FinalStepsizeScale": 0.7}),
     Stage(20_000_000, (0.23, 0.17), LATER | {"TargetKL": 0.05, "FinalStepsizeScale": 0.03}),
-]
+    Stage(6_000_000, (0.23, 0.17), COMPARED | {"FinalStepsizeScale": 0.05}, {"max_body_gap": 0.75}, 2),
+    Stage(20_000_000, (0.3, 0.2), FAR_SIGHTED | {"FinalStepsizeScale": 0.25}, ON_PATH | {"revisit_share": 0.4}, 2),
+    Stage(
+        32_000_000, (0.27, 0.16),
+        FAR_SIGHTED | {"BatchSize": 32768, "TargetKL": 0.035, "FinalStepsizeScale": 0.03},
+        ON_PATH | {"revisit_share": 0.6}, 4,
+    ),
+    # It has paid for staying up with jitter and sliding, which this takes back.
+    Stage(
+        6_000_000, (0.16, 0.12),
+        FAR_SIGHTED | {"BatchSize": 32768, "TargetKL": 0.02, "FinalStepsizeScale": 0.03},
+        ON_PATH | {"fidelity_weights": [0.12, 0.35, 0.3, 0.45], "revisit_share": 0.3}, 4,
+    ),
+]  # fmt: skip
 
 
 def train(stage: Stage, clips: Path, start: Path | None, run: Path, **flags: Any) -> deepmimic.Run:
     first, last = ({"Rate": 1, "Noise": noise} for noise in stage.noise)
     agent = {"Base": "general.txt", "ExpParamsBeg": first, "ExpParamsEnd": last}
     write_text(agent_file := run.with_suffix(".txt"), json.dumps(agent | stage.agent))
+    flags |= {"num_envs": stage.more_envs * flags["num_envs"], **(stage.flags or {})}
     return deepmimic.train(
         motion_file=clips, agent_files=agent_file, model_files=start, engine="vector",
         max_samples=stage.samples, output_path=run, resume=True, **flags,

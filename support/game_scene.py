@@ -61,10 +61,11 @@ class GameScene:
         client.setGravity(0, 0, -9.8)
         client.setPhysicsEngineParameter(fixedTimeStep=1 / rate, numSolverIterations=10)
         if bumps:
-            heights = np.random.default_rng(0).uniform(0, bumps, 256 * 256).tolist()
+            side = 512  # Over 200 m, or minutes of random commands could lead off its edge.
+            heights = np.random.default_rng(0).uniform(0, bumps, side * side).tolist()
             shape = client.createCollisionShape(
                 pybullet.GEOM_HEIGHTFIELD, meshScale=[0.4, 0.4, 1], heightfieldData=heights,
-                numHeightfieldRows=256, numHeightfieldColumns=256,
+                numHeightfieldRows=side, numHeightfieldColumns=side,
             )  # fmt: skip
             ground = client.createMultiBody(0, shape, basePosition=[0, 0, -bumps / 2])
         else:
