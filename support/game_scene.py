@@ -61,11 +61,12 @@ class GameScene:
         client.setGravity(0, 0, -9.8)
         client.setPhysicsEngineParameter(fixedTimeStep=1 / rate, numSolverIterations=10)
         if bumps:
-            side = 512  # Over 200 m, or minutes of random commands could lead off its edge.
-            heights = np.random.default_rng(0).uniform(0, bumps, side * side).tolist()
+            # Repeated out to 200 m, or minutes of random commands could lead off its edge.
+            tile = np.random.default_rng(0).uniform(0, bumps, (256, 256))
+            heights = np.pad(tile, 128, "wrap").ravel().tolist()
             shape = client.createCollisionShape(
                 pybullet.GEOM_HEIGHTFIELD, meshScale=[0.4, 0.4, 1], heightfieldData=heights,
-                numHeightfieldRows=side, numHeightfieldColumns=side,
+                numHeightfieldRows=512, numHeightfieldColumns=512,
             )  # fmt: skip
             ground = client.createMultiBody(0, shape, basePosition=[0, 0, -bumps / 2])
         else:
