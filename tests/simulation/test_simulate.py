@@ -9,10 +9,12 @@ import pytest
 
 import deepmimic
 from deepmimic import InputError
+from deepmimic.anim.motion import save_motion
 from deepmimic.cli.main import main
 from deepmimic.simulation import improving
 from support import animation_files as files
 from support import takes
+from support.helpers import stock_clip
 from support.motion_faults import bvh_places, faults, spoil
 from support.rigs import Kind, X
 
@@ -142,13 +144,14 @@ def test_a_push_makes_it_stagger_or_fall(capsys):
 def test_it_fine_tunes_when_it_falls_and_keeps_the_best(monkeypatch, capsys):
     monkeypatch.setattr(improving, "SHORTEST_ROUND", 1.0)
     monkeypatch.setattr(improving, "RETRIES", 0)
-    take = takes.stand(2)
-    take.root[20:, 0] += 3 * (take.times[20:] - take.times[20]) ** 2 * 3  # Nothing can speed up so.
-    first = deepmimic.simulate(take.write(LEVEL), "out.bvh", max_time=0)
+    flip = stock_clip("backflip")
+    save_motion(replace(flip, times=2.5 * flip.times), Path("slow.txt"))  # Nothing can hover so.
+    assert main(["motion", "resample", "slow.txt", "-o", "in.bvh"]) == 0
+    first = deepmimic.simulate("in.bvh", "out.bvh", max_time=0)
     tuned = deepmimic.simulate("in.bvh", "out.bvh", max_time=5, num_workers=1)
     assert tuned.tuning_seconds > 1 and "Fine-tuning" in capsys.readouterr().err
-    assert (tuned.fell_at or 9) >= (first.fell_at or 9)
-    assert sorted(path.name for path in Path().iterdir()) == ["in.bvh", "out.bvh"]
+    assert (tuned.fell_at or 9) >= first.fell_at
+    assert sorted(path.name for path in Path().iterdir()) == ["in.bvh", "out.bvh", "slow.txt"]
 
 
 def test_a_folder_gives_a_folder_and_a_table(capsys):
