@@ -57,8 +57,11 @@ def clip_sources(path: Path) -> Sources:
 
 def sources_digest(sources: Sources, choice: Choice) -> str:
     """Identifies the files' bytes and weights, whatever their names, and what is chosen from them."""
-    chosen = tuple(choice) if any(choice[2:]) else choice[:2]  # As models have recorded it.
-    digest = hashlib.sha256(repr(chosen).encode() * any(choice))
+    # Models record the digest, so what goes into it for a given choice can never change.
+    chosen = choice[:4] if choice.quaternion_order or choice.joint_order else choice[:2]
+    digest = hashlib.sha256(repr(chosen).encode() if any(chosen) else b"")
+    if choice.mapping:
+        digest.update(read_bytes(choice.mapping, MEGABYTE))
     for path, weight in sources:
         digest.update(read_bytes(path, MAX_CAPTURE_SIZE) + repr(weight).encode())
     return digest.hexdigest()[:16]
@@ -81,5 +84,5 @@ def load_sources(
     return motions, report
 
 
-def load_motions(path: Path, character: Character) -> list[Motion]:
-    return load_sources(clip_sources(path), character, Choice())[0]
+def load_motions(path: Path, character: Character, choice: Choice = Choice()) -> list[Motion]:
+    return load_sources(clip_sources(path), character, choice)[0]

@@ -142,7 +142,7 @@ def _one_clip(path: Path, character: Character) -> Motion:
 def _read(options: argparse.Namespace, character: Character) -> tuple[Motion, Retargeted | None]:
     """The clip and, if it is a capture's, how it lies in that."""
     path = find(options.input, "motions")
-    given = Overrides(**{name: getattr(options, name) for name in Choice._fields})
+    given = Overrides(**{name: getattr(options, name, None) for name in Choice._fields})
     if options.verb == "repair":
         given = replace(given, glitches="bridge")
     if options.verb == "import":

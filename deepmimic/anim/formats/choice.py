@@ -18,6 +18,7 @@ class Choice(NamedTuple):
     frame_rate: float | None = None  # For a file that states none.
     quaternion_order: str | None = None  # This and the next are for a robot's clip.
     joint_order: str | None = None
+    mapping: Path | None = None  # A file that says which joint is which.
 
 
 def check_extent(path: Path | str, frames: float, joints: int) -> None:

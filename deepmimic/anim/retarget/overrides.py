@@ -29,7 +29,7 @@ class Overrides:
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.take, self.frame_rate, self.quaternion_order, self.joint_order)
+        return Choice(*(getattr(self, name) for name in Choice._fields))
 
     def flags(self) -> str:
         """As they are typed in a shell."""
