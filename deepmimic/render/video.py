@@ -58,7 +58,6 @@ def write_video(path: Path, pictures: Iterator[Array], rate: float) -> None:
         f"{rate:g}",
     ]
     with replacing(path) as scratch, tempfile.TemporaryFile() as messages:
-        scratch.touch()  # Fails more clearly than ffmpeg would.
         # Started here, as imageio's writer never reads ffmpeg's exit status.
         command = [
             imageio_ffmpeg.get_ffmpeg_exe(),

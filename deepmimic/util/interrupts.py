@@ -1,4 +1,4 @@
-"""Ctrl-C for commands, which must not wait for the compiler."""
+"""Signals that stop a command. Ctrl-C must not wait for the compiler, and none may leave litter."""
 
 import contextlib
 import os
@@ -13,6 +13,38 @@ from typing import Any
 from deepmimic.util.errors import INTERRUPTED
 
 PATIENCE = 0.3  # Seconds in which a KeyboardInterrupt may leave the compiler by itself.
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM or a hang-up, raised as Ctrl-C is. Its argument is the signal."""
+
+
+@contextlib.contextmanager
+def orderly_termination() -> Iterator[None]:
+    """Let the block's clean-up run before SIGTERM or a hang-up ends the process."""
+
+    def raise_it(number: int, _: object) -> None:
+        raise Terminated(number)
+
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [
+        number
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if in_main and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    received = None
+    try:
+        for number in taken:
+            signal.signal(number, raise_it)
+        yield
+    except Terminated as stop:
+        received = stop.args[0]
+        raise
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+        if received in taken:
+            signal.raise_signal(received)
 
 
 def _compiling() -> bool:
@@ -49,7 +81,7 @@ def prompt_interrupts() -> Iterator[None]:
     earlier_hook, pressed = sys.unraisablehook, threading.Event()
 
     def swallowed(unraisable: Any) -> None:
-        if unraisable.exc_type is KeyboardInterrupt:
+        if issubclass(unraisable.exc_type, KeyboardInterrupt):
             os._exit(INTERRUPTED)
         earlier_hook(unraisable)
 

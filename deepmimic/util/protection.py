@@ -1,6 +1,7 @@
 """The rule that a command never replaces a file that it, or the run that it uses, reads."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -51,5 +52,10 @@ def check_output(path: Path) -> None:
         raise InputError(
             f"{path}: is the input of this command or of its run. Choose another name, so that nothing is lost."
         )
+    try:
+        os.lstat(path)
+    except OSError as error:
+        if error.errno in (errno.ENAMETOOLONG, errno.ENOTDIR):
+            raise InputError(f"{path}: cannot be written ({error.strerror})") from None
     if os.path.exists(real := os.path.realpath(path)) and not os.path.isfile(real):
         raise InputError(f"{path}: is a folder or a device. Name a file to write.")
