@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from deepmimic.env.tasks.goals.goal import Characters, Goal
     from deepmimic.env.tasks.step_record import StepRecord
     from deepmimic.evaluation.api import evaluate
-    from deepmimic.simulation.api import Simulation, simulate
+    from deepmimic.simulation.api import simulate
+    from deepmimic.simulation.result import Simulation
     from deepmimic.training.api import Run, train
     from deepmimic.training.curves import plot
     from deepmimic.viewer.api import play
@@ -45,7 +46,8 @@ _MODULES = {
     "env.tasks.step_record": ("StepRecord",),
     "evaluation.api": ("evaluate",),
     "gym_envs.sb3_env": ("SB3Env",),
-    "simulation.api": ("Simulation", "simulate"),
+    "simulation.api": ("simulate",),
+    "simulation.result": ("Simulation",),
     "training.api": ("Run", "train"),
     "training.curves": ("plot",),
     "viewer.api": ("play",),

@@ -153,10 +153,11 @@ def glb_places(path, take):
         )
 
     (take,), places = (own for own in content["animations"] if own["name"] == take), {}
-    tracks = {
-        tuple(channel["target"].values()): array(take["samplers"][channel["sampler"]]["output"])
-        for channel in take["channels"]
-    }
+    tracks = {}
+    for channel in take["channels"]:
+        sampler = take["samplers"][channel["sampler"]]
+        points = slice(1, None, 3) if sampler.get("interpolation") == "CUBICSPLINE" else slice(None)
+        tracks[tuple(channel["target"].values())] = array(sampler["output"])[points]
     times = array(take["samplers"][0]["input"])[:, 0]
 
     def visit(index, above):
@@ -176,8 +177,11 @@ def glb_places(path, take):
     return times, places
 
 
-def write_fbx(path, figure):
-    """As text, in centimetres with Z up, and each joint's axes as its PreRotation. An empty take comes first."""
+def write_fbx(path, figure, span=True, scales=None):
+    """As text, in centimetres with Z up, and each joint's axes as its PreRotation. An empty take comes first.
+
+    `scales` has (frames, 3) for some joints, by name. Their children then keep their own size, as in Maya.
+    """
     objects, links, upright = [], [], Rotation.from_rotvec(-np.pi / 2 * X)
     ticks = ",".join(str(round(frame / figure.rate * FBX_SECOND)) for frame in range(figure.frames))
 
@@ -201,7 +205,7 @@ def write_fbx(path, figure):
         stack = add(
             "AnimationStack",
             name,
-            properties(LocalStart=0, LocalStop=int(ticks.rpartition(",")[2])),
+            properties(LocalStart=0, LocalStop=int(ticks.rpartition(",")[2])) if span else "",
         )
         link(layer := add("AnimationLayer", "Base", ""), stack)
     models = {-1: 0}
@@ -209,6 +213,7 @@ def write_fbx(path, figure):
         offset, rest, moves, turns = figure.local(joint, upright)
         body = properties(
             RotationActive=1,
+            InheritType=2 if scales else 1,
             PreRotation=rest.as_euler("xyz", degrees=True),
             Lcl_Translation=100 * offset,
         )
@@ -216,6 +221,8 @@ def write_fbx(path, figure):
         link(models[joint], models[figure.parents[joint]])
         link(add("NodeAttribute", "", 'TypeFlags: "Skeleton"', "LimbNode"), models[joint])
         tracks = {"Lcl Rotation": (rest.inv() * turns).as_euler("xyz", degrees=True)}
+        if name in (scales or {}):
+            tracks["Lcl Scaling"] = scales[name]
         for prop, rows in (tracks | ({} if joint else {"Lcl Translation": 100 * moves})).items():
             link(
                 node := add(

@@ -6,18 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
+from deepmimic.anim.animations import write_animation
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import frame_rate, poses_at, resample
 from deepmimic.anim.formats.choice import Choice
-from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
+from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.formats.robot_clips import ROBOT_RATES, write_robot_clip
 from deepmimic.anim.inspection import faults, inspect
 from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget, rig_of_motion
 from deepmimic.anim.retarget.report import character_flag
+from deepmimic.util.files import unused_name
 
 TRAINING_RATE = 30  # Frames a second, at most.
+
+
+def usual_rate(path: Path) -> float:
+    """The frames a second that other programs expect of a file of that name."""
+    return ROBOT_RATES.get(path.suffix.lower(), TRAINING_RATE)
 
 
 def at_written_rate(
@@ -42,7 +49,7 @@ def write_clip(
     if path.suffix.lower() == ".csv" or (character.robot and path.suffix.lower() == ".npz"):
         write_robot_clip(character, at_written_rate(character, motion, path, rate), path, choice)
     elif is_capture(path):
-        write_rig(rig_of_motion(character, motion), path)
+        write_animation(rig_of_motion(character, motion), path)
     else:
         save_motion(motion, path)
 
@@ -52,7 +59,7 @@ def clip_warnings(
 ) -> list[str]:
     """A line for each fault, with the command that mends it. A clip `on_props` is meant to leave the floor."""
     source = shlex.quote(motion.name) + character_flag(character)
-    output = "mended_again.txt" if Path(motion.name).name == "mended.txt" else "mended.txt"
+    output = str(unused_name(Path("mended.txt")))
     lines = []
     for fault, remedy in faults(motion, inspect(character, motion)):
         verb, *flags = remedy.split()
@@ -71,5 +78,5 @@ def import_capture(
     path: Path, character: Character, choice: Choice = Choice()
 ) -> tuple[Motion, list[str]]:
     """A capture as a clip to train on, imported with no flags, and the importer's report."""
-    motion, report, _ = retarget(read_rig(path, choice), character, Overrides(**choice._asdict()))
+    motion, report, *_ = retarget(read_rig(path, choice), character, Overrides(**choice._asdict()))
     return for_training(character, motion), report

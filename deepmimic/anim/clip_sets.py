@@ -11,12 +11,13 @@ from deepmimic.anim.formats.registry import READERS, is_capture
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
 from deepmimic.anim.formats.robot_clips import is_robot_clip, read_robot_clip
 from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.anim.retarget.roles import is_mapping
 from deepmimic.util.errors import InputError, brief, note
 from deepmimic.util.files import MEGABYTE, read_bytes
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import find
 
-MAX_CLIPS = 1000
+MAX_CLIPS, MAX_MAPPING_SIZE = 1000, 4096
 Sources = list[tuple[Path, float]]  # Files, with how often each is drawn.
 
 
@@ -25,9 +26,19 @@ def _listed(path: Path, entry: Fields) -> tuple[Path, float]:
     return find(entry.text("File"), "motions", path, entry.place), entry.number("Weight", 1.0, 0)
 
 
+def _is_mapping_file(path: Path) -> bool:
+    """One is often kept beside the takes that need it."""
+    if path.suffix.lower() not in (".txt", ".json"):
+        return False
+    try:
+        return is_mapping(read_json(path, MAX_MAPPING_SIZE))
+    except InputError:
+        return False
+
+
 def clip_sources(path: Path) -> Sources:
     if path.is_dir():
-        entries = sorted(path.glob("[!.]*"))
+        entries = [file for file in sorted(path.glob("[!.]*")) if not _is_mapping_file(file)]
         # Beside clips, other animation files are most likely what those were made from.
         has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
         suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))

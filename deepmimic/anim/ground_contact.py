@@ -14,9 +14,10 @@ SUPPORT_HEIGHT, SUPPORT_SPEED = 0.04, 0.45
 FLOOR_SECONDS = 3.0  # The span over which the floor's height is judged, as captures drift.
 # Higher up, it bears weight if it stays slower than this for this long, in m/s and seconds...
 PLATFORM_SPEED, PLATFORM_SECONDS = 0.3, 0.1
-FALLING = (
-    1.5  # ...unless the centre of mass gains downward speed at this many m/s², as atop a jump.
-)
+# ...unless the centre of mass gains downward speed at this many m/s², as atop a jump.
+FALLING = 1.5
+# An animator draws that top out for up to so many seconds. A body comes to it from so many metres below.
+HANG_SECONDS, HANG_RISE = 0.5, 0.06
 
 
 def body_heights(character: Character, poses: Array) -> Array:
@@ -55,10 +56,14 @@ def resting_bodies(character: Character, times: Array, poses: Array) -> Array:
     )
     for part in stretches(resting.any(axis=1)):
         seconds = times[part][-1] - times[part][0]
-        if (
-            seconds < PLATFORM_SECONDS - 1e-3
-            or rising[part][0] - rising[part][-1] > FALLING * seconds
-        ):
+        # A support is reached from above.
+        body, first = heights[part.start].argmin(), part.start
+        earlier = heights[np.searchsorted(times, times[first] - 0.2) : first + 1, body]
+        hangs = seconds < HANG_SECONDS and earlier[-1] > max(
+            earlier.max() - 0.005, earlier.min() + HANG_RISE
+        )
+        falls = rising[part][0] - rising[part][-1] > FALLING * seconds
+        if seconds < PLATFORM_SECONDS - 1e-3 or falls or hangs:
             resting[part] = False
     return resting
 

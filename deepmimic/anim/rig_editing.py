@@ -12,6 +12,7 @@ from deepmimic.anim.retarget.canonical_frames import leg_length, standing_frame
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
 from deepmimic.util.smoothing import blurred
 
 NOISE_BLUR = 0.055  # Seconds.
@@ -40,7 +41,25 @@ def at_times(rig: Rig, times: Array) -> Rig:
     rig = _changed(
         rig, lambda rows: np.transpose([np.interp(times, own, column) for column in rows.T])
     )
-    return replace(rig, frame_time=float(times[1] - times[0]))
+    return replace(rig, frame_time=float(times[1] - times[0]), start=rig.start + float(times[0]))
+
+
+def trimmed(rig: Rig, start: float, end: float) -> Rig:
+    """The frames from the nearest to `start` to the nearest to `end`, which are seconds."""
+    length = (rig.frames - 1) * rig.frame_time
+    first, last = (round(min(time, length) / rig.frame_time) for time in (start, end))
+    if last <= first:
+        raise InputError(
+            f"{rig.source}: nothing lies from {start:g} s to {min(end, length):g} s. It lasts {length:g} s."
+        )
+    return rig.select(slice(first, last + 1))
+
+
+def resampled(rig: Rig, rate: float) -> Rig:
+    """Both ends stay, so the rate is the nearest that divides the length."""
+    length = (rig.frames - 1) * rig.frame_time
+    check_extent(rig.source, count := max(round(length * rate), 1) + 1, len(rig.names))
+    return at_times(rig, np.linspace(0, length, count))
 
 
 def closed(rig: Rig) -> Rig:
@@ -66,6 +85,7 @@ def spliced(whole: Rig, part: Rig, start: int) -> Rig:
 
     return replace(
         part,
+        start=whole.start,
         translations=list(map(join, whole.translations, part.translations)),
         quaternions=list(map(join, whole.quaternions, part.quaternions)),
     )

@@ -47,6 +47,8 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
     state = posed(character, poses)
     heights = clearances(character.skeleton, state, np.arange(len(poses)))
     touching = np.maximum(heights[1:], heights[:-1]) < TOUCHING
+    if touching.any(axis=1).sum() < 3:  # A keyed run may touch down for one frame at a time.
+        touching = np.minimum(heights[1:], heights[:-1]) < TOUCHING
     bodies, standing = np.flatnonzero(touching.any(axis=0)), np.flatnonzero(touching.any(axis=1))
     if len(standing) < 3:
         return np.zeros((len(poses), 3))

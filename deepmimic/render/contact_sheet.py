@@ -10,12 +10,12 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.motion import Motion
 from deepmimic.render.bullet_renderer import open_renderer
-from deepmimic.util.files import replacing
+from deepmimic.util.pictures import save_figure
 
 ROWS, COLUMNS, SIDE = 2, 6, 240
 
 
-def draw_contact_sheet(character: Character, motion: Motion, path: Path) -> None:
+def draw_contact_sheet(character: Character, motion: Motion, path: Path, subject: str) -> None:
     times = np.linspace(0, motion.length, ROWS * COLUMNS)
     figure = Figure(figsize=(COLUMNS * SIDE / 100, ROWS * SIDE / 100), dpi=100)
     cells = figure.subplots(ROWS, COLUMNS)
@@ -29,5 +29,4 @@ def draw_contact_sheet(character: Character, motion: Motion, path: Path) -> None
             cell.imshow(renderer.picture(SIDE, SIDE))
             cell.text(4, 16, f"{time:.2f} s")
             cell.set_axis_off()
-    with replacing(path) as scratch:
-        figure.savefig(scratch)
+    save_figure(figure, path, subject)

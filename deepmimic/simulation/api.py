@@ -3,54 +3,42 @@
 import math
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from deepmimic.anim.animations import write_animation
+from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
-from deepmimic.anim.formats.registry import READERS, check_writable, write_rig
+from deepmimic.anim.formats.registry import check_writable
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.motion import save_motion
 from deepmimic.render.look import LookOptions
 from deepmimic.render.video import check_video_name
 from deepmimic.simulation.film import write_comparison
 from deepmimic.simulation.finishing import finished_rig
-from deepmimic.simulation.following import Departure, Push
-from deepmimic.simulation.improving import best_policy
+from deepmimic.simulation.folder import folder_jobs
+from deepmimic.simulation.following import Attempt, Push
+from deepmimic.simulation.improving import better_policies
 from deepmimic.simulation.options import SimulateOptions
+from deepmimic.simulation.result import Simulation
 from deepmimic.simulation.source import Source, load_source
 from deepmimic.util.arguments import Arguments, from_values
 from deepmimic.util.communicator import usable_cores
-from deepmimic.util.errors import InputError, brief, note
+from deepmimic.util.errors import InputError, brief, note, os_message
 from deepmimic.util.files import File
+from deepmimic.util.interrupts import orderly_termination
 from deepmimic.util.options import check_keys, fields_of, read_options
-from deepmimic.util.protection import check_output, protect, protecting_inputs
+from deepmimic.util.protection import check_output, protecting_inputs
 from deepmimic.util.resources import DATA, find
 
-MAX_FORCE, MAX_FILES, MAX_WORKERS = 1e5, 1000, 16
+MAX_FORCE, MAX_WORKERS = 1e5, 16
+PushRows = Sequence[Sequence[Any]]
 
 
-@dataclass(frozen=True)
-class Simulation:
-    """What became of one file. Times are the source's seconds, and distances are at an adult's size."""
-
-    source: Path
-    output: Path | None = None
-    fell_at: float | None = None
-    pose_error: float = (
-        math.nan
-    )  # The bodies' mean distance in metres from the source's pose, up to any fall.
-    path_gap: float = math.nan  # The most metres that it gets from the source's path.
-    departures: list[Departure] = field(default_factory=list)
-    tuning_seconds: float = 0.0
-    report: list[str] = field(default_factory=list, repr=False)  # The importer's.
-    error: str | None = None  # Why a file of a folder has no output.
-
-
-def _pushes(rows: Sequence[Sequence[Any]], source: Source) -> list[Push]:
+def _pushes(rows: PushRows, source: Source) -> list[Push]:
     """From the file's time and axes to the clip's."""
     pushes, end = [], source.start + source.clip.length
     for row in rows:
@@ -71,97 +59,124 @@ def _pushes(rows: Sequence[Sequence[Any]], source: Source) -> list[Push]:
     return pushes
 
 
-def _simulate_file(
-    path: Path,
-    options: SimulateOptions,
-    look: LookOptions,
-    push_rows: Sequence[Sequence[Any]],
-    started: float,
-) -> Simulation:
-    character = load_character(DATA / HUMANOID)
-    source = load_source(path, character, options.overrides)
-    pushes = _pushes(push_rows, source)
-    for output in filter(None, (options.output, options.video)):
-        check_output(output)
+def _best_attempt(
+    source: Source, options: SimulateOptions, pushes: list[Push], started: float
+) -> tuple[Attempt, float, KeyboardInterrupt | None]:
+    """And the seconds of fine-tuning, and the signal that cut it short."""
+    stop = None
     with tempfile.TemporaryDirectory() as scratch:
         save_motion(source.clip, clip_file := Path(scratch, "clip.txt"))
         workers = options.num_workers or min(usable_cores(), MAX_WORKERS)
-        deadline = started + options.max_time
-        (attempt, follower, seed), tuning = best_policy(
-            clip_file, source.start, deadline, workers, options.rand_seed
+        rounds = better_policies(
+            clip_file, source.start, started + options.max_time, workers, options.rand_seed
         )
+        found = [next(rounds)]
+        try:
+            found.extend(rounds)
+        except KeyboardInterrupt as interrupt:
+            note("Stopped. Writing the best attempt so far.")
+            stop = interrupt
+        (attempt, follower, seed), tuning = found[-1]
         if pushes or attempt.fell_at is not None:
             attempt = follower.attempt(seed, pushes)
-    events = [push.seconds for push in pushes] + [
-        math.inf if attempt.fell_at is None else attempt.fell_at
-    ]
-    rig = finished_rig(character, source, attempt.motion, min(events), options.in_place)
+    return attempt, tuning, stop
+
+
+def _written(
+    character: Character,
+    source: Source,
+    attempt: Attempt,
+    pushes: list[Push],
+    options: SimulateOptions,
+) -> tuple[Rig, list[str]]:
+    """The result on the source's rig, and lines on how it differs from the source."""
+    events = [push.seconds for push in pushes]
+    events.append(math.inf if attempt.fell_at is None else attempt.fell_at)
+    rig, floor = finished_rig(
+        character, source, attempt.motion, min(events), attempt.fell_at, options.in_place
+    )
+    lines = []
+    if floor:
+        lines.append(
+            f"floor: the take does not stand on the file's zero, so a floor was put at {floor * source.size:.2f} m"
+        )
     if options.output:
-        write_rig(rig, options.output)
-    if options.video:
-        write_comparison(options.video, source, rig, look)
-    fell_at = None if attempt.fell_at is None else source.start + attempt.fell_at
-    departures = attempt.departures(source.start)
-    return Simulation(
-        path,
-        options.output,
-        fell_at,
-        attempt.pose_error,
-        attempt.path_gap,
-        departures,
-        tuning,
-        source.report,
-    )
+        lines += write_animation(rig, options.output, options.overrides)
+    return rig, lines
 
 
-def _simulate_folder(
-    folder: Path, options: SimulateOptions, look: LookOptions, push_rows: Sequence[Sequence[Any]]
-) -> list[Simulation]:
-    files = sorted(
-        file for file in folder.glob("[!.]*") if file.suffix.lower() in READERS and file.is_file()
-    )
-    if not 0 < len(files) <= MAX_FILES:
-        raise InputError(
-            f"{folder}: expected 1 to {MAX_FILES} files that end in {', '.join(READERS)}"
+class _Simulator:
+    """One call. `tell` gets each file's result as soon as it is written, so that a stop loses none."""
+
+    def __init__(
+        self, look: LookOptions, push_rows: PushRows, tell: Callable[[Simulation], object]
+    ) -> None:
+        self._look, self._push_rows, self._tell = look, push_rows, tell
+        self._character = load_character(DATA / HUMANOID)
+
+    def file(self, path: Path, options: SimulateOptions, started: float) -> Simulation:
+        source = load_source(path, self._character, options.overrides)
+        pushes = _pushes(self._push_rows, source)
+        for output in filter(None, (options.output, options.video)):
+            check_output(output)
+        attempt, tuning, stop = _best_attempt(source, options, pushes, started)
+        rig, lines = _written(self._character, source, attempt, pushes, options)
+        if options.video and not (stop and options.output):
+            write_comparison(options.video, source, rig, self._look)
+        result = Simulation(
+            path,
+            options.output,
+            None if attempt.fell_at is None else source.start + attempt.fell_at,
+            attempt.pose_error,
+            attempt.path_gap,
+            attempt.departures(source.start),
+            tuning,
+            [*source.conclusions, *source.remarks, *lines],
+            size=source.size,
+            remarks=[*source.remarks, *lines],
         )
-    for output in filter(None, (options.output, options.video)):
-        if output.is_file() or output.resolve() == folder.resolve():
-            raise InputError(f"{output}: the results of a folder need another folder")
-    protect(*files)
-    stems, results = Counter(file.stem.casefold() for file in files), []
-    for number, file in enumerate(files, 1):
-        note(f"{number} of {len(files)}: {file.name}")
-        name = file.stem if stems[file.stem.casefold()] == 1 else file.name
-        suffix = ".bvh" if file.suffix.lower() == ".bvh" else ".glb"
-        own = replace(
-            options,
-            output=options.output and options.output / f"{name}{suffix}",
-            video=options.video and options.video / f"{name}.mp4",
-        )
-        try:
-            results.append(_simulate_file(file, own, look, push_rows, time.time()))
-        except InputError as error:
-            note(f"error: {error}")
-            results.append(Simulation(file, error=str(error)))
-    return results
+        self._tell(result)
+        if stop:
+            raise stop
+        return result
+
+    def folder(self, folder: Path, options: SimulateOptions) -> list[Simulation]:
+        """A file that cannot be read or written is passed over."""
+        jobs, results = folder_jobs(folder, options), []
+        for number, (file, own) in enumerate(jobs.items(), 1):
+            note(f"{number} of {len(jobs)}: {file.name}")
+            try:
+                results.append(self.file(file, own, time.time()))
+            except (InputError, OSError) as error:
+                cause = os_message(error) if isinstance(error, OSError) else str(error)
+                note(f"error: {cause}")
+                results.append(Simulation(file, error=cause))
+                self._tell(results[-1])
+            for line in results[-1].remarks:
+                note(f"  {line}")
+        return results
 
 
 @protecting_inputs()
+@orderly_termination()
 def run_simulation(
-    name: str, arguments: Arguments, push_rows: Sequence[Sequence[Any]], started: float
+    path: Path,
+    arguments: Arguments,
+    push_rows: PushRows,
+    started: float,
+    tell: Callable[[Simulation], object] = lambda _: None,
 ) -> Simulation | list[Simulation]:
     check_keys(arguments, fields_of(SimulateOptions, LookOptions))
     options, look = read_options(SimulateOptions, arguments), read_options(LookOptions, arguments)
-    path = find(name, "motions")
     if not (options.output or options.video):
         raise InputError("Say where the result goes, with -o or --video.")
     if path.is_dir():
-        return _simulate_folder(path, options, look, push_rows)
+        return _Simulator(look, push_rows, tell).folder(path, options)
     if options.output:
         check_writable(options.output)
     if options.video:
         check_video_name(options.video)
-    return _simulate_file(path, options, look, push_rows, started)
+    return _Simulator(look, push_rows, tell).file(path, options, started)
 
 
 def simulate(
@@ -173,5 +188,8 @@ def simulate(
     `Simulation`, or for a folder a list of them. Raises `InputError` for bad input; a fall is in `fell_at`.
     """
     return run_simulation(
-        str(Path(source)), from_values({**flags, "output": output}, "simulate"), push, time.time()
+        find(str(Path(source)), "motions"),
+        from_values({**flags, "output": output}, "simulate"),
+        push,
+        time.time(),
     )

@@ -10,8 +10,9 @@ from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternion
 from deepmimic.anim.kinematics import ROTATION, posed
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import poses_from_world, unit
-from deepmimic.anim.retarget.back_to_rig import on_rig
+from deepmimic.anim.retarget.back_to_rig import OnRig, on_rig
 from deepmimic.anim.retarget.canonical_frames import middle
+from deepmimic.anim.retarget.rig_posing import pelvis_joints
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.anim.rig_editing import spliced
 from deepmimic.simulation.source import Source
@@ -20,6 +21,7 @@ from deepmimic.util.smoothing import blurred
 
 BLURS = (0.015, 0.024, 0.034, 0.046, 0.06)  # Seconds. The least that will do is taken.
 UPPER_BLUR = 2.5  # Times that.
+TRAVEL_BLUR = 0.15  # Seconds. The hips' quicker sway stays in a take that is pinned in place.
 MAX_JUDGED_FRAMES = 5000
 ROUGHNESS_SHARE = 0.95  # Of the source's, which it should stay under.
 
@@ -70,19 +72,28 @@ def _roughness(rig: Rig, roles: Roles) -> Array:
     return np.r_[sizes[:, list(roles.values())].mean(axis=1), sizes.mean(axis=1)]
 
 
-def _without_travel(source: Source, poses: Array) -> Array:
-    """The (frames, 3) travel that the importer added, as a steady curve in the file's units and axes."""
-    alignment, times = source.fitted.alignment, source.fitted.motion.times
-    hips = middle(
-        Placement(alignment.rig, alignment.rotation, alignment.scale), alignment.joints, "hip"
+def _without_travel(source: Source, rig: Rig) -> Rig:
+    """With the hips brought back over the source's, by the joint that carried them away."""
+    alignment = source.fitted.alignment
+    own, wanted = (Placement(one, alignment.rotation) for one in (rig, alignment.rig))
+    gaps = middle(own, alignment.joints, "hip") - middle(wanted, alignment.joints, "hip")
+    gaps = blurred(gaps * [1, 0, 1], TRAVEL_BLUR / rig.frame_time)
+    carrier = pelvis_joints(Placement(alignment.rig, scale=alignment.scale), alignment.joints)[1]
+    translations = list(rig.translations)
+    translations[carrier] = translations[carrier] - own.rotation(rig.parents[carrier]).inv().apply(
+        gaps
     )
-    gaps = blurred((poses[:, :3] - hips) * [1, 0, 1], 0.5 / times[1])
-    return alignment.rotation.inv().apply(gaps - gaps[0]) / alignment.scale
+    return replace(rig, translations=translations)
 
 
 def finished_rig(
-    character: Character, source: Source, motion: Motion, calm_until: float, in_place: bool
-) -> Rig:
+    character: Character,
+    source: Source,
+    motion: Motion,
+    calm_until: float,
+    fell_at: float | None,
+    in_place: bool,
+) -> OnRig:
     """With all of the file's frames. For its first `calm_until` seconds, it should be as smooth as the source."""
     fitted, alignment = source.fitted, source.fitted.alignment
     times, step = fitted.motion.times, alignment.rig.frame_time
@@ -92,20 +103,18 @@ def finished_rig(
         if len(times) > 3
         else None
     )
+    shown = np.arange(len(times))
+    # One who has fallen climbs no further.
+    reached = len(times) if fell_at is None else np.searchsorted(times, fell_at)
+    levels = alignment.flattened[shown.clip(0, reached)]
     for blur in BLURS:
         poses, reference = (
             _smooth_poses(character, own, blur, times) for own in (motion, fitted.motion)
         )
         poses = _with_calm_upper_body(character, poses, reference, UPPER_BLUR * blur / step)
-        rig = on_rig(character, fitted, poses, np.arange(len(times)), step, blur)
+        rig, floor = on_rig(character, fitted, poses, shown, levels, blur)
         if most is None or (_roughness(rig.select(calm), alignment.joints) <= most).all():
             break
     if in_place and source.was_in_place:
-        rig = replace(
-            rig,
-            translations=[
-                rig.translations[0] - _without_travel(source, poses),
-                *rig.translations[1:],
-            ],
-        )
-    return spliced(source.rig, rig, alignment.frames.start)
+        rig = _without_travel(source, rig)
+    return OnRig(spliced(source.rig, rig, alignment.frames.start), floor)

@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,18 +58,19 @@ def _trouble(attempt: Attempt, start: float) -> str:
     return "strays" if attempt.fell_at is None else f"falls at {start + attempt.fell_at:.1f} s"
 
 
-def best_policy(
+def better_policies(
     clip_file: Path, start: float, deadline: float, workers: int, seed: int
-) -> tuple[Best, float]:
-    """And the seconds of fine-tuning, which ends by the time `deadline`. Runs go beside the clip.
+) -> Iterator[tuple[Best, float]]:
+    """The best so far after each round, with the seconds of fine-tuning, which ends by the time `deadline`.
 
-    The clip begins `start` seconds into its source.
+    Runs go beside the clip, which begins `start` seconds into its source.
     """
     began = time.time()
     best = _best_attempt(Follower(clip_file, None), seed, deadline)
     started, judging = time.time(), time.time() - began
+    yield best, 0.0
     if best.attempt.is_good or deadline - started - judging < SHORTEST_ROUND:
-        return best, 0.0
+        return
     note(
         f"The general policy {_trouble(best.attempt, start)}. Fine-tuning, for up to {deadline - started:.0f} s."
     )
@@ -103,4 +105,4 @@ def best_policy(
             newest = _best_attempt(Follower(clip_file, model), seed, deadline)
             best = max(best, newest, key=lambda entry: entry.attempt.merit)
             seconds, number = GROWTH * seconds, number + 1
-    return best, time.time() - started
+            yield best, time.time() - started

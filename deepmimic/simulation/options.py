@@ -1,6 +1,6 @@
 """The flags of `deepmimic simulate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from deepmimic.anim.formats.rig import AXES
@@ -20,7 +20,7 @@ from deepmimic.util.options import (
 @dataclass(frozen=True)
 class SimulateOptions(Group):
     output: Path | None = option(
-        None, destination, "or -o: a .bvh or .glb file; for a folder, a folder"
+        None, destination, "or -o: a .bvh, .glb or .vrma file; for a folder, a folder"
     )
     take: str | None = option(None, text, "which take of a file that has several")
     video: Path | None = option(
@@ -46,7 +46,22 @@ class SimulateOptions(Group):
         None, existing("motions"), "which joint is which, if the importer cannot tell"
     )
 
+    first_frame: str | None = option(
+        None, choice(["keep", "skip"]), "an added pose at the start (skip)"
+    )
+    last_frame: str | None = option(
+        None, choice(["keep", "skip"]), "an added pose at the end (skip)"
+    )
+    glitches: str | None = option(None, choice(["keep", "bridge"]), "a tracker's jumps (bridge)")
+    tilt: str | None = option(
+        None, choice(["keep", "level"]), "a floor off the axes (level if sure)"
+    )
+    platforms: str | None = option(
+        None, choice(["keep", "flatten"]), "boxes and stairs, while it is simulated (flatten)"
+    )
+
     @property
     def overrides(self) -> Overrides:
-        up = self.up_axis and self.up_axis.rjust(2, "+")
-        return Overrides(self.take, self.frame_rate, self.mapping, up)
+        names = [field.name for field in fields(Overrides) if hasattr(self, field.name)]
+        given = Overrides(**{name: getattr(self, name) for name in names})
+        return replace(given, up_axis=self.up_axis and self.up_axis.rjust(2, "+"))

@@ -13,6 +13,7 @@ from deepmimic.anim.clip_files import import_capture
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import read_rig, write_rig
 from deepmimic.anim.formats.rig import Placement
+from deepmimic.anim.retarget.roles import stated_roles
 from deepmimic.cli.main import main
 from support import animation_files as files
 from support import takes
@@ -138,7 +139,7 @@ def test_a_vrm_names_its_own_joints():
         ),
     )
     rig = read_rig(path, WALK)
-    assert rig.names[rig.roles["left_hip"]] == "rig:LeftUpLeg"
+    assert rig.names[stated_roles(rig, None)["left_hip"]] == "rig:LeftUpLeg"
 
 
 def test_a_gltf_reads_only_its_own_folder():
@@ -180,7 +181,7 @@ def test_what_a_file_lacks_is_said(capsys):
         (saved("results.npy", np.array({"motion": 1})), "pickled"),
         (saved("raw.npy", noise), "still normalized"),
         (saved("other.npy", POSITIONS[:, :17]), "no joint names"),
-        (saved("long.npz", poses=np.zeros((200_001, 1), np.int8)), "needs 2 to 200000"),
+        (saved("long.npz", poses=np.zeros((200_001, 66), np.int8)), "needs 2 to 200000"),
         (saved("model.npz", weights=noise), "no array of motion"),
     ]:
         assert main(["motion", "import", *str(words).split(), "-o", "a.txt"]) == 2
@@ -249,7 +250,9 @@ def test_edits_keep_the_rig(words):
 def test_a_sequence_of_skills_is_exported():
     assert main(["export", "--skills", "heading", "jump", "--seconds", "1", "-o", "out.glb"]) == 0
     times, places = files.glb_places("out.glb", "out")
-    assert len(times) == 31 and 0.5 < places["root"][-1, 0] - places["root"][0, 0] < 5
+    assert (
+        len(times) == 31 and 0.5 < places["root"][-1, 2] - places["root"][0, 2] < 5
+    )  # glTF faces +Z.
 
 
 @pytest.mark.skipif(not (SHARED / "samples").is_dir(), reason="needs the sample files")

@@ -36,7 +36,7 @@ def read(humanoid):
     """The clip of a take, and the report's lines on repairs and doubts."""
 
     def reader(take, kind=None, **flags):
-        motion, report, _ = retarget(read_rig(take.write(kind)), humanoid, Overrides(**flags))
+        motion, report, *_ = retarget(read_rig(take.write(kind)), humanoid, Overrides(**flags))
         return motion, "\n".join(report[PLAIN_LINES:])
 
     return reader
@@ -429,7 +429,7 @@ def test_a_treadmills_slide_is_named_and_its_travel_restored(
 def test_the_alignment_leads_back_to_the_file(humanoid):
     take = takes.after_pose(takes.walk(), 1, 2)
     rig = read_rig(take.write(Kind("daz", 39.37, world=(110, 0, 0))))
-    motion, _, alignment = retarget(rig, humanoid, Overrides())
+    motion, _, alignment, _ = retarget(rig, humanoid, Overrides())
     assert alignment.frames == range(3, 63) and rig.names[alignment.joints["left_knee"]] == "lShin"
     back = alignment.rotation.inv().apply(motion.poses[:, :3] / alignment.scale) + alignment.origin
     assert back == pytest.approx(Placement(rig).position(0)[3:], abs=1.5)  # Inches.

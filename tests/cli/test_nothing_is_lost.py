@@ -15,8 +15,8 @@ import pytest
 import deepmimic
 from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.anim.clip_files import write_clip
-from deepmimic.cli import motion
 from deepmimic.cli.main import COMMANDS, main
+from deepmimic.cli.motion_flags import motion_parser
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 from support.helpers import DEEPMIMIC, WALK, run, small_agent, small_run, stock_clip
@@ -74,7 +74,7 @@ def project(tmp_path_factory, humanoid):
 
 
 def test_every_command_and_verb_has_an_example():
-    verbs = re.search(r"\{([\w,]+)\}", motion._parser().format_usage())[1].split(",")
+    verbs = re.search(r"\{([\w,]+)\}", motion_parser().format_usage())[1].split(",")
     wanted = {*COMMANDS, *(f"motion {verb}" for verb in verbs)}
     assert wanted <= {" ".join(line.split()[:count]) for line in EXAMPLES for count in (1, 2)}
 

@@ -1,10 +1,11 @@
 """Reading BVH files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -38,6 +39,8 @@ class BvhLayout(NamedTuple):
     offsets: list[Array]
     channels: list[list[str]]  # Such as "xposition".
     adds: bool  # Whether position channels add to the offsets.
+    # By joint and name, the channels that a rig has no place for, as functions of the file's seconds.
+    scales: Mapping[tuple[int, str], Callable[[Array], Array]] = {}
 
 
 def _number(word: str) -> float:
@@ -200,6 +203,13 @@ def read_bvh(path: Path) -> Rig:
     table = _read_table(path, text, head.end(), int(head[1]), hierarchy.columns)
     joints = hierarchy.joints
     translations, adds = _translations(joints, table)
+    times = np.arange(len(table)) * _number(head[2])
+    scales: dict[tuple[int, str], Callable[..., Any]] = {
+        (index, name): partial(np.interp, xp=times, fp=table[:, column].copy())
+        for index, joint in enumerate(joints)
+        for name, column in joint.channels.items()
+        if name.endswith("scale")
+    }
     return Rig(
         str(path),
         [joint.name for joint in joints],
@@ -208,6 +218,9 @@ def read_bvh(path: Path) -> Rig:
         translations,
         [_quaternions(joint, table) for joint in joints],
         layout=BvhLayout(
-            [joint.offset for joint in joints], [[*joint.channels] for joint in joints], adds
+            [joint.offset for joint in joints],
+            [[*joint.channels] for joint in joints],
+            adds,
+            scales,
         ),
     )

@@ -13,10 +13,11 @@ from deepmimic.util.files import replacing
 
 _POSITIONS = ["xposition", "yposition", "zposition"]
 _ROTATIONS = ["zrotation", "xrotation", "yrotation"]
+LEAST_DEGREES = 1.0  # A smaller turn about an axis that a joint has no channel for is left out.
 
 
 def _layout(rig: Rig) -> BvhLayout:
-    """With position channels added for any joint that leaves its offset and has none."""
+    """With the channels added that a joint needs for its motion and lacks."""
     if isinstance(rig.layout, BvhLayout):
         layout = rig.layout
     else:
@@ -25,19 +26,20 @@ def _layout(rig: Rig) -> BvhLayout:
         channels[0] = _POSITIONS + _ROTATIONS
         layout = BvhLayout(list(rig.binding.offsets) if rig.binding else firsts, channels, False)
     tolerance = 1e-4 * max(np.abs(offset).max() for offset in layout.offsets[1:] or layout.offsets)
-    return layout._replace(
-        channels=[
-            [
-                name
-                for name in _POSITIONS
-                if name not in own and np.abs(rows - offset).max() > tolerance
-            ]
-            + own
-            for own, offset, rows in zip(
-                layout.channels, layout.offsets, rig.translations, strict=True
-            )
-        ]
-    )
+    channels = []
+    for joint, (own, offset) in enumerate(zip(layout.channels, layout.offsets, strict=True)):
+        moves = np.abs(rig.translations[joint] - offset).max() > tolerance
+        places = [name for name in _POSITIONS if moves and name not in own]
+        turns = _lacking_rotations(rig.quaternions[joint], own) if rig.names[joint] else []
+        channels.append(places + own + turns)
+    return layout._replace(channels=channels)
+
+
+def _lacking_rotations(quaternions: Array, channels: list[str]) -> list[str]:
+    axes = "".join(name[0].upper() for name in channels if name in _ROTATIONS)
+    if len(axes) == 3 or np.abs(_angles(quaternions, axes)[:, len(axes) :]).max() < LEAST_DEGREES:
+        return []
+    return [f"{axis.lower()}rotation" for axis in "XYZ" if axis not in axes]
 
 
 def _describe(rig: Rig, layout: BvhLayout, joint: int, order: list[int]) -> list[str]:
@@ -77,9 +79,9 @@ def _columns(rig: Rig, layout: BvhLayout, joint: int) -> list[Array]:
     if turns:
         angles = _angles(rig.quaternions[joint], "".join(name[0].upper() for name in turns))
         values.update(zip(turns, angles.T, strict=False))
-    return [
-        np.broadcast_to(values.get(name, 1.0), rig.frames) for name in channels
-    ]  # Scales are 1.
+    times = rig.start + rig.frame_time * np.arange(rig.frames)
+    values |= {name: layout.scales[joint, name](times) for name in channels if name not in values}
+    return [np.broadcast_to(values[name], rig.frames) for name in channels]
 
 
 def write_bvh(rig: Rig, path: Path) -> None:

@@ -36,31 +36,52 @@ def check_extent(path: Path | str, frames: float, joints: int) -> None:
 def assumed_rate(choice: Choice, usual: float) -> tuple[float, list[str]]:
     """Frames a second for a file that states none, and a note if that is a guess."""
     guess = f"rate: the file states none, so {usual:g} frames a second is assumed. --frame_rate sets another"
-    return choice.frame_rate or usual, [guess] * (not choice.frame_rate)
+    return choice.frame_rate or usual, [] if choice.frame_rate else [guess]
+
+
+def numbered_take(path: Path, count: int, choice: Choice) -> int:
+    """Of the takes or people along an array's first axis."""
+    names = list(map(str, range(min(count, 10_000))))
+    return choose_take(path, names, [True] * len(names), choice.take)
+
+
+def _take_label(names: Sequence[str], index: int) -> str:
+    """A take that shares its name goes by its number."""
+    name = brief(names[index])
+    return name if names.count(names[index]) == 1 else f"{index} (named {name})"
 
 
 def choose_take(
     path: Path, names: Sequence[str], moving: Sequence[bool], wanted: str | None
 ) -> int:
     """By name in any case, by the part after a `|`, or by number from 0. Else the only one that moves."""
-    real = [index for index, moves in enumerate(moving) if moves]
-    listed = ", ".join(brief(names[index]) for index in real[:MAX_LISTED]) or "none"
-    if wanted is None:
+
+    def listed(indices: Sequence[int]) -> str:
+        return ", ".join(_take_label(names, index) for index in indices[:MAX_LISTED]) or "none"
+
+    def only(indices: Sequence[int], which: str) -> int:
+        real = [index for index in indices if moving[index]] or indices
         if len(real) > 1:
-            raise InputError(f"{path}: holds {len(real)} takes. Choose with --take from: {listed}")
-        if not real:
+            raise InputError(
+                f"{path}: holds {len(real)} takes{which}. Choose with --take from: {listed(real)}"
+            )
+        return real[0]
+
+    every = range(len(names))
+    if wanted is None:
+        if not any(moving):
             raise InputError(
                 f"{path}: has no animation curves that move a joint. Export it with its animation baked."
             )
-        return real[0]
+        return only(every, "")
     for spellings, word in (
         (list(names), wanted),
         ([name.casefold() for name in names], wanted.casefold()),
         ([name.rpartition("|")[2].casefold() for name in names], wanted.casefold()),
-        ([str(index) for index in range(len(names))], wanted),
+        ([str(index) for index in every], wanted),
     ):
-        if word in spellings:
-            return spellings.index(word)
+        if matches := [index for index in every if spellings[index] == word]:
+            return only(matches, f" named {brief(wanted)}")
     raise InputError(
-        f"{path}: has no take {brief(wanted)}.{suggestion(wanted, names)} It holds: {listed}"
+        f"{path}: has no take {brief(wanted)}.{suggestion(wanted, names)} It holds: {listed(every)}"
     )

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.formats.bind_pose import Skin
 from deepmimic.anim.formats.choice import Choice, check_extent, choose_take
-from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig, to_quaternions
-from deepmimic.anim.formats.scene_graph import MAX_NODES, Node, Transform, rig_of_scene
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig
+from deepmimic.anim.formats.scene_graph import other_figures_note, rig_of_scene
+from deepmimic.anim.formats.scene_nodes import MAX_NODES, Node, Scene, Transform, find_figure
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import check_size
@@ -62,30 +63,27 @@ def _transform(rows: Array) -> Transform:
     return Transform(*np.split(rows.reshape(-1, 10), [3, 7], axis=1))
 
 
-def _rest(node: dict[str, Any], parent: dict[str, Any]) -> Transform:
-    """With the rotation that its skin was bound in. A node's own is often that of some frame."""
-    rest = _transform(np.array(node["rest"], float))
-    if node["is_bone"] and node["bound"] and parent["bound"]:
-        axes = np.array([parent["bound"], node["bound"]])[:, :3].transpose(0, 2, 1)
-        if np.isfinite(axes).all() and (np.linalg.det(axes) > 1e-18).all():
-            above, own = Rotation.from_matrix(axes / np.linalg.norm(axes, axis=1, keepdims=True))
-            return rest._replace(rotation=to_quaternions(above.inv() * own)[None])
-    return rest
+def _skin(matrices: dict[str, Any]) -> Skin:
+    """ufbx gives a matrix as its four columns of three."""
+    return {
+        int(node): np.vstack([np.array(columns, float).T, [0, 0, 0, 1]])
+        for node, columns in matrices.items()
+    }
 
 
 def read_fbx(path: Path, choice: Choice) -> Rig:
     """In metres with Y up, whatever the file's own units and axes are."""
     check_size(path, MAX_CAPTURE_SIZE)
     with _worker(path) as ask:
-        scene = ask()
-        listed, takes = scene["nodes"], scene["takes"]
+        answer = ask()
+        listed, takes = answer["nodes"], answer["takes"]
         if len(listed) > MAX_NODES:
             raise InputError(f"{path}: {len(listed)} nodes; the limit is {MAX_NODES}")
         moving = [bool(take["animated"]) and take["span"][1] > take["span"][0] for take in takes]
         number = choose_take(path, [take["name"] for take in takes], moving, choice.take)
         (start, end), rate = (
             takes[number]["span"],
-            scene["rate"] if 1 <= scene["rate"] <= 1000 else 30,
+            answer["rate"] if 1 <= answer["rate"] <= 1000 else 30,
         )
         check_extent(path, np.round((end - start) * rate) + 1, 1)
         frames = round((end - start) * rate) + 1
@@ -96,8 +94,19 @@ def read_fbx(path: Path, choice: Choice) -> Rig:
             )
 
         nodes = [
-            Node(node["name"], node["parent"], node["is_bone"], _rest(node, listed[node["parent"]]))
-            for node in listed
+            Node(
+                node["name"],
+                node["parent"],
+                _transform(np.array(node["rest"], float)),
+                node["is_bone"],
+                node["has_mesh"],
+                is_weighted=str(index) in answer["clusters"],
+            )
+            for index, node in enumerate(listed)
         ]
-        rig = rig_of_scene(path, nodes, set(takes[number]["animated"]), sample, frames, 1 / rate)
-    return replace(rig, take=takes[number]["name"])
+        scene, animated = Scene(path, nodes), set(takes[number]["animated"])
+        figure = find_figure(scene, animated)
+        skins = [_skin(answer[key]) for key in ("bind_pose", "clusters")]
+        rig = rig_of_scene(scene, figure, skins, animated, sample, frames, 1 / rate)
+    notes = other_figures_note(scene, figure, figure.others)
+    return replace(rig, take=takes[number]["name"], notes=tuple(notes))

@@ -30,17 +30,46 @@ def _flat(transform: Any) -> tuple[float, ...]:
     return *translation, w, x, y, z, *scale
 
 
-def _animated(stack: Any) -> list[int]:
-    """The element ids that have a curve with keys."""
-    return [
-        _kept(prop.element).element_id
-        for layer in _listed(stack.layers)
-        for prop in _listed(layer.anim_props)
-        if any(
-            curve and len(_kept(curve.keyframes))
-            for curve in _listed(_kept(prop.anim_value).curves)
+def _curves(stack: Any) -> dict[int, list[Any]]:
+    """Those that have keys, by their element's id."""
+    curves: dict[int, list[Any]] = {}
+    for layer in _listed(stack.layers):
+        for prop in _listed(layer.anim_props):
+            for curve in _listed(_kept(prop.anim_value).curves):
+                if curve and len(_kept(curve.keyframes)):
+                    curves.setdefault(_kept(prop.element).element_id, []).append(curve)
+    return curves
+
+
+def _helper_of(node: Any) -> Any:
+    """The node that ufbx put above this one to hold its true parent's scale, or None."""
+    return None if node.is_root or not _kept(node.parent).is_scale_helper else _kept(node.parent)
+
+
+def _with_helper(transform: Any, helper: Any) -> tuple[float, ...]:
+    """A node's transform in its true parent, given its helper's."""
+    flat, scale = list(_flat(transform)), _flat(helper)[7:]
+    for axis in range(3):
+        flat[axis] *= scale[axis]
+        flat[7 + axis] *= scale[axis]
+    return tuple(flat)
+
+
+def _take(stack: Any, nodes: list[Any]) -> dict[str, Any]:
+    curves, span = _curves(stack), [stack.time_begin, stack.time_end]
+    if span[1] <= span[0] and curves:  # It states none.
+        every = [curve for own in curves.values() for curve in own]
+        span = [min(curve.min_time for curve in every), max(curve.max_time for curve in every)]
+
+    def is_animated(node: Any) -> bool:
+        # A parent's scale moves the children that do not inherit it, too.
+        scaler = (
+            None if node.is_root else _helper_of(node) or _kept(_kept(node.parent).scale_helper)
         )
-    ]
+        return any(own and own.element_id in curves for own in (node, scaler))
+
+    animated = [number for number, node in enumerate(nodes) if is_animated(node)]
+    return {"name": stack.name, "span": span, "animated": animated}
 
 
 def _send(content: Any) -> None:
@@ -55,46 +84,47 @@ def _serve(path: str) -> None:
             inherit_mode_handling=ufbx.InheritModeHandling.COMPENSATE,
         )
     )  # fmt: skip
-    nodes, stacks = _listed(scene.nodes), _listed(scene.anim_stacks)
+    nodes = [node for node in _listed(scene.nodes) if not node.is_scale_helper]
+    stacks, clusters = _listed(scene.anim_stacks), _listed(scene.skin_clusters)
     numbers = {node.element_id: number for number, node in enumerate(nodes)}
-    bound = {
-        _kept(bone.bone_node).element_id: bone.bone_to_world
-        for pose in _listed(scene.poses)
-        if pose.is_bind_pose
-        for bone in _listed(pose.bone_poses)
-    }
+
+    def bound(entries: list[Any], matrix: str) -> dict[int, Any]:
+        pairs = ((_kept(entry.bone_node), getattr(entry, matrix)) for entry in entries)
+        return {
+            numbers[node.element_id]: own
+            for node, own in pairs
+            if node and node.element_id in numbers
+        }
+
+    def described(node: Any) -> dict[str, Any]:
+        helper = _helper_of(node)
+        own = node.local_transform
+        return {
+            "name": node.name,
+            "parent": -1 if node.is_root else numbers[_kept((helper or node).parent).element_id],
+            "rest": _with_helper(own, helper.local_transform) if helper else _flat(own),
+            "is_bone": node.attrib_type == ufbx.ElementType.BONE,
+            "has_mesh": node.attrib_type == ufbx.ElementType.MESH,
+        }
+
+    poses = [_listed(pose.bone_poses) for pose in _listed(scene.poses) if pose.is_bind_pose]
     _send(
         {
             "rate": _kept(scene.settings).frames_per_second,
-            "nodes": [
-                {
-                    "name": node.name,
-                    "parent": -1 if node.is_root else numbers[_kept(node.parent).element_id],
-                    "is_bone": node.attrib_type == ufbx.ElementType.BONE,
-                    "rest": _flat(node.local_transform),
-                    "bound": bound.get(node.element_id),
-                }
-                for node in nodes
-            ],
-            "takes": [
-                {
-                    "name": stack.name,
-                    "span": [stack.time_begin, stack.time_end],
-                    "animated": [
-                        numbers[element] for element in _animated(stack) if element in numbers
-                    ],
-                }
-                for stack in stacks
-            ],
+            "nodes": [described(node) for node in nodes],
+            "bind_pose": bound([entry for pose in poses for entry in pose], "bone_to_world"),
+            "clusters": bound(clusters, "bind_to_world"),
+            "takes": [_take(stack, nodes) for stack in stacks],
         }
     )
     for line in sys.stdin:
-        take, node, start, step, frames = json.loads(line)
+        take, number, start, step, frames = json.loads(line)
         animation, values = _kept(stacks[take].anim), array.array("d")
-        for frame in range(frames):
-            values.extend(
-                _flat(ufbx.evaluate_transform(animation, nodes[node], start + frame * step))
-            )
+        helper = _helper_of(node := nodes[number])
+        for time in (start + frame * step for frame in range(frames)):
+            own = ufbx.evaluate_transform(animation, node, time)
+            above = helper and ufbx.evaluate_transform(animation, helper, time)
+            values.extend(_with_helper(own, above) if helper else _flat(own))
         _send(base64.b64encode(values).decode())
 
 

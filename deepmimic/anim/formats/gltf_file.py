@@ -5,27 +5,45 @@ pygltflib would leave the arrays to us as well, and takes ten seconds to parse a
 
 import base64
 import json
+import mimetypes
+import os
 import struct
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
-from deepmimic.anim.motion import MAX_FRAMES
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_bytes, replacing
 from deepmimic.util.json_file import read_json
+from deepmimic.util.protection import protect
 
 _TYPES = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+MAX_VALUES = 2**25  # In one accessor.
 _COMPRESSIONS = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
 
 
-def _padded(content: bytes, filler: bytes = b"\0") -> bytes:
-    return content + filler * (-len(content) % 4)
+def _padded(content: bytes | bytearray, filler: bytes = b"\0") -> bytes:
+    return bytes(content) + filler * (-len(content) % 4)
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """The specification lets an integer be written as 2.0. What programs add is left as it is."""
+    if isinstance(value, dict):
+        return {
+            key: own if key == "extras" else _with_whole_numbers(own) for key, own in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_whole_numbers(own) for own in value]
+    return (
+        int(value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+        else value
+    )
 
 
 class GltfFile:
@@ -44,10 +62,14 @@ class GltfFile:
             file = cls(path, json.loads(whole[20:end]), whole[end + 8 :])
         else:
             file = cls(path, read_json(path, MAX_CAPTURE_SIZE).content)
+        file.content = _with_whole_numbers(file.content)
         if not str(version := file.content["asset"]["version"]).startswith("2."):
             raise InputError(f"{path}: is glTF {brief(version)}. Export it as glTF 2.0.")
         if _COMPRESSIONS & set(file.content.get("extensionsRequired", [])):
             raise InputError(f"{path}: is compressed with meshopt. Export it without compression.")
+        for entry in (*file.content.get("buffers", []), *file.content.get("images", [])):
+            if "uri" in entry and ":" not in entry["uri"]:
+                protect(path.parent / unquote(entry["uri"]))
         return file
 
     def entry(self, kind: str, index: Any) -> dict[str, Any]:
@@ -58,21 +80,29 @@ class GltfFile:
             )
         return entries[index]
 
-    def referred(self, uri: str) -> bytes:
-        """Embedded data, or a file in this file's folder or below it."""
+    def _inside(self, uri: str) -> Path | None:
+        """The file of that name, if it is in this file's folder or below it. No other is ever read."""
+        folder = self.path.parent.resolve()
+        file = (folder / unquote(uri)).resolve()
+        return file if ":" not in uri and file.is_relative_to(folder) else None
+
+    def _referred(self, uri: str) -> bytes:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
-        folder = self.path.parent.resolve()
-        if ":" in uri or not (file := (folder / unquote(uri)).resolve()).is_relative_to(folder):
+        if not (file := self._inside(uri)):
             raise InputError(
                 f"{self.path}: refers to {brief(uri)}, outside its own folder. Export it as a GLB."
             )
         return read_bytes(file, MAX_CAPTURE_SIZE)
 
-    def _buffer(self, index: int) -> bytes:
+    def _buffer(self, index: int) -> bytes | bytearray:
+        if self._added:  # Then it is the only one.
+            return self._added
         if index not in self._buffers:
             buffer = self.entry("buffers", index)
-            self._buffers[index] = self.referred(buffer["uri"]) if "uri" in buffer else self._binary
+            self._buffers[index] = (
+                self._referred(buffer["uri"]) if "uri" in buffer else self._binary
+            )
         return self._buffers[index]
 
     def _rows(self, where: dict[str, Any], component: int, count: int, width: int) -> Array:
@@ -94,9 +124,9 @@ class GltfFile:
             _WIDTHS[accessor["type"]],
             accessor["componentType"],
         )
-        if not 0 < count <= 3 * MAX_FRAMES:
+        if not 0 < count * width <= MAX_VALUES:
             raise InputError(
-                f"{self.path}, accessors[{index}]: {brief(count)} keys; the limit is {MAX_FRAMES}"
+                f"{self.path}, accessors[{index}]: {brief(count)} rows; the limit is {MAX_VALUES} numbers"
             )
         values = np.zeros((count, width))
         with np.errstate(invalid="ignore"):
@@ -137,8 +167,11 @@ class GltfFile:
             "accessors", {"bufferView": self._add_view(values.tobytes(), **view), **accessor}
         )
 
-    def packed(self) -> "GltfFile":
-        """A copy to add to and write, with all its buffers and images in one."""
+    def packed(self, folder: Path) -> "GltfFile":
+        """A copy to add to and write into `folder`, with all its buffers and images in one.
+
+        An image that may not be read, or is missing, stays a reference to the same place.
+        """
         copy, starts = GltfFile(self.path, json.loads(json.dumps(self.content))), []
         for index, buffer in enumerate(self.content.get("buffers", [])):
             starts.append(len(copy._added))
@@ -147,10 +180,16 @@ class GltfFile:
             if view["buffer"]:
                 view.update(buffer=0, byteOffset=starts[view["buffer"]] + view.get("byteOffset", 0))
         for image in copy.content.get("images", []):
-            if "uri" in image and not image["uri"].startswith("data:"):
-                suffix = Path(image["uri"]).suffix.lower().replace("jpg", "jpeg")[1:]
-                image.setdefault("mimeType", f"image/{suffix}")
-                image["bufferView"] = copy._add_view(self.referred(image.pop("uri")))
+            if ":" in (uri := image.get("uri", ":")):
+                continue
+            if (file := self._inside(uri)) and file.is_file():
+                image.setdefault(
+                    "mimeType", mimetypes.guess_type(uri)[0] or f"image/{file.suffix[1:]}"
+                )
+                image["bufferView"] = copy._add_view(self._referred(image.pop("uri")))
+            elif not os.path.isabs(uri):
+                place = self.path.parent.resolve() / unquote(uri)
+                image["uri"] = quote(os.path.relpath(place, folder.resolve()))
         return copy
 
     def write(self, path: Path) -> None:

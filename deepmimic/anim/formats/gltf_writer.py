@@ -1,4 +1,4 @@
-"""Writing GLB files: a take back into the file that it came from, or a new file with a stick figure."""
+"""Writing a rig as a new GLB file, with a stick figure."""
 
 from pathlib import Path
 from typing import Any
@@ -7,8 +7,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.gltf import GltfLayout, well_formed
+from deepmimic.anim.formats.gltf_editor import add_frames, edited_source, node_rows
 from deepmimic.anim.formats.gltf_file import GltfFile
-from deepmimic.anim.formats.rig import AXES, Binding, Rig, continuous, to_rotations
+from deepmimic.anim.formats.rig import AXES, Binding, Rig
+from deepmimic.anim.formats.vrm import ANIMATION
 from deepmimic.anim.poses import unit
 from deepmimic.util.arrays import Array
 
@@ -21,79 +23,8 @@ _FACES = [
 ]
 
 
-def _local(
-    rig: Rig, binding: Binding, joint: int, translations: Array, quaternions: Array
-) -> dict[str, Array]:
-    """A joint's rows in the axes and scale of its parent's node, and glTF's order."""
-    parent = rig.parents[joint]
-    unturn = binding.rotations[parent].inv()
-    turns = unturn * to_rotations(quaternions) * binding.rotations[joint] * binding.flips[joint]
-    return {
-        "translation": unturn.apply(translations - binding.origin * (parent < 0))
-        / binding.scales[parent],
-        "rotation": continuous(turns.as_quat()),
-    }
-
-
-def _animate(
-    file: GltfFile,
-    take: dict[str, Any],
-    rig: Rig,
-    binding: Binding,
-    start: float,
-    parts: set[tuple[int, str]],
-) -> None:
-    """Add a channel to `take` for each of the joints' `parts`."""
-    times = file.add_array(start + rig.frame_time * np.arange(rig.frames)[:, None], bounds=True)
-    for joint, part in sorted(parts):
-        rows = _local(rig, binding, joint, rig.translations[joint], rig.quaternions[joint])[part]
-        output = file.add_array(np.broadcast_to(rows, (rig.frames, rows.shape[1])))
-        take["channels"].append(
-            {
-                "sampler": len(take["samplers"]),
-                "target": {"node": binding.nodes[joint], "path": part},
-            }
-        )
-        take["samplers"].append({"input": times, "output": output})
-
-
-def _into_source(rig: Rig, layout: GltfLayout) -> GltfFile:
-    """Only channels that changed are replaced. With other timing, all are, and those of other nodes go."""
-    file, before, binding = layout.file.packed(), layout.rig, rig.binding
-    assert binding
-    retimed = rig.frames != before.frames or rig.frame_time != before.frame_time
-    parts = {
-        (joint, part)
-        for part, column in (("translation", "translations"), ("rotation", "quaternions"))
-        for joint, (old, new) in enumerate(
-            zip(getattr(before, column), getattr(rig, column), strict=True)
-        )
-        if retimed or np.abs(old - new).max() > 1e-7
-    }
-    replaced, take = (
-        {(binding.nodes[joint], part) for joint, part in parts},
-        file.content["animations"][layout.take],
-    )
-    kept = [
-        channel
-        for channel in take["channels"] * (not retimed)
-        if (channel["target"].get("node"), channel["target"]["path"]) not in replaced
-    ]
-    take["samplers"] = [take["samplers"][channel["sampler"]] for channel in kept]
-    take["channels"] = [channel | {"sampler": index} for index, channel in enumerate(kept)]
-    for node, _ in replaced:  # An animated node cannot have a matrix.
-        if (matrix := file.content["nodes"][node].pop("matrix", None)) is not None:
-            joint = binding.nodes.index(node)
-            file.content["nodes"][node] |= _at_rest(rig, binding, joint)
-            file.content["nodes"][node]["scale"] = np.linalg.norm(
-                np.reshape(matrix, (4, 4))[:3], axis=1
-            ).tolist()
-    _animate(file, take, rig, binding, layout.start * (not retimed), parts)
-    return file
-
-
 def _at_rest(rig: Rig, binding: Binding, joint: int) -> dict[str, Any]:
-    parts = _local(rig, binding, joint, binding.offsets[joint][None], np.array([[1.0, 0, 0, 0]]))
+    parts = node_rows(rig, binding, joint, binding.offsets[joint][None], np.array([[1.0, 0, 0, 0]]))
     return {part: rows[0].tolist() for part, rows in parts.items()}
 
 
@@ -125,8 +56,16 @@ def _add_sticks(file: GltfFile, rig: Rig, places: Array, skinned: list[int]) -> 
     return file.append("meshes", {"primitives": [{"attributes": attributes}]})
 
 
-def _new_file(rig: Rig, path: Path) -> GltfFile:
-    """Joints keep their units and axes, under a node that makes those metres with Y up."""
+def _to_gltf_axes(rig: Rig) -> Rotation:
+    """glTF has Y up, and an asset's front towards +Z."""
+    up = AXES[rig.up or "+y"]
+    if rig.facing:
+        return Rotation.align_vectors([AXES["+y"], AXES["+z"]], [up, AXES[rig.facing]])[0]
+    return Rotation.align_vectors(AXES["+y"], up)[0]
+
+
+def _new_file(rig: Rig, path: Path, with_mesh: bool = True) -> GltfFile:
+    """Named joints become the first nodes. They keep their units and axes, under a node that gives them glTF's."""
     file = GltfFile(path, {"asset": {"version": "2.0", "generator": "deepmimic"}, "scene": 0})
     count, named = len(rig.names), [joint for joint, name in enumerate(rig.names) if name]
     offsets = (
@@ -146,7 +85,7 @@ def _new_file(rig: Rig, path: Path) -> GltfFile:
         children = [numbers[child] for child in rig.children[joint] if rig.names[child]]
         node = {"name": rig.names[joint], **_at_rest(rig, binding, joint)}
         file.append("nodes", node | ({"children": children} if children else {}))
-    upright, scale = Rotation.align_vectors(AXES["+y"], AXES[rig.up or "+y"])[0], rig.metres or 1.0
+    upright, scale = _to_gltf_axes(rig), rig.metres or 1.0
     top = {
         "name": "Armature",
         "children": [0],
@@ -154,36 +93,63 @@ def _new_file(rig: Rig, path: Path) -> GltfFile:
         "scale": [scale] * 3,
     }
 
-    places = scale * upright.apply(
-        [offsets[rig.ancestry(joint)].sum(axis=0) for joint in range(count)]
-    )
-    matrices = np.tile(np.eye(4), (count, 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = scale * (upright * turns).as_matrix(), places
-    inverses = np.linalg.inv(matrices[named]).transpose(0, 2, 1).reshape(-1, 16)
-    inverses[:, 3::4] = 0, 0, 0, 1
-    skin = file.append(
-        "skins",
-        {"joints": list(range(len(named))), "inverseBindMatrices": file.add_array(inverses)},
-    )
-    figure = {"name": "Figure", "mesh": _add_sticks(file, rig, places, named), "skin": skin}
-    file.append("scenes", {"nodes": [file.append("nodes", top), file.append("nodes", figure)]})
-
-    parts = {(joint, "rotation") for joint in named}
-    parts |= {
-        (joint, "translation")
-        for joint in named
-        if (rig.translations[joint] != offsets[joint]).any()
-    }
+    tops = [file.append("nodes", top)]
+    if with_mesh:
+        places = scale * upright.apply(
+            [offsets[rig.ancestry(joint)].sum(axis=0) for joint in range(count)]
+        )
+        matrices = np.tile(np.eye(4), (count, 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = scale * (upright * turns).as_matrix(), places
+        inverses = np.linalg.inv(matrices[named]).transpose(0, 2, 1).reshape(-1, 16)
+        inverses[:, 3::4] = 0, 0, 0, 1
+        joints = {
+            "joints": list(range(len(named))),
+            "inverseBindMatrices": file.add_array(inverses),
+        }
+        figure = {
+            "name": "Figure",
+            "mesh": _add_sticks(file, rig, places, named),
+            "skin": file.append("skins", joints),
+        }
+        tops.append(file.append("nodes", figure))
+    file.append("scenes", {"nodes": tops})
+    tracks = {}
+    for joint in named:
+        rows = node_rows(rig, binding, joint, rig.translations[joint], rig.quaternions[joint])
+        tracks[numbers[joint], "rotation"] = rows["rotation"]
+        if not np.allclose(rig.translations[joint], offsets[joint], 1e-6, 1e-9):
+            tracks[numbers[joint], "translation"] = rows["translation"]
     take = {"name": rig.take or path.stem, "channels": [], "samplers": []}
     file.append("animations", take)
-    _animate(file, take, rig, binding, 0.0, parts)
+    add_frames(file, take, rig.frame_time * np.arange(rig.frames), tracks)
     return file
 
 
 def write_glb(rig: Rig, path: Path) -> None:
+    """Into a copy of the file that the rig came from, if that is a glTF."""
     if isinstance(rig.layout, GltfLayout):
         with well_formed(rig.layout.file.path):
-            file = _into_source(rig, rig.layout)
+            file = edited_source(rig, rig.layout, path.parent)
     else:
         file = _new_file(rig, path)
     file.write(path)
+
+
+def write_vrma(rig: Rig, path: Path) -> None:
+    """The rig is read from such a file, or has only VRM's bones and rests in its T-pose."""
+    if is_vrm_animation(rig):
+        write_glb(rig, path)
+        return
+    file = _new_file(rig, path, with_mesh=False)
+    bones = {name: {"node": joint} for name, joint in rig.humanoid.items()}
+    file.content["extensionsUsed"] = [ANIMATION]
+    file.content["extensions"] = {
+        ANIMATION: {"specVersion": "1.0", "humanoid": {"humanBones": bones}}
+    }
+    file.write(path)
+
+
+def is_vrm_animation(rig: Rig) -> bool:
+    return isinstance(rig.layout, GltfLayout) and ANIMATION in rig.layout.file.content.get(
+        "extensions", {}
+    )

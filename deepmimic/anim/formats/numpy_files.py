@@ -1,34 +1,49 @@
-"""Reading motion from NumPy files: SMPL's parameters, joint positions, and HumanML3D's features."""
+"""Reading motion from NumPy files: SMPL's parameters, joint positions, and generators' features."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.formats.choice import Choice, assumed_rate, check_extent, choose_take
+from deepmimic.anim.formats.choice import Choice, assumed_rate, check_extent, numbered_take
 from deepmimic.anim.formats.joint_positions import world_rotations
+from deepmimic.anim.formats.motion_features import (
+    FEATURE_RATES,
+    HUMAN_ML,
+    MOTION_X,
+    parameters_of_motion_x,
+    positions_of_human_ml,
+    positions_of_motion_streamer,
+)
+from deepmimic.anim.formats.pickles import pickle_refusal
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig, to_quaternions
 from deepmimic.anim.formats.skeletons import BY_COUNT, SMPL
+from deepmimic.anim.formats.smpl import rig_of_smpl
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import ARCHIVE_ERRORS, check_size, read_archive
 
-# What different programs call each array.
+# What different programs call each array. A tracker's values in the world come before its camera's.
 _KEYS = {
     "rate": ("mocap_framerate", "mocap_frame_rate", "fps", "frame_rate", "framerate"),
-    "poses": ("poses", "fullpose", "smpl_poses"),
+    "poses": ("pose_world", "poses", "fullpose", "smpl_poses", "pose"),
     "root": ("root_orient", "global_orient"),
     "body": ("pose_body", "body_pose"),
-    "travel": ("trans", "transl", "smpl_trans"),
+    "travel": ("trans_world", "trans", "transl", "smpl_trans"),
+    "scaling": ("smpl_scaling",),
     "positions": ("posed_joints", "joints", "positions", "motion"),
     "rotations": ("global_rot_mats",),
+    "lengths": ("lengths",),
 }
-FEATURES, TEXT_RATE, USUAL_RATE = 263, 20, 30
-MAX_STRETCH = (
-    0.25  # The usual bone's change of length, beyond which the joints are not the ones assumed.
-)
+_NAMES_KEY = "joint_names"
+TEXT_RATE, USUAL_RATE, AIST_RATE = 20, 30, 60
+# Counts of joints whose first 22 are SMPL's: with landmarks, SMPL+H's and SMPL-X's.
+LONGER_SMPL = (45, 52, 55, 73, 127, 144)
+# The usual bone's change of length, beyond which the joints are not the ones assumed.
+MAX_STRETCH = 0.25
 
 
 @contextlib.contextmanager
@@ -38,10 +53,7 @@ def _readable(path: Path) -> Iterator[None]:
         yield
     except (*ARCHIVE_ERRORS, OSError) as error:
         if "pickle" in str(error).lower() or "Python objects" in str(error):
-            raise InputError(
-                f"{path}: is not a plain array. If it is pickled, as MDM's results.npy is, loading it could run "
-                "code: save its motion alone with numpy.save."
-            ) from None
+            raise pickle_refusal(path) from None
         raise InputError(
             f"{path}: not a NumPy file, or a damaged one ({brief(str(error))})"
         ) from None
@@ -53,48 +65,41 @@ def _floats(path: Path, name: str, values: Array) -> Array:
     return np.array(values, float)
 
 
-def _one_take(path: Path, values: Array, dimensions: int, choice: Choice) -> Array:
-    """A batch's takes go by their numbers."""
-    if values.ndim <= dimensions:
-        return values
-    names = list(map(str, range(min(len(values), 10_000))))
-    return values[choose_take(path, names, [True] * len(names), choice.take)]
+def _is_features(values: Array) -> bool:
+    """(frames, features), or a batch of those. MDM's (joints, 3, frames) may have as many frames."""
+    return values.ndim in (2, 3) and values.shape[-1] in FEATURE_RATES and values.shape[-2] != 3
 
 
-def _positions_of_features(features: Array) -> Array:
-    """(frames, 22, 3). The columns are half the turn, the ground step, the height, and 21 joints from there."""
-    unturn = Rotation.from_rotvec(np.outer(np.r_[0, np.cumsum(features[:-1, 0])], [0, -2, 0]))
-    steps = np.vstack([np.zeros(3), np.insert(features[:-1, 1:3], 1, 0, axis=1)])
-    local = np.hstack([np.outer(features[:, 3], [0, 1, 0]), features[:, 4:67]]).reshape(-1, 22, 3)
-    return np.cumsum(unturn.apply(steps), axis=0)[:, None] + np.einsum(
-        "fij,fkj->fki", unturn.as_matrix(), local
-    )
-
-
-def _positions(path: Path, values: Array, choice: Choice) -> Array:
-    """(frames, joints, 3), from any layout that is known."""
-    shape, has_features = values.shape, values.shape[-1:] == (FEATURES,) and values.ndim in (2, 3)
-    values = _one_take(path, values, 2 if has_features and shape[-2] != 3 else 3, choice)
-    if values.ndim == 2 and has_features:
-        check_extent(path, len(values), 22)
-        return _positions_of_features(values)
-    if (
-        values.ndim == 3 and values.shape[1] == 3 != values.shape[2]
-    ):  # Time comes last, as MDM has it.
+def _positions(path: Path, values: Array, names: Array | None) -> Array:
+    """(frames, joints, 3) of a skeleton that we know, from one take in any layout."""
+    shape, counts = values.shape, (*BY_COUNT, *LONGER_SMPL)
+    if values.ndim == 2 and shape[1] / 3 in counts:
+        values = values.reshape(len(values), shape[1] // 3, 3)
+    if values.ndim == 3 and shape[1] == 3 != shape[-1]:  # Time comes last, as MDM has it.
         values = values.transpose(2, 0, 1)
-    if values.ndim != 3 or values.shape[2] != 3 or values.shape[1] not in BY_COUNT:
+    is_table = values.ndim == 3 and values.shape[2] == 3
+    if is_table and names is not None and names.shape == values.shape[1:2]:
+        plain = [_plain(name) for name in names.astype(str)]
+        for skeleton in (BY_COUNT[30], BY_COUNT[24], SMPL):
+            if {*(wanted := [*map(_plain, skeleton.names)])} <= {*plain}:
+                return values[:, [*map(plain.index, wanted)]]
+    if not is_table or values.shape[1] not in counts:
         raise InputError(
             f"{path}: an array of the shape {shape} has no joint names to go by. It must be "
-            f"(frames, {FEATURES}), or (frames, joints, 3) with SMPL's first 22 or 24 joints "
-            "or the 30 of Kimodo's SOMA."
+            "(frames, joints, 3) with the joints of SMPL, SMPL+H, SMPL-X or Kimodo's SOMA, or "
+            "(frames, features) with 263, 272 or 322 features."
         )
-    check_extent(path, *values.shape[:2])
-    return values
+    return values[:, :22] if values.shape[1] in LONGER_SMPL else values
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _rig_of_positions(
     path: Path, positions: Array, matrices: Array | None, rate: float, notes: list[str]
 ) -> Rig:
+    check_extent(path, *positions.shape[:2])
     skeleton = BY_COUNT[positions.shape[1]]
     bones = (positions - positions[:, skeleton.parents])[:, 1:]
     lengths = np.linalg.norm(bones, axis=2)
@@ -139,47 +144,62 @@ def _rig_of_positions(
     )
 
 
-def _rig_of_smpl(path: Path, arrays: dict[str, Array], rate: float, notes: list[str]) -> Rig:
-    parts = [arrays["poses"]] if "poses" in arrays else [arrays["root"], arrays["body"]]
-    frames = len(parts[0]) if parts[0].ndim > 1 else 1
-    check_extent(path, frames, len(SMPL.names))
-    travel = arrays.get("travel", np.zeros((frames, 3)))
-    widths = [part.size / frames * (part.shape[:1] == (frames,)) for part in parts]
-    if sum(widths) not in (66, 72, 156, 165) or not all(widths) or travel.shape != (frames, 3):
-        shapes = " and ".join(str(part.shape) for part in (*parts, travel))
+def _rate(
+    path: Path, arrays: dict[str, Array], choice: Choice, usual: float
+) -> tuple[float, list[str]]:
+    if "rate" not in arrays or choice.frame_rate:
+        return assumed_rate(choice, usual)
+    rate = float(arrays["rate"].flat[0]) if arrays["rate"].size else 0
+    if not 1 <= rate <= 1000:
         raise InputError(
-            f"{path}: its poses and travel have the shapes {shapes}. "
-            "SMPL has 66, 72, 156 or 165 values a frame, and 3."
+            f"{path}: its frame rate is {rate:g}. Give the true one with --frame_rate."
         )
-    vectors = np.hstack([part.reshape(frames, -1) for part in parts])[:, :66].reshape(frames, 22, 3)
-    upright = Rotation.from_rotvec(vectors[:, 0]).apply([0, 1, 0]).mean(axis=0) > 0.8
-    # AMASS, which states its rate, has Z up: a figure along its Y may be lying.
-    up = "+z" if upright[2] else "+y" if upright[1] and "rate" not in arrays else None
-    notes = [*notes, "body: an ordinary adult's, as the true bone lengths need the licensed model"]
-    return Rig(
-        str(path),
-        SMPL.names,
-        SMPL.parents,
-        1 / rate,
-        [travel, *SMPL.offsets[1:, None]],
-        [to_quaternions(Rotation.from_rotvec(vectors[:, joint])) for joint in range(22)],
-        up=up,
-        metres=1.0,
-        notes=(
-            *notes,
-            *["travel: the file has no trans, so the figure stays in place"]
-            * ("travel" not in arrays),
-        ),
-    )
+    return rate, []
+
+
+def _rig_of_array(
+    path: Path, arrays: dict[str, Array], names: Array | None, choice: Choice, from_text: bool
+) -> Rig:
+    """Of the positions or features. `from_text`: 22 joints are HumanML3D's, at its rate."""
+    values, matrices = arrays["positions"], arrays.get("rotations")
+    is_features = _is_features(values)
+    if values.ndim > (2 if is_features else 3):
+        take = numbered_take(path, len(values), choice)
+        matrices = (
+            matrices[take]
+            if matrices is not None and matrices.shape[:1] == values.shape[:1]
+            else None
+        )
+        # A generator pads its takes to the longest.
+        lengths = arrays.get("lengths", np.zeros(0))
+        frames = slice(int(lengths[take]) if lengths.shape == values.shape[:1] else None)
+        values = values[take]
+    else:
+        frames = slice(None)
+    if is_features:
+        values, width = values[frames], values.shape[1]
+        check_extent(path, len(values), 22)
+        timing = _rate(path, arrays, choice, FEATURE_RATES[width])
+        if width == MOTION_X:
+            poses, travel = parameters_of_motion_x(values)
+            return rig_of_smpl(path, [poses], travel, Choice(), *timing)
+        convert = positions_of_human_ml if width == HUMAN_ML else positions_of_motion_streamer
+        return _rig_of_positions(path, convert(values), None, *timing)
+    positions = _positions(path, values, names)[frames]
+    is_text = from_text and 22 in values.shape[:2] and positions.shape[1] == 22
+    timing = _rate(path, arrays, choice, TEXT_RATE if is_text else USUAL_RATE)
+    # Rotations are in the file's order of joints, which the positions may have left.
+    in_order = names is None or np.array_equal(positions, values)
+    return _rig_of_positions(path, positions, matrices if in_order else None, *timing)
 
 
 def read_npy(path: Path, choice: Choice) -> Rig:
     with _readable(path):
         # Mapped, so that a header cannot ask for more memory than the file has bytes.
         values = np.lib.format.open_memmap(path, "r")
-    positions = _positions(path, _floats(path, "its array", values), choice)
-    usual = TEXT_RATE if positions.shape[1] == 22 else USUAL_RATE
-    return _rig_of_positions(path, positions, None, *assumed_rate(choice, usual))
+    return _rig_of_array(
+        path, {"positions": _floats(path, "its array", values)}, None, choice, True
+    )
 
 
 def read_npz(path: Path, choice: Choice) -> Rig:
@@ -187,24 +207,27 @@ def read_npz(path: Path, choice: Choice) -> Rig:
         stored = read_archive(
             path, MAX_CAPTURE_SIZE, [key for keys in _KEYS.values() for key in keys]
         )
-    arrays = {
-        kind: _floats(path, key, stored[key])
-        for kind, keys in _KEYS.items()
-        for key in keys[::-1]
-        if key in stored
-    }
-    rate, notes = assumed_rate(choice, USUAL_RATE)
-    if "rate" in arrays and not choice.frame_rate:
-        rate, notes = float(arrays["rate"].flat[0]) if arrays["rate"].size else 0, []
-        if not 1 <= rate <= 1000:
-            raise InputError(
-                f"{path}: its frame rate is {rate:g}. Give the true one with --frame_rate."
-            )
+        if not stored:  # A pickled dictionary is then refused as that.
+            read_archive(path, MAX_CAPTURE_SIZE)
+    keys = {kind: key for kind, keys in _KEYS.items() for key in keys[::-1] if key in stored}
+    if keys.get("poses") == "pose_world" and keys.get("travel") != "trans_world":
+        keys.pop("travel", None)  # It is in the camera's axes.
+    arrays = {kind: _floats(path, key, stored[key]) for kind, key in keys.items()}
     if "poses" in arrays or {"root", "body"} <= set(arrays):
-        return _rig_of_smpl(path, arrays, rate, notes)
+        parts = [arrays["poses"]] if "poses" in arrays else [arrays["root"], arrays["body"]]
+        travel, usual = arrays.get("travel"), USUAL_RATE
+        if travel is not None and (scaling := arrays.get("scaling")) is not None:  # As in AIST++.
+            if scaling.size != 1 or scaling.item() < 1e-6:
+                raise InputError(f"{path}: smpl_scaling must be one number above zero")
+            travel, usual = travel / scaling.item(), AIST_RATE
+        up = "+z" if keys.get("rate", "").startswith("mocap") else "+y"  # AMASS has Z up.
+        return rig_of_smpl(path, parts, travel, choice, *_rate(path, arrays, choice, usual), up)
     if "positions" not in arrays:
         raise InputError(
-            f"{path}: has no array of motion: poses, root_orient with pose_body, posed_joints or joints"
+            f"{path}: has no array of motion: poses, root_orient with pose_body, posed_joints or joints. "
+            "For a robot's clip, name the robot with --character_files."
         )
-    positions = _positions(path, arrays["positions"], choice)
-    return _rig_of_positions(path, positions, arrays.get("rotations"), rate, notes)
+    names = None
+    with contextlib.suppress(*ARCHIVE_ERRORS):  # Names that are pickled are done without.
+        names = read_archive(path, MAX_CAPTURE_SIZE, [_NAMES_KEY]).get(_NAMES_KEY)
+    return _rig_of_array(path, arrays, names, choice, keys["positions"] == "motion")

@@ -9,9 +9,10 @@ from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.formats.bvh_writer import write_bvh
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.fbx import read_fbx
-from deepmimic.anim.formats.gltf import read_gltf
-from deepmimic.anim.formats.gltf_writer import write_glb
+from deepmimic.anim.formats.gltf import GltfLayout, read_gltf
+from deepmimic.anim.formats.gltf_writer import write_glb, write_vrma
 from deepmimic.anim.formats.numpy_files import read_npy, read_npz
+from deepmimic.anim.formats.pickles import PICKLE_SUFFIXES, pickle_refusal
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.util.errors import InputError
 
@@ -23,7 +24,7 @@ READERS: dict[str, Callable[[Path, Choice], Rig]] = {
     ".npz": read_npz,
     ".npy": read_npy,
 }
-WRITERS = {".bvh": write_bvh, ".glb": write_glb}
+WRITERS = {".bvh": write_bvh, ".glb": write_glb, ".vrma": write_vrma}
 UNREAD_FORMATS = (".c3d", ".dae", ".blend", ".trc")
 _STATE_A_RATE = (".bvh", ".fbx")
 
@@ -37,6 +38,8 @@ def is_capture(path: Path) -> bool:
             f"{path}: {suffix[1:].upper()} is not read. Import it into Blender{markers}, select the "
             "armature and choose File > Export > Motion Capture (.bvh)."
         )
+    if suffix in PICKLE_SUFFIXES:
+        raise pickle_refusal(path)
     if suffix == ".asf":
         raise InputError(f"{path}: is a skeleton alone. Name an .amc file beside it.")
     return suffix in READERS
@@ -53,10 +56,20 @@ def read_rig(path: Path, choice: Choice = Choice()) -> Rig:
 
 def check_writable(path: Path) -> None:
     if path.suffix.lower() not in WRITERS:
-        raise InputError(f"{path}: an animation is written as {' or '.join(WRITERS)}")
+        raise InputError(f"{path}: an animation is written as .bvh or .glb, or for VRM as .vrma")
 
 
 def write_rig(rig: Rig, path: Path) -> None:
-    """In the rig's own units and axes."""
+    """In the rig's own units and axes. `anim.animations` prepares any rig for any format."""
     check_writable(path)
     WRITERS[path.suffix.lower()](rig, path)
+
+
+def left_behind(rig: Rig, path: Path) -> list[str]:
+    """A line about what the rig's file holds, and a file of that name would not."""
+    stays = isinstance(rig.layout, GltfLayout) and path.suffix.lower() in (".glb", ".vrma")
+    if stays or not rig.extras:
+        return []
+    return [
+        f"written: the skeleton's motion alone, without the source's {' and '.join(rig.extras)}"
+    ]

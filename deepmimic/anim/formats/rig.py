@@ -66,12 +66,15 @@ class Rig:
     quaternions: list[Array]
     # The rest is what some formats say.
     up: str | None = None  # Such as "+y".
+    likely_up: str | None = None  # Where none is stated, the one to take in doubt.
+    facing: str | None = None
     metres: float | None = None  # Per unit.
     take: str | None = None
-    roles: Mapping[str, int] = field(
-        default_factory=dict
-    )  # Joints, as a mapping file would give them.
+    humanoid: Mapping[str, int] = field(default_factory=dict)  # Joints, by VRM's names for them.
     notes: tuple[str, ...] = ()  # What the reader had to assume.
+    skinned: frozenset[int] = frozenset()  # The joints that move a mesh.
+    extras: tuple[str, ...] = ()  # What else the file holds, such as "meshes".
+    start: float = 0.0  # Seconds from the first frame of the file's take to this rig's.
     binding: Binding | None = None
     layout: object = None  # What the writer of the same format needs, to write it as it came.
 
@@ -107,7 +110,9 @@ class Rig:
             [rows[frames] if len(rows) > 1 else rows for rows in column]
             for column in (self.translations, self.quaternions)
         )
-        return replace(self, translations=translations, quaternions=quaternions)
+        skipped = np.arange(self.frames)[frames][:1].sum()
+        start = self.start + float(skipped) * self.frame_time
+        return replace(self, translations=translations, quaternions=quaternions, start=start)
 
     def below(self, joint: int) -> list[int]:
         """A joint and all that hang from it."""
@@ -117,10 +122,14 @@ class Rig:
         return found
 
     def zero_pose(self) -> "Rig":
-        """One frame without any rotation."""
+        """One frame without any rotation. A scene's is its rest pose, whatever the take."""
+        offsets = [np.median(rows, axis=0) for rows in self.translations]
+        # A scene whose bones have their lengths only in the take has no rest pose to speak of.
+        if self.binding and self.binding.offsets[1:].any():
+            offsets = list(self.binding.offsets)
         return replace(
             self,
-            translations=[np.median(rows, axis=0)[None] for rows in self.translations],
+            translations=[offset[None] for offset in offsets],
             quaternions=[np.array([IDENTITY])] * len(self.names),
         )
 

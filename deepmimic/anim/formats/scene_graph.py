@@ -1,89 +1,16 @@
-"""From the nodes of an FBX or glTF scene to a `Rig`, whose joints are unturned and unscaled at rest."""
+"""From the figure of an FBX or glTF scene to a `Rig`, whose joints are unturned and unscaled at rest."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.formats.bind_pose import Skin, bind_pose, size_of, turn_of
 from deepmimic.anim.formats.choice import check_extent
 from deepmimic.anim.formats.rig import Binding, Rig, to_quaternions, to_rotations
+from deepmimic.anim.formats.scene_nodes import Figure, Scene, Transform, checked
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, brief
-
-MAX_NODES, MAX_DEPTH = 20_000, 200
-FIGURE_BONES = 13  # The fewest that a humanoid has.
-
-
-class Transform(NamedTuple):
-    """In the parent's axes. Each has a row per frame, or one. Quaternions are w, x, y, z."""
-
-    translation: Array
-    rotation: Array
-    scale: Array
-
-
-class Node(NamedTuple):
-    name: str
-    parent: int  # Or -1.
-    is_bone: bool
-    rest: Transform
-
-
-def _ancestries(path: Path, nodes: Sequence[Node], wanted: Collection[int]) -> list[list[int]]:
-    """For each, from the top of the scene down to it."""
-    lines = [[node] for node in sorted(wanted)]
-    for line in lines:
-        while nodes[line[0]].parent >= 0:
-            line.insert(0, nodes[line[0]].parent)
-            if len(line) > MAX_DEPTH:
-                raise InputError(f"{path}: its nodes form a circle, or hang over {MAX_DEPTH} deep")
-    return lines
-
-
-def _skeleton(
-    path: Path, nodes: Sequence[Node], animated: Collection[int]
-) -> tuple[list[int], list[int]]:
-    """The still nodes above the figure that moves most, and that figure's nodes, parents first."""
-    bones = {index for index, node in enumerate(nodes) if node.is_bone}
-    if not bones & set(animated):  # Without a skin, whatever hangs from an animated node.
-        lines = _ancestries(path, nodes, range(len(nodes)))
-        bones = {line[-1] for line in lines if any(node in animated for node in line)}
-    lines = _ancestries(path, nodes, bones)
-    if not any(line[-1] in animated for line in lines):
-        raise InputError(f"{path}: that take has no animation curves on any joint")
-    depth = 0
-    while True:
-        top = Counter(line[depth] for line in lines if line[-1] in animated).most_common(1)[0][0]
-        lines = [line for line in lines if line[depth] == top]
-        below = Counter(line[depth + 1] for line in lines if len(line) > depth + 1)
-        # A still node is no joint unless it joins parts, none of which is a figure by itself.
-        if (
-            top in bones
-            or top in animated
-            or (len(below) > 1 and max(below.values()) < FIGURE_BONES)
-        ):
-            break
-        depth += 1
-    return lines[0][:depth], list(
-        dict.fromkeys(node for line in sorted(lines) for node in line[depth:])
-    )
-
-
-def _steady(rows: Array) -> Array:
-    return rows[:1] if (rows == rows[0]).all() else rows
-
-
-def _checked(path: Path, name: str, transform: Transform) -> Transform:
-    place = f"{path}, node {brief(name)}"
-    if not all((np.abs(rows) < 1e9).all() for rows in transform):
-        raise InputError(f"{place}: holds a value that is not a finite number")
-    if np.linalg.norm(transform.rotation, axis=1).min() < 1e-6:
-        raise InputError(f"{place}: a rotation's quaternion is zero")
-    return Transform(*map(_steady, transform))
 
 
 def _split_scale(scale: Array) -> tuple[float, Rotation]:
@@ -92,40 +19,58 @@ def _split_scale(scale: Array) -> tuple[float, Rotation]:
     return float(np.cbrt(scale.prod())), Rotation.from_matrix(np.diag(signs * signs.prod()))
 
 
+def _skinned(scene: Scene, members: Sequence[int]) -> frozenset[int]:
+    """The joints that a skin or a rigid part follows."""
+    return frozenset(
+        joint
+        for joint, node in enumerate(members)
+        if scene.nodes[node].is_weighted
+        or any(scene.nodes[own].has_mesh for own in (node, *scene.children[node]))
+    )
+
+
 def rig_of_scene(
-    path: Path,
-    nodes: Sequence[Node],
+    scene: Scene,
+    figure: Figure,
+    skins: Sequence[Skin],
     animated: Collection[int],
     sample: Callable[[int], Transform],
     frames: int,
     frame_time: float,
 ) -> Rig:
     """In metres with Y up, as the scene must be. `sample` gives an animated node's frames."""
-    above, members = _skeleton(path, nodes, animated)
+    path, nodes, (above, members, _) = scene.path, scene.nodes, figure
     check_extent(path, frames, len(members))
-    # Each node's rotation and scale in the world at rest. A scale counts as uniform and steady.
-    rests = {-1: (Rotation.identity(), 1.0)}
-    origin, offsets, translations, quaternions, flips = np.zeros(3), [], [], [], []
+    bound = bind_pose(scene, figure, skins)
+    # Each node's rotation, scale and place in the world at rest. A scale counts as uniform and steady.
+    rests = {-1: (Rotation.identity(), 1.0, np.zeros(3))}
+    offsets, translations, quaternions, flips = [], [], [], []
     for node in above + members:
-        name, parent = nodes[node].name, nodes[node].parent
-        rest = _checked(path, name, nodes[node].rest)
-        moving = _checked(path, name, sample(node)) if node in animated else rest
-        turn, scale = rests[parent]
+        name, parent, rest = nodes[node][:3]
+        moving = checked(path, name, sample(node) if node in animated else rest)
+        turn, scale, place = rests[parent]
         size, flip = _split_scale(np.median(moving.scale, axis=0))
+        size = math.copysign(np.clip(abs(scale * size), 1e-9, 1e9), scale * size)
         own = turn * to_rotations(rest.rotation)[0] * flip
-        rests[node] = own, math.copysign(np.clip(abs(scale * size), 1e-9, 1e9), scale * size)
+        offset = turn.apply(scale * rest.translation[0])
+        if node in bound and size * size_of(bound[node]) > 0:
+            own = turn_of(bound[node])
+            # A take may key other units than the nodes rest in.
+            offset = bound[node][:3, 3] * size / size_of(bound[node]) - place
+            if parent in bound:
+                offset = bound[node][:3, 3] - bound[parent][:3, 3]
+                offset = offset * scale / size_of(bound[parent])
+        rests[node] = own, size, place + offset
         if node in above:
-            origin = origin + turn.apply(scale * rest.translation[0])
             continue
-        shift = origin * (node == members[0])
-        offsets.append(shift + turn.apply(scale * rest.translation[0]))
+        shift = place if node == members[0] else np.zeros(3)
+        offsets.append(shift + offset)
         translations.append(shift + turn.apply(scale * moving.translation))
         quaternions.append(to_quaternions(turn * to_rotations(moving.rotation) * flip * own.inv()))
         flips.append(flip)
     translations[0] = np.broadcast_to(translations[0], (frames, 3)).copy()
-    turns, scales = zip(
-        *(rests[node] for node in [*members, nodes[members[0]].parent]), strict=True
-    )
+    holder = nodes[members[0]].parent
+    turns, scales, _ = zip(*(rests[node] for node in [*members, holder]), strict=True)
     joints = {node: joint for joint, node in enumerate(members)}
     return Rig(
         str(path),
@@ -136,12 +81,33 @@ def rig_of_scene(
         quaternions,
         up="+y",
         metres=1.0,
+        skinned=_skinned(scene, members),
+        extras=_extras(scene, figure, animated),
         binding=Binding(
             members,
             np.array(offsets),
             Rotation.concatenate(turns),
             np.array(scales),
-            origin,
+            rests[holder][2],
             Rotation.concatenate(flips),
         ),
     )
+
+
+def _extras(scene: Scene, figure: Figure, animated: Collection[int]) -> tuple[str, ...]:
+    found = {
+        "meshes": any(node.has_mesh for node in scene.nodes),
+        "other moving objects": bool(set(animated) - set(figure.members)),
+    }
+    return tuple(name for name, present in found.items() if present)
+
+
+def other_figures_note(scene: Scene, figure: Figure, others: Sequence[int]) -> list[str]:
+    """A line about the figures that move apart from the one that is read."""
+    if not others:
+        return []
+    own, *rest = (scene.nodes[node].name or f"node{node}" for node in (figure.members[0], *others))
+    return [
+        f"figures: the take moves {len(others) + 1}. Only the one at {own} is followed, "
+        f"and not {', '.join(rest[:5])}"
+    ]

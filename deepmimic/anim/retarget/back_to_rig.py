@@ -1,6 +1,6 @@
 """A character's motion on the rig that its clip came from, with that rig's own feet on the floor."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -15,6 +15,7 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import zero_pose
 from deepmimic.anim.retarget.canonical_frames import BEND_SIGNS, UP, Frames, middle, standing_frame
 from deepmimic.anim.retarget.foot_planting import KNEE_BLUR, foot_shifts, reaching_frames
+from deepmimic.anim.retarget.grounding import UPRIGHT
 from deepmimic.anim.retarget.pipeline import Retargeted
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.rig_posing import RigPoser
@@ -71,10 +72,10 @@ class _Fitting:
         )
         self._rise = self._ankle_height() - self._own_ankle_height()
         reference = _hips(self._fitter, posed(character, source.motion.poses[shown]).bodies)
-        floor = (
-            np.median(middle(self._poser.source, alignment.joints, "hip")[:, 1] - reference[:, 1])
-            - self._rise
-        )
+        hips = middle(self._poser.source, alignment.joints, "hip")
+        floors = hips[:, 1] - reference[:, 1] - alignment.flattened[shown] - self._rise
+        upright = alignment.parts["pelvis"][shown].apply(UP)[:, 1] > UPRIGHT
+        floor = np.median(floors[upright] if upright.any() else floors)
         self.floor = float(floor) * (abs(floor) > FLOOR_SNAP)
         self._shift = alignment.scale * alignment.rotation.apply(alignment.origin) + self.floor * UP
 
@@ -90,9 +91,7 @@ class _Fitting:
         poser, rig = self._poser, self._poser.source.rig
         toes = np.mean([poser.sole_depth(side) for side in SIDES])
         if rig.binding and standing_frame(Placement(rig.zero_pose()), poser.roles) is not None:
-            rest = poser.place(
-                replace(rig.zero_pose(), translations=list(rig.binding.offsets[:, None]))
-            )
+            rest = poser.place(rig.zero_pose())
             if toes - 0.01 < (height := middle(rest, poser.roles, "ankle")[0, 1]) < toes + 0.06:
                 return float(height)
         return float(toes) if toes > 0.02 else self._own_ankle_height()
@@ -134,7 +133,8 @@ class _Fitting:
         )
         return {upper: reached[0] * turn, lower: reached[1] * turn}
 
-    def rig(self) -> Rig:
+    def rig(self, levels: Array) -> Rig:
+        """Raised in the end by the (frames,) `levels`."""
         poser, roles = self._poser, self._poser.roles
         frames = self._fitter.frames(self._state.bodies)
         hips = _hips(self._fitter, self._state.bodies) + self._shift + self._rise * UP
@@ -162,7 +162,12 @@ class _Fitting:
                 frames |= self._reach(
                     placed, frames, side, "arm", placed.position(wrist) + np.outer(lift, UP)
                 )
-        return poser.posed(frames, hips).rig
+        return poser.posed(frames, hips + np.outer(levels, UP)).rig
+
+
+class OnRig(NamedTuple):
+    rig: Rig
+    floor: float  # Its height in the file, in the character's metres.
 
 
 def on_rig(
@@ -170,22 +175,28 @@ def on_rig(
     source: Retargeted,
     poses: Array,
     shown: Array,
-    frame_time: float,
+    levels: Array,
     blur: float = KNEE_BLUR / 2,
-) -> Rig:
-    """(frames, pose size) poses in the clip's axes, on the source's rig.
+) -> OnRig:
+    """(frames, pose size) poses in the clip's axes, on the source's rig and at its rate.
 
-    Joints that the character lacks move as in the frames `shown` of the source's clip. What the
-    feet are moved by is smoothed over `blur` seconds.
+    Joints that the character lacks move as in the frames `shown` of the source's clip. The floor
+    is at the (frames,) `levels` over the source's lowest. What the feet are moved by is smoothed
+    over `blur` seconds.
     """
-    return _Fitting(character, source, poses, shown, frame_time, blur).rig()
+    fitting = _Fitting(character, source, poses, shown, source.alignment.rig.frame_time, blur)
+    return OnRig(fitting.rig(levels), fitting.floor)
 
 
 def clip_on_rig(
-    character: Character, source: Retargeted, motion: Motion, start: float = 0.0
+    character: Character, source: Retargeted, motion: Motion, start: float = 0.0, flat: bool = False
 ) -> Rig:
-    """At the source's frame rate. `motion` keeps time with the source's clip from `start` seconds on."""
+    """At the source's frame rate. `motion` keeps time with the source's clip from `start` seconds on.
+
+    Unless it is to stay `flat`, it is put back on the platforms that the source stands on.
+    """
     step, last = source.alignment.rig.frame_time, len(source.motion.times) - 1
     times = np.arange(max(round(motion.length / step), 1) + 1) * step
     shown = np.round((start + times) / step).astype(int).clip(0, last)
-    return on_rig(character, source, poses_at(character, motion, times), shown, step)
+    levels = np.zeros(len(times)) if flat else source.alignment.flattened[shown]
+    return on_rig(character, source, poses_at(character, motion, times), shown, levels).rig

@@ -13,6 +13,7 @@ from deepmimic.anim.sliding import lost_travel
 from deepmimic.util.arrays import Array
 
 PLATFORM_HEIGHT = 0.12  # Metres. Less is a capture's drift, and is taken out without a word.
+UPRIGHT = 0.7  # The cosine of the pelvis's lean.
 
 
 def _platforms(times: Array, heights: Array, standing: Array, start: int) -> list[str]:
@@ -36,9 +37,10 @@ def grounded_poses(
     both: Array,
     start: int,
     report: Report,
-) -> Array:
-    """(frames, pose size), on a floor at Y = 0. `hips` is (frames, 3), in metres with Y up.
+) -> tuple[Array, Array]:
+    """(frames, pose size) on a floor at Y = 0, and the (frames,) metres of platforms that were flattened.
 
+    `hips` is (frames, 3), in metres with Y up.
     `both` says in which frames the source is on both feet. The first frame is the file's `start`.
     """
     character = fitter.character
@@ -48,6 +50,8 @@ def grounded_poses(
     feet = [foot for foot in feet if foot < len(character.bodies)]
     standing = supports[:, feet].sum(axis=1) > 0
     supports[:, feet] |= (both & standing)[:, None]
+    # One who lies has other heights than the character, whatever its feet touch.
+    standing &= frames["pelvis"].apply(UP)[:, 1] > UPRIGHT
     heights = (np.percentile(lift[standing], 95) if standing.any() else lift.max()) - lift
     platforms = _platforms(times, heights, standing, start)
     kept = heights * bool(platforms and report.given.platforms == "keep")
@@ -63,4 +67,4 @@ def grounded_poses(
         supports = find_support(character, times, fitter.poses(hips, frames))[1]
     poses = planted_poses(fitter, times, hips, frames, supports)
     poses[:, 1] += kept.clip(0)
-    return poses
+    return poses, (heights - kept).clip(0) if platforms else np.zeros(len(times))

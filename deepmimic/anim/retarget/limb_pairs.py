@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ import numpy as np
 
 from deepmimic.anim.formats.rig import Placement, Rig, holds_still
 from deepmimic.anim.poses import unit
+from deepmimic.anim.retarget.joint_names import END_WORDS, MIDDLE_WORDS, TOP_WORDS, named
 
-_MIDDLE_WORDS = "knee|shin|calf|tibia|elbow|radius|(fore|low|lower).?(arm|leg)|ひざ|膝|ひじ|肘"
-END_WORDS = "(hand|wrist|foot|ankle|手首|足首)(?!.*(index|middle|ring|pinky|thumb|finger))"
 # The frames that are looked at; the joints along one limb, and the ways down one branch, that are.
 SAMPLE_FRAMES, MAX_CHAIN, MAX_WAYS = 200, 24, 6
 Triple = tuple[int, ...]  # A limb's top, middle and end joints.
@@ -61,7 +59,7 @@ class Branches:
 
     def named(self, joint: int, words: str) -> bool:
         """Whether the joint's name matches a pattern, in any case."""
-        return bool(re.search(words, self.rig.names[joint], re.IGNORECASE))
+        return named(self.rig.names[joint], words)
 
     def chain(self, joint: int) -> list[int]:
         """The longest way down from a joint."""
@@ -106,7 +104,8 @@ class Branches:
         directions = [unit(self.placed.bone(bone.start, bone.end)) for bone in (upper, lower)]
         bends = np.arccos(np.sum(directions[0] * directions[1], axis=1).clip(-1, 1))
         rating *= 1.3 if np.ptp(bends) > 0.15 else 1
-        rating *= 1.5 if self.named(lower.start, _MIDDLE_WORDS) else 1
+        rating *= 1.5 if self.named(lower.start, MIDDLE_WORDS) else 1
+        rating *= 1.5 if self.named(upper.start, TOP_WORDS) else 1
         rating *= 1.2 if self.named(lower.end, END_WORDS) else 1
         return rating * upper.rating * lower.rating * (1 if self.rig.names[lower.end] else 0.6)
 

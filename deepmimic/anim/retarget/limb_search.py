@@ -1,25 +1,30 @@
-"""Choosing a humanoid's limbs and trunk in a rig: by its shape, with names to break ties."""
+"""Choosing a humanoid's limbs and trunk in a rig: by its shape, names and skin, and only then by its motion."""
 
+import contextlib
 import itertools
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.poses import unit
-from deepmimic.anim.retarget.limb_pairs import END_WORDS, Branches, Pair
+from deepmimic.anim.retarget.joint_names import (
+    BONE_WORDS,
+    END_WORDS,
+    MIDDLE_WORDS,
+    NEARBY_WORDS,
+    NO_LIMB_WORDS,
+    SIDE_WORDS,
+    TOP_WORDS,
+)
+from deepmimic.anim.retarget.limb_pairs import Branches, Pair
 from deepmimic.anim.retarget.overrides import UnclearCapture
 from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, ROLES, SIDES, Roles
+from deepmimic.util.files import unused_name
 
-_WORDS = {
-    "leg": "leg|thigh|femur|knee|shin|calf|tibia|ankle|foot|toe|足|脚|腿|ひざ|膝",
-    "arm": "arm(?!ature)|shoulder|shldr|humerus|elbow|radius|wrist|hand|clavicle|collar|腕|臂|ひじ|肘",
-}
-_SIDE_WORDS = {
-    "right": r"(?i:right)|右|(?<![A-Za-z])[Rr](?![a-z])|(?<![A-Za-z])r(?=[a-z]{3})",
-    "left": r"(?i:left)|左|(?<![A-Za-z])[Ll](?![a-z])|(?<![A-Za-z])l(?!eg|ow)(?=[a-z]{3})",
-}
+SURE_SIDE = 0.5  # A handedness that outweighs the names.
 Limbs = dict[str, Pair]  # By kind.
 
 
@@ -29,7 +34,8 @@ def _unclear(cause: str, example: dict[str, str] | None = None) -> UnclearCaptur
         if example
         else f"with the names of {', '.join(ROLES[3:])}, as in " + '{"left_knee": "LeftLeg"}'
     )
-    return UnclearCapture(f"{cause}. Write a file mapping.json {wanted}", "mapping", "mapping.json")
+    file = unused_name(Path("mapping.json")).name
+    return UnclearCapture(f"{cause}. Write a file {file} {wanted}", "mapping", file)
 
 
 class _Search(Branches):
@@ -59,15 +65,34 @@ class _Search(Branches):
             for joint in one.joints
         )
 
+    def _signs(self, pair: Pair, kind: str) -> list[bool]:
+        """What sets a limb of that kind apart from handles, hair, wings and skirts, the surest first."""
+        bones = (*pair.first[:2], *pair.second[:2])
+        is_other = any(self.named(joint, NO_LIMB_WORDS) for joint in bones)
+        carried = {joint for bone in bones for joint in self.rig.below(bone)}
+        is_named = any(self.named(joint, BONE_WORDS[kind]) for joint in pair.joints)
+        return [
+            bool(self._given_sides(pair, kind)),
+            is_named and not is_other,
+            not is_other,
+            bool(self.rig.skinned & carried),
+            self.rig.skinned >= {*bones},
+            is_named or any(self.named(joint, NEARBY_WORDS[kind]) for joint in pair.joints),
+            self._moves(pair),
+        ]
+
     def _evidence(self, option: Limbs) -> tuple[int, ...]:
-        """What sets limbs apart from hair, wings and skirts, the surest first."""
-        return (
-            sum(bool(self._given_sides(pair, kind)) for kind, pair in option.items()),
-            sum(
-                any(self.named(joint, _WORDS[kind]) for joint in pair.joints)
-                for kind, pair in option.items()
-            ),
-            sum(map(self._moves, option.values())),
+        return tuple(map(sum, zip(*map(self._signs, option.values(), option), strict=True)))
+
+    def is_named(self, limbs: Limbs) -> bool:
+        """Whether names confirm each limb's joints. A straight one cannot show where they are."""
+        middles = {"leg": f"{MIDDLE_WORDS}|(?<!up)(?<!upper)leg", "arm": MIDDLE_WORDS}
+        return all(
+            (self.rig.parents[middle] == top or self.named(top, TOP_WORDS))
+            and self.named(middle, middles[kind])
+            and self.named(end, END_WORDS)
+            for kind, pair in limbs.items()
+            for top, middle, end in pair[:2]
         )
 
     def _likeness(self, option: Limbs) -> tuple[float, ...]:
@@ -127,14 +152,14 @@ class _Search(Branches):
     def _named_side(self, pair: Pair) -> float:
         """Above zero if the names say that the first limb is the right one."""
         return sum(
-            sign * way * bool(re.search(_SIDE_WORDS[side], self.rig.names[joint]))
+            sign * way * self.named(joint, SIDE_WORDS[side])
             for sign, joints in ((1, pair.first), (-1, pair.second))
             for way, side in ((1, "right"), (-1, "left"))
             for joint in joints
         )
 
-    def sides(self, legs: Pair, arms: Pair, notes: list[str]) -> list[bool]:
-        """Whether the first leg, and the first arm, is the right one. Knees and toes point forward."""
+    def handedness(self, legs: Pair) -> float:
+        """Above zero if the shape says that the first leg is the right one. Knees and toes point forward."""
         placed, across = self.placed, unit(self.placed.bone(legs.second[0], legs.first[0]))
         evidence = 0.0
         for hip, knee, ankle in (legs.first, legs.second):
@@ -143,6 +168,11 @@ class _Search(Branches):
             evidence += np.mean(
                 np.sum((np.cross(shin, thigh) + np.cross(shin, foot)) * across, axis=1)
             )
+        return evidence
+
+    def sides(self, legs: Pair, arms: Pair, evidence: float, notes: list[str]) -> list[bool]:
+        """Whether the first leg, and the first arm, is the right one. `evidence` is a `handedness`."""
+        placed, across = self.placed, unit(self.placed.bone(legs.second[0], legs.first[0]))
         named = self._named_side(legs)
         told = [self._given_sides(legs, "leg"), self._given_sides(arms, "arm")]
         parallel = np.sum(placed.bone(arms.second[0], arms.first[0]) * across) > 0
@@ -152,7 +182,7 @@ class _Search(Branches):
         if abs(evidence) < 0.1 and not named:
             example = {"right_hip": self.rig.label(legs.first[0])}
             raise _unclear("cannot tell left from right", example)
-        if abs(evidence) < (0.5 if named else 0.1):
+        if abs(evidence) < (SURE_SIDE if named else 0.1):
             evidence = named
         elif evidence * named < 0:
             notes.append("sides: by the shape. The names say otherwise, so the file is mirrored")
@@ -185,13 +215,25 @@ class _Search(Branches):
         return found
 
 
+def _limbs(search: _Search) -> tuple[Limbs, float]:
+    """And their handedness. The rest pose, which all of a rig's takes share, is asked before the motion."""
+    at_rest, limbs = _Search(search.rig.zero_pose(), search.given), None
+    with contextlib.suppress(UnclearCapture):
+        limbs = at_rest.limbs()
+    if not limbs or not at_rest.is_named(limbs):
+        limbs = search.limbs()
+    # Straight legs without toes show their sides only when they bend.
+    handedness = at_rest.handedness(limbs["leg"]) if search.rig.binding else 0.0
+    return limbs, handedness if abs(handedness) > SURE_SIDE else search.handedness(limbs["leg"])
+
+
 def find_roles(rig: Rig, given: Roles, notes: list[str]) -> Roles:
     """`given` wins over what is found. Doubts are added to `notes`."""
     search, roles = _Search(rig, given), Roles()
     if not set(ROLES[3:]) <= set(given):
-        limbs = search.limbs()
+        limbs, evidence = _limbs(search)
         for (kind, pair), first_is_right in zip(
-            limbs.items(), search.sides(limbs["leg"], limbs["arm"], notes), strict=True
+            limbs.items(), search.sides(limbs["leg"], limbs["arm"], evidence, notes), strict=True
         ):
             for side, joints in zip(
                 SIDES if first_is_right else SIDES[::-1], pair[:2], strict=True

@@ -1,8 +1,9 @@
 """What the user can settle for the importer, and how the importer asks for it."""
 
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.util.errors import InputError
@@ -30,6 +31,11 @@ class Overrides:
     @property
     def choice(self) -> Choice:
         return Choice(*(getattr(self, name) for name in Choice._fields))
+
+    def keeping(self, *repairs: str) -> "Overrides":
+        """With those repairs turned off, unless they were asked for."""
+        kept: dict[str, Any] = {name: getattr(self, name) or "keep" for name in repairs}
+        return replace(self, **kept)
 
     def flags(self) -> str:
         """As they are typed in a shell."""

@@ -1,7 +1,9 @@
 """From a capture file, or another character's clip, to a clip for a character."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,6 +16,7 @@ from deepmimic.anim.glitches import (
     describe_repairs,
 )
 from deepmimic.anim.motion import Motion
+from deepmimic.anim.pose_changes import turned
 from deepmimic.anim.retarget.canonical_frames import (
     UP,
     Frames,
@@ -34,9 +37,10 @@ from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.report import Report, character_flag
 from deepmimic.anim.retarget.robot.fitting import fit_loop, fit_robot, hip_height
 from deepmimic.anim.retarget.robot.limbs import find_limbs
-from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, read_mapping
+from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, stated_roles
 from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
 from deepmimic.anim.retarget.world_axes import (
+    ADULT_LEG,
     degrees_between,
     facing,
     unit_name,
@@ -63,6 +67,7 @@ class Alignment(NamedTuple):
     frames: range  # The file's frames that the clip has.
     rig: Rig  # Those frames, repaired, with the units and the up axis that were found.
     parts: Frames  # Its canonical frames, in the clip's axes.
+    flattened: Array  # (frames,): the metres by which the clip was brought down from platforms.
 
 
 class Retargeted(NamedTuple):
@@ -71,13 +76,11 @@ class Retargeted(NamedTuple):
     motion: Motion
     report: list[str]
     alignment: Alignment
+    remarks: list[str]  # The report's last lines: the repairs and the doubts.
 
 
 def _joints(rig: Rig, report: Report) -> Roles:
-    mapping = report.given.mapping
-    roles = find_roles(
-        rig, {**rig.roles, **(read_mapping(mapping, rig) if mapping else {})}, report.remarks
-    )
+    roles = find_roles(rig, stated_roles(rig, report.given.mapping), report.remarks)
     rows = {"trunk": [roles[role] for role in ROLES[:3] if role in roles]}
     rows |= {f"{side} {kind}": limb(roles, side, kind) for side, kind in LIMBS}
     report.conclusions += [
@@ -107,6 +110,12 @@ def _upright(rig: Rig, roles: Roles, report: Report) -> Rotation:
     return frame_from(normal, AXES["+x" if "z" in up else "+z"]).inv()
 
 
+def _with_world(rig: Rig, world: Rotation, metres: float) -> Rig:
+    """With the up axis that `world` turns to Y, and those metres to a unit unless the file states them."""
+    up = max(AXES, key=lambda name: world.apply(AXES[name])[1])
+    return replace(rig, up=up, metres=rig.metres or metres)
+
+
 def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) -> Retargeted:
     """`ratio` is the size of the character that the user means, against the fitter's."""
     given = report.given
@@ -132,14 +141,6 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
     frames = level_soles(placed, roles, frames, np.radians(8 if stands else 40))
     hips = middle(placed, roles, "hip")
     forward = world.apply(AXES[given.facing]) if given.facing else facing(frames["pelvis"], hips)
-    rest = "the zero pose" if stands else "the mean of the motion, as the zero pose does not stand"
-    report.conclusions += [
-        "facing: ({:.2f}, {:.2f}, {:.2f}) becomes +x".format(
-            *world.inv().apply(forward).round(2) + 0.0
-        ),
-        f"rest pose: {rest}",
-    ]
-
     unturn, origin = frame_from(UP, np.cross(forward, UP)).inv(), hips[0] * [1, 0, 1]
     hips = unturn.apply(hips - origin)
     if not np.abs(hips).max() < 1e5:
@@ -148,17 +149,35 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
         )
     times = np.arange(rig.frames) * rig.frame_time
     frames = {role: unturn * frame for role, frame in frames.items()}
-    poses = grounded_poses(
+    poses, flattened = grounded_poses(
         fitter, times, hips, frames, on_both_feet(placed, roles), kept.start, report
     )
-    up = max(AXES, key=lambda name: world.apply(AXES[name])[1])
-    rig = replace(rig, up=up, metres=rig.metres or unit_size(leg) or scale)
+    if given.restore_travel and not given.facing:  # Only now does it show where it goes.
+        further = frame_from(UP, np.cross(facing(frames["pelvis"], poses[:, :3]), UP)).inv()
+        poses = turned(poses, float(further.as_rotvec()[1]))
+        unturn, frames = further * unturn, {role: further * own for role, own in frames.items()}
+    rest = "the zero pose" if stands else "the mean of the motion, as the zero pose does not stand"
+    report.conclusions += [
+        "facing: ({:.2f}, {:.2f}, {:.2f}) becomes +x".format(
+            *(unturn * world).inv().apply(AXES["+x"]).round(2) + 0.0
+        ),
+        f"rest pose: {rest}",
+    ]
+    rig = _with_world(rig, world, unit_size(leg) or scale)
     return Retargeted(
         Motion(rig.source, times, poses, loops=False),
         report.conclusions + report.remarks,
         Alignment(
-            roles, scale, unturn * world, world.inv().apply(origin) / scale, kept, rig, frames
+            roles,
+            scale,
+            unturn * world,
+            world.inv().apply(origin) / scale,
+            kept,
+            rig,
+            frames,
+            flattened,
         ),
+        report.remarks,
     )
 
 
@@ -174,42 +193,57 @@ def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Reta
     )
     motion, lines = (fit_loop if loops else fit_robot)(robot, limbs, human, motion)
     alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
-    return Retargeted(motion, found.report + lines, alignment)
+    return Retargeted(motion, found.report + lines, alignment, found.remarks + lines)
 
 
-def retarget(
-    rig: Rig, character: Character, given: Overrides, flags: str = "", loops: bool = False
-) -> Retargeted:
-    """A rig in any units and axes as a clip. `flags` are further words for the commands in messages."""
-    if (
-        rig.binding
-    ):  # A scene comes from an editor, where its floor is level and its sudden moves are meant.
-        given = replace(given, glitches=given.glitches or "keep", tilt=given.tilt or "keep")
-    report = Report(rig.source, given, flags + character_flag(character))
+@contextlib.contextmanager
+def _reporting(rig: Rig, given: Overrides, flags: str | None) -> Iterator[Report]:
+    """A doubt in the block becomes an error that offers each way to settle it."""
+    # A scene comes from an editor, where its floor is level and its sudden moves are meant.
+    if rig.binding:
+        given = given.keeping("glitches", "tilt")
+    report = Report(rig.source, given, flags)
     try:
-        if character.robot:
-            return _onto_robot(rig, character, report, loops)
-        found = _retarget(rig, PoseFitter(character), report)
-        return found._replace(motion=close_seam(character, found.motion)) if loops else found
+        yield report
     except UnclearCapture as doubt:
         commands = (report.command(**{doubt.flag: choice}) for choice in doubt.choices)
         raise InputError(f"{rig.source}: {doubt}.\n  Run: " + "\n  or: ".join(commands)) from None
 
 
+def understood(rig: Rig, given: Overrides) -> tuple[Rig, Roles]:
+    """The rig with its up axis and its units, and its joints' roles. Nothing is repaired."""
+    with _reporting(rig, given, None) as report:
+        roles = _joints(rig, report)
+        leg = leg_length(sampled(rig), roles)
+        world = _upright(rig, roles, report)
+    return _with_world(rig, world, unit_size(leg) or ADULT_LEG / leg), roles
+
+
+def retarget(
+    rig: Rig, character: Character, given: Overrides, flags: str | None = "", loops: bool = False
+) -> Retargeted:
+    """A rig in any units and axes as a clip. `flags` are those of a `Report`, less the character's."""
+    with _reporting(
+        rig, given, None if flags is None else flags + character_flag(character)
+    ) as report:
+        if character.robot:
+            return _onto_robot(rig, character, report, loops)
+        found = _retarget(rig, PoseFitter(character), report)
+        return found._replace(motion=close_seam(character, found.motion)) if loops else found
+
+
 def rig_of_motion(character: Character, motion: Motion) -> Rig:
     """In metres with Y up, and at the clip's mean frame rate, as a rig has only one."""
     even = resample(character, motion, frame_rate(motion))
-    return replace(rig_of(character, even.poses, even.times[1]), source=motion.name)
+    rig = rig_of(character, even.poses, even.times[1])
+    return replace(rig, source=motion.name, up="+y", facing="+x", metres=1.0)
 
 
 def retarget_clip(
     motion: Motion, source: Character, character: Character, given: Overrides
 ) -> Retargeted:
     """A clip of `source` for another character. Its axes are known, and its frames stay unless asked."""
-    kept: dict[str, Any] = {
-        name: getattr(given, name) or "keep"
-        for name in ("first_frame", "last_frame", "glitches", "tilt")
-    }
-    known = replace(given, up_axis=given.up_axis or "+y", facing=given.facing or "+x", **kept)
+    known = replace(given, up_axis=given.up_axis or "+y", facing=given.facing or "+x")
+    known = known.keeping("first_frame", "last_frame", "glitches", "tilt")
     flags = character_flag(source, "source_character")
     return retarget(rig_of_motion(source, motion), character, known, flags, motion.loops)

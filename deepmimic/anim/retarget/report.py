@@ -2,12 +2,14 @@
 
 import shlex
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.util.errors import program
+from deepmimic.util.files import unused_name
 from deepmimic.util.resources import DATA
 
 
@@ -19,19 +21,26 @@ def character_flag(character: Character, flag: str = "character_files") -> str:
 
 @dataclass
 class Report:
-    """Gathers lines about the file `source`, which is being imported with these flags."""
+    """Gathers lines about the file `source`, which is being imported with these flags.
+
+    `other_flags` are further words for a command in a message. With None, messages name only
+    the flag to add, as the user's own command takes it.
+    """
 
     source: str
     given: Overrides
-    character_flags: str
+    other_flags: str | None
     conclusions: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # Repairs and doubts.
 
     def command(self, **changes: Any) -> str:
-        """This import with some flags changed. It is whole, as training imports but has no such flags."""
-        words = f"{shlex.quote(self.source)}{self.character_flags} {replace(self.given, **changes).flags()}"
-        output = "imported.txt" if self.source.endswith("clip.txt") else "clip.txt"
-        return f"{program()} motion import {words} -o {output}"
+        """What to run for this import with some flags changed."""
+        if self.other_flags is None:
+            return f"the same with {Overrides(**changes).flags()}"
+        words = (
+            f"{shlex.quote(self.source)}{self.other_flags} {replace(self.given, **changes).flags()}"
+        )
+        return f"{program()} motion import {words} -o {unused_name(Path('clip.txt'))}"
 
     def repaired(self, flag: str, what: str) -> None:
         """Note a repair and, unless it was asked for, how `flag` turns it off."""

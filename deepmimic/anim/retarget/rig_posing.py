@@ -9,18 +9,36 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions, to_rotations
 from deepmimic.anim.retarget.canonical_frames import Frames, middle
 from deepmimic.anim.retarget.pipeline import Alignment
+from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
 from deepmimic.util.smoothing import blurred
 
 PELVIS_REACH = 0.25  # Metres.
 
 
-def _typical(turns: Rotation) -> Rotation:
+def typical_rotation(turns: Rotation) -> Rotation:
     """The median of rotations that are mostly alike."""
     rows = to_quaternions(turns)
     return to_rotations(
         np.median(rows * np.sign(rows @ to_quaternions(turns.mean()))[:, None], axis=0)
     )
+
+
+def pelvis_joints(placed: Placement, roles: Roles) -> tuple[int, int]:
+    """The top joint of the pelvis, and the joint by which the figure is moved. `placed` is in metres."""
+    rig = placed.rig
+    top = rig.fork(roles["pelvis"], roles["chest"])
+    # Some rigs hang their legs from the spine. The joints above it are then the pelvis too.
+    while (
+        top
+        and np.linalg.norm(placed.bone(rig.parents[top], roles["pelvis"]), axis=1).max()
+        < PELVIS_REACH
+    ):
+        top = rig.parents[top]
+    travelling = [
+        joint for joint in rig.ancestry(top) if np.ptp(rig.translations[joint], axis=0).any()
+    ]
+    return top, travelling[-1] if travelling else top if rig.binding else 0
 
 
 class RigPoser:
@@ -40,23 +58,8 @@ class RigPoser:
         }
         for role in ("right_ankle", "left_ankle"):  # A foot that was turned round is mended too.
             turns = self.source.rotation(self.roles[role])
-            self._frames[role] = turns * _typical(turns.inv() * self._frames[role])
-        self._top = rig.fork(self.roles["pelvis"], self.roles["chest"])
-        # Some rigs hang their legs from the spine. The joints above it are then the pelvis too.
-        while (
-            self._top
-            and np.linalg.norm(
-                self.source.bone(rig.parents[self._top], self.roles["pelvis"]), axis=1
-            ).max()
-            < PELVIS_REACH
-        ):
-            self._top = rig.parents[self._top]
-        travelling = [
-            joint
-            for joint in rig.ancestry(self._top)
-            if np.ptp(rig.translations[joint], axis=0).any()
-        ]
-        self._carrier = travelling[-1] if travelling else self._top if rig.binding else 0
+            self._frames[role] = turns * typical_rotation(turns.inv() * self._frames[role])
+        self._top, self._carrier = pelvis_joints(self.source, self.roles)
 
     def place(self, rig: Rig) -> Placement:
         return Placement(rig, self._alignment.rotation, self._alignment.scale)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.util.errors import InputError, brief, suggestion
-from deepmimic.util.json_file import read_json
+from deepmimic.util.json_file import Fields, read_json
 
 SIDES = ("right", "left")
 LIMB_JOINTS = {"leg": ("hip", "knee", "ankle"), "arm": ("shoulder", "elbow", "wrist")}
@@ -16,6 +16,13 @@ ROLES = (
     *(f"{side}_{part}" for side, kind in LIMBS for part in LIMB_JOINTS[kind]),
 )
 Roles = dict[str, int]  # The joint that plays each part. Only the head may be missing.
+_VRM_PARTS = {
+    "hip": "UpperLeg", "knee": "LowerLeg", "ankle": "Foot", "shoulder": "UpperArm", "elbow": "LowerArm",
+    "wrist": "Hand",
+}  # fmt: skip
+VRM_NAMES = {"head": "head"} | {
+    f"{side}_{part}": side + name for side in SIDES for part, name in _VRM_PARTS.items()
+}
 
 
 def limb(roles: Roles, side: str, kind: str) -> list[int]:
@@ -23,7 +30,17 @@ def limb(roles: Roles, side: str, kind: str) -> list[int]:
     return [roles[f"{side}_{part}"] for part in LIMB_JOINTS[kind]]
 
 
-def read_mapping(path: Path, rig: Rig) -> Roles:
+def stated_roles(rig: Rig, mapping: Path | None) -> Roles:
+    """Those that the rig's file gives, and over them those of a mapping file."""
+    own = {role: rig.humanoid[name] for role, name in VRM_NAMES.items() if name in rig.humanoid}
+    return own | (_read_mapping(mapping, rig) if mapping else {})
+
+
+def is_mapping(fields: Fields) -> bool:
+    return bool(fields.content) and all(key.lower() in ROLES for key in fields.content)
+
+
+def _read_mapping(path: Path, rig: Rig) -> Roles:
     """The roles that a JSON file gives to joints of the rig, by name in any case."""
     fields = read_json(path)
     fields.allow_only(ROLES)

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import AXES, Placement, Rig
 from deepmimic.anim.poses import unit
-from deepmimic.anim.retarget.canonical_frames import UP, leg_length, middle
+from deepmimic.anim.retarget.canonical_frames import UP, leg_length, middle, standing_frame
 from deepmimic.anim.retarget.floor_tilt import Tilt, floor_tilt
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
@@ -23,6 +23,7 @@ _UNITS = {
 }
 _CUSTOMARY = {"+y": 0.3, "+z": 0.1}  # The axes that files have up, and how much that counts.
 STEEPEST = 68  # Degrees from an axis. Any further, and the figure is lying, not standing on a tilt.
+PROPPED_RATING = 3.2
 ADULT_LEG = 0.83  # Metres from hip to ankle.
 
 
@@ -48,6 +49,7 @@ class _Reading(NamedTuple):
     lies: bool
     steady: bool  # Its lowest point stays at one height...
     on_zero: bool  # ...which is that of the origin.
+    propped: bool  # It lies on its hands and feet.
 
 
 class Up(NamedTuple):
@@ -63,8 +65,12 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
     """One for each axis, the likeliest first."""
     leg = leg_length(placed, roles)
     points = np.stack([placed.position(joint) for joint in roles.values()], axis=1) / leg
-    hips, ankles = (middle(placed, roles, part) / leg for part in ("hip", "ankle"))
-    posture = unit(middle(placed, roles, "shoulder") / leg - ankles).mean(axis=0)
+    hips, ankles, shoulders, wrists = (
+        middle(placed, roles, part) / leg for part in ("hip", "ankle", "shoulder", "wrist")
+    )
+    posture = unit(shoulders - ankles).mean(axis=0)
+    ends = np.array([role.endswith(("wrist", "ankle")) for role in roles])
+    hands_still = np.linalg.norm(wrists.std(axis=0)) < 0.2
     upper = np.array([not role.endswith(("knee", "ankle")) for role in roles])
     lower = np.array([role.endswith(("hip", "knee", "ankle")) for role in roles])
     hips_move, feet_move = (np.linalg.norm(rows.std(axis=0)) for rows in (hips, ankles))
@@ -78,12 +84,15 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
         down = heights < lowest[:, None] + 0.2
         lying = np.mean(down[:, upper].any(axis=1) & down[:, lower].any(axis=1)) > 0.8
         lying = lying and hips_move < 0.3 and name in _CUSTOMARY and abs(posture @ axis) < 0.5
+        # On straight arms the trunk is far from level, but hands and feet share the floor.
+        propped = lying and hands_still and np.mean(down[:, ends].all(axis=1)) > 0.8
+        propped = propped and np.mean((shoulders - wrists) @ axis) > 0.25
         # Hips at zero are those of a figure that stands on the origin. Lying, they are above it.
         at_zero = np.interp(low, [-0.15, -0.05, 0.13, 0.25], [0, 1, 1, 0])
         at_zero *= np.median(hips @ axis) > 0.04
         steady = np.exp(-(usual - low) / 0.1)
         rating = (
-            max(1.5 * posture @ axis, lying_rating * lying)
+            max(1.5 * posture @ axis, PROPPED_RATING if propped else lying_rating if lying else 0)
             + 1.2 * at_zero
             + steady
             + _CUSTOMARY.get(name, -0.3)
@@ -96,19 +105,50 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
                 bool(lying),
                 steady > 0.2,
                 at_zero * steady > 0.3,
+                bool(propped),
             )
         )
     return sorted(readings, reverse=True)
+
+
+def _stated_up(rig: Rig, roles: Roles, readings: list[_Reading]) -> tuple[str | None, str | None]:
+    """The format's axis and a rival, unless a scene was exported with its figure along another."""
+    standing = standing_frame(Placement(rig.zero_pose()), roles) if rig.binding else None
+    if standing is None:
+        return rig.up, None
+    by_axis = {reading.axis: reading for reading in readings}
+    stated = by_axis[str(rig.up)]
+    own = by_axis[max(AXES, key=lambda name: AXES[name] @ standing.apply(UP))]
+    if own is stated or not (own.stands and own.steady):
+        return rig.up, None
+    # Many skins are bound in other axes than their takes have, and such a take may really lie.
+    if stated.lies and (stated.on_zero or not own.on_zero):
+        return rig.up, own.axis
+    return own.axis, None
+
+
+def _likely_up(rig: Rig, readings: list[_Reading]) -> tuple[str | None, str | None]:
+    """The axis that the format favours and a rival, unless the figure is on all fours over another."""
+    if not rig.likely_up:
+        return None, None
+    likely = next(reading for reading in readings if reading.axis == rig.likely_up)
+    if propped := next((reading for reading in readings if reading.propped), None):
+        return propped.axis, None
+    lying = (one.axis for one in readings if one.lies and one.on_zero and not likely.on_zero)
+    return likely.axis, next(lying, None) if likely.axis != "+y" else None
 
 
 def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
     """By the figure's posture, by where its lowest point stays, and by the axes that files favour."""
     tilt = Tilt(None, None, False) if given.tilt == "keep" else floor_tilt(Placement(rig), roles)
     normal = tilt.suspected if given.tilt == "level" else tilt.normal
-    if known := given.up_axis or rig.up:
-        up, settled = Up(known, AXES[known]), True
-    else:
+    known, rival = given.up_axis, None
+    if not known:
         readings = _readings(sampled(rig), roles)
+        known, rival = _stated_up(rig, roles, readings) if rig.up else _likely_up(rig, readings)
+    if known:
+        up, settled = Up(known, AXES[known], rival), True
+    else:
         best = readings[0]
         up = Up(best.axis, AXES[best.axis])
         # A figure that lies, or stands on its hands, would pass for one that stands on a steep floor.
