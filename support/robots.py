@@ -1,5 +1,6 @@
 """Small robots for the tests, and plain MuJoCo as an oracle that knows nothing of our code."""
 
+import re
 from pathlib import Path
 
 import mujoco
@@ -92,6 +93,33 @@ def quadruped():
             ]
             parent = name
     return f'<robot name="dog">{"".join(parts)}</robot>'
+
+
+def turned(text, degrees):
+    """The same robot in the same place, with its root link's frame turned by these Euler angles."""
+    turn = Rotation.from_euler("xyz", degrees, degrees=True)
+    there, back = (" ".join(map(str, one.as_quat(scalar_first=True))) for one in (turn, turn.inv()))
+    text = text.replace('pos="0 0 0.8">', f'pos="0 0 0.8" quat="{there}">')
+    text = text.replace("<freejoint/>", f'<freejoint/><frame quat="{back}">')
+    return text.replace("</body>\n  </worldbody>", "</frame></body></worldbody>")
+
+
+def with_toes(actuator='<position joint="{}" kp="80" kv="3"/>', extra=""):
+    """The biped with an actuator on each of its joints, and with toes that have only springs."""
+    names = re.findall('<joint name="(\\w+)"', biped())
+    text = biped(f"<actuator>{''.join(map(actuator.format, names))}</actuator>{extra}")
+    for side in ("left", "right"):
+        ankle = f'<joint name="{side}_ankle_roll" axis="1 0 0" range="-20 20"/>'
+        toe = f"""<body name="{side}_toe" pos="0.14 0 -0.03">
+          <joint name="{side}_toe" axis="0 1 0" stiffness="20" springref="-3" damping="0.1"/>
+          <geom type="box" size="0.02 0.04 0.015" pos="0.02 0 0"/></body>"""
+        text = text.replace(ankle, ankle + toe)
+    return text
+
+
+def joint(character, name):
+    index = [link.joint_name for link in character.robot.links].index(name)
+    return character.bodies[index], character.robot.links[index]
 
 
 def written(name, text):

@@ -63,7 +63,7 @@ class Body:
 
 
 class Skeleton(NamedTuple):
-    """A character as arrays, for compiled code. One row per body, or per shape."""
+    """A character as arrays, for compiled code. One row per body, or per shape that meets the ground."""
 
     parent: Array
     joint: Array
@@ -85,6 +85,7 @@ class Character:
     bodies: tuple[Body, ...]
     robot: Robot | None = None
     visuals: tuple[Visual, ...] = ()  # Models do not store them.
+    reader_version: int = 0  # Of a robot: see `READER_VERSION`.
 
     def __post_init__(self) -> None:
         if len(self.bodies) > MAX_BODIES or self.pose_size > MAX_POSE_SIZE:
@@ -113,6 +114,36 @@ class Character:
     def joint_limits(self) -> Array:
         """(2, driven): the lower and the upper ones, in radians."""
         return np.array([self.bodies[own].limits for own in self.driven], float).T
+
+    @property
+    def torque_limits(self) -> Array:
+        """(2, driven): the least and the most that a robot's motors give, in N m."""
+        assert self.robot
+        largest = [self.bodies[body].max_torque for body in self.driven]
+        return self.robot.column("torque_shares")[self.driven].T * largest
+
+    @property
+    def motors(self) -> Array:
+        """The places in `driven` of a robot's hinges that are not passive."""
+        assert self.robot
+        return np.flatnonzero(self.robot.column("passive")[self.driven] == 0)
+
+    def meets_ground(self, body: int) -> bool:
+        return not self.robot or self.robot.links[body].meets_ground
+
+    def shape_arrays(self, on_ground: bool = False) -> tuple[Array, Array]:
+        """As `Skeleton.shape_body` and `shape_geometry`: for all shapes, or for those that meet the ground."""
+        shapes = [
+            (index, shape)
+            for index, body in enumerate(self.bodies)
+            for shape in body.shapes
+            if self.meets_ground(index) or not on_ground
+        ]
+        rows = [
+            [*shape.position, *shape.rotation, *shape.half_extents, shape.radius]
+            for _, shape in shapes
+        ]
+        return np.array([index for index, _ in shapes]), np.array(rows, float)
 
     def body_id(self, body: str | int) -> int:
         """The index of a body that a user names, by name or id."""
@@ -161,7 +192,7 @@ class Character:
 
     @cached_property
     def driven(self) -> list[int]:
-        """The bodies whose joints have a motor."""
+        """The bodies whose joints move. Each has a motor, except for a robot's passive ones."""
         return [index for index, body in enumerate(self.bodies) if body.joint in (SPHERICAL, HINGE)]
 
     @cached_property
@@ -181,7 +212,7 @@ class Character:
             return np.array([getattr(body, name) for body in self.bodies], float)
 
         joint = column("joint").astype(np.int64)
-        shapes = [(index, shape) for index, body in enumerate(self.bodies) for shape in body.shapes]
+        shape_body, shape_geometry = self.shape_arrays(on_ground=True)
         return Skeleton(
             parent=column("parent").astype(np.int64),
             joint=joint,
@@ -193,12 +224,6 @@ class Character:
             mass_share=column("mass") / column("mass").sum(),
             reward_weight=column("reward_weight") / (column("reward_weight").sum() or 1.0),
             end_effectors=np.flatnonzero(column("end_effector")),
-            shape_body=np.array([index for index, _ in shapes]),
-            shape_geometry=np.array(
-                [
-                    [*shape.position, *shape.rotation, *shape.half_extents, shape.radius]
-                    for _, shape in shapes
-                ],
-                float,
-            ),
+            shape_body=shape_body,
+            shape_geometry=shape_geometry,
         )

@@ -1,6 +1,6 @@
 """What a robot has beyond any character: stated inertias, real motors, and its file's own frames.
 
-A robot's files have Z up. Its root keeps their axes, so it stands when it is turned by `UPRIGHT`.
+A robot's files have Z up. Its root has the axes of their world, so it stands when it is turned by `UPRIGHT`.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from deepmimic.util.arrays import Array
 
 # From a world with Z up to ours, with Y up. X stays forward.
 UPRIGHT = Rotation.from_rotvec([-np.pi / 2, 0, 0])
+# Rises whenever the same robot's file comes to give another character. Models record it.
+READER_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Link:
     passive_damping: float = 0.0  # N m s, whatever the motor does.
     dry_friction: float = 0.0  # N m.
     default_angle: float = 0.0
+    torque_shares: tuple[float, ...] = (-1.0, 1.0)  # The motor's range, over `Body.max_torque`.
+    passive: bool = False  # A hinge with no motor, and so with no action and no encoder.
+    spring: float = 0.0  # N m per radian from `spring_angle`.
+    spring_angle: float = 0.0
+    meets_ground: bool = True  # If not, the shapes hit only other links.
 
 
 @dataclass(frozen=True)

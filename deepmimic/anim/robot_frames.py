@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import Character
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import CENTER, JOINT, posed
+from deepmimic.anim.poses import zero_pose
 from deepmimic.anim.robot import UPRIGHT
 from deepmimic.util.arrays import Array
 
@@ -18,9 +19,36 @@ def joint_order(character: Character, order: str) -> Array:
     """(joints,): our index of each joint, listed in that order."""
     chains = [[body, *character.ancestors(body)][::-1] for body in character.driven]
     depths = [
-        len(set(chain) & set(character.driven)) * (order != JOINT_ORDERS[0]) for chain in chains
+        0 if order == JOINT_ORDERS[0] else len(set(chain) & set(character.driven))
+        for chain in chains
     ]
     return np.array(sorted(range(len(chains)), key=lambda joint: (depths[joint], chains[joint])))
+
+
+def rest_poses(character: Character, count: int) -> Array:
+    """(count, pose size), for the joints that a clip lacks: as near zero as they go, or where a spring rests."""
+    assert character.robot
+    passive, rest = (character.robot.column(name) for name in ("passive", "default_angle"))
+    pose = zero_pose(character)
+    pose[7:] = np.where(passive, rest, 0)[character.driven].clip(*character.joint_limits)
+    return np.tile(pose, (count, 1))
+
+
+def _root_axes(character: Character) -> Rotation:
+    assert character.robot
+    return Rotation.from_quat(character.robot.links[0].axes, scalar_first=True)
+
+
+def root_pose(character: Character, places: Array, turns: Rotation) -> Array:
+    """(poses, 7) in our layout, from the root link's places and rotations with Z up."""
+    ours = UPRIGHT * turns * _root_axes(character).inv()
+    return np.c_[UPRIGHT.apply(places), ours.as_quat(scalar_first=True)]
+
+
+def root_link(character: Character, poses: Array) -> tuple[Array, Rotation]:
+    """The inverse of `root_pose`."""
+    down, ours = UPRIGHT.inv(), Rotation.from_quat(poses[:, 3:7], scalar_first=True)
+    return down.apply(poses[:, :3]), down * ours * _root_axes(character)
 
 
 def link_frames(character: Character, placed: Array, links: Sequence[int]) -> tuple[Array, Array]:

@@ -3,8 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from deepmimic.anim.characters.changes import note_once
+from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.assets import Assets
-from deepmimic.config.schema import Config
+from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.tasks.robot.clip_tables import build_tables
 from deepmimic.env.tasks.robot.codings import RobotActions, RobotObservations
 from deepmimic.env.tasks.robot.randomizer import Randomizer
@@ -32,8 +36,18 @@ def _reward(config: Config, assets: Assets, size: int) -> RobotReward | None:
         raise config.robot.error("robot_weights", problem)
     weights = dict(zip(ROBOT_TERMS, given, strict=True))
     # A robot that cannot know where it is would only be confused by being paid for it.
-    weights["anchor_position"] *= config.task.observation_coding != ONBOARD
+    if config.task.observation_coding == ONBOARD:
+        weights["anchor_position"] = 0.0
     return RobotReward(assets.character, size, weights)
+
+
+def _warn_of_speeds(assets: Assets) -> None:
+    speeds = [
+        np.diff(motion.poses[:, 7:], axis=0) / np.diff(motion.times)[:, None]
+        for motion in assets.motions
+    ]
+    if excess := over_speed(assets.character, np.concatenate(speeds)):
+        note_once(f"warning: in the motion to be learned, {excess}. A real motor cannot follow.")
 
 
 def robot_parts(config: Config, assets: Assets, size: int, pushes: bool) -> RobotParts:
@@ -52,6 +66,8 @@ def robot_parts(config: Config, assets: Assets, size: int, pushes: bool) -> Robo
         for key in config.robot.places:
             raise config.robot.error(key, problem)
         return RobotParts()
+    if config.purpose is Purpose.TRAIN:
+        _warn_of_speeds(assets)
     settings = config.robot if pushes else replace(config.robot, shove_speed=None)
     randomizer = Randomizer(settings, character, config.physics, size)
     parts = RobotParts(randomizer, _reward(config, assets, size))

@@ -15,11 +15,11 @@ class MotorLoads:
     def __init__(self, env: BatchEnv) -> None:
         self._env, character = env, env.task.character
         assert character.robot
-        self._names = [character.robot.links[own].joint_name for own in character.driven]
-        self._torque_limits = np.array(
-            [character.bodies[own].max_torque for own in character.driven]
-        )
-        self._speed_limits = character.robot.column("speed_limit")[character.driven]
+        self._motors = motors = character.motors
+        bodies = np.take(character.driven, motors)
+        self._names = [character.robot.links[body].joint_name for body in bodies]
+        self._torque_limits = np.abs(character.torque_limits[:, motors]).max(axis=0)
+        self._speed_limits = character.robot.column("speed_limit")[bodies]
         self._torques, self._speeds = np.zeros((2, len(self._names)))
         self._targets, self._steps = np.zeros_like(env.task.latest_targets), 0
         self._saturated, self._changes = 0, list[float]()
@@ -28,11 +28,12 @@ class MotorLoads:
         """Take in the rows that have just stepped and still stand."""
         engine, task = cast(RobotEngine, self._env.engine), self._env.task
         torques, speeds = engine.torques[ids], np.abs(engine.velocity[ids, 6:])
+        torques, speeds = torques[:, self._motors], speeds[:, self._motors]
         self._torques = np.maximum(self._torques, torques.max(axis=0, initial=0))
         self._speeds = np.maximum(self._speeds, speeds.max(axis=0, initial=0))
         self._saturated += int((torques > 0.999 * self._torque_limits).any(axis=1).sum())
         self._steps += len(ids)
-        changes = np.abs(task.latest_targets - self._targets).mean(axis=1)
+        changes = np.abs(task.latest_targets - self._targets)[:, self._motors].mean(axis=1)
         self._changes += changes[ids[task.steps[ids] > 1]].tolist()
         self._targets[ids] = task.latest_targets[ids]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from deepmimic.anim.motion import save_motion
 from deepmimic.assembly.problems import ClipProblem
 from deepmimic.config.schema import marked
+from deepmimic.export.motor_check import warn_of_speeds
 from deepmimic.export.onnx_graph import write_onnx
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import Mark
@@ -48,4 +49,6 @@ def export_policy(problem: ClipProblem, path: Path) -> list[Path]:
     write_onnx(policy, metadata, path)
     for motion, clip in zip(problem.assets.motions, clips, strict=True):
         save_motion(motion, clip)
+    if problem.assets.character.robot:
+        warn_of_speeds(problem, policy)
     return [path, *clips]

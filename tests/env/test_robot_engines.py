@@ -14,7 +14,7 @@ from deepmimic.env.engines.registry import ENGINES, build_engine
 from deepmimic.env.physics import physics_of
 from deepmimic.env.variation import no_variation
 from support.helpers import ONE
-from support.robots import TO_Y_UP, biped, placed, random_poses, with_servos, written
+from support.robots import TO_Y_UP, biped, placed, random_poses, with_servos, with_toes, written
 
 # Radians after one action in flight. The little bodies between two joints of a link account for ours.
 TOLERANCES = {"vector": 1e-4, "mujoco": 1e-4, "pybullet": 0.06}
@@ -155,3 +155,56 @@ def test_a_copy_goes_on_alike_and_nan_stays_with_its_robot(engine, robot):
         engine.step(targets, ids)
         assert np.isnan(engine.pose[1]).any()
         assert engine.pose[::2] == pytest.approx(twin.pose[::2], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        '<position joint="{}" kp="80" kv="3" forcerange="-2 30"/>',
+        '<position joint="{}" kp="80" gear="-1" forcerange="-30 2"/>',
+    ],
+    ids=["damped", "reversed and undamped"],
+)
+def test_one_sided_motors_and_toes_on_springs_move_as_the_file_does(name, actuator):
+    text = with_toes(actuator, '<option timestep="0.005" integrator="implicitfast"/>')
+    robot, model = load_character(written("toes.xml", text)), mujoco.MjModel.from_xml_string(text)
+    poses = random_poses(robot, 1, np.random.default_rng(0))
+    toe, elbows = (
+        model.joint("left_toe").qposadr[0],
+        [model.joint(f"{side}_elbow").qposadr[0] for side in ("left", "right")],
+    )
+    poses[0, toe] = 0.5
+    targets = poses.copy()
+    targets[0, [toe, *elbows]] = 1, -0.8, 0.8
+    data = placed(model, poses[0])
+    data.ctrl = (
+        targets[0, model.jnt_qposadr[model.actuator_trnid[:, 0]]] * model.actuator_gear[:, 0]
+    )
+    mujoco.mj_step(model, data, 4)
+    with contextlib.closing(build_engine(name, robot, 1, physics_of(robot))) as engine:
+        engine.set_state(ONE, poses, np.zeros((1, robot.velocity_size)))
+        engine.step(targets[:, 7:], ONE)
+        moves = (engine.pose - poses)[0, [toe, *elbows]]
+        # Armature in PyBullet does not hold back the recoil of a light parent.
+        share = 0.01 if name != "pybullet" else np.array([0.8, 1.5, 0.8])
+        wanted = (data.qpos - poses[0])[[toe, *elbows]]
+        assert (np.abs(moves / wanted - 1) < share).all()
+        assert engine.torques[0, np.subtract([toe, *elbows], 7)] == pytest.approx([0, 2, 30])
+
+
+def test_a_shape_that_only_meets_links_goes_through_the_floor_and_not_through_them(name):
+    sole = '<geom type="box" size="0.1 0.04 0.015" pos="0.03 0 -0.035"/>'
+    guard = '<geom type="sphere" size="0.09" pos="0 0 -0.02" contype="2" conaffinity="2"/>'
+    robot = load_character(written("guards.xml", text := biped().replace(sole, sole + guard)))
+    model, poses, ids = mujoco.MjModel.from_xml_string(text), standing(robot), np.arange(2)
+    poses[1, 1] += 20
+    targets = poses[:, 7:].copy()
+    targets[1, model.joint("left_hip_roll").id - 1] = -0.3
+    with contextlib.closing(build_engine(name, robot, 3, physics_of(robot))) as engine:
+        engine.set_state(ids, poses, np.zeros((3, robot.velocity_size)))
+        for _ in range(15):
+            engine.step(targets, ids)
+        assert engine.pose[0, 1] == pytest.approx(0.8, abs=0.01)
+        data = placed(model, engine.pose[1])
+    feet = data.body("left_foot").xpos - data.body("right_foot").xpos
+    assert np.linalg.norm(feet) == pytest.approx(0.18, abs=0.02)

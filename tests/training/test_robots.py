@@ -1,8 +1,10 @@
 """A robot from its file to an ONNX policy that plain MuJoCo runs."""
 
 import json
+import re
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -16,6 +18,7 @@ import deepmimic
 from deepmimic.assembly.problems import ClipProblem
 from deepmimic.cli.main import main
 from deepmimic.config.resolve import resolve_keywords
+from deepmimic.config.robots import as_trained
 from deepmimic.config.schema import Purpose
 from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
 from deepmimic.models.model_file import load_model, read_header, save_model
@@ -23,7 +26,7 @@ from deepmimic.render.look import Look
 from deepmimic.util.errors import InputError
 from deepmimic.viewer.players import open_player
 from support.helpers import FIXTURES, ONE, ROOT, replay_problem, training_config, training_job
-from support.robots import biped, quadruped, with_servos, written
+from support.robots import biped, quadruped, turned, with_servos, with_toes, written
 
 FLAGS = {"character_files": "dog.urdf", "motion_file": "trot.txt", "engine": "vector"}
 WORDS = [f"--{key}={value}" for key, value in FLAGS.items()]
@@ -161,8 +164,11 @@ def test_a_stored_robot_still_opens():
     assert problem.policy(env.spec).act(observations)[0] == pytest.approx(wanted, abs=1e-4)
 
 
-def deployed(path, steps):
-    """The targets that the file gives in plain MuJoCo, from the terms that its metadata names."""
+def deployed(path, text, steps, ahead):
+    """The targets that the file gives in plain MuJoCo, from the terms that its metadata names.
+
+    `time_step` is `ahead` of those terms' frame: by 1 in motion_tracking_controller.
+    """
     session = onnxruntime.InferenceSession(path)
     meta = {
         key: value.split(",") for key, value in session.get_modelmeta().custom_metadata_map.items()
@@ -171,7 +177,11 @@ def deployed(path, steps):
         np.array(meta[key], float)
         for key in ("joint_stiffness", "joint_damping", "default_joint_pos", "action_scale")
     )
-    model = with_servos(mujoco.MjSpec.from_string(biped()), meta["joint_names"], kp, kd)
+    spec = mujoco.MjSpec.from_string(text)
+    for actuator in spec.actuators:
+        spec.delete(actuator)
+    model = with_servos(spec, meta["joint_names"], kp, kd)
+    angles = np.array([model.joint(name).qposadr[0] for name in meta["joint_names"]])
     data, names = mujoco.MjData(model), [own.name for own in session.get_outputs()]
     anchor, targets = meta["body_names"].index(*meta["anchor_body_name"]), []
 
@@ -186,10 +196,9 @@ def deployed(path, steps):
 
     blank, action = np.zeros(session.get_inputs()[0].shape[1]), 0 * default
     clip = ask(blank, 0)
-    data.qpos = (
-        np.r_[clip["body_pos_w"][0], clip["body_quat_w"][0], clip["joint_pos"]]
-        + np.eye(model.nq)[2] * 0.3
-    )
+    data.qpos = model.qpos_spring
+    data.qpos[:7] = *(clip["body_pos_w"][0] + [0, 0, 0.3]), *clip["body_quat_w"][0]
+    data.qpos[angles] = clip["joint_pos"]
     for frame in range(steps):
         clip, own = ask(blank, frame), data.body(*meta["anchor_body_name"])
         mujoco.mj_kinematics(model, data)
@@ -203,13 +212,12 @@ def deployed(path, steps):
             .ravel(),
             "base_lin_vel": turn(data.qpos[3:7]).inv().apply(data.qvel[:3]),
             "base_ang_vel": data.qvel[3:6],
-            "joint_pos": data.qpos[7:] - default,
-            "joint_vel": data.qvel[6:],
+            "joint_pos": data.qpos[angles] - default,
+            "joint_vel": data.qvel[angles - 1],
             "actions": action,
         }
-        action = ask(np.concatenate([terms[name] for name in meta["observation_names"]]), frame)[
-            "actions"
-        ]
+        observation = np.concatenate([terms[name] for name in meta["observation_names"]])
+        action = ask(observation, frame + ahead)["actions"]
         data.ctrl = default + scale * action
         targets.append(data.ctrl.copy())
         mujoco.mj_step(model, data, 4)
@@ -217,9 +225,17 @@ def deployed(path, steps):
     return np.array(targets), len(blank)
 
 
-@pytest.mark.parametrize(("coding", "others"), [("robot-v1", 15), ("robot-onboard-v1", 9)])
-def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others):
-    written("biped.xml", biped())
+@pytest.mark.parametrize(
+    ("coding", "others", "text"),
+    [
+        ("robot-v1", 15, biped()),
+        ("robot-onboard-v1", 9, biped()),
+        ("robot-v1", 15, turned(with_toes(), [90, 0, 0])),
+    ],
+    ids=["usual", "onboard", "passive toes and a turned root"],
+)
+def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others, text):
+    written("biped.xml", text)
     written("own.txt", '{"Robot": "biped.xml", "Joints": {"*_knee": {"Default": -0.4}}}')
     written(
         "agent.txt",
@@ -259,7 +275,8 @@ def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others)
     )
     onnx.checker.check_model(file := onnx.load("p.onnx"), full_check=True)
     assert file.opset_import[0].version == 11
-    targets, size = deployed("p.onnx", 6)
+    targets, size = deployed("p.onnx", text, 6, ahead=0)
+    assert deployed("p.onnx", text, 6, ahead=1)[0] == pytest.approx(targets, abs=1e-6)
     assert size == 5 * 21 + others
 
     problem = replay_problem(model_files="output")
@@ -274,8 +291,43 @@ def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others)
     for wanted in targets:
         moves.append(policy.act(observations))
         observations = env.step(moves[-1], ONE).observations
-        assert task.latest_targets[0] == pytest.approx(wanted, abs=1e-3)
+        assert task.latest_targets[0, task.character.motors] == pytest.approx(wanted, abs=1e-3)
     assert np.abs(moves).mean() > 0.01
+
+
+def test_training_and_export_name_a_speed_or_a_rate_that_the_robot_cannot_keep(trot, capsys):
+    written("agent.txt", '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 128}')
+    slow = {"ActionsPerSecond": 100, "Joints": {"FR_calf_joint": {"SpeedLim": 0.05}}}
+    for name, settings in (("sound", {"Joints": {"*": {"SpeedLim": 500}}}), ("slow", slow)):
+        written(f"{name}.txt", json.dumps({"Robot": "dog.urdf", **settings}))
+        flags = FLAGS | {"character_files": f"{name}.txt", "output_path": name}
+        deepmimic.train(**flags, agent_files="agent.txt", max_samples=1)
+        training = capsys.readouterr().err
+        words = ["--model_files", name, "--format", "beyondmimic", "--seconds", "0.5"]
+        assert main(["export", *words, "-o", f"{name}.onnx"]) == 0
+        export = capsys.readouterr().err
+        speed = r"warning: .* FR_calf_joint reaches [\d.]+ rad/s, over its speed limit of 0.05\."
+        assert (
+            bool(re.search(speed, training)) == bool(re.search(speed, export)) == (name == "slow")
+        )
+        assert (
+            ("must be run 100 times a second" in export)
+            == ("warning" in export)
+            == (name == "slow")
+        )
+    metadata = onnxruntime.InferenceSession("slow.onnx").get_modelmeta().custom_metadata_map
+    assert metadata["actions_per_second"] == "100"
+
+
+def test_a_model_keeps_the_robot_that_an_earlier_version_read_from_its_file():
+    model = load_model(FIXTURES / "model_version_4.ckpt")
+    stored = model.character
+    bodies = tuple(replace(body, damping=0.0) for body in stored.bodies)
+    now = replace(stored, name=f"/robots/{stored.name}", bodies=bodies, reader_version=1)
+    assert as_trained(now, model).bodies == stored.bodies != bodies
+    assert as_trained(replace(now, name="other.xml"), model).bodies == bodies
+    model.character = replace(stored, reader_version=1)
+    assert as_trained(now, model).bodies == bodies
 
 
 def test_the_shipped_g1_performs_in_mujoco():

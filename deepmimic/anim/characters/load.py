@@ -85,9 +85,9 @@ def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
             _steadied(body),
             stiffness=3 * torque,
             damping=0.3 * torque,
-            max_torque=torque
-            * (body.limits[0] < body.limits[1]),  # A motor would only rattle a locked hinge.
-            reward_weight=weight * (body.joint != FIXED),
+            # A motor would only rattle a locked hinge.
+            max_torque=torque if body.limits[0] < body.limits[1] else 0.0,
+            reward_weight=0.0 if body.joint == FIXED else weight,
             end_effector=index not in parents,
         )
         for index, (body, torque, weight) in enumerate(zip(bodies, torques, weights, strict=True))
@@ -154,11 +154,12 @@ def is_robot(path: Path, controller: Path | None = None, plain_urdf: bool = Fals
 
 
 def _load_robot(path: Path) -> Character:
-    fields, source = None, path
+    fields, source = Fields({}, str(path)), path
     if path.suffix.lower() not in (".urdf", *MJCF_SUFFIXES):
         fields = read_json(path)
         fields.allow_only(robot_settings.KEYS)
-        fields.integer("Version", robot_settings.VERSION, *[robot_settings.VERSION] * 2)
+        versions = robot_settings.FIRST_VERSION, robot_settings.VERSION
+        fields.integer("Version", robot_settings.VERSION, *versions)
         source = find_character(fields.text("Robot"), path, str(path))
     file = read_mjcf(source) if source.suffix.lower() in MJCF_SUFFIXES else read_robot_urdf(source)
     character = _without_overlaps(robot_settings.build_robot(path, file, fields), file.changes)

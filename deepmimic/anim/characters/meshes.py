@@ -18,20 +18,24 @@ _VERTEX = re.compile(
 )
 
 
+def _without_package(name: str) -> str:
+    return re.sub("^(package://[^/]*/|file://)", "", name)
+
+
+def search_asset(name: str, urdf: Path) -> Path | None:
+    """As in PyBullet, the folders above the URDF come before the working folder."""
+    names = name.removeprefix("package://"), _without_package(name)
+    nearby = (folder / spelling for folder in urdf.absolute().parents for spelling in names)
+    elsewhere = (search(spelling, "characters", urdf) for spelling in names)
+    return next(filter(os.path.isfile, nearby), None) or next(filter(None, elsewhere), None)
+
+
 def mesh_path(
     name: str, urdf: Path, place: str, suffixes: tuple[str, ...] = (".obj", ".stl")
 ) -> Path:
     if not name.lower().endswith(suffixes):
         raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ or STL file")
-    inside = re.sub("^(package://[^/]*/|file://)", "", name)
-    names = name.removeprefix("package://"), inside
-    # As in PyBullet, the folders above the URDF come before the working folder.
-    nearby = (folder / own for folder in urdf.absolute().parents for own in names)
-    return (
-        next(filter(os.path.isfile, nearby), None)
-        or search(names[0], "characters", urdf)
-        or find(inside, "characters", urdf, place)
-    )
+    return search_asset(name, urdf) or find(_without_package(name), "characters", urdf, place)
 
 
 def mesh_points(name: str, urdf: Path, place: str) -> Array:

@@ -1,9 +1,8 @@
-"""Reading a robot from MJCF. MuJoCo compiles the file, so its defaults and includes all hold."""
+"""Reading a robot from MJCF."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,16 +14,17 @@ from deepmimic.anim.characters.fitted_shapes import (
     moved,
     quaternion,
 )
+from deepmimic.anim.characters.mjcf_model import compile_mjcf
+from deepmimic.anim.characters.mjcf_motors import Motors
 from deepmimic.anim.characters.robot_file import DRAWN_MESHES, RobotFile
 from deepmimic.anim.characters.urdf import NO_MASS, NO_STOPS, UNSTATED_GYRATION, Y_TO_Z
 from deepmimic.anim.robot import Link, Visual
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import MEGABYTE, read_text
 from deepmimic.util.mujoco_import import import_mujoco
 
-MAX_FILE_SIZE = 16 * MEGABYTE
 BETWEEN_MASS = 1e-3  # In kg, of the body that we put between two joints of one link.
+LEAST_INERTIA = NO_MASS * UNSTATED_GYRATION**2
 Frame = tuple[Array, Rotation]
 
 
@@ -37,45 +37,17 @@ class _Reader:
         self._path, self.robot = path, RobotFile()
         self._mujoco = import_mujoco(f"{path}: reading MJCF")
         self._frames: dict[int, tuple[int, Frame]] = {}  # Per link: our body, and the link in it.
-        self._drawn: list[tuple[Any, Any, Path]] = []
-        text = read_text(path, MAX_FILE_SIZE)
-        try:
-            self._model = self._compile(text)
-        except (ValueError, self._mujoco.FatalError) as error:
-            cause = " ".join(str(error).removeprefix("Error: ").split())
-            raise InputError(f"{path}: MuJoCo cannot read it ({cause})") from None
+        self._model, self._drawn = compile_mjcf(self._mujoco, path)
+        self._geom_body = np.full(self._model.ngeom, -1)  # Our body, for the robot's solid geoms.
         self._read()
-
-    def _compile(self, text: str) -> Any:
-        """Without the meshes that are only drawn, which take most of the time and may be missing."""
-        mujoco, folder = self._mujoco, self._path.absolute().parent
-        if self._path.suffix == ".xml" and "<include" in text:
-            spec = mujoco.MjSpec.from_file(str(self._path))
-        else:
-            spec = mujoco.MjSpec.from_string(text)
-            spec.modelfiledir = f"{folder}{os.sep}"
-        self._spec = spec
-        meshes = {mesh.name or Path(mesh.file).stem: mesh for mesh in spec.meshes}
-        paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
-        for geom in spec.geoms:
-            collides = geom.contype or geom.conaffinity or geom.name in paired
-            weighs = not geom.parent.explicitinertial and geom.density and geom.mass != 0
-            if geom.meshname in meshes and not collides and not weighs:
-                mesh = meshes[geom.meshname]
-                if mesh.file:
-                    self._drawn.append((geom, tuple(mesh.scale), folder / spec.meshdir / mesh.file))
-                geom.meshname, geom.type, geom.size = "", mujoco.mjtGeom.mjGEOM_SPHERE, [1e-3] * 3
-        for name in meshes.keys() - {geom.meshname for geom in spec.geoms}:
-            spec.delete(meshes[name])
-        return spec.compile()
 
     def _refuse(self, place: str, cause: str) -> InputError:
         return InputError(f"{self._path}, {place}: {cause}")
 
     def _check(self) -> None:
         model = self._model
-        if model.neq:
-            place = f"equality {model.equality(0).name or 0}"
+        for index in np.flatnonzero(model.eq_active0).tolist():
+            place = f"equality {model.equality(index).name or index}"
             raise self._refuse(place, "closed loops and coupled joints cannot be simulated")
         for index in range(model.ntendon):
             name = model.tendon(index).name or str(index)
@@ -84,6 +56,8 @@ class _Reader:
             self.robot.changes.add("tendons are not used", name)
         if model.nflex:
             raise self._refuse("flex 0", "soft bodies cannot be simulated")
+        if not np.allclose(model.opt.gravity, [0, 0, -9.81], atol=0.02):
+            self.robot.changes.add("gravity is 9.81 m/s² along -Z", "option")
 
     def _shape(self, geom: int, name: str) -> Shape:
         model, changes = self._model, self.robot.changes
@@ -111,33 +85,6 @@ class _Reader:
         if shape.kind != kind:
             changes.add(f"a collision {kind} becomes a fitted {shape.kind}", name)
         return moved(shape, model.geom_pos[geom], turn)
-
-    def _motor(self, joint: int, body: Body, link: Link) -> tuple[Body, Link]:
-        model, name = self._model, self._model.joint(joint).name or body.name
-        at, caps = model.jnt_dofadr[joint], []
-        if model.jnt_actfrclimited[joint]:
-            caps.append(model.jnt_actfrcrange[joint, 1])
-        on_joint = (model.actuator_trntype == 0) & (model.actuator_trnid[:, 0] == joint)
-        for motor in np.flatnonzero(on_joint):
-            gear, bias = abs(model.actuator_gear[motor, 0]), model.actuator_biasprm[motor]
-            if model.actuator_forcelimited[motor]:
-                caps.append(gear * model.actuator_forcerange[motor, 1])
-            if model.actuator_biastype[motor] and bias[1] < 0:
-                body = replace(body, stiffness=-bias[1] * gear**2, damping=abs(bias[2]) * gear**2)
-            elif model.actuator_ctrllimited[motor] and not model.actuator_biastype[motor]:
-                gain = gear * model.actuator_gainprm[motor, 0]
-                caps.append(gain * model.actuator_ctrlrange[motor, 1])
-        if model.jnt_stiffness[joint]:
-            self.robot.changes.add("joint springs are not used", name)
-        limits = tuple(model.jnt_range[joint].tolist()) if model.jnt_limited[joint] else NO_STOPS
-        return replace(body, limits=limits, max_torque=float(min(caps, default=0))), replace(
-            link,
-            joint_name=name,
-            default_angle=float(model.key_qpos[0, model.jnt_qposadr[joint]]) if model.nkey else 0.0,
-            armature=float(model.dof_armature[at]),
-            passive_damping=float(model.dof_damping[at]),
-            dry_friction=float(model.dof_frictionloss[at]),
-        )
 
     def _hang(self, index: int, name: str) -> Frame:
         """Add a body for each of a link's joints. Returns the link's frame in the last."""
@@ -171,72 +118,106 @@ class _Reader:
                 f"{name}.{joints.index(joint)}", parent, HINGE, BETWEEN_MASS, (0.0, 0.0, 0.0), (),
                 offset, quaternion(axes * turn * at_zero),
             )  # fmt: skip
-            body, link = self._motor(joint, body, Link(inertia=small))
-            robot.bodies.append(body)
+            link = Link(model.joint(joint).name or body.name, small)
+            link, robot.stated[len(robot.bodies)] = self._motors.read(joint, link)
+            limits = (
+                tuple(model.jnt_range[joint].tolist()) if model.jnt_limited[joint] else NO_STOPS
+            )
+            robot.bodies.append(replace(body, limits=limits))
             robot.links.append(link)
             parent, axes = len(robot.bodies) - 1, turn.inv()
             origin = -axes.apply(model.jnt_pos[joint])
         return origin, axes
 
-    def _add(self, index: int, solid: Array) -> None:
+    def _add(self, index: int, solid: Array, grounded: Array) -> None:
         model, robot = self._model, self.robot
         name = model.body(index).name or f"body{index}"
         origin, axes = frame = self._hang(index, name)
         self._frames[index] = len(robot.bodies) - 1, frame
         principal = (axes * _rotation(model.body_iquat[index])).as_matrix()
         mass = max(float(model.body_mass[index]), NO_MASS)
-        moments = np.maximum(model.body_inertia[index], NO_MASS * UNSTATED_GYRATION**2)
-        geoms = np.flatnonzero(solid & (model.geom_bodyid == index)).tolist()
+        moments = np.maximum(model.body_inertia[index], LEAST_INERTIA)
+        geoms = np.flatnonzero(solid & (model.geom_bodyid == index))
+        # Engines tell only whole bodies whether they meet the ground, so a link with both kinds is split.
+        apart = geoms[~grounded[geoms]] if grounded[geoms].any() else geoms[:0]
+        geoms = np.setdiff1d(geoms, apart)
+        self._geom_body[geoms] = len(robot.bodies) - 1
+        if model.body_gravcomp[index]:
+            robot.changes.add("gravcomp is not used", name)
         robot.bodies[-1] = replace(
             robot.bodies[-1],
             name=name,
             mass=mass,
             center=tuple((origin + axes.apply(model.body_ipos[index])).tolist()),
-            shapes=tuple(moved(self._shape(geom, name), *frame) for geom in geoms),
+            shapes=tuple(moved(self._shape(geom, name), *frame) for geom in geoms.tolist()),
         )
         robot.links[-1] = replace(
             robot.links[-1],
             inertia=tuple((principal * moments @ principal.T).ravel().tolist()),
             origin=tuple(origin.tolist()),
             axes=quaternion(axes),
+            meets_ground=bool(grounded[geoms].all()),
         )
+        if len(apart):
+            shapes = tuple(moved(self._shape(geom, name), *frame) for geom in apart.tolist())
+            carrier, center = len(robot.bodies) - 1, robot.bodies[-1].center
+            self._geom_body[apart] = carrier + 1
+            robot.bodies.append(Body(f"{name}.guard", carrier, FIXED, NO_MASS, center, shapes))
+            inertia = tuple((LEAST_INERTIA * np.eye(3)).ravel().tolist())
+            robot.links.append(Link(inertia=inertia, meets_ground=False))
 
-    def _exclude(self, solid: Array) -> None:
-        """Two links collide if any of their shapes may, and MuJoCo's own rule on parents allows it."""
-        model, bodies = self._model, self.robot.bodies
-        meets = ((model.geom_contype[:, None] & model.geom_conaffinity) > 0) & np.outer(
-            solid, solid
+    def _meetings(self) -> Array:
+        """(geoms, geoms): whether two may collide, by MuJoCo's rules on masks, parents, exclusions and pairs."""
+        model = self._model
+        weld, above = model.body_weldid, model.body_weldid[model.body_parentid[model.body_weldid]]
+        barred = (weld[:, None] == above) & (above > 0)
+        barred[model.exclude_signature >> 16, model.exclude_signature & 0xFFFF] = True
+        meets = (model.geom_contype[:, None] & model.geom_conaffinity) > 0
+        meets &= ~(barred | barred.T)[np.ix_(model.geom_bodyid, model.geom_bodyid)]
+        meets[model.pair_geom1, model.pair_geom2] = True
+        return meets | meets.T
+
+    def _grounded(self, root: int, meets: Array) -> Array:
+        """(geoms,): which of the robot's meet the file's floor or, if none does, may meet any floor."""
+        model = self._model
+        ours = model.body_rootid[model.geom_bodyid] == root
+        fixed = ~ours & (model.body_weldid[model.geom_bodyid] == 0)
+        kinds = self._mujoco.mjtGeom
+        floors = fixed & np.isin(
+            model.geom_type, [int(kinds.mjGEOM_PLANE), int(kinds.mjGEOM_HFIELD)]
         )
-        allowed = np.zeros((model.nbody, model.nbody), bool)
-        allowed[tuple(model.geom_bodyid[np.argwhere(meets)].T)] = True
-        allowed |= allowed.T
-        allowed[model.exclude_signature >> 16, model.exclude_signature & 0xFFFF] = False
-        weld = model.body_weldid
-        allowed &= weld[:, None] != weld[model.body_parentid[weld]]
-        for pair in model.geom_bodyid[np.c_[model.pair_geom1, model.pair_geom2]]:
-            allowed[min(pair), max(pair)] = True
-        for later, (own, _) in self._frames.items():
+        masked = (model.geom_contype | model.geom_conaffinity) > 0
+        options = ours & meets[floors if floors.any() else fixed].any(axis=0), ours & masked
+        return next((option for option in options if option.any()), ours)
+
+    def _exclude(self, meets: Array) -> None:
+        """Two bodies collide if any of their shapes may."""
+        bodies = self.robot.bodies
+        geoms = {
+            index: self._geom_body == index for index, body in enumerate(bodies) if body.shapes
+        }
+        for later in geoms:
             through = tuple(
-                other
-                for earlier, (other, _) in self._frames.items()
-                if earlier < later and bodies[other].shapes and not allowed[earlier, later]
+                earlier
+                for earlier in geoms
+                if earlier < later and not meets[geoms[earlier]][:, geoms[later]].any()
             )
-            bodies[own] = replace(bodies[own], passes_through=through * bool(bodies[own].shapes))
+            bodies[later] = replace(bodies[later], passes_through=through)
 
     def _draw(self) -> None:
         model = self._model
         for geom, scale, path in self._drawn:
-            if model.geom_bodyid[geom.id] not in self._frames:
+            if model.geom_bodyid[geom] not in self._frames:
                 continue
-            body, (origin, axes) = self._frames[model.geom_bodyid[geom.id]]
+            body, (origin, axes) = self._frames[model.geom_bodyid[geom]]
             if path.suffix.lower() not in DRAWN_MESHES or not os.path.isfile(path):
                 change = "a visual mesh is missing, so shapes are drawn"
                 self.robot.changes.add(change, self.robot.bodies[body].name)
                 continue
-            material = model.geom_matid[geom.id]
-            color = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom.id]
-            position = tuple((origin + axes.apply(model.geom_pos[geom.id])).tolist())
-            rotation = quaternion(axes * _rotation(model.geom_quat[geom.id]))
+            material = model.geom_matid[geom]
+            color = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
+            position = tuple((origin + axes.apply(model.geom_pos[geom])).tolist())
+            rotation = quaternion(axes * _rotation(model.geom_quat[geom]))
             self.robot.visuals.append(
                 Visual(body, str(path), scale, position, rotation, tuple(color.tolist()))
             )
@@ -251,23 +232,28 @@ class _Reader:
             raise InputError(
                 f"{self._path}: a character needs a moving joint and a collision shape"
             )
-        root = np.bincount(hinged).argmax()
+        root = int(np.bincount(hinged).argmax())
         if (count := np.sum(model.body_rootid == root)) > MAX_BODIES:
             raise InputError(f"{self._path}: {count} bodies; the limit is {MAX_BODIES}")
         if not model.body_jntnum[root]:
             self.robot.changes.add("a fixed base floats", model.body(root).name)
+        self.robot.root_rotation = _rotation(model.body_quat[root])
+        hinges = (model.body_rootid[model.jnt_bodyid] == root) & (model.jnt_bodyid != root)
+        self._motors = Motors(self._mujoco, model, np.flatnonzero(hinges), self.robot.changes)
+        meets = self._meetings()
+        grounded = self._grounded(root, meets)
         solid = (model.geom_contype | model.geom_conaffinity) > 0
         solid[np.r_[model.pair_geom1, model.pair_geom2]] = True
         for index in range(1, model.nbody):
             if model.body_rootid[index] == root:
-                self._add(index, solid)
+                self._add(index, solid, grounded)
             elif model.body_parentid[index] == 0:
                 change = "bodies that are not part of the robot are left out"
                 self.robot.changes.add(change, model.body(index).name or str(index))
-        self._exclude(solid)
+        self._exclude(meets)
         self._draw()
 
 
 def read_mjcf(path: Path) -> RobotFile:
-    """The tree with the most joints. The file's floor, friction and solver options are not read."""
+    """The tree with the most joints. Friction and the solver are the task's, not the file's."""
     return _Reader(path).robot

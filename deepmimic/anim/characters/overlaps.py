@@ -19,8 +19,9 @@ def overlapping_bodies(character: Character) -> set[tuple[int, int]]:
     for index in np.flatnonzero(skeleton.joint == HINGE):
         low, high = character.bodies[index].limits
         pose[skeleton.pose_index[index]] = np.clip(0, low, high)
-    rows = posed(character, pose[None]).bodies[0, skeleton.shape_body]
-    position, rotation, half, radius = np.split(skeleton.shape_geometry, [3, 7, 10], axis=1)
+    owners, geometry = character.shape_arrays()
+    rows = posed(character, pose[None]).bodies[0, owners]
+    position, rotation, half, radius = np.split(geometry, [3, 7, 10], axis=1)
     frames = Rotation.from_quat(rows[:, ROTATION:LINEAR], scalar_first=True)
     middles = rows[:, JOINT : JOINT + 3] + frames.apply(position)
     axes = (frames * Rotation.from_quat(rotation, scalar_first=True)).as_matrix()
@@ -29,7 +30,7 @@ def overlapping_bodies(character: Character) -> set[tuple[int, int]]:
     radii = np.maximum(radius[:, 0] - DEPTH, 1e-9)
     reaches = np.abs(edges).sum(axis=2) + radii[:, None]
     found = set()
-    for (a, first), (b, second) in itertools.combinations(enumerate(skeleton.shape_body), 2):
+    for (a, first), (b, second) in itertools.combinations(enumerate(owners), 2):
         apart = middles[b] - middles[a]
         if character.collide(first, second) and (np.abs(apart) < reaches[a] + reaches[b]).all():
             nearest = scipy.optimize.lsq_linear(

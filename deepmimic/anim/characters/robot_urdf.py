@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -11,11 +10,10 @@ from deepmimic.anim.character import HINGE, SPHERICAL
 from deepmimic.anim.characters import urdf_tree
 from deepmimic.anim.characters.fitted_shapes import quaternion
 from deepmimic.anim.characters.meshes import mesh_path
-from deepmimic.anim.characters.robot_file import DRAWN_MESHES, GREY, RobotFile
-from deepmimic.anim.characters.urdf import NO_MASS, UNSTATED_GYRATION, Urdf
+from deepmimic.anim.characters.robot_file import DRAWN_MESHES, GREY, JointValues, RobotFile
+from deepmimic.anim.characters.urdf import NO_MASS, UNSTATED_GYRATION, Urdf, read_xml
 from deepmimic.anim.robot import Link, Visual
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import read_text
 
 # A link whose mass sits farther than this from its centre, in metres, has a made-up inertia.
 LARGEST_GYRATION = 0.5
@@ -32,10 +30,7 @@ def _stated(element: Element, tag: str, key: str) -> float:
 
 def describes_robot(path: Path) -> bool:
     """Whether it has only hinges, each with an effort and a speed, on links with believable inertias."""
-    try:
-        root = ElementTree.fromstring(read_text(path).strip("\0 \t\n"))
-    except ElementTree.ParseError:
-        return False
+    root = read_xml(path)
     links = {link.get("name"): link for link in root.findall("link")}
     joints = [own for own in root.findall("joint") if own.get("type") not in ("fixed", "floating")]
 
@@ -71,9 +66,20 @@ def _visuals(urdf: Urdf, index: int, link: urdf_tree.Link) -> list[Visual]:
     return visuals
 
 
+def _motor(urdf: Urdf, joint: Element, name: str) -> JointValues:
+    """Exporters write 0, -1 or inf for a limit that they do not know."""
+    values = {
+        "TorqueLim": _stated(joint, "limit", "effort"),
+        "SpeedLim": _stated(joint, "limit", "velocity"),
+    }
+    for key in ("Damping", "Friction", "Armature"):
+        values[key] = float(urdf.numbers(joint, "dynamics", key.lower(), name, 1, "0")[0])
+    return {key: value for key, value in values.items() if value > 0}
+
+
 def read_robot_urdf(path: Path) -> RobotFile:
     urdf = Urdf(path, fits_meshes=True)
-    robot = RobotFile(changes=urdf.changes)
+    robot = RobotFile(root_rotation=urdf.root_rotation, changes=urdf.changes)
     for index, (link, body) in enumerate(zip(urdf.links, urdf.bodies, strict=True)):
         joint, unturn = link.joint, urdf.unturns[index]
         if body.joint == SPHERICAL:
@@ -85,14 +91,8 @@ def read_robot_urdf(path: Path) -> RobotFile:
                 robot.changes.add("an impossible inertia becomes that of a small ball", body.name)
         own = Link(inertia=tuple(inertia.ravel().tolist()), axes=quaternion(unturn))
         if joint is not None and body.joint == HINGE:
-            body = replace(body, max_torque=_stated(joint, "limit", "effort"))
-            own = replace(
-                own,
-                joint_name=joint.get("name", body.name),
-                speed_limit=_stated(joint, "limit", "velocity"),
-                passive_damping=_stated(joint, "dynamics", "damping"),
-                dry_friction=_stated(joint, "dynamics", "friction"),
-            )
+            own = replace(own, joint_name=joint.get("name", body.name))
+            robot.stated[index] = _motor(urdf, joint, link.name)
             if joint.find("mimic") is not None:
                 robot.changes.add(
                     "<mimic> is not used, so these have motors of their own", own.joint_name

@@ -12,11 +12,12 @@ from deepmimic.anim.character import FIXED, HINGE, ORIGIN, ROOT, SPHERICAL, Body
 from deepmimic.anim.characters.changes import Changes
 from deepmimic.anim.characters.fitted_shapes import cylinder_shape, fitted_shape, moved, quaternion
 from deepmimic.anim.characters.inertia import simulated_inertia
-from deepmimic.anim.characters.meshes import mesh_points
+from deepmimic.anim.characters.meshes import mesh_points, search_asset
 from deepmimic.anim.characters.urdf_tree import Link, link_tree
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_text
+from deepmimic.util.protection import protect
 
 _JOINTS = {"spherical": SPHERICAL, "revolute": HINGE, "continuous": HINGE, "fixed": FIXED}
 _LOCKED = ("prismatic", "planar", "floating")
@@ -35,6 +36,14 @@ UNSTATED_GYRATION = 0.02  # Metres, for a link with neither a shape nor an inert
 INERTIA_TOLERANCE = 0.1  # Of the largest moment.
 
 
+def read_xml(path: Path) -> Element:
+    try:
+        # Comments may be in any encoding, and the stock humanoid ends in a NUL byte.
+        return ElementTree.fromstring(read_text(path, errors="replace").strip("\0 \t\n"))
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not valid XML ({error})") from None
+
+
 class Urdf:
     """A file's `bodies`, without gains. Each hinge's frame is turned so that its axis is Z.
 
@@ -44,11 +53,7 @@ class Urdf:
     def __init__(self, path: Path, scale: float = 1.0, fits_meshes: bool = False) -> None:
         self._fits_meshes = fits_meshes
         self.path, self._scale, self.changes = path, scale, Changes()
-        try:
-            # The stock humanoid ends in a NUL byte.
-            robot = ElementTree.fromstring(read_text(path).strip("\0 \t\n"))
-        except ElementTree.ParseError as error:
-            raise InputError(f"{path}: not valid XML ({error})") from None
+        robot = read_xml(path)
         stated = {
             link.get("name", ""): self.numbers(
                 link, "inertial/mass", "value", link.get("name", "")
@@ -57,11 +62,22 @@ class Urdf:
             if link.find("inertial/mass") is not None
         }
         self.links = link_tree(robot, stated, path, self.changes)
+        self._protect_assets(robot)
+        self.root_rotation = Rotation.identity()  # On a base that is left out.
+        for joint in robot.findall("joint"):
+            if joint.findall("child")[0].get("link") == self.links[0].name:
+                self.root_rotation = self.origin(joint, self.links[0].name)[1]
         kinds = [self._kind(link) for link in self.links]
         self.bodies: list[Body] = []
         self.unturns: list[Rotation] = []  # From each link's axes to its body's.
         for link, kind, mass in zip(self.links, kinds, self._masses(stated, kinds), strict=True):
             self.bodies.append(self._body(link, kind, mass))
+
+    def _protect_assets(self, robot: Element) -> None:
+        """Also those that we never read, which the user's other programs need."""
+        for asset in robot.iterfind(".//*[@filename]"):
+            if found := search_asset(asset.get("filename", ""), self.path):
+                protect(found)
 
     def _error(self, name: str, cause: str) -> InputError:
         return InputError(f"{self.path}, link {name}: {cause}")

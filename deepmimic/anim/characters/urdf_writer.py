@@ -84,7 +84,8 @@ def to_urdf(character: Character, drawn: bool = False) -> str:
         # Stable PD knows an inertia only by a collision shape. Zero inertia is PyBullet's own choice.
         for shape in mass_shapes(body) if any(body.inertia) else body.shapes:
             _add_shape(SubElement(link, "collision"), shape)
-        for visual in (visuals := [own for own in character.visuals if own.body == index] * drawn):
+        visuals = [visual for visual in character.visuals if drawn and visual.body == index]
+        for visual in visuals:
             _add_visual(SubElement(link, "visual"), visual)
         if not (body.shapes or visuals):  # Or its collision shape would be drawn.
             _add_shape(SubElement(link, "visual"), Shape("sphere", 1e-4))

@@ -1,5 +1,6 @@
 """A robot's inertias and motors in PyBullet, which has no armature and no implicit PD."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from deepmimic.anim.characters.inertia import principal_inertia
 from deepmimic.env.physics import Physics
 from deepmimic.env.variation import Variation, no_variation, varied_anchor
 from deepmimic.util.arrays import Array
+
+FIXED_GROUP = 2  # Bullet's collision group of all that is fixed in the world.
+LEAST_DAMPING = 1e-3  # N m s. It gives an undamped joint a speed to aim for.
 
 
 class BulletRobot:
@@ -22,16 +26,31 @@ class BulletRobot:
         assert character.robot
         self._call, self._body, self._character = call, body, character
         driven = [character.bodies[index] for index in character.driven]
-        self._gains = np.array([(own.stiffness, own.damping, own.max_torque) for own in driven]).T
+        self._gains = np.array([(own.stiffness, own.damping) for own in driven]).T
+        self._limits = character.torque_limits
         self._passive = [
             character.robot.column(name)[character.driven]
-            for name in ("passive_damping", "dry_friction")
+            for name in ("passive_damping", "dry_friction", "spring", "spring_angle")
         ]
         self._moments = [
             principal_inertia(link, link.armature)[0] for link in character.robot.links
         ]
         self._friction = physics.friction
+        self._keep_off_ground()
         self.vary(no_variation(character, physics, 1), 0)
+
+    def _keep_off_ground(self) -> None:
+        """Bullet lets no two fixed things meet. So such links count as fixed, and are then paired by hand."""
+        character, call, body = self._character, self._call, self._body
+        links = [
+            link
+            for link, part in enumerate(character.bodies)
+            if part.shapes and not character.meets_ground(link)
+        ]
+        for link in links:
+            call("setCollisionFilterGroupMask", body, link, FIXED_GROUP, ~FIXED_GROUP)
+        for pair in itertools.combinations(links, 2):
+            call("setCollisionFilterPair", body, body, *pair, character.collide(*pair))
 
     def vary(self, variation: Variation, row: int) -> None:
         character, factors = self._character, variation.mass[row, self._character.carriers]
@@ -49,14 +68,18 @@ class BulletRobot:
 
     def drive(self, targets: Array, mode: int) -> Array:
         """Set the motors for one physics step, and return their torques. `mode` is VELOCITY_CONTROL."""
-        joints, (damping, friction), cap = self._character.driven, self._passive, self._gains[2]
+        joints, (damping, friction, spring, rest) = self._character.driven, self._passive
         states = self._call("getJointStates", self._body, joints)
         angles, speeds = np.array([state[:2] for state in states]).T
-        spring = self._stiffness * (targets - angles)
-        torques = (spring - self._damping * speeds).clip(-cap, cap)
-        # Dry friction holds a joint against any smaller spring.
-        still = (spring - spring.clip(-friction, friction)) / (self._damping + damping)
-        forces = np.abs(torques - damping * speeds - friction * np.sign(speeds))
+        servo, elastic = self._stiffness * (targets - angles), spring * (rest - angles)
+        torques = (servo - self._damping * speeds).clip(*self._limits)
+        pull, drag = servo + elastic, np.maximum(self._damping + damping, LEAST_DAMPING)
+        # Dry friction holds a joint against any smaller pull.
+        still = (pull - pull.clip(-friction, friction)) / drag
+        net = torques + elastic - damping * speeds - friction * np.sign(speeds)
+        # At its limit, a motor may be too weak to drive the joint the way that it aims.
+        outdone = (torques != servo - self._damping * speeds) & (net * (still - speeds) < 0)
+        still, forces = np.where(outdone, speeds + net / drag, still), np.abs(net)
         self._call(
             "setJointMotorControlArray", self._body, joints, mode,
             targetVelocities=still.tolist(), forces=forces.tolist(),

@@ -12,8 +12,10 @@ from deepmimic.anim.characters.urdf import Y_TO_Z
 from deepmimic.anim.robot import UPRIGHT
 from deepmimic.env.physics import Physics
 
+LINKS, GROUND = 1, 2  # Bits of MuJoCo's collision masks.
 
-def _add_shape(mujoco: Any, body: Any, shape: Shape) -> None:
+
+def _add_shape(mujoco: Any, body: Any, shape: Shape, meets_ground: bool) -> None:
     turn = Rotation.from_quat(shape.rotation, scalar_first=True)
     size = shape.half_extents if shape.kind == "box" else (shape.radius, shape.half_extents[1], 0)
     kind = "sphere" if shape.kind == "capsule" and not size[1] else shape.kind
@@ -23,7 +25,14 @@ def _add_shape(mujoco: Any, body: Any, shape: Shape) -> None:
         pos=shape.position,
         quat=(turn * Y_TO_Z.inv() if kind == "capsule" else turn).as_quat(scalar_first=True),
         condim=1,
+        conaffinity=LINKS | GROUND if meets_ground else LINKS,
+        contype=LINKS,
     )
+
+
+def _linear(value: float, like: Any) -> Any:
+    """Some versions of MuJoCo take a number, and others a polynomial's coefficients."""
+    return np.r_[value, np.zeros(np.size(like) - 1)].squeeze()
 
 
 def _add_body(mujoco: Any, spec: Any, character: Character, index: int) -> None:
@@ -36,7 +45,7 @@ def _add_body(mujoco: Any, spec: Any, character: Character, index: int) -> None:
     own.explicitinertial, own.mass, own.ipos, own.inertia = True, body.mass, body.center, moments
     own.iquat = axes.as_quat(scalar_first=True)
     for shape in body.shapes:
-        _add_shape(mujoco, own, shape)
+        _add_shape(mujoco, own, shape, character.meets_ground(index))
     if body.joint == ROOT:
         own.add_freejoint(name="0", align=False)
     elif body.joint == SPHERICAL:
@@ -46,12 +55,15 @@ def _add_body(mujoco: Any, spec: Any, character: Character, index: int) -> None:
         joint = own.add_joint(name=str(index), range=[low, max(high, low + 1e-6)], limited=True)
         if link:
             joint.armature, joint.frictionloss = link.armature, link.dry_friction
-            joint.damping = np.r_[
-                link.passive_damping, np.zeros(np.size(joint.damping) - 1)
-            ].squeeze()
+            joint.damping = _linear(link.passive_damping, joint.damping)
+            joint.stiffness = _linear(link.spring, joint.stiffness)
+            joint.springref = link.spring_angle
             servo = spec.add_actuator(target=str(index), trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=body.stiffness, kv=body.damping)
-            servo.forcelimited, servo.forcerange = True, [-body.max_torque, body.max_torque]
+            servo.forcelimited = (
+                not link.passive
+            )  # Its gains are zero, and a range cannot be empty.
+            servo.forcerange = np.multiply(link.torque_shares, body.max_torque)
 
 
 def build_mujoco_model(mujoco: Any, character: Character, physics: Physics, level: float) -> Any:
@@ -64,6 +76,7 @@ def build_mujoco_model(mujoco: Any, character: Character, physics: Physics, leve
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     spec.worldbody.add_geom(
         type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], pos=[0, level, 0], priority=1,
+        contype=GROUND, conaffinity=0,
         quat=UPRIGHT.as_quat(scalar_first=True), friction=[physics.friction**2, 0, 0],
     )  # fmt: skip
     for index in range(len(character.bodies)):

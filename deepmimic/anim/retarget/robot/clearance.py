@@ -62,6 +62,7 @@ class Clearance:
         )
         self._owners, table = np.array(owners), np.array(rows)
         self._ends, self._radii = table[:, :6].reshape(-1, 2, 3), table[:, 6]
+        self._grounded = np.array([character.meets_ground(body) for body in owners])
         pairs = itertools.combinations(range(len(owners)), 2)
         self._pairs = np.array(
             [(a, b) for a, b in pairs if character.collide(owners[a], owners[b])], int
@@ -96,6 +97,6 @@ class Clearance:
     def in_ground(self, placed: Array) -> Overlaps:
         ends = self._segments(placed)
         depths = self._radii[:, None] - ends[..., 1]
-        frames, capsules, _ = sunk = np.nonzero(depths > 0)
+        frames, capsules, _ = sunk = np.nonzero((depths > 0) & self._grounded[:, None])
         up = np.tile([0.0, 1.0, 0.0], (len(frames), 1))
         return Overlaps(frames, self._owners[capsules, None], ends[sunk], up, depths[sunk])

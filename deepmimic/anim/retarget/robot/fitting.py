@@ -53,8 +53,9 @@ def _sole(character: Character, foot: int) -> Array:
     rest, welded = posed(character, pose).bodies[0], np.equal(character.carriers, foot)
     middles = [
         rest[body, JOINT:CENTER] + body_axes(rest[body]) @ shape.position
-        for body in np.flatnonzero(welded)
+        for body in np.flatnonzero(welded).tolist()
         for shape in character.bodies[body].shapes
+        if character.meets_ground(body)
     ]
     point = np.mean(middles, axis=0)
     point[1] = body_heights(character, pose)[0, welded].min()

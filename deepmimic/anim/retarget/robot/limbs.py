@@ -17,6 +17,7 @@ from deepmimic.util.errors import InputError
 
 FORWARD, _, RIGHT = np.eye(3)
 BENT = 0.5  # The sine of an angle from which a limb at rest shows which way it bends.
+LEG_SPREAD = 0.15  # The share of the longest leg's reach by which another's may fall short.
 
 
 class Limbs(NamedTuple):
@@ -64,7 +65,9 @@ def _bend(rest: Array, chain: list[int], kind: str) -> tuple[int, Array, Array]:
     uppers, lowers = places - places[0], end - places
     across = np.minimum(*(np.linalg.norm(np.cross(own, axes), axis=1) for own in (uppers, lowers)))
     # A hip or a shoulder takes two joints at least, and its bone hangs from the second of three.
-    at = int((across * (np.arange(len(chain)) >= 2 * (len(chain) > 3))).argmax())
+    if len(chain) > 3:
+        across[:2] = 0
+    at = int(across.argmax())
     uppers = places - places[int(at > 2)]
     upper, lower = (own[at] - axes[at] * (own[at] @ axes[at]) for own in (uppers, lowers))
     return at, upper, lower
@@ -74,19 +77,40 @@ def _hinge(character: Character, rest: Array, joint: int, kind: str, bones: list
     """The joint's axis, pointing as the Z axis of the limb's frames does."""
     axis, (upper, lower) = body_axes(rest[joint])[:, 2], map(unit, bones)
     usual = RIGHT if kind == "leg" else np.cross(upper, FORWARD)
-    for hint in (BEND_SIGNS[kind] * np.cross(upper, lower) * (kind == "arm"), usual):
+    hints = [BEND_SIGNS[kind] * np.cross(upper, lower), usual] if kind == "arm" else [usual]
+    for hint in hints:
         if abs(hint @ axis) > BENT:
             return axis * np.sign(hint @ axis)
     return axis * np.sign(BEND_SIGNS[kind] * sum(character.bodies[joint].limits) or 1)
 
 
+def _foot(character: Character, body: int) -> int:
+    """The last body with a motor on the way to `body`, which may be a toe on a spring."""
+    assert character.robot
+    return [link for link in _chain(character, body) if not character.robot.links[link].passive][-1]
+
+
+def _leg_count(character: Character, heights: Array) -> int:
+    """How many limbs of two motors or more reach about as low as the lowest, where the root is at height 0."""
+    low = np.flatnonzero(heights < (1 - LEG_SPREAD) * heights.min())
+    chains = [_chain(character, _foot(character, body)) for body in low.tolist()]
+    ends = {chain[-1] for chain in chains} - {body for chain in chains for body in chain[:-1]}
+    # Toes part only at the last joint, and still make one leg.
+    return len({chain[-2] for chain in chains if chain[-1] in ends and len(chain) > 2})
+
+
 def _ends(character: Character, rest: Array, heights: Array) -> dict[str, list[int]]:
     """The right and the left foot, and hand."""
+    if (count := _leg_count(character, heights)) > 2:
+        raise InputError(
+            f"{character.name}: stands on {count} legs, and quadrupeds cannot be retargeted, "
+            "nor can other robots of more than two legs. Give it a clip of its own joint angles, as CSV or NPZ."
+        )
     sideways = rest[:, CENTER + 2] - rest[0, JOINT + 2]
     sides = [np.flatnonzero(sign * sideways > 0.05 * np.abs(sideways).max()) for sign in (1, -1)]
     if not all(np.isfinite(heights[side]).any() for side in sides):
         raise _unfit(character, "to stand on two legs with Z up and X forward")
-    feet = [character.carriers[side[heights[side].argmin()]] for side in sides]
+    feet = [_foot(character, side[heights[side].argmin()]) for side in sides]
     legs = {chain[0] for chain in _split(character, feet)[1] if chain}
     arms = [
         [

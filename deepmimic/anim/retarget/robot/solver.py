@@ -17,6 +17,7 @@ from deepmimic.anim.retarget.robot.clearance import Clearance, Overlaps
 from deepmimic.util.arrays import Array
 
 REST_WEIGHT, LIMIT_WEIGHT, SPEED_WEIGHT, OVERLAP_WEIGHT, STEP_WEIGHT = 0.02, 300, 30, 3000, 0.3
+HELD_WEIGHT = 1e9  # On any step of a joint without a motor.
 LIMIT_MARGIN, SHAPE_MARGIN = 0.02, 0.01  # Radians and metres that are kept free.
 SPEED_SHARE = 0.7  # Of a motor's top speed.
 USUAL_SPEED = 30.0  # In rad/s, where the file states none.
@@ -40,6 +41,8 @@ class Solver:
         assert character.robot
         self._character, self.clearance, driven = character, Clearance(character), character.driven
         self._limits = character.joint_limits
+        self._passive = character.robot.column("passive")[driven] > 0
+        self._rest = character.robot.column("default_angle")[driven][self._passive]
         speeds = character.robot.column("speed_limit")[driven]
         self._most_change = SPEED_SHARE * np.where(speeds > 0, speeds, USUAL_SPEED) / rate
 
@@ -93,6 +96,7 @@ class Solver:
         band[:, :, 0] += STEP_WEIGHT
         band[:, 6:, 0] += REST_WEIGHT + LIMIT_WEIGHT * (beyond != 0)
         pulls[:, 6:] += LIMIT_WEIGHT * beyond - REST_WEIGHT * angles
+        band[:, 6:, 0] += HELD_WEIGHT * self._passive
         changes = np.diff(angles, axis=0)
         excess = changes - changes.clip(-self._most_change, self._most_change)
         ties = smoothing + SPEED_WEIGHT * (excess != 0)
@@ -106,6 +110,7 @@ class Solver:
     def solve(self, poses: Array, goals: Goals, smoothings: list[float], collides: bool) -> Array:
         """A step for each weight on the joints' change from frame to frame. The result is within the limits."""
         poses = poses.copy()
+        poses[:, 7:][:, self._passive] = self._rest
         for count, smoothing in enumerate(smoothings):
             step = self._step(poses, goals, smoothing, collides)
             # Limits and overlaps come and go between steps, so only shorter and shorter ones settle.

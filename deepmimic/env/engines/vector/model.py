@@ -138,7 +138,7 @@ def build_model(
         link_body=np.array(link_body),
         link_center=np.array(link_centers, np.float32),
         shapes=np.array(shape_rows, np.float32),
-        shape_link=skeleton.shape_body,
+        shape_link=np.array([index for index, _ in shapes]),
         shape_is_box=np.array([shape.kind == "box" for _, shape in shapes]),
         pairs=np.array(pairs, np.int64).reshape(-1, 2),
         pair_threshold=np.array(thresholds, np.float32),

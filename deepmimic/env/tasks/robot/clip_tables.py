@@ -56,9 +56,8 @@ def _clip_rows(
     ahead = [outline[now + round(seconds * rate)] for seconds in LOOK_AHEAD]
     joints = np.c_[pose[now, 7:], speeds[now, 6:]]
     # Half an action on, as a target holds for a whole one; and Kd / Kp more, which cancels the damping.
-    leads = [
-        character.bodies[own].damping / character.bodies[own].stiffness for own in character.driven
-    ]
+    driven = [character.bodies[index] for index in character.driven]
+    leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
     targets = blurred(pose[:, 7:] + np.add(leads, 0.5 / rate) * speeds[:, 6:], TARGET_BLUR * rate)
     features = np.column_stack([joints, *ahead, np.sin(angles), np.cos(angles)])
     return np.c_[speeds[now, :6], joints], features, targets[now]

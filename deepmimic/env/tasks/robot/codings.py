@@ -29,7 +29,7 @@ from deepmimic.util.vectors import (
     vector_at,
 )
 
-# Each term's size, where 0 is one for each joint, and its largest noise under --sensor_noise 1.
+# Each term's size, where 0 is one for each motor, and its largest noise under --sensor_noise 1.
 SENSORS = {
     "motion_anchor_pos_b": (3, 0.05),
     "motion_anchor_ori_b": (6, 0.05),
@@ -51,15 +51,15 @@ DEVIATIONS = (
 def sensor_sizes(character: Character, coding: str) -> dict[str, int]:
     """The terms that a coding has, in order."""
     return {
-        name: size or len(character.driven)
+        name: size or len(character.motors)
         for name, (size, _) in SENSORS.items()
         if coding != ONBOARD or name not in ESTIMATED
     }
 
 
 def action_scales(character: Character) -> Array:
-    """(joints,): BeyondMimic's, the error in radians at which a motor gives a quarter of its torque."""
-    driven = [character.bodies[index] for index in character.driven]
+    """(motors,): BeyondMimic's, the error in radians at which a motor gives a quarter of its torque."""
+    driven = [character.bodies[character.driven[joint]] for joint in character.motors]
     return np.array([0.25 * body.max_torque / body.stiffness for body in driven])
 
 
@@ -72,8 +72,8 @@ def _link_frame(row: Array, link: Array) -> tuple[Vector, Quaternion]:
 
 @kernel
 def _sense(
-    anchor: int, link: Array, estimated: bool, state: State, reference: State, expected: Array,
-    offsets: Array, ids: Array, out: Array,
+    anchor: int, link: Array, estimated: bool, motors: Array, state: State, reference: State,
+    expected: Array, offsets: Array, ids: Array, out: Array,
 ) -> None:  # fmt: skip
     for env in ids:
         row, pose, velocity, wanted = out[env], state.pose[env], state.velocity[env], expected[env]
@@ -87,19 +87,20 @@ def _sense(
             own = rotate(unturn, vector_at(velocity, start))
             at = put(row, at, subtract(own, vector_at(wanted, start)))
         joints = len(pose) - 7
-        for joint in range(joints):
-            row[at + joint] = pose[7 + joint] + offsets[env, joint] - wanted[6 + joint]
-            row[at + joints + joint] = velocity[6 + joint] - wanted[6 + joints + joint]
+        for motor, joint in enumerate(motors):
+            row[at + motor] = pose[7 + joint] + offsets[env, joint] - wanted[6 + joint]
+            row[at + len(motors) + motor] = velocity[6 + joint] - wanted[6 + joints + joint]
 
 
 class RobotActions:
     """Implements `ActionCoding`: radians from the targets that follow the clip."""
 
     def __init__(self, character: Character, tables: ClipTables, randomizer: Randomizer) -> None:
-        reach = np.full(len(character.driven), np.pi)
+        reach = np.full(len(character.motors), np.pi)
         deviation = action_scales(character).clip(*DEVIATIONS)
         self.space = ActionSpace(0 * reach, deviation, -reach, reach)
         self._tables, self._randomizer = tables, randomizer
+        self._passive = np.setdiff1d(range(len(character.driven)), character.motors)
         step = np.abs(np.diff(tables.targets, axis=0)).mean()
         self.smoothness_growth = float(np.clip((step / CALM_STEP) ** 3, *GROWTHS))
         self._following = np.zeros(randomizer.offsets.shape, np.float32)
@@ -108,6 +109,8 @@ class RobotActions:
         assert isinstance(reference, ClipReference)
         tables, clock = self._tables, reference.playback[:2]
         look_up(tables, reference.library, tables.targets, *clock, ids, self._following, 0)
+        if len(self._passive):
+            actions = np.insert(actions, self._passive - np.arange(len(self._passive)), 0, axis=1)
         # A motor steers by its own encoder.
         targets[ids] = (self._following + actions - self._randomizer.offsets)[ids]
 
@@ -128,7 +131,7 @@ class RobotObservations:
             np.float32
         )
         self._frame = character.robot.anchor, np.r_[link.origin, link.axes], name != ONBOARD
-        self._tables, self._randomizer = tables, randomizer
+        self._motors, self._tables, self._randomizer = character.motors, tables, randomizer
         self._expected = np.zeros((len(randomizer.offsets), tables.expected.shape[1]), np.float32)
         ones = np.ones(len(self._noise) + tables.features.shape[1])
         self.space = ObservationSpace(0 * ones, ones, np.full(len(ones), PER_FEATURE))
@@ -139,5 +142,5 @@ class RobotObservations:
         look_up(tables, reference.library, tables.expected, *clock, ids, self._expected, 0)
         look_up(tables, reference.library, tables.features, *clock, ids, out, sensors)
         memory = self._expected, self._randomizer.offsets
-        _sense(*self._frame, state, reference.state, *memory, ids, out)
+        _sense(*self._frame, self._motors, state, reference.state, *memory, ids, out)
         self._randomizer.add_noise(ids, self._noise, out)

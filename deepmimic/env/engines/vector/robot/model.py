@@ -15,6 +15,7 @@ from deepmimic.util.arrays import Array
 
 # Columns of `RobotModel.bodies`. The GIVE pair are `inverse_masses`, which set how soft constraints are.
 ARMATURE, PASSIVE_DAMPING, DRY_FRICTION, BODY_GIVE, JOINT_GIVE = range(5)
+SPRING, SPRING_ANGLE, LEAST_TORQUE, MOST_TORQUE = range(5, 9)
 # Columns of `RobotModel.balls`, after the centre. SHARE is 1 over the number of balls that it stands for.
 BALL_RADIUS, SHARE = 3, 4
 # Columns of a robot's own numbers, with a row for each body. The first three are as in `Model.bodies`.
@@ -53,9 +54,9 @@ def _outline(balls: Array) -> list[int]:
     return kept
 
 
-def _balls(model: shared.Model) -> tuple[Array, Array]:
+def _balls(character: Character, model: shared.Model) -> tuple[Array, Array]:
     rows, links = [], []
-    for link in np.unique(model.shape_link):
+    for link in filter(character.meets_ground, np.unique(model.shape_link)):
         balls = []
         for shape in model.shapes[model.shape_link == link].astype(float):
             axes, half = shape[shared.AXES : shared.HALF], shape[shared.HALF : shared.RADIUS]
@@ -75,8 +76,10 @@ def build_robot_model(character: Character, model: shared.Model) -> RobotModel:
     )
     names = "armature", "passive_damping", "dry_friction"
     columns = [character.robot.column(name)[moving] for name in names]
-    table = np.column_stack([*columns, bodies[moving], np.r_[0, joints]])
-    return RobotModel(table.astype(np.float32), *_balls(model))
+    springs = [character.robot.column(name)[moving] for name in ("spring", "spring_angle")]
+    torques = np.pad(character.torque_limits, [(0, 0), (1, 0)])
+    table = np.column_stack([*columns, bodies[moving], np.r_[0, joints], *springs, *torques])
+    return RobotModel(table.astype(np.float32), *_balls(character, model))
 
 
 def own_numbers(character: Character, model: shared.Model, variation: Variation) -> Array:

@@ -19,7 +19,7 @@ from deepmimic.env.engines.vector.dynamics import (
 )
 from deepmimic.env.engines.vector.integrate import add_pushes, advance_positions, change_velocities
 from deepmimic.env.engines.vector.kinematics import place_frames, spread_velocities
-from deepmimic.env.engines.vector.model import MAX_TORQUE, Model
+from deepmimic.env.engines.vector.model import Model
 from deepmimic.env.engines.vector.robot.contacts import (
     RobotWork,
     add_ground_contacts,
@@ -36,10 +36,14 @@ from deepmimic.env.engines.vector.robot.model import (
     HELD,
     IMPLICIT,
     INERTIA,
+    LEAST_TORQUE,
     MASS,
+    MOST_TORQUE,
     OWN_COLUMNS,
     PASSIVE_DAMPING,
     PEAK,
+    SPRING,
+    SPRING_ANGLE,
     STIFFNESS,
     RobotModel,
 )
@@ -88,16 +92,18 @@ def _drive(model: Model, robot: RobotModel, work: Workspace, own: Array, substep
     """Leave each joint's torque in MOTOR. A motor at its limit damps nothing."""
     waiting = own[0, DELAY] > substep
     for body in range(1, len(model.parent)):
-        joint, row, cap = work.joints[body], own[body], model.bodies[body, MAX_TORQUE]
+        joint, row = work.joints[body], own[body]
+        least, most = robot.bodies[body, LEAST_TORQUE], robot.bodies[body, MOST_TORQUE]
         error, speed = where(waiting, row[HELD], joint[TARGET]) - joint[ANGLE], joint[SPEED + 2]
         wanted = row[STIFFNESS] * error - row[DAMPING] * speed
-        torque = minimum(maximum(wanted, -cap), cap)
+        torque = minimum(maximum(wanted, least), most)
         passive = robot.bodies[body, PASSIVE_DAMPING] + robot.bodies[body, DRY_FRICTION] / maximum(
             abs(speed), CREEP_SPEED
         )
-        row[IMPLICIT] = passive + where(abs(wanted) < cap, row[DAMPING], 0.0)
+        row[IMPLICIT] = passive + where((wanted > least) & (wanted < most), row[DAMPING], 0.0)
         row[PEAK] = maximum(row[PEAK], abs(torque))
-        put(work.sweeps[body], MOTOR, scale(_axis(work, body), torque - passive * speed))
+        spring = robot.bodies[body, SPRING] * (joint[ANGLE] - robot.bodies[body, SPRING_ANGLE])
+        put(work.sweeps[body], MOTOR, scale(_axis(work, body), torque - passive * speed - spring))
 
 
 @routine
