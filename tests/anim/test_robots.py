@@ -27,7 +27,7 @@ from deepmimic.cli.main import main
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import find
 from support.helpers import FIXTURES, SHARED
-from support.robots import biped, placed, quadruped, random_poses, written
+from support.robots import biped, joint, placed, quadruped, random_poses, written
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +43,6 @@ def retargeted(skill, humanoid, robot):
 @pytest.fixture(scope="module")
 def walk(humanoid, robot):
     return retargeted("walk", humanoid, robot)
-
-
-def joint(character, name):
-    index = [link.joint_name for link in character.robot.links].index(name)
-    return character.bodies[index], character.robot.links[index]
 
 
 def test_mjcf_links_stand_where_mujoco_puts_them(robot):
@@ -232,7 +227,9 @@ def test_arms_follow_the_take_though_the_robots_rest_bent(humanoid, robot):
 
 
 def test_a_quadruped_takes_no_human_motion(humanoid):
-    with pytest.raises(InputError, match=r"dog.urdf: to take a human's motion"):
+    with pytest.raises(
+        InputError, match=r"dog.urdf: stands on 4 legs, and quadrupeds cannot be retargeted"
+    ):
         retargeted("walk", humanoid, load_character(written("dog.urdf", quadruped())))
 
 
@@ -242,6 +239,8 @@ def test_a_quadruped_takes_no_human_motion(humanoid):
 def test_the_data_decides_the_orders(robot, walk, name, joints, quaternions):
     rate = (len(walk.times) - 1) / walk.length
     write_clip(robot, walk, Path(name), Choice(None, None, quaternions, joints), rate)
+    if name == "clip.csv":  # Without the comment that states them.
+        np.savetxt(name, np.loadtxt(name, delimiter=","), delimiter=",")
     (read,) = load_motions(Path(name), robot)
     read.poses[:, 3:7] *= np.sign(np.sum(read.poses[:, 3:7] * walk.poses[:, 3:7], axis=1))[:, None]
     assert read.poses == pytest.approx(walk.poses, abs=1e-5)
@@ -275,12 +274,13 @@ def test_a_csv_reads_as_people_save_it_and_faults_are_placed(robot, walk):
     lines = text.splitlines()
     for line, message in (
         ("1,2,3", "line 3: found 3 values"),
-        (lines[2] + "x", "line 3: .* is not all numbers"),
-        ("nan," + lines[2].partition(",")[2], "column 1: not a finite"),
+        (lines[2] + "x", "line 3, column 28: .*x' is not a finite number"),
+        ("nan," + lines[2].partition(",")[2], "line 3, column 1: 'nan' is not a finite"),
+        ("#DIV/0!," + lines[2].partition(",")[2], "line 3, column 1: '#DIV/0!' is not a finite"),
     ):
         with pytest.raises(InputError, match=f"bad.csv, .*{message}"):
             load_motions(written("bad.csv", "\n".join([*lines[:2], line])), robot)
-    with pytest.raises(InputError, match=r"line 1: .* is not all numbers"):
+    with pytest.raises(InputError, match="line 1, column 1: 'n/a' is not a finite number"):
         load_motions(written("bad.csv", "n/a," + text.partition(",")[2]), robot)
 
 
