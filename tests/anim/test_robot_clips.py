@@ -139,6 +139,13 @@ def test_a_stated_rate_is_used(robot, rate, stamps, head):
     assert motion.times == pytest.approx(INDEX / rate) and "--frame_rate is ignored" in lines[0]
 
 
+def test_an_unnamed_column_that_may_be_milliseconds_is_not_guessed_at(robot):
+    path = saved(np.c_[20 * INDEX, QPOS])
+    with pytest.raises(InputError, match="column 1 may count frames or milliseconds"):
+        read(path, robot)
+    assert read(path, robot, frame_rate=50).times == pytest.approx(INDEX / 50)
+
+
 def test_a_header_settles_the_quaternion_where_the_data_cannot(robot):
     row = [0, 0, 3, 0.5, -0.5, 0.5, 0.5, *[0] * len(JOINTS)]
     with pytest.raises(InputError, match="does not tell its quaternion order"):

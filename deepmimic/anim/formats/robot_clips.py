@@ -46,9 +46,9 @@ def _times(table: Table, choice: Choice) -> tuple[Array, str]:
         overruled = choice.frame_rate and not np.isclose(choice.frame_rate, rate)
         remark = " as the file states, so --frame_rate is ignored" if overruled else ""
         return table.times, f"{rate:g} frames a second{remark}"
-    rate = choice.frame_rate or ROBOT_RATES[table.path.suffix.lower()]
-    if not choice.frame_rate and table.path.suffix.lower() == ".npz":
-        raise InputError(f"{table.path}: the array 'fps' is missing. Give --frame_rate.")
+    if table.rate_doubt and not choice.frame_rate:
+        raise InputError(f"{table.path}: {table.rate_doubt}. Give --frame_rate.")
+    rate = choice.frame_rate or CSV_RATE
     remark = "" if choice.frame_rate else " unless --frame_rate says otherwise"
     return np.arange(len(table.places)) / rate, f"{rate:g} frames a second{remark}"
 

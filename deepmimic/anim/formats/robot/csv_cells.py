@@ -88,6 +88,7 @@ def _cells(path: Path, lines: dict[int, str]) -> Cells:
             )
         row[:] = _numbers(cells)
         for column in np.flatnonzero(~(np.abs(row) < 1e19)).tolist():
+            row[column] = np.nan
             cause = f"{brief(cells[column])} is not a finite number"
             faults.setdefault(column, f"{path}, line {at}, column {column + 1}: {cause}")
     remarks = [line for at, line in lines.items() if at in comments or not first <= at <= last]

@@ -13,8 +13,8 @@ from deepmimic.anim.formats.robot.table import (
     BY_NAME,
     LAYOUT,
     LENGTH_UNITS,
-    MOST_RATE,
     Table,
+    check_rate,
     times_at,
 )
 from deepmimic.util.arrays import Array
@@ -105,13 +105,12 @@ def _clock(path: Path, stamps: Array, name: str) -> Array:
         raise InputError(f"{path}, frame {frame + 1}: the time does not rise")
     usual = next((unit for unit, size in TIME_UNITS.items() if steps.mean() * size < 1), "s")
     times = stamps * TIME_UNITS[_unit([name], TIME_UNITS) or usual]
-    rate = (len(times) - 1) / times[-1]
+    check_rate(path, round(rate := (len(times) - 1) / times[-1], 3))
     # Times are often written to a few digits, which would make the speeds jitter.
     for even in (round(rate), rate):
-        if 1 <= even <= MOST_RATE:
-            grid = times_at(path, even, len(times))
-            if np.abs(times - grid).max() < min(0.2 / even, 0.0051):
-                return grid
+        grid = np.arange(len(times)) / even
+        if np.abs(times - grid).max() < min(0.2 / even, 0.0051):
+            return grid
     return times
 
 
@@ -192,13 +191,14 @@ def read_csv(path: Path, character: Character) -> Table:
             stated[key] = unit
 
     rate = values[0, rates[0]] if rates else rate
-    times = None if rate is None else times_at(path, rate, len(values))
-    for column in clocks:
-        # Whole numbers under no name may as well count frames.
-        is_counter = (values[:, column] % 1 == 0).all() and not _TIME.fullmatch(
-            _plain(header[column])
-        )
-        if times is None and not is_counter:
-            times = _clock(path, values[:, column], header[column])
+    times, doubt = None if rate is None else times_at(path, rate, len(values)), ""
+    for column in clocks if rate is None else ():
+        stamps, name = values[:, column], header[column]
+        if _TIME.fullmatch(_plain(name)) or (stamps % 1).any():
+            times = _clock(path, stamps, name)
+            break
+        if np.median(np.diff(stamps)) > 1:
+            doubt = f"column {column + 1} may count frames or milliseconds"
+    parts = values[:, places], values[:, turns], values[:, angles]
     names = None if numbered else [header[column] for column in angles]
-    return Table(path, values[:, places], values[:, turns], values[:, angles], names, stated, times)
+    return Table(path, *parts, names, stated, times, rate_doubt=doubt)

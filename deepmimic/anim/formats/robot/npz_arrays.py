@@ -122,4 +122,5 @@ def read_npz(path: Path, character: Character) -> Table:
             f"{path}: beside joint_pos, a robot's clip needs body_pos_w and body_quat_w, or root_pos "
             f"of ({frames}, 3) and root_rot of ({frames}, 4)"
         )
-    return Table(path, root[0], root[1], angles, names, stated, _times(path, arrays), bodies, usual)
+    times, doubt = _times(path, arrays), "the array 'fps' is missing"
+    return Table(path, root[0], root[1], angles, names, stated, times, bodies, usual, doubt)

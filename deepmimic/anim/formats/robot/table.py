@@ -38,9 +38,14 @@ class Table:
     times: Array | None = None  # (frames,) seconds from 0, if the file states them or a rate.
     bodies: Array | None = None  # (frames, bodies, 3): places in metres, the root's first.
     usual_quaternions: str = ""  # The order that the format has, where the data does not object.
+    rate_doubt: str = ""  # Why, without `times`, the usual rate of a CSV file cannot be assumed.
 
     def __post_init__(self) -> None:
         check_frames(self.path, len(self.places))
+        for frame, _ in np.argwhere(np.abs(np.c_[self.places, self.angles]) > 1e6):
+            raise InputError(
+                f"{self.path}, frame {frame}: a position or an angle is over a million"
+            )
         for (frame,) in np.argwhere(np.abs(np.linalg.norm(self.turns, axis=1) - 1) > 0.1):
             raise InputError(
                 f"{self.path}, frame {frame}: the root's rotation is not a unit quaternion"
