@@ -26,11 +26,14 @@ _TIME = re.compile(r"(sim|elapsed)?(t|time|times|timestamp|stamp)")
 _COUNTER = re.compile(
     r"(frame|index|idx|step|timestep|row|id|unnamed)(s|id|idx|index|number|no|\d)?"
 )
-_RATE_WORD = r"(?:fps|hz|frames? (?:a|per) second|frame[ _]?rate|(?:sampl\w+[ _])?rate|frequency)"
+_RATE_UNIT = r"(?:fps|hz|frames? (?:a|per) second)"
+_RATE_NAME = rf"(?:(?<![a-z])(?:{_RATE_UNIT}|(?:frame|sampl\w+)[ _]?rate|frequency)|^\W*rate)"
 _VALUE, _IS = r"(\d+(?:[.,]\d+)?)", r"[\s\"]*[=:,;\s][\s\"]*"
+# From the surest, so that "take 2 fps=50" and "50 fps, 150 frames" both give 50.
 _RATES = (
-    rf"(?<![a-z]){_RATE_WORD}{_IS}{_VALUE}",
-    rf"{_VALUE} ?(?:fps|hz|frames? (?:a|per) second)\b",
+    rf"{_RATE_NAME} *[=:] *{_VALUE}",
+    rf"(?<![\d.]){_VALUE} ?{_RATE_UNIT}\b",
+    rf"{_RATE_NAME}{_IS}{_VALUE}",
 )
 _INTERVAL = rf"\b(?:dt|frame[ _]?time){_IS}{_VALUE}"
 
@@ -92,7 +95,7 @@ def _stated_layout(path: Path, remarks: str) -> dict[str, str]:
 
 def _stated_rate(remarks: str) -> float | None:
     for pattern in (*_RATES, _INTERVAL):
-        if found := re.search(pattern, remarks):
+        if found := re.search(pattern, remarks, re.MULTILINE):
             value = float(found[1].replace(",", "."))
             return 1 / value if pattern == _INTERVAL and value else value
     return None
@@ -194,7 +197,8 @@ def read_csv(path: Path, character: Character) -> Table:
     times, doubt = None if rate is None else times_at(path, rate, len(values)), ""
     for column in clocks if rate is None else ():
         stamps, name = values[:, column], header[column]
-        if _TIME.fullmatch(_plain(name)) or (stamps % 1).any():
+        counts_rows = (np.diff(stamps) == 1).all() and not _unit([name], TIME_UNITS)
+        if not counts_rows and (_TIME.fullmatch(_plain(name)) or (stamps % 1).any()):
             times = _clock(path, stamps, name)
             break
         if np.median(np.diff(stamps)) > 1:
