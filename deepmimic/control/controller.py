@@ -11,6 +11,7 @@ from deepmimic.anim.kinematics import clearances
 from deepmimic.assembly.problems import ClipProblem
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.control.scene_ground import client_id
+from deepmimic.control.turns import Turns
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.reference import Reference
@@ -26,7 +27,10 @@ UNDER_FEET = 0.15 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
 
 
 class Controller:
-    """A policy with its own clock and its own copy of the clip. Made by `load_controller`."""
+    """A policy with its own clock and its own copy of the clip. Made by `load_controller`.
+
+    Its methods may be called from several threads.
+    """
 
     _STEP_FACTORS = 0.95, 1.05  # The scene's time steps that it copes with, against its own.
 
@@ -46,6 +50,7 @@ class Controller:
         self._task.reference = reference or self._task.reference
         self._policy = problem.policy(self._task.spec)
         self._random = np.random.default_rng(problem.config.run.rand_seed)
+        self._turns = Turns()
         self._command: dict[str, Any] = {}
         self._unchecked_client: int | None = None  # That a character was spawned in.
         if self._task.goal_term:
@@ -54,12 +59,13 @@ class Controller:
 
     def reset(self, time: float = 0.0) -> None:
         """Start an episode at `time` seconds into the clip. The last goal still holds."""
-        if not 0 <= time < 1e9:
+        if finite("time", time) < 0:
             raise InputError(f"time must be 0 or more seconds, not {time}")
-        if self._task.footing:
-            self._task.footing.levels[:] = 0
-        self._restart(time)
-        self._anchored = False
+        with self._turns:
+            if self._task.footing:
+                self._task.footing.levels[:] = 0
+            self._restart(float(time))
+            self._anchored = False
 
     def _restart(self, time: float) -> None:
         self._task.clips.start(FIRST, 0, time)
@@ -70,13 +76,15 @@ class Controller:
             raise InputError("this policy has no goal. Train it with --goal.")
         if values.get("target") is not None:
             values["target"] = self._axes.point(values["target"])
-        goal_term.command(values)
-        self._command |= values
+        with self._turns:
+            goal_term.command(values)
+            self._command |= values
 
     def reference_state(self) -> tuple[Array, Array]:
         """The clip's pose and velocity now, in the scene's axes. After `reset`, a good start."""
         state = self._task.reference.state
-        return self._axes.outward(state.pose[0], state.velocity[0])
+        with self._turns:
+            return self._axes.outward(state.pose[0], state.velocity[0])
 
     def spawn(
         self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: Any = 0
@@ -128,7 +136,9 @@ class Controller:
         if (client := self._unchecked_client) is not None:
             self._unchecked_client = None
             self._check_scene(client)
-        return self._targets(*self._axes.inward(self._task.character, pose, velocity))
+        state = self._axes.inward(self._task.character, pose, velocity)
+        with self._turns:
+            return self._targets(*state)
 
     def _targets(self, pose: Array, velocity: Array) -> Array:
         task = self._task

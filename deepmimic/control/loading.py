@@ -11,6 +11,7 @@ from deepmimic.control.roamer import Roamer
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.scene_ground import Heights, surroundings_of
 from deepmimic.control.tracker import Tracker
+from deepmimic.env.tasks.goals.goal import Goal
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
@@ -35,18 +36,20 @@ def load_controller(
     model_file: File | None = None,
     *,
     motion_file: File | None = None,
-    take: str | None = None,
+    take: str | int | None = None,
+    mapping: File | None = None,
     up_axis: str = "y",
     ground_height: float = 0.0,
-    goal: str | None = None,
+    goal: str | type[Goal] | None = None,
     ground: Heights | None = None,
 ) -> Controller:
     """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
 
     With a `motion_file` and no model, it is the general policy, as a `Tracker`. `take` picks
-    one of that file's takes.
+    one of that file's takes, and `mapping` is a file that says which of its joints is which.
     `up_axis` and `ground_height` describe your scene. If it is no plane, `ground` maps (n, 2) horizontal
-    positions in its axes to n heights, as `RayHeights` does. `goal` is the `module:Class` of a goal of your own.
+    positions in its axes to n heights, as `RayHeights` does.
+    `goal` is a goal of your own, as a class or as `module:Class`.
     Raises `InputError` if a file is bad or the model does not fit the clip or the character.
     """
     problem = policy_problem(
@@ -55,6 +58,7 @@ def load_controller(
         model_file,
         motion_file=motion_file,
         take=take,
+        mapping=mapping,
         goal=goal,
         terrain="plane",
     )

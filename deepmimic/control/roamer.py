@@ -72,19 +72,22 @@ class Roamer(Controller):
     @property
     def fallen(self) -> bool:
         """From a fall until it stands again."""
-        return bool(self._lying_steps) or self._roaming.getting_up
+        with self._turns:
+            return bool(self._lying_steps) or self._roaming.getting_up
 
     @property
     def arrived(self) -> bool:
         """Whether it stands at its target."""
-        busy = self.fallen or self.performing
-        return self._at_target and not busy and self._roaming.gait.speed < 0.1
+        with self._turns:
+            busy = self.fallen or self.performing
+            return self._at_target and not busy and self._roaming.gait.speed < 0.1
 
     @property
     def performing(self) -> bool:
-        """From `perform` until that clip is over, or cut short by a fall."""
+        """From `perform` until the last clip is over, or cut short by a fall."""
         roaming = self._roaming
-        return bool(roaming.pending or (roaming.clip and not self.fallen))
+        with self._turns:
+            return bool(roaming.pending or (roaming.clip and not self.fallen))
 
     def set_goal(self, **values: Any) -> None:
         """`heading`, in radians about the up axis from +X, or a `target` to stop at; and `speed`, from 0 to 3 m/s.
@@ -96,6 +99,10 @@ class Roamer(Controller):
             raise InputError(f"set_goal takes heading, speed and target, not {min(unknown)}")
         if {"heading", "target"} <= given.keys():
             raise InputError("set_goal takes a heading or a target, not both")
+        with self._turns:
+            self._take_goal(given)
+
+    def _take_goal(self, given: dict[str, Any]) -> None:
         speed = float(finite("speed", given["speed"])) if "speed" in given else self._speed
         if speed and not 0 < speed <= MAX_SPEED:
             raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed:g}")
@@ -110,13 +117,22 @@ class Roamer(Controller):
             speed = speed if "speed" in given else speed or None
         self._speed = speed
 
-    def load_clip(self, file: File) -> Motion:
+    def load_clip(
+        self, file: File, *, take: str | int | None = None, mapping: File | None = None
+    ) -> Motion:
         """Read a clip or a capture now, so that `perform` need not. Its `length` is in seconds."""
-        return one_clip(file, self._character, "load_clip")
+        return one_clip(file, self._character, "load_clip", take, mapping)
 
-    def perform(self, clip: File | Motion) -> None:
-        """Play a clip once, as soon as the character has its speed and is free. Then the goal holds again."""
-        self._roaming.perform(one_clip(clip, self._character, "perform"))
+    def perform(
+        self, clip: File | Motion, *, take: str | int | None = None, mapping: File | None = None
+    ) -> None:
+        """Play a clip once, after any that wait and as soon as the character has its speed.
+
+        Then the goal holds again.
+        """
+        motion = one_clip(clip, self._character, "perform", take, mapping)
+        with self._turns:
+            self._roaming.perform(motion)
 
     def _plan(self) -> None:
         roaming = self._roaming
@@ -140,7 +156,7 @@ class Roamer(Controller):
         state, wanted = self._task.state, self._reference.state
         if self._lying_steps or has_fallen(pose, wanted.pose[0]):
             self._lying_steps += 1
-            self._resting_steps = (self._resting_steps + 1) * has_settled(velocity)
+            self._resting_steps = self._resting_steps + 1 if has_settled(velocity) else 0
             if (
                 self._resting_steps < MIN_LYING_SECONDS * self._rate
                 and self._lying_steps < MAX_LYING_SECONDS * self._rate

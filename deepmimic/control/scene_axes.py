@@ -7,16 +7,22 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
+from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
+from deepmimic.util.errors import InputError, brief
+
+LARGEST = 1e9  # Far larger values would overflow in the policy.
 
 
 def _checked(name: str, values: ArrayLike, size: int) -> Array:
-    array = np.array(values, float)
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold {size} numbers, not {brief(values)}") from None
     if array.shape != (size,):
         raise InputError(f"{name} must hold {size} values, but its shape is {array.shape}")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name}[{np.argmin(np.isfinite(array))}] is not finite")
+    if not (sound := np.abs(array) < LARGEST).all():
+        raise InputError(f"{name}[{np.argmin(sound)}] is not finite, or is over {LARGEST:g}")
     return array
 
 
@@ -29,9 +35,10 @@ def turn_root(turn: Rotation, pose: Array, velocity: Array) -> None:
 
 class SceneAxes:
     def __init__(self, up_axis: str = "y", ground_height: float = 0.0) -> None:
-        if up_axis.lower() not in ("y", "z"):
+        if str(up_axis).lower() not in ("y", "z"):
             raise InputError(f"up_axis must be 'y' or 'z', not {up_axis!r}")
-        self.up, self.ground_height = "xyz".index(up_axis.lower()), ground_height
+        self.up = "xyz".index(up_axis.lower())
+        self.ground_height = float(finite("ground_height", ground_height))
         self._to_y_up = Rotation.from_rotvec([-math.pi / 2 * (self.up == 2), 0, 0])
         self.z_sign = (
             -1 if self.up == 2 else 1
@@ -63,5 +70,5 @@ class SceneAxes:
     def point(self, values: ArrayLike) -> Array:
         """Ours for a point of the scene. Two numbers are a point on the ground."""
         if np.shape(values) == (2,):
-            values = np.insert(np.array(values, float), self.up, self.ground_height)
+            values = np.insert(_checked("target", values, 2), self.up, self.ground_height)
         return self._to_y_up.apply(_checked("target", values, 3)) - [0, self.ground_height, 0]

@@ -14,6 +14,7 @@ from deepmimic.control.entry_search import EntrySearch
 from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.control.loading import policy_problem
 from deepmimic.control.scene_axes import SceneAxes
+from deepmimic.control.turns import Turns
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
@@ -77,7 +78,7 @@ class Switcher:
             self._all[self.skills[0]].character,
             self._all[self.skills[0]].physics,
         )
-        self._rate = self.physics.actions_per_second
+        self._rate, self._turns = self.physics.actions_per_second, Turns()
         for name, skill in self._all.items():
             if not same_bodies(skill.character, self.character) or skill.physics != self.physics:
                 raise InputError(
@@ -87,10 +88,11 @@ class Switcher:
 
     def reset(self, time: float = 0.0) -> None:
         """Start again with the first skill, `time` seconds into its clip."""
-        self.pending: str | None = None
-        self._home = self.skills[0]  # The looping skill that was last asked for.
-        self._visited: list[str] = []  # On the way to the pending skill.
-        self._enter(self._home, time)
+        with self._turns:
+            self.pending: str | None = None
+            self._home = self.skills[0]  # The looping skill that was last asked for.
+            self._visited: list[str] = []  # On the way to the pending skill.
+            self._enter(self._home, time)
 
     def controller(self, name: str) -> Controller:
         """One skill's controller, to give it a goal."""
@@ -101,8 +103,9 @@ class Switcher:
     def switch(self, name: str) -> None:
         """Ask for a skill. It is `pending` until a good moment, and then `current`."""
         self.controller(name)
-        self.pending = None if name == self.current and self._all[name].loops else name
-        self._waited = 0
+        with self._turns:
+            self.pending = None if name == self.current and self._all[name].loops else name
+            self._waited = 0
 
     def reference_state(self) -> tuple[Array, Array]:
         """As `Controller.reference_state`, of the current skill."""
@@ -151,10 +154,14 @@ class Switcher:
             if self._all[name].loops and name not in (goal, *self._visited)
         ]
         self.pending = goal
-        self._search([goal, *others * detour], pose, velocity, forced)
+        self._search([goal, *others] if detour else [goal], pose, velocity, forced)
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
         """As `Controller.act`. While a switch is pending, every third call takes some tens of milliseconds."""
+        with self._turns:
+            return self._act(pose, velocity)
+
+    def _act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
         state = self._axes.inward(self.character, pose, velocity)
         getups = [name for name, skill in self._all.items() if skill.getup]
         self._grace -= 1
@@ -181,17 +188,26 @@ class Switcher:
         )
 
 
+def _by_name(skills: Iterable[File], place: str) -> dict[str, File]:
+    named: dict[str, File] = {}
+    for source in skills:
+        path = Path(source)
+        name = path.name if path.is_dir() else path.stem
+        if (earlier := Path(named.setdefault(name, source))) != path:
+            raise InputError(
+                f"{place}: {earlier} and {path} would both be called {name}. "
+                "Name the runs' folders, or give load_skills a dict."
+            )
+    return named
+
+
 def skill_problems(
     skills: Iterable[File] | Mapping[str, File], place: str
 ) -> dict[str, ClipProblem]:
     """Each is the name of a shipped policy, a `run_` argument file or a model."""
     if isinstance(skills, str):
         raise InputError(f"{place}: expected a list of skills, not the text {brief(skills)}")
-    named = (
-        dict(skills)
-        if isinstance(skills, Mapping)
-        else {Path(source).stem: source for source in skills}
-    )
+    named = dict(skills) if isinstance(skills, Mapping) else _by_name(skills, place)
     problems = {}
     for name, source in named.items():
         file = search(f"run_humanoid3d_{source}_args.txt", "args") or source

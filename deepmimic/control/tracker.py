@@ -57,28 +57,43 @@ class Tracker(Controller):
     @property
     def fallen(self) -> bool:
         """Whether the last `act` found the character far below the reference, or tipped over against it."""
-        return self._anchored and has_fallen(
-            self._task.state.pose[0], self._reference.state.pose[0]
-        )
+        with self._turns:
+            return self._anchored and has_fallen(
+                self._task.state.pose[0], self._reference.state.pose[0]
+            )
 
-    def load_clip(self, file: File) -> Motion:
+    def load_clip(
+        self, file: File, *, take: str | int | None = None, mapping: File | None = None
+    ) -> Motion:
         """Read a clip or a capture now, so that `play` need not. Its `length` is in seconds."""
-        return one_clip(file, self._character, "load_clip")
+        return one_clip(file, self._character, "load_clip", take, mapping)
 
-    def play(self, clip: File | Motion, start: float = 0.0) -> None:
+    def play(
+        self,
+        clip: File | Motion,
+        start: float = 0.0,
+        *,
+        take: str | int | None = None,
+        mapping: File | None = None,
+    ) -> None:
         """Fade to a clip, `start` seconds into it. It goes on from where the character is, and as it faces."""
-        motion = one_clip(clip, self._character, "play")
-        self._timeline.add(ClipSource(self._character, motion, _seconds("start", start, 1e6)))
+        motion = one_clip(clip, self._character, "play", take, mapping)
+        source = ClipSource(self._character, motion, _seconds("start", start, 1e6))
+        with self._turns:
+            self._timeline.add(source)
 
     def feed(self, pose: ArrayLike, ahead: float = max(LOOK_AHEAD)) -> None:
         """Give the pose that is wanted `ahead` seconds after the next `act`, in the scene's axes.
 
-        The first one begins a fade from whatever was playing. Only the poses' moves count, not where they began.
+        The first one begins a fade from whatever was playing. Only the poses' moves count, not where
+        they began, nor at what height.
         """
         character, timeline = self._character, self._timeline
         pose, _ = self._axes.inward(character, pose, np.zeros(character.velocity_size))
-        delay = _seconds("ahead", ahead, MAX_AHEAD) + self._anchored / timeline.rate
-        if isinstance(stream := timeline.newest.source, PoseStream):
-            stream.add(timeline.now + delay - timeline.newest.start, pose)
-        else:
-            timeline.add(PoseStream(character, pose), delay)
+        ahead = _seconds("ahead", ahead, MAX_AHEAD)
+        with self._turns:
+            delay = ahead + 1 / timeline.rate if self._anchored else ahead
+            if isinstance(stream := timeline.newest.source, PoseStream):
+                stream.add(timeline.now + delay - timeline.newest.start, pose)
+            else:
+                timeline.add(PoseStream(character, pose), delay)

@@ -1,5 +1,6 @@
 """What a roaming humanoid should be doing: going as commanded, performing a clip, or getting up."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +53,9 @@ class Roaming:
         self.gait = Gait(self._character, self._repertoire.cycles, self._rate)
         self.timeline.restart(self.gait)
         self.clip: Motion | None = None  # That is playing.
-        self.pending: Motion | None = None  # That waits for the gait to reach its speed.
-        self._clip_end = self._entry_speed = 0.0
+        # Clips that wait their turn, each with the speed that the gait must first reach.
+        self.pending: deque[tuple[Motion, float]] = deque()
+        self._clip_end = 0.0
 
     @property
     def getting_up(self) -> bool:
@@ -70,8 +72,8 @@ class Roaming:
         return float(np.clip((poses[1, 0] - poses[0, 0]) / (times[1] - times[0]), 0, MAX_SPEED))
 
     def perform(self, motion: Motion) -> None:
-        """Play it once, as soon as the gait has its speed or the present clip is over."""
-        self.pending, self._entry_speed = motion, self._forward_speed(motion, np.array([0, 0.2]))
+        """Play it once, after those that play or wait, as soon as the gait has its speed."""
+        self.pending.append((motion, self._forward_speed(motion, np.array([0, 0.2]))))
 
     def _play(self, motion: Motion) -> None:
         self.timeline.add(ClipSource(self._character, motion))
@@ -102,10 +104,11 @@ class Roaming:
         if self.clip:
             return
         if self.pending:
-            self.gait.command = Command(self.gait.heading, self._entry_speed)
-            if abs(self.gait.speed - self._entry_speed) < READY_SPEED:
-                self._play(self.pending)
-                self.pending = None
+            motion, speed = self.pending[0]
+            self.gait.command = Command(self.gait.heading, speed)
+            if abs(self.gait.speed - speed) < READY_SPEED:
+                self._play(motion)
+                self.pending.popleft()
         else:
             heading = self.command.heading - self.timeline.newest.yaw
             self.gait.command = self.command._replace(heading=heading)

@@ -6,6 +6,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import sample_poses
+from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, moved, turned
@@ -13,6 +14,7 @@ from deepmimic.util.arrays import Array
 
 # Past the last pose that was fed, its velocity dies away over this many seconds: the travel's, and the rest's.
 COASTING = (0.5, 0.12)
+LONGEST_FLIGHT = 1.0  # Seconds. So within that time, some body has touched the floor.
 
 
 class Source(Protocol):
@@ -43,16 +45,26 @@ class ClipSource:
 
 
 class PoseStream:
-    """Poses that arrive one by one. It forgets those that are past."""
+    """Poses that arrive one by one. It forgets those that are past.
+
+    Their floor may be at any height. It is taken to be the lowest that any body has lately been.
+    """
 
     def __init__(self, character: Character, first: Array) -> None:
-        self._character, self._times, self._poses = character, np.zeros(1), first[None].copy()
+        self._character, self._times, self._poses = character, np.zeros(0), first[None][:0]
+        self._lows = np.zeros((0, 2))  # Times, and the lowest body's height at each.
+        self.add(0.0, first)
 
     def add(self, time: float, pose: Array) -> None:
         """It replaces any that are due as late or later."""
+        ages = time - self._lows[:, 0]
+        lowest = body_heights(self._character, pose[None]).min()
+        recent = self._lows[(ages > 1e-6) & (ages <= LONGEST_FLIGHT)]
+        self._lows = np.vstack([recent, [time, lowest]])
         kept = self._times < time - 1e-6
         self._times = np.append(self._times[kept], time)
         self._poses = np.vstack([self._poses[kept], pose])
+        self._poses[-1, 1] -= self._lows[:, 1].min()
 
     def poses(self, times: Array) -> Array:
         past = max(int(np.searchsorted(self._times, times[0])) - 2, 0)
