@@ -1,5 +1,6 @@
 """A batch of characters as a `VecEnv` of Stable-Baselines3, which does not take Gymnasium's batches."""
 
+import time
 from typing import Any
 
 import gymnasium
@@ -25,7 +26,8 @@ class SB3Env(VecEnv):
         self, name: str, num_envs: int, action_bound: float = 1.0, **settings: Any
     ) -> None:
         self._batch = gymnasium.make_vec(name, num_envs, "vector_entry_point", **settings)
-        self._bound = action_bound
+        self._bound, self._started = action_bound, time.monotonic()
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, int)
         actions = gymnasium.spaces.Box(
             -action_bound, action_bound, self._batch.single_action_space.shape, np.float32
         )
@@ -33,6 +35,7 @@ class SB3Env(VecEnv):
 
     def reset(self) -> Array:
         observations, _ = self._batch.reset(seed=self._seeds[0], options=self._options[0])
+        self._returns[:] = self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -41,14 +44,23 @@ class SB3Env(VecEnv):
         self._actions = actions / self._bound
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        """An episode that ends is reset at once, and its last observation goes into its `info`."""
+        """An episode that ends is reset at once, and its last observation and its `episode` go into its `info`."""
         observations, rewards, terminated, truncated, info = self._batch.step(self._actions)
         info = {key: values for key, values in info.items() if not key.startswith("_")}
         info["TimeLimit.truncated"] = truncated & ~terminated
         infos, ended = [one_row(info, row) for row in range(self.num_envs)], terminated | truncated
+        self._returns += rewards
+        self._lengths += 1
         if ended.any():
             for row in np.flatnonzero(ended):
                 infos[row]["terminal_observation"] = observations[row]
+                # As `Monitor` writes it, from which the learners log their returns.
+                infos[row]["episode"] = {
+                    "r": float(self._returns[row]),
+                    "l": int(self._lengths[row]),
+                    "t": time.monotonic() - self._started,
+                }
+            self._returns[ended] = self._lengths[ended] = 0
             observations, _ = self._batch.reset(options={"reset_mask": ended})
         return observations, rewards.astype(np.float32), ended, infos
 

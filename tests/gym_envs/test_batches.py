@@ -84,14 +84,18 @@ def test_stable_baselines3_trains_on_the_batch():
     plain = gymnasium.make_vec(WALK_ID, 3, time_lim_max=0.07, engine="vector")
     env.seed(4)
     assert (env.reset() == plain.reset(seed=4)[0]).all()
+    total = 0
     for _ in range(2):
         observations, rewards, ended, infos = env.step(STILL + 0.1)
         final, expected, *_ = plain.step(STILL + 0.05)
+        total += expected[1]
+    assert (infos[1]["episode"]["r"], infos[1]["episode"]["l"]) == (pytest.approx(total), 2)
     assert ended.all() and infos[1]["TimeLimit.truncated"] and rewards == pytest.approx(expected)
     assert (infos[1]["terminal_observation"] == final[1]).all() and (
         observations == plain.step(STILL)[0]
     ).all()
     model = baselines.PPO("MlpPolicy", env, n_steps=8, batch_size=24, n_epochs=1).learn(48)
+    assert {episode["l"] for episode in model.ep_info_buffer} == {2}
     flags = {"motion_file": WALK, "episodes": 2, "seconds": 0.2, "pushes": False}
     assert (
         deepmimic.evaluate(
