@@ -9,16 +9,23 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
 from deepmimic.anim.formats.registry import is_capture
+from deepmimic.anim.formats.robot_clips import is_robot_clip
 from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
 from deepmimic.config.robots import has_no_robot
-from deepmimic.config.schema import STORED, InputSettings
+from deepmimic.config.saving import trained_sources
+from deepmimic.config.schema import InputSettings
+from deepmimic.config.terrains import named_terrain
 from deepmimic.env.scene.course import Terrain
-from deepmimic.env.scene.terrain_files import load_terrain
+from deepmimic.env.scene.terrain_files import TerrainFile, build_terrain
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
-from deepmimic.util.errors import InputError
+from deepmimic.util.communicator import is_first_rank
+from deepmimic.util.errors import InputError, note
+from deepmimic.util.options import STORED
 from deepmimic.util.resources import DATA, is_packaged
+
+_ONE_TAKE = (".bvh", ".amc")
 
 
 class Assets:
@@ -74,19 +81,70 @@ class Assets:
             else self._stored and self._stored.record.get("clip_files")
         )
 
+    @property
+    def _stored_clips(self) -> list[Motion]:
+        """Those that suit the character."""
+        stored = self._stored
+        if not stored or (stored.character and not same_bodies(stored.character, self.character)):
+            return []
+        return stored.clips or []
+
     def _is_stored(self) -> bool:
         """Whether the model holds what these files gave. A later importer might not give it again."""
         stored, path = self._stored, self._sources[0][0]
-        if not (stored and stored.clips) or (
-            stored.character and not same_bodies(stored.character, self.character)
-        ):
+        if not (stored and self._stored_clips):
             return False
         named_then = is_capture(path) and path.name in str(stored.record.get("commands"))
         return stored.record.get("clip_files", named_then and self.digest) == self.digest
 
+    def _stored_members(self) -> list[Motion]:
+        """What the model holds of these files, if they are some of an unchanged set that it learned."""
+        stored, clips = self._stored, self._stored_clips
+        if not stored or len(clips) <= len(self._sources):
+            return []
+        trained = trained_sources(stored)
+        by_file = {file.resolve(): clip for (file, _), clip in zip(trained, clips, strict=False)}
+        if not all(file.resolve() in by_file for file, _ in self._sources) or stored.record.get(
+            "clip_files"
+        ) != sources_digest(trained, self._inputs.choice):
+            return []
+        return [
+            replace(by_file[file.resolve()], name=str(file), weight=weight)
+            for file, weight in self._sources
+        ]
+
+    def _check_choice(self) -> None:
+        """Of what the user has chosen from the files, as against what the model brings."""
+        inputs, files = self._inputs, [file for file, _ in self._sources]
+        saved = self._stored.settings if self._stored else {}
+        chosen = [key for key, value in inputs.choice._asdict().items() if value]
+        captures = [
+            file for file in files if is_capture(file) and not is_robot_clip(file, self.character)
+        ]
+        has_takes = any(file.suffix.lower() not in _ONE_TAKE for file in captures)
+        if inputs.take not in (None, saved.get("take")) and not has_takes:
+            raise inputs.error(
+                "take",
+                f"chooses among the takes of one file, and {inputs.motion_file} has none to choose "
+                "from. Name one clip of a set with --motion_file.",
+            )
+        is_read = bool(captures) or any(is_robot_clip(file, self.character) for file in files)
+        for key in chosen if not is_read and is_first_rank() else ():
+            if key not in saved:
+                note(
+                    str(
+                        inputs.error(
+                            key, f"means nothing for {inputs.motion_file}, and is ignored."
+                        )
+                    )
+                )
+
     @cached_property
     def motions(self) -> list[Motion]:
+        self._check_choice()
         if self._sources and not self._is_stored():
+            if members := self._stored_members():
+                return members
             motions, self.report = load_sources(self._sources, self.character, self._inputs.choice)
             return motions
         motions = self._stored_copy("motion_file", "clips")
@@ -102,8 +160,12 @@ class Assets:
         return build_library(self.character, self.motions)
 
     @cached_property
+    def terrain_file(self) -> TerrainFile | None:
+        return named_terrain(self._terrain, self._stored)
+
+    @cached_property
     def terrain(self) -> Terrain | None:
-        return load_terrain(self._terrain) if self._terrain else None
+        return build_terrain(self.terrain_file) if self.terrain_file else None
 
     @property
     def has_props(self) -> bool:

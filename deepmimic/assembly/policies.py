@@ -4,13 +4,17 @@ from pathlib import Path
 
 from deepmimic.agents.initial_policy import widened
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.clip_sets import load_sources
+from deepmimic.anim.motion import Motion, fingerprint
 from deepmimic.assembly.assets import Assets
-from deepmimic.config.schema import STORED, InputSettings, Purpose
+from deepmimic.config.saving import saved_file, trained_sources
+from deepmimic.config.schema import Config, InputSettings, Purpose
 from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError, note
+from deepmimic.util.options import STORED
 
 
 def check_shape(model: Model, policy: Policy, spec: EnvSpec, user: str) -> None:
@@ -20,7 +24,7 @@ def check_shape(model: Model, policy: Policy, spec: EnvSpec, user: str) -> None:
     if own != wanted or (policy.output == "categorical") != bool(spec.action.choices):
         raise InputError(
             f"{model.path}: has {own[0]} inputs and {own[1]} outputs, but {user} needs {wanted[0]} and {wanted[1]}"
-            + ", as a choice" * bool(spec.action.choices)
+            + (", as a choice" if spec.action.choices else "")
         )
 
 
@@ -33,18 +37,53 @@ def with_new_inputs(model: Model, spec: EnvSpec, goal: str | None, scan: str | N
     if own_scan not in ("none", scan):
         raise InputError(f"{model.path}: was trained with --height_scan {own_scan}, not {scan}")
     end = len(space.mean) - space.goal_size
-    lacking = [slice(end - space.scan_size, end)] * (space.scan_size > 0 and own_scan == "none")
-    lacking += [slice(end, len(space.mean))] * bool(goal and not own_goal)
+    lacking = []
+    if space.scan_size and own_scan == "none":
+        lacking.append(slice(end - space.scan_size, end))
+    if goal and not own_goal:
+        lacking.append(slice(end, len(space.mean)))
     if policy.feature_count + sum(part.stop - part.start for part in lacking) == len(space.mean):
         for part in lacking:
             policy = widened(policy, space, part)
     return policy
 
 
+def has_own_terrain(model: Model, config: Config) -> bool:
+    """Whether the settings name the terrain that the model was trained on, edited or not."""
+    named, trained = config.ground.terrain, saved_file(model, "terrain")
+    return named == STORED or bool(named and trained and named.samefile(trained))
+
+
+def check_terrain(model: Model, assets: Assets, config: Config) -> None:
+    """Refuses the model's own terrain file once it is edited. Another file may be named, or fine-tuned on."""
+    now = assets.terrain_file
+    if config.purpose is Purpose.TRAIN or not (now and model.terrain):
+        return
+    if now.matches(model.terrain) or not has_own_terrain(model, config):
+        return
+    problem = f"{model.path}: was trained on another terrain than {config.ground.terrain} has now."
+    if config.purpose is Purpose.RESUME or config.ground.places["terrain"] == str(model.path):
+        raise InputError(
+            f"{problem} Give --terrain {STORED} for its own copy, or fine-tune with --model_files."
+        )
+    note(problem)
+
+
+def _are_some_of_its_clips(model: Model, assets: Assets, inputs: InputSettings) -> bool:
+    def identities(motions: list[Motion]) -> set[tuple[str, bool]]:
+        return {(fingerprint([motion]), motion.loops) for motion in motions}
+
+    trained = model.clips
+    if not trained and len(sources := trained_sources(model)) > 1:  # Packaged ones are not held.
+        trained = load_sources(sources, assets.character, inputs.choice)[0]
+        trained = trained if fingerprint(trained) == model.record.get("clips") else []
+    return identities(assets.motions) <= identities(trained or [])
+
+
 def check_assets(model: Model, assets: Assets, inputs: InputSettings, purpose: Purpose) -> None:
     """Refuses a character or a clip other than the model's own. Fine-tuning may change either.
 
-    A general policy replays any clip.
+    A general policy replays any clip, and one of several clips replays any of those.
     """
     record, identity, character = model.record, assets.identity(), assets.character
     if "env" in record:
@@ -67,6 +106,9 @@ def check_assets(model: Model, assets: Assets, inputs: InputSettings, purpose: P
             )
         note(problem)
     if purpose is Purpose.REPLAY and model.settings.get("observation_coding") == GENERAL_CODING:
+        return
+    is_named = inputs.places.get("motion_file") != str(model.path)
+    if purpose is Purpose.REPLAY and is_named and _are_some_of_its_clips(model, assets, inputs):
         return
     parts = {
         "clips": "frames",

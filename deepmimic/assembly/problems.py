@@ -12,11 +12,12 @@ import numpy as np
 
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.clip_files import clip_warnings
+from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.assembly.assets import Assets
-from deepmimic.assembly.policies import check_assets, check_shape, with_new_inputs
+from deepmimic.assembly.policies import check_assets, check_shape, check_terrain, with_new_inputs
 from deepmimic.assembly.tasks import build_task
-from deepmimic.config.general import GENERAL_POLICY
-from deepmimic.config.schema import STORED, Config, Purpose
+from deepmimic.config.general import GENERAL_POLICY, ROAMING_POLICY
+from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.engines.engine import Engine
 from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
@@ -27,7 +28,8 @@ from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
 from deepmimic.util.errors import InputError, program
-from deepmimic.util.resources import BULLET_DATA
+from deepmimic.util.options import STORED
+from deepmimic.util.resources import BULLET_DATA, is_packaged
 
 STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
 MAX_CLIP_LINES = 20
@@ -81,7 +83,7 @@ class ClipProblem:
         config, model = self.config, self.config.model
         if model is None:
             raise config.task.error("scene", "kin_char has no policy")
-        if model.path == GENERAL_POLICY and model.record["bodies"] != [
+        if model.path in (GENERAL_POLICY, ROAMING_POLICY) and model.record["bodies"] != [
             body.name for body in self.assets.character.bodies
         ]:
             raise InputError(
@@ -91,6 +93,7 @@ class ClipProblem:
         policy = with_new_inputs(model, spec, self._goal_name(), config.ground.height_scan)
         check_shape(model, policy, spec, self.assets.character.name)
         check_assets(model, self.assets, config.inputs, config.purpose)
+        check_terrain(model, self.assets, config)
         return policy
 
     def _goal_name(self) -> str | None:
@@ -101,32 +104,36 @@ class ClipProblem:
         assets = self.assets
         model.record |= {**assets.identity(), "goal": self._goal_name()}
         model.record |= {"props": True} if assets.has_props else {}
+        terrain = self.config.ground.terrain
         return replace(
-            model, clips=None if assets.are_packaged else assets.motions, character=assets.character
+            model,
+            clips=None if assets.are_packaged else assets.motions,
+            character=assets.character,
+            terrain=None if terrain and is_packaged(terrain) else assets.terrain_file,
         )
 
     def introduction(self) -> list[str]:
         """What a user should know of the inputs before a new run."""
         # The packaged clips' faults are known, and are not the user's to mend.
+        assets, inputs = self.assets, self.config.inputs
         own = [
             motion
-            for motion in self.assets.motions
-            if not Path(motion.name).is_relative_to(BULLET_DATA)
+            for motion in assets.motions
+            if inputs.motion_file != STORED and not Path(motion.name).is_relative_to(BULLET_DATA)
         ]
-        own *= self.config.inputs.motion_file != STORED
+        # The advised command must read the same take in the same way.
+        chosen = Overrides(**inputs.choice._asdict()).flags()
         warnings = (
-            f"warning: {line}"
+            f"warning: {line} {chosen}".rstrip()
             for motion in own
-            for line in clip_warnings(
-                self.assets.character, motion, program(), self.assets.has_props
-            )
+            for line in clip_warnings(assets.character, motion, program(), assets.has_props)
         )
         lines = list(
             itertools.islice(itertools.chain(self.assets.report, warnings), MAX_CLIP_LINES + 1)
         )
         if len(lines) > MAX_CLIP_LINES:
             lines[-1] = "There are more lines. `motion info` has each clip's."
-        return [STOCK_HINT] * (self.config.task.action_coding == "classic-v1") + lines
+        return [STOCK_HINT, *lines] if self.config.task.action_coding == "classic-v1" else lines
 
     def warm_up(self, rank: int, ranks: int) -> None:
         """Rank 0 compiles for all. Rank 1, if there is one, takes the task's kernels."""

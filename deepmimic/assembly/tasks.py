@@ -68,7 +68,8 @@ def build_task(
     surroundings, reference = build_surroundings(config, assets, size, ground)
     goal_term = random_pushes = None
     if config.goal.goal:
-        goal = make_goal(Characters(character, state, reference), config.goal)
+        names = [motion.name for motion in assets.motions]
+        goal = make_goal(Characters(character, state, reference, names), config.goal)
         # Under AMP the environment pays for the goal alone, and the agent adds the style.
         goal_term = GoalTerm(goal, config.goal.goal_weight if follows else 1.0, follows)
         test_seconds = test_seconds or goal.trial_seconds

@@ -26,7 +26,7 @@ def _table(groups: dict[str, dict[str, Any]]) -> str:
     for label, group in groups.items():
         seeds = len(group["runs"])
         cells = (
-            f"{group[name]:.4g}" + f" ± {group[f'{name}_spread']:.2g}" * (seeds > 1)
+            f"{group[name]:.4g}" + (f" ± {group[f'{name}_spread']:.2g}" if seeds > 1 else "")
             if name in group
             else ""
             for name in names

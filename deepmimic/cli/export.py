@@ -62,7 +62,7 @@ EXAMPLES = [
 
 
 def _output(options: ExportOptions) -> Path:
-    suffixes = (*WRITERS, ".txt", ".json", *[".onnx", ".csv", ".npz"] * (not options.skills))
+    suffixes = (*WRITERS, ".txt", ".json", *([] if options.skills else [".onnx", ".csv", ".npz"]))
     if "format" in options.places and not str(options.output).lower().endswith(".onnx"):
         raise options.error("format", "is for a policy. Give -o and a name that ends in .onnx.")
     if not options.output or options.output.suffix.lower() not in suffixes:
@@ -108,5 +108,5 @@ def run(words: Sequence[str]) -> int:
     write_simulation(problem, motion, path)
     cause = "the clip ends" if end == End.SUCCESS else "the character falls"
     cut_short = end != End.TIMEOUT and (options.seconds or end != End.SUCCESS)
-    say(f"Wrote {path}: {motion.length:.2f} s" + f", up to where {cause}" * bool(cut_short))
+    say(f"Wrote {path}: {motion.length:.2f} s" + (f", up to where {cause}" if cut_short else ""))
     return 0

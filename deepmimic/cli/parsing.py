@@ -23,5 +23,15 @@ def table(rows: list[list[str]]) -> str:
 # Of the keys that name a policy.
 REPLAY_HELP = describe(
     *GROUPS.values(),
-    keys=["arg_file", "model_files", "motion_file", "take", "goal", "env", "engine", "rand_seed"],
+    keys=[
+        "arg_file",
+        "model_files",
+        "motion_file",
+        "take",
+        "mapping",
+        "goal",
+        "env",
+        "engine",
+        "rand_seed",
+    ],
 )

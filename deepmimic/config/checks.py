@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, Config, Purpose, marked
 from deepmimic.config.sources import same_codings, value_of
+from deepmimic.config.terrains import named_terrain
+from deepmimic.env.scene.terrain_files import build_terrain
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.util.arguments import Arguments, only
@@ -15,8 +18,17 @@ from deepmimic.util.options import Mark, fields_of
 _AS_HERE = {"gravity": r"-?0(\.0*)? -9\.8\d* -?0(\.0*)?", "terrain_file": r".*plane\.txt"}
 
 
-def check_roaming(config: Config) -> None:
+def check_roaming(config: Config, file: Arguments, command: Arguments) -> None:
     task = config.task
+    # A file for another scene may name the clip that its model learned from.
+    written = file | command if value_of(file, "scene") == "roam" else command
+    for key, argument in only(
+        written, ["motion_file", *Choice._fields] if task.roams else ()
+    ).items():
+        raise InputError(
+            f"{argument.place}: --{key} cannot be used with --scene roam, which has its own walk and "
+            "run. To play a clip there, give it to the controller's `perform`."
+        )
     if task.roams and config.purpose is not Purpose.REPLAY:
         raise task.error("scene", "roam only replays. Use `play`, `eval` or load_controller.")
     if task.roams and (config.goal.goal or not task.is_general):
@@ -49,6 +61,11 @@ def check_training(config: Config) -> None:
             f"{model.path}: uses the codings {theirs}, but this run uses {ours}. "
             "Name no --recipe, --agent_files or coding, and it is fine-tuned with an agent that suits it."
         )
+
+
+def _is_graded(config: Config) -> bool:
+    file = named_terrain(config.ground.terrain, config.stored)
+    return bool(file and build_terrain(file).graded)
 
 
 def idle_keys(config: Config, file: Arguments, command: Arguments) -> Iterator[str]:
@@ -86,6 +103,8 @@ def idle_keys(config: Config, file: Arguments, command: Arguments) -> Iterator[s
             reason = "needs a --goal"
         elif key == "terrain_difficulty" and not config.ground.terrain:
             reason = "needs a --terrain"
+        elif key == "terrain_difficulty" and not _is_graded(config):
+            reason = "changes nothing in a terrain with boxes of its own"
         else:
             continue
         yield f"{argument.place}: --{key} {reason}, and is ignored."

@@ -8,6 +8,7 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
 
 GENERAL_POLICY = DATA / "policies/humanoid3d_general.npz"
+ROAMING_POLICY = DATA / "policies/humanoid3d_roam.npz"
 
 
 def general_model(purpose: Purpose, written: Arguments) -> Arguments:
@@ -26,4 +27,5 @@ def general_model(purpose: Purpose, written: Arguments) -> Arguments:
         raise InputError(
             f"{written['recipe'].place}: --recipe general needs a clip. Name it with --motion_file."
         )
-    return from_values({"model_files": GENERAL_POLICY}, "the general policy")
+    policy = ROAMING_POLICY if scene == "roam" else GENERAL_POLICY
+    return from_values({"model_files": policy}, "the general policy")

@@ -23,11 +23,11 @@ from deepmimic.config.sources import (
     recipe_for,
     value_of,
 )
+from deepmimic.config.terrains import is_course
 from deepmimic.env.physics import STOCK_PHYSICS, physics_of
-from deepmimic.env.scene.terrain_files import is_course
 from deepmimic.env.tasks.height_scan import FOOTFALLS, NEAR
 from deepmimic.env.tasks.robot.settings import RobotSettings
-from deepmimic.models.model_file import Model, load_model
+from deepmimic.models.model_file import Model, find_run, load_model
 from deepmimic.models.run_folder import LATEST_MODEL, run_files
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.communicator import is_first_rank
@@ -35,14 +35,48 @@ from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import Mark, fields_of, read_options
 from deepmimic.util.protection import protect
 
+SPANS = (("time_lim_min", "time_lim_max"), ("time_end_lim_min", "time_end_lim_max"))
+
+
+def _with_spans(stacked: Arguments, layer: Arguments) -> Arguments:
+    """`layer` over `stacked`. One bound of a range keeps the other, unless it would cross it."""
+    both = stacked | layer
+    for least, most in SPANS:
+        for given, other in ((least, most), (most, least)):
+            if given not in layer or other in layer:
+                continue
+            # A late limit that nothing states is the early one.
+            if bound := stacked.get(other) or stacked.get(other.replace("time_end_", "time_")):
+                both[other] = bound
+                if value_of(both, least) > value_of(both, most):
+                    both[other] = layer[given]
+    return both
+
 
 def _stack(*layers: Arguments) -> Arguments:
     """Later layers win. A budget of either kind replaces any earlier budget."""
     stacked: Arguments = {}
     for layer in layers:
         budgets = marked(Mark.BUDGET)
-        stacked = (without(stacked, budgets) if only(layer, budgets) else stacked) | layer
+        stacked = _with_spans(without(stacked, budgets) if only(layer, budgets) else stacked, layer)
     return stacked
+
+
+def _with_true_parent(file: Arguments, repeated: Model) -> Arguments:
+    """A run's settings, naming the model that it was fine-tuned from wherever that is now."""
+    parent = repeated.record.get("fine_tuned_from", {})
+    if "model_files" not in file or not parent.get("run"):
+        return file
+    named = named_path(file["model_files"])
+    path = (find_run(named.parent, parent["run"]) or named.parent) / named.name
+    if path.exists():
+        record = load_model(path).record
+        if any(record.get(key) != parent.get(key) for key in ("run", "samples")):
+            raise InputError(
+                f"{file['model_files'].place}: {path} is no longer the model that this run was "
+                "fine-tuned from. Name a model with --model_files."
+            )
+    return file | {"model_files": replace(file["model_files"], words=[str(path)])}
 
 
 def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, Model | None]:
@@ -74,6 +108,8 @@ def resolve(
     """`command` is the user's words or keywords. `defaults` and `fixed` are the caller's weakest and strongest."""
     command = checked(command)
     written_file, repeated = from_file(command)
+    if repeated and purpose is Purpose.TRAIN and not only(command, ["model_files", "resume"]):
+        written_file = _with_true_parent(written_file, repeated)
     general = general_model(purpose, written_file | command)
     purpose, model = _true_purpose(purpose, written_file | command | general)
     file, agent, notices = written_file, None, list[str]()
@@ -95,11 +131,13 @@ def resolve(
     stored = model if purpose is Purpose.RESUME else repeated or model
     if purpose is Purpose.TRAIN:
         named = saved | file | command
-        robot = bool(named_robot(with_stored_inputs(named, stored)[0] if stored else named, stored))
+        present = with_stored_inputs(named, stored)[0] if stored else named
+        robot = bool(named_robot(present, stored))
+        course = is_course(value_of(present, "terrain"), stored)
         if value_of(file | command, "recipe"):
-            replaced = without(from_agent(recipe_for(named, robot)), marked(Mark.BUDGET))
+            replaced = without(from_agent(recipe_for(named, robot, course)), marked(Mark.BUDGET))
             file = without(file, ["agent_files", *marked(Mark.TIMING), *replaced])
-        agent, brought = choose_agent(file | command, saved, model, robot)
+        agent, brought = choose_agent(file | command, saved, model, robot, course)
     elif purpose is Purpose.REPLAY and model:
         file = without(
             file, ["enable_rand_perturbs", "engine", *fields_of(RobotSettings)]
@@ -120,14 +158,14 @@ def resolve(
     unread = {Purpose.RESUME: ["model_files"], Purpose.ENVIRONMENT: ["model_files", "agent_files"]}
     arguments = without(arguments, unread.get(purpose, [] if agent else ["agent_files"]))
     config = build_config(purpose, arguments, remembered, agent, model, stored)
-    check_roaming(config)
+    check_roaming(config, written_file, command)
     if agent:
         check_training(config)
     if general and purpose is Purpose.REPLAY and "motion_file" in written_file:
         notices.append(
             f"{config.sources.arg_file}: names no model, so the general policy follows its clip."
         )
-    for line in [*notices, *idle_keys(config, written_file, command)] * is_first_rank():
+    for line in [*notices, *idle_keys(config, written_file, command)] if is_first_rank() else ():
         note(line)
     return config
 
@@ -142,11 +180,15 @@ def build_config(
 ) -> Config:
     """Reads each group from arguments that are already stacked."""
     groups: dict[str, Any] = {name: read_options(kind, arguments) for name, kind in GROUPS.items()}
-    run = groups["run"]
-    if run.int_output_path and run.int_output_path.is_relative_to(OUTPUT):
-        groups["run"] = replace(
-            run, int_output_path=run.output_path / run.int_output_path.relative_to(OUTPUT)
-        )
+    run, numbered = groups["run"], groups["run"].int_output_path
+    if numbered and numbered.is_relative_to(OUTPUT):
+        numbered = run.output_path / numbered.relative_to(OUTPUT)
+    # A user's function may change the working directory during the run.
+    groups["run"] = replace(
+        run,
+        output_path=run.output_path.absolute(),
+        int_output_path=numbered and numbered.absolute(),
+    )
     for key, argument in (
         without(arguments, marked(Mark.ANY_ENV)).items() if groups["inputs"].env else ()
     ):
@@ -156,7 +198,7 @@ def build_config(
     ground, task = groups["ground"], groups["task"]
     # A replayed policy sees what it learned to see, which its model brings along.
     if not (ground.height_scan or (purpose is Purpose.REPLAY and model)) and is_course(
-        ground.terrain
+        ground.terrain, stored
     ):
         steps_by_clip = task.follows_clip and not task.is_general
         groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else NEAR)

@@ -4,15 +4,18 @@ import contextlib
 import math
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from deepmimic.anim.characters.load import load_character
+from deepmimic.anim.clip_sets import Sources, clip_sources
 from deepmimic.anim.formats.registry import READERS
-from deepmimic.config.schema import STORED, marked
+from deepmimic.config.schema import marked
+from deepmimic.env.scene.terrain_files import read_terrain
 from deepmimic.models.model_file import Model
-from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings, location
+from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings
 from deepmimic.util.arguments import (
     Argument,
     Arguments,
@@ -22,15 +25,31 @@ from deepmimic.util.arguments import (
     without,
 )
 from deepmimic.util.errors import InputError
-from deepmimic.util.options import Mark
+from deepmimic.util.options import STORED, Mark
 from deepmimic.util.protection import protect
-from deepmimic.util.resources import HERE, expanded, portable_name, search
+from deepmimic.util.resources import (
+    HERE,
+    MissingFile,
+    expanded,
+    is_packaged,
+    location,
+    portable_name,
+    search,
+)
 
 OUTPUT = "{output}"  # The run's folder, in `int_output_path`.
 _FILE_KINDS = {
     "motion_file": "motions",
     "character_files": "characters",
     "char_ctrl_files": "characters",
+    "mapping": "motions",
+    "terrain": "terrains",
+}
+# Of the files that may name others.
+_READERS: dict[str, Callable[[Path], object]] = {
+    "motion_file": clip_sources,
+    "character_files": load_character,
+    "terrain": read_terrain,
 }
 
 
@@ -48,6 +67,35 @@ def to_json(values: Mapping[str, Any], run: Path, folder: Path) -> dict[str, Any
         return (key == "int_output_path" and _inside(value, run)) or portable_name(value, folder)
 
     return {key: plain(key, value) for key, value in values.items()}
+
+
+def shareable_command(command: str) -> str:
+    """A recorded command without the folders of its files, and without the hosts of a cluster."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return ""
+    return shlex.join(
+        "…" if previous == "--mpi_args" else _without_folder(word)
+        for previous, word in zip(["", *words], words, strict=False)
+    )
+
+
+def _without_folder(word: str) -> str:
+    """A name within the working directory stays."""
+    path = PureWindowsPath(word)  # It knows both separators.
+    return path.name if path.anchor or ".." in path.parts or word.startswith("~") else word
+
+
+def shareable_agent(content: Mapping[str, Any]) -> dict[str, Any]:
+    """An agent file's, less the `Arguments` that name files or hosts. The settings hold those that count."""
+    private = (*_FILE_KINDS, "output_path", "int_output_path", "mpi_args", "model_files")
+    return {
+        key: {name: value for name, value in values.items() if name.lower() not in private}
+        if key.lower() == "arguments"
+        else values
+        for key, values in content.items()
+    }
 
 
 def _first_home(folder: Path) -> Path | None:
@@ -95,6 +143,41 @@ def named_path(argument: Argument) -> Path:
     )
 
 
+def saved_file(model: Model, key: str) -> Path | None:
+    """The file that the model's run read for that key, if it is still there."""
+    name = model.settings.get(key)
+    return search(name, _FILE_KINDS[key], model.path) if isinstance(name, str) else None
+
+
+def trained_sources(model: Model) -> Sources:
+    """The files of the model's clips, if they can still be told."""
+    with contextlib.suppress(InputError):
+        if path := saved_file(model, "motion_file"):
+            return clip_sources(path)
+    return []
+
+
+def was_trained_on(model: Model, path: Path) -> bool:
+    """Whether that is its `motion_file`, or one of the files in it. If that is gone, the name decides."""
+    if not (trained := saved_file(model, "motion_file")):
+        return path.name == Path(str(model.settings.get("motion_file"))).name
+    return path.exists() and (
+        path.samefile(trained) or any(path.samefile(file) for file, _ in trained_sources(model))
+    )
+
+
+def _is_gone(key: str, named: Argument) -> bool:
+    """Whether the file is, or one that it names."""
+    if not (path := search(" ".join(named.words), _FILE_KINDS[key], named.file)):
+        return True
+    if key in _READERS and path.suffix.lower() in (".txt", ".json") and not is_packaged(path):
+        try:
+            _READERS[key](path)
+        except InputError as error:
+            return isinstance(error, MissingFile)
+    return False
+
+
 def with_stored_inputs(arguments: Arguments, stored: Model) -> tuple[Arguments, dict[str, Path]]:
     """With `stored` in place of the files that its run names and that are gone; and those files."""
     assert stored.path
@@ -104,22 +187,21 @@ def with_stored_inputs(arguments: Arguments, stored: Model) -> tuple[Arguments, 
         if argument.file in (stored.path, stored.path.with_name(SETTINGS))
         and argument.words != [STORED.name]
     }
-    gone = {
-        key
-        for key, named in own.items()
-        if not search(" ".join(named.words), _FILE_KINDS[key], named.file)
-    }
-    replaced = {"motion_file"} & gone if stored.clips else set()
-    if stored.character and gone - {"motion_file"}:
-        replaced |= (
-            {"character_files"}
-            if own.keys() >= only(arguments, ["character_files"]).keys()
-            else set()
-        )
+    gone, replaced = {key for key, named in own.items() if _is_gone(key, named)}, set()
+    if stored.clips and "motion_file" in own and gone & {"motion_file", "mapping"}:
+        replaced.add("motion_file")
+    if stored.terrain and "terrain" in gone:
+        replaced.add("terrain")
+    names_another = "character_files" in arguments.keys() - own.keys()
+    if stored.character and gone & {"character_files", "char_ctrl_files"} and not names_another:
+        replaced.add("character_files")
     arguments = arguments | from_values(
         dict.fromkeys(replaced, STORED), str(stored.path), stored.path
     )
-    if "character_files" in arguments and arguments["character_files"].words == [STORED.name]:
-        replaced |= {"char_ctrl_files"} & own.keys()  # The stored character has its gains.
-        arguments = without(arguments, replaced & {"char_ctrl_files"})
+    # The stored character has its gains, and the stored clips are mapped.
+    for key, detail in (("character_files", "char_ctrl_files"), ("motion_file", "mapping")):
+        is_replaced = key in arguments and arguments[key].words == [STORED.name]
+        if is_replaced and detail in own and (detail in gone or key == "character_files"):
+            replaced.add(detail)
+            arguments = without(arguments, [detail])
     return arguments, {key: named_path(own[key]) for key in replaced & own.keys()}

@@ -22,6 +22,7 @@ from deepmimic.env.tasks.terrain import TerrainSettings
 from deepmimic.models.model_file import Model
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.options import (
+    STORED,
     Group,
     Mark,
     boolean,
@@ -29,6 +30,7 @@ from deepmimic.util.options import (
     destination,
     existing,
     fields_of,
+    is_stored,
     number,
     option,
     text,
@@ -36,22 +38,17 @@ from deepmimic.util.options import (
 from deepmimic.util.resources import search
 from deepmimic.util.watchdog import DEFAULT_TIMEOUT
 
-STORED = Path("stored")  # In place of a file: the copy that a run's model holds.
 _ANY = Mark.ANY_ENV
 
 
-def _is_stored(argument: Argument) -> bool:
-    return argument.words == [STORED.name] and not STORED.exists()
-
-
 def _motion(argument: Argument) -> Path | None:
-    return STORED if _is_stored(argument) else existing("motions")(argument)
+    return STORED if is_stored(argument) else existing("motions")(argument)
 
 
 def _character(argument: Argument) -> Path | None:
     if (name := text(argument)).lower() == "none":
         return None
-    return STORED if _is_stored(argument) else find_character(name, argument.file, argument.place)
+    return STORED if is_stored(argument) else find_character(name, argument.file, argument.place)
 
 
 def _controller(argument: Argument) -> Path | None:
@@ -105,6 +102,9 @@ class InputSettings(Group):
         None, _motion, "clip, animation file, clip list or folder of them", Mark.TASK
     )
     take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
+    mapping: Path | None = option(
+        None, existing("motions"), "file that says which of a take's joints is which", Mark.TASK
+    )
     frame_rate: float | None = option(
         None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
     )
@@ -131,7 +131,7 @@ class InputSettings(Group):
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.take, self.frame_rate, self.quaternion_order, self.joint_order)
+        return Choice(*(getattr(self, name) for name in Choice._fields))
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ class Config:
     remembered: dict[str, Path]  # Files that are named again on saving, but are not read.
     agent: AgentSettings | None
     model: Model | None
-    stored: Model | None  # Whose character and clips stand in for files that are gone.
+    stored: Model | None  # Whose character, clips and terrain stand in for files that are gone.
     physics: Physics
     sources: SourceSettings
     inputs: InputSettings

@@ -16,16 +16,15 @@ from deepmimic.agents.settings.files import (
     TERRAIN_AGENT,
 )
 from deepmimic.anim.formats.choice import Choice
-from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in
+from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in, was_trained_on
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
-from deepmimic.env.scene.terrain_files import is_course
 from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import Model, load_model
 from deepmimic.models.run_folder import is_run_settings
 from deepmimic.util.arguments import Arguments, from_values, only, read_argument_file, without
 from deepmimic.util.errors import InputError
-from deepmimic.util.options import Mark, check_keys, read_value
+from deepmimic.util.options import STORED, Mark, check_keys, read_value
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 
@@ -78,12 +77,14 @@ def from_model(model: Model, written: Arguments, new_clip: bool) -> Arguments:
     """The model's own task, as far as the user has written no other."""
     if "env" in written:
         return {}
-    saved = without(
-        only(saved_in(model), marked(Mark.TASK, *[Mark.CLIP] * (not new_clip))), written
-    )
+    keys = marked(Mark.TASK) if new_clip else marked(Mark.TASK, Mark.CLIP)
+    saved = without(only(saved_in(model), keys), written)
     if "motion_file" in written:
-        same = str(value_of(written, "motion_file")) == model.settings.get("motion_file")
-        saved = without(saved, ["env", *Choice._fields * (not same)])
+        named, saved = value_of(written, "motion_file"), without(saved, ["env"])
+        if only(saved, Choice._fields) and not (
+            named == STORED or (named and was_trained_on(model, named))
+        ):
+            saved = without(saved, Choice._fields)  # They describe another file.
     for key in only(saved, marked(Mark.TRUSTED)):
         if ":" in (name := str(model.settings[key])):
             raise InputError(
@@ -122,10 +123,10 @@ def from_agent(agent: AgentSettings) -> Arguments:
     return checked(from_values(agent.arguments, f"{agent.place}, Arguments"))
 
 
-def recipe_for(arguments: Arguments, robot: bool) -> AgentSettings:
+def recipe_for(arguments: Arguments, robot: bool, course: bool) -> AgentSettings:
     if value_of(arguments, "recipe") == "general":
         return load_agent_settings(DATA / FINE_TUNING_AGENT)
-    usual = TERRAIN_AGENT if is_course(value_of(arguments, "terrain")) else FAST_AGENT
+    usual = TERRAIN_AGENT if course else FAST_AGENT
     usual = ROBOT_AGENT if robot else usual
     return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else usual))
 
@@ -139,16 +140,14 @@ def same_codings(model: Model, arguments: Arguments) -> bool:
 
 
 def choose_agent(
-    written: Arguments, saved: Arguments, model: Model | None, robot: bool
+    written: Arguments, saved: Arguments, model: Model | None, robot: bool, course: bool
 ) -> tuple[AgentSettings, Arguments]:
     """The agent of a new run, and the settings that it brings."""
     path, in_gym = value_of(written, "agent_files"), "env" in saved | written
     if path or in_gym:
         agent = load_agent_settings(path or DATA / GYM_AGENT)
     else:
-        agent = recipe_for(
-            (saved if "recipe" in written else only(saved, ["terrain"])) | written, robot
-        )
+        agent = recipe_for(saved | written if "recipe" in written else written, robot, course)
     brought = from_agent(agent)
     if model and not path and "recipe" not in written:
         # The recipe's noise and step sizes only suit its own codings and kind of policy.
@@ -165,6 +164,4 @@ def choose_agent(
             brought = without(from_agent(agent), marked(Mark.TRUSTED)) | only(
                 saved_in(model), marked(Mark.CODING)
             )
-    if only(written, marked(Mark.TIME_LIMIT)):
-        brought = without(brought, marked(Mark.TIMING))  # They only make sense as a set.
     return agent, only(brought, marked(Mark.ANY_ENV)) if in_gym else brought

@@ -51,7 +51,7 @@ def write_simulation(problem: ClipProblem, motion: Motion, path: Path) -> None:
         return
     if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
         fitted = retarget(
-            read_rig(source, inputs.choice), character, Overrides(inputs.take, inputs.frame_rate)
+            read_rig(source, inputs.choice), character, Overrides(**inputs.choice._asdict())
         )
         write_rig(clip_on_rig(character, fitted, motion), path)
         return

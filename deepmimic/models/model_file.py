@@ -14,7 +14,8 @@ from deepmimic.agents.policy import Policy
 from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
 from deepmimic.env.physics import STOCK_PHYSICS, Physics
-from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL
+from deepmimic.env.scene.terrain_files import TerrainFile, build_terrain
+from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL, set_aside_folders
 from deepmimic.models.stored_inputs import (
     character_content,
     clip_arrays,
@@ -30,7 +31,7 @@ from deepmimic.util.resources import portable_name, search
 
 FORMAT = "deepmimic-model"
 # A model gets the earliest version that can hold it.
-VERSION, KERAS_VERSION, ROBOT_VERSION = 2, 3, 4
+VERSION, KERAS_VERSION, ROBOT_VERSION, TERRAIN_VERSION = 2, 3, 4, 5
 MAX_SIZE = 2048 * MEGABYTE
 
 
@@ -48,20 +49,27 @@ class Model:
     character: Character | None = None
     physics: Physics = STOCK_PHYSICS
     clips_file: Path | None = None  # An archive of `clip_arrays`, which all models of a run share.
+    terrain: TerrainFile | None = None  # Unless it is a packaged one.
 
 
 def save_model(model: Model, path: Path) -> None:
     policy = model.policy.to_arrays()
-    version = KERAS_VERSION if "actor_keras" in policy else VERSION
+    needs = {
+        VERSION: True,
+        KERAS_VERSION: "actor_keras" in policy,
+        ROBOT_VERSION: model.character and model.character.robot,
+        TERRAIN_VERSION: model.terrain,
+    }
     header = {
         "format": FORMAT,
-        "version": ROBOT_VERSION if model.character and model.character.robot else version,
+        "version": max(version for version, needed in needs.items() if needed),
         "settings": model.settings,
         "agent": model.agent,
         "record": model.record,
         "physics": model.physics._asdict(),
         "character": model.character and character_content(model.character),
         "clips_file": model.clips_file and portable_name(model.clips_file, path.parent),
+        **({"terrain": model.terrain.fields.content} if model.terrain else {}),
     }
     arrays = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -70,6 +78,8 @@ def save_model(model: Model, path: Path) -> None:
     }
     if model.clips and not model.clips_file:
         arrays |= {f"clip/{name}": values for name, values in clip_arrays(model.clips).items()}
+    if model.terrain and model.terrain.pixels is not None:
+        arrays["terrain/pixels"] = model.terrain.pixels
     write_archive(path, arrays)
 
 
@@ -77,6 +87,8 @@ def _check_record(record: Fields) -> None:
     """The parts that a resumed run calculates with."""
     for key in ("samples", "seconds"):
         record.number(key, 0, 0)
+    record.number("difficulty", 0, 0, 1)
+    record.child("fine_tuned_from", {})
     if not isinstance(record.get("commands", []), list):
         raise record.error("commands", "a list")
     record.child("rewards", {})
@@ -87,7 +99,21 @@ def _check_record(record: Fields) -> None:
 
 def read_header(path: Path) -> Any:
     """A model's settings, agent and record, without building its networks. Raises ARCHIVE_ERRORS."""
-    return json.loads(read_archive(path, MAX_SIZE)["header"].tobytes())
+    return json.loads(read_archive(path, MAX_SIZE, ["header"])["header"].tobytes())
+
+
+def run_id(model: Path) -> str | None:
+    """What all models of one run record. Raises ARCHIVE_ERRORS and OSError."""
+    return read_header(model)["record"].get("run")
+
+
+def find_run(folder: Path, wanted: str | None) -> Path | None:
+    """Where the run with that id is now, which was in `folder` and may have been set aside."""
+    for place in (folder, *set_aside_folders(folder.resolve())):
+        with contextlib.suppress(*ARCHIVE_ERRORS, OSError):
+            if run_id(place / LATEST_MODEL) == wanted:
+                return place
+    return None
 
 
 def _read_archive(path: Path) -> Model:
@@ -95,9 +121,9 @@ def _read_archive(path: Path) -> Model:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != FORMAT:
         raise ValueError("its header names another format")
-    if header["version"] > ROBOT_VERSION:
+    if header["version"] > TERRAIN_VERSION:
         raise InputError(
-            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {ROBOT_VERSION}"
+            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {TERRAIN_VERSION}"
         )
     policy, training, clips = (
         {
@@ -117,6 +143,10 @@ def _read_archive(path: Path) -> Model:
         fields.text("clips_file"), "motions", path
     ):
         clips = read_archive(clips_file, MAX_SIZE)
+    terrain = None
+    if "terrain" in fields:
+        terrain = TerrainFile(fields.child("terrain"), arrays.get("terrain/pixels"))
+        build_terrain(terrain)  # So that damage is found here.
     return Model(
         Policy.from_arrays(policy),
         settings,
@@ -127,6 +157,7 @@ def _read_archive(path: Path) -> Model:
         read_clips(clips, str(path)) if clips else None,
         read_character(header["character"]) if header.get("character") else None,
         read_physics(fields.child("physics", {})),
+        terrain=terrain,
     )
 
 

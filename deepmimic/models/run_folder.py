@@ -1,7 +1,8 @@
 """The names of the files in a run's folder."""
 
 import contextlib
-import hashlib
+import glob
+import os
 from pathlib import Path
 
 from deepmimic.util.files import MEGABYTE
@@ -13,11 +14,12 @@ SETTINGS, AGENT = "settings.txt", "agent.txt"
 EVENTS, HISTOGRAMS = "events.out.tfevents.deepmimic", "histograms"
 REPLAY = "agent0_replay_*.npz"  # One per rank.
 CLIPS = "agent0_clips.npz"  # Of a run with too many frames to keep in each model.
+MAPPING = "agent0_mapping.json"  # A copy of the run's --mapping.
 NUMBERED_MODELS = "agent0_models"
 # No one else would choose the first kind of name. The second is a run's only if the folder is.
 _DISTINCT = (
     LATEST_MODEL, f"{LATEST_MODEL}.index", f"{LATEST_MODEL}.meta", f"{LATEST_MODEL}.data-*", PREVIOUS_MODEL,
-    BEST_MODEL, STOCK_LOG, REPLAY, CLIPS, f"{EVENTS}*", f"{HISTOGRAMS}/{EVENTS}*",
+    BEST_MODEL, STOCK_LOG, REPLAY, CLIPS, MAPPING, f"{EVENTS}*", f"{HISTOGRAMS}/{EVENTS}*",
 )  # fmt: skip
 COMMON_NAMES = (SETTINGS, AGENT, PROGRESS, CURVE)
 
@@ -42,9 +44,21 @@ def run_files(folder: Path) -> list[Path]:
     """Those that a run wrote there, apart from its numbered models."""
     settings = folder / SETTINGS
     is_run = is_run_settings(settings) if settings.exists() else (folder / LATEST_MODEL).exists()
-    return [path for name in _DISTINCT + COMMON_NAMES * is_run for path in folder.glob(name)]
+    names = _DISTINCT + COMMON_NAMES if is_run else _DISTINCT
+    return [path for name in names for path in folder.glob(name)]
 
 
-def location(folder: Path) -> str:
-    """Tells a folder from its copies, without saying where it is."""
-    return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:8]
+def set_aside_name(folder: Path, number: int) -> Path:
+    """Where an earlier run goes when a new one takes its folder."""
+    return folder.with_name(f"{_stem(folder)}.{number}")
+
+
+def set_aside_folders(folder: Path) -> list[Path]:
+    """Those that exist, the highest number first."""
+    found = folder.parent.glob(f"{glob.escape(_stem(folder))}.*")
+    numbered = {int(path.suffix[1:]): path for path in found if path.suffix[1:].isdecimal()}
+    return [numbered[number] for number in sorted(numbered, reverse=True)]
+
+
+def _stem(folder: Path) -> str:
+    return os.fsdecode(os.fsencode(folder.name)[:240])  # It leaves room for the number.

@@ -51,6 +51,12 @@ def _description(run: Path) -> tuple[dict[str, str], Any]:
     )
 
 
+def _short_names(runs: list[Path]) -> dict[Path, str]:
+    """Labels end up in pictures, which are shared. So no absolute path is given whole."""
+    above = os.path.commonpath([Path(os.path.abspath(run)).parent for run in runs])
+    return {run: os.path.relpath(run, above) if run.is_absolute() else str(run) for run in runs}
+
+
 def group_runs(runs: Iterable[Path]) -> dict[str, list[Path]]:
     """By a label that names the settings in which the groups differ.
 
@@ -72,16 +78,12 @@ def group_runs(runs: Iterable[Path]) -> dict[str, list[Path]]:
         ", ".join(f"{key}={values[key]}" for key in differing if key in values)
         for values, _ in groups
     ]
-    labelled = {}
+    labelled, names = {}, _short_names([run for _, own in groups for run in own.values()])
     for label, (values, members) in zip(labels, groups, strict=True):
         paths = list(members.values())
-        place = (
-            str(paths[0])
-            if len(paths) == 1
-            else os.path.commonpath(list(map(os.path.abspath, paths)))
-        )
         if "" in values or not differing:
-            label = place if len(paths) == 1 else Path(place).name
+            common = Path(os.path.commonpath(list(map(os.path.abspath, paths))))
+            label = names[paths[0]] if len(paths) == 1 else common.name
         label = label or "base"
-        labelled[f"{label} ({paths[0]})" if label in labelled else label] = paths
+        labelled[f"{label} ({names[paths[0]]})" if label in labelled else label] = paths
     return labelled

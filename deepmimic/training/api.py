@@ -5,7 +5,7 @@ import shlex
 import signal
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from deepmimic.assembly.problems import open_problem
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.env.tasks.user_terms import RewardFunction, RewardFunctions, UserTerms
+from deepmimic.models.model_file import find_run, run_id
 from deepmimic.models.run_folder import LATEST_MODEL, PROGRESS
 from deepmimic.training.job import Job, prepare_job
 from deepmimic.training.launcher import launch_workers
@@ -24,23 +25,38 @@ from deepmimic.util.arguments import Arguments, from_values
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import connect, on_every_rank
 from deepmimic.util.errors import InputError, brief, note
-from deepmimic.util.files import File
+from deepmimic.util.files import ARCHIVE_ERRORS, File
 from deepmimic.util.protection import protecting_inputs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
     """A run that has ended. It can be given wherever its folder can."""
 
-    folder: Path
+    _first_folder: Path
+    _id: str | None
     stopped: bool  # By the callback, before its budget was spent.
-    history: dict[str, Array] = field(
-        repr=False
-    )  # The columns of `progress.csv`, a row per iteration.
+    history: dict[str, Array]  # The columns of `progress.csv`, a row per iteration.
+
+    @property
+    def folder(self) -> Path:
+        """Where it is now. A later run in the same folder moves it aside."""
+        first = self._first_folder
+        if found := find_run(first, self._id):
+            return found
+        try:
+            run_id(first / LATEST_MODEL)
+        except (*ARCHIVE_ERRORS, OSError):
+            return first  # Whoever reads it says what is missing or damaged.
+        raise InputError(f"{first}: now holds another run, and this one was moved or deleted")
 
     @property
     def model_file(self) -> Path:
         return self.folder / LATEST_MODEL
+
+    def __repr__(self) -> str:
+        folder = find_run(self._first_folder, self._id) or self._first_folder
+        return f"Run(folder={folder!r}, stopped={self.stopped})"
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -74,11 +90,10 @@ def run_training(
                     f"--num_workers {settings.num_workers} is ignored: this job was started with {ranks}."
                 )
             stopped = train_rank(job, communicator, monitor)
-        folder = settings.output_path.absolute()
+        folder = settings.output_path
         on_every_rank(communicator, lambda: None)  # Rank 0 may still be writing.
-        return Run(
-            folder, stopped, read_columns(folder / PROGRESS) if (folder / PROGRESS).exists() else {}
-        )
+        history = read_columns(folder / PROGRESS) if (folder / PROGRESS).exists() else {}
+        return Run(folder, run_id(folder / LATEST_MODEL), stopped, history)
 
 
 def train(
@@ -95,6 +110,7 @@ def train(
     `StepRecord` and gives (step.count,) values from 0 to 1. `network(input_size, output_size)` builds a
     Keras model, once for the actor and once for the critic. `callback(row)` gets each iteration's log
     row, and stops the run by returning True. All three run in the calling process.
+    `goal` may be a subclass of `Goal`.
 
     Raises `InputError` for bad input. A signal or an exception takes effect once the run has saved.
     """

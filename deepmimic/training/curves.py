@@ -25,6 +25,7 @@ _MEASURES = {
     "Train_Return": "training return, by each run's own reward",
 }
 _SCALES = {"Samples": (1e-6, "million samples"), "Wall_Time": (60, "minutes")}
+LEGEND_COLUMNS, LINE_INCHES = 120, 0.14
 Table = dict[str, Array]
 
 
@@ -45,7 +46,8 @@ def mean_curve(tables: Sequence[Table], across: str, measure: str) -> tuple[Arra
         values = table[measure]
         # A test's figure is repeated until the next test.
         fresh = np.r_[True, values[1:-1] != values[:-2], True][: len(values)] & np.isfinite(values)
-        curves += [(table[across][fresh], values[fresh])] * bool(fresh.any())
+        if fresh.any():
+            curves.append((table[across][fresh], values[fresh]))
     if not curves:
         return np.zeros(0), np.zeros(0), np.zeros(0)
     end = min(places[-1] for places, _ in curves)
@@ -74,8 +76,14 @@ def plot(*runs: File, output: File | None = None) -> Figure:
         ),
         "Train_Return",
     )
-    figure = Figure(figsize=(10, 4))
-    figure.subplots_adjust(0.07, 0.13, 0.98, 0.96, wspace=0.08)
+    labels = [
+        textwrap.fill(os.fsencode(label).decode(errors="replace"), LEGEND_COLUMNS)
+        + (f" ({len(members)} seeds)" if len(members) > 1 else "")
+        for label, members in tables.items()
+    ]
+    # The legend goes under the panels, and the picture grows by its height.
+    lines = sum(label.count("\n") + 1.5 for label in labels)
+    figure = Figure(figsize=(10, 4 + LINE_INCHES * lines), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (across, (scale, title)) in zip(panels, _SCALES.items(), strict=True):
         for members in tables.values():
@@ -92,12 +100,8 @@ def plot(*runs: File, output: File | None = None) -> Figure:
         axes.set(xlabel=title)
         axes.grid(alpha=0.3)
     panels[0].set(ylabel=_MEASURES[measure])
-    labels = [
-        textwrap.fill(os.fsencode(label).decode(errors="replace"), 60)
-        + f" ({len(members)} seeds)" * (len(members) > 1)
-        for label, members in tables.items()
-    ]
-    for text in panels[1].legend(panels[1].lines, labels, fontsize="small").get_texts():
+    legend = figure.legend(panels[1].lines, labels, fontsize="small", loc="outside lower left")
+    for text in legend.get_texts():
         text.set_parse_math(False)
     if output:
         with replacing(Path(output)) as scratch, warnings.catch_warnings():

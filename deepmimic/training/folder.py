@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from deepmimic.models.run_folder import COMMON_NAMES, NUMBERED_MODELS, run_files
+from deepmimic.models.run_folder import COMMON_NAMES, NUMBERED_MODELS, run_files, set_aside_name
 from deepmimic.util.errors import InputError, note
 
 
@@ -35,10 +35,7 @@ def claim(folder: Path) -> int:
 
 
 def _free_sibling(folder: Path) -> Path:
-    siblings = (
-        folder.with_name(f"{os.fsdecode(os.fsencode(folder.name)[:240])}.{number}")
-        for number in itertools.count(1)
-    )
+    siblings = (set_aside_name(folder, number) for number in itertools.count(1))
     return next(sibling for sibling in siblings if not sibling.exists())
 
 

@@ -15,10 +15,11 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.assembly.problems import Problem
 from deepmimic.config.resolve import build_config
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.models.model_file import Model, load_model
+from deepmimic.models.model_file import MAX_SIZE, Model, load_model
 from deepmimic.util.arguments import Argument
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
+from deepmimic.util.files import MEGABYTE
 from deepmimic.util.json_file import Fields
 
 
@@ -90,6 +91,13 @@ def prepare_job(
     config = problem.config
     Device(config.run.device)
     job = Job(problem, _starting_policy(problem, network), command, started)
+    # A checkpoint holds each weight and up to two moments of it, in float32.
+    size = 12 * (job.policy.actor.parameters.size + job.policy.critic.parameters.size)
+    if size > 0.9 * MAX_SIZE:
+        raise InputError(
+            f"{job.agent.place}: its networks would make checkpoints of {size // MEGABYTE} MB, too near "
+            f"the limit of {MAX_SIZE // MEGABYTE} MB to be read again. Give fewer or narrower layers."
+        )
     if (
         job.resumed
         and (earlier := job.resumed.record.get("rewards", {})) != job.python_parts["rewards"]

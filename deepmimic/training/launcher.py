@@ -118,7 +118,7 @@ class _Workers:
             self.failure = self.failure or InputError(*arguments)
         elif name == "finish":
             (self.stopped,) = arguments
-        elif name in ("begin", "report", "say") and not self.failure:
+        elif name in ("begin", "report", "warn", "say") and not self.failure:
             try:
                 getattr(self._monitor, name)(*arguments)
             except Exception as error:  # Of the callback. The run saves before it is raised.
@@ -181,6 +181,12 @@ class _Workers:
 def launch_workers(job: Job, monitor: Monitor) -> bool:
     """Run the job, and say whether it was stopped early."""
     problem, server = job.problem, None
+    if job.config.goal.is_local:
+        raise job.config.goal.error(
+            "goal",
+            "is a class that the workers cannot import. Put it at the top of a module in the working "
+            "directory, or start your script with mpiexec and leave num_workers out.",
+        )
     content = {"config": config_to_json(job.config), "command": job.command, "started": job.started}
     content |= {**job.python_parts, "waits": bool(monitor.callback)}
     with contextlib.ExitStack() as cleanup:

@@ -19,6 +19,7 @@ from deepmimic.training.replay_files import save_replay
 from deepmimic.training.tester import Tester
 from deepmimic.util.communicator import on_root
 from deepmimic.util.errors import note, program
+from deepmimic.util.resources import shown
 
 
 class TrainingLoop:
@@ -64,6 +65,8 @@ class TrainingLoop:
             / (elapsed - self._first_time),
         }
         recorder.logs.write(row)
+        if "Difficulty" in row:
+            recorder.record["difficulty"] = row["Difficulty"]
         if tested:
             recorder.save_tested(self._tester.figures, elapsed)
         return row
@@ -78,22 +81,26 @@ class TrainingLoop:
 
     def _farewell(self, recorder: Recorder, stopped: bool) -> None:
         recorder.draw_curve()
-        config, folder, lines = self._job.config, str(recorder.latest.parent), []
+        config, folder, lines = self._job.config, shown(recorder.latest.parent), []
         if stopped:
             command = f"{program()} train --resume --output_path {shlex.quote(folder)}"
-            call = f"deepmimic.train(resume=True, output_path={folder!r}, rewards=...)"
-            lines += [
-                "Stopped and saved. Go on with:",
-                f"  {call if self._job.problem.own_terms else command}",
-            ]
+            again = ", rewards=..." if self._job.problem.own_terms else ""
+            again += ", goal=..." if config.goal.is_local else ""
+            call = f"deepmimic.train(resume=True, output_path={folder!r}{again})"
+            lines += ["Stopped and saved. Go on with:", f"  {call if again else command}"]
         elif warning := self._tester.warning():
             lines.append(warning)
         if self._agent.exploded:
             lines.append(f"{self._agent.exploded} episodes exploded and were dropped.")
-        words = ["play", "--model_files", str(recorder.latest)]
+        words = ["play", "--model_files", shown(recorder.latest)]
         words += ["--env", config.inputs.env] if config.inputs.env else []
         words += ["--goal", goal] if ":" in (goal := config.goal.goal or "") else []
-        lines += ["Replay the result with:", f"  {program()} {shlex.join(words)}"]
+        replay = (
+            f"deepmimic.play(model_files={shown(recorder.latest)!r}, goal=...)"
+            if config.goal.is_local
+            else f"{program()} {shlex.join(words)}"
+        )
+        lines += ["Replay the result with:", f"  {replay}"]
         self._monitor.say("\n".join(lines), last=True)
 
     def _reward_terms(self) -> Row:

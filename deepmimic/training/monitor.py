@@ -9,6 +9,7 @@ import numpy as np
 
 from deepmimic.training.logs import Row
 from deepmimic.training.progress import ProgressDisplay
+from deepmimic.util.errors import note
 
 Callback = Callable[[Mapping[str, float]], object]
 
@@ -44,6 +45,10 @@ class Monitor:
         answer = self.callback and self.callback(dict(row))
         if isinstance(answer, bool | np.bool_) and answer:
             self.stop.set()
+
+    def warn(self, message: str) -> None:
+        """Of something in the run's inputs."""
+        note(message)
 
     def say(self, message: str, last: bool = False) -> None:
         if last:

@@ -13,8 +13,10 @@ from threadpoolctl import threadpool_limits
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.registry import LEARNERS
 from deepmimic.agents.rl_agent import RLAgent
+from deepmimic.assembly.policies import has_own_terrain
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.gym_batch import GymBatch
+from deepmimic.env.tally import Tally
 from deepmimic.models.model_file import Model
 from deepmimic.models.run_folder import run_files
 from deepmimic.training.folder import check_names_are_free, claim, set_aside
@@ -86,7 +88,14 @@ def _restore(agent: RLAgent, model: Model) -> None:
         ) from None
 
 
-def _open_folder(job: Job, cleanup: contextlib.ExitStack) -> dict[Path, Path]:
+def _restore_difficulty(job: Job, tally: Tally) -> None:
+    """Each environment goes on from the mean, as their number may have changed."""
+    model = job.resumed
+    if model and tally.difficulty is not None and has_own_terrain(model, job.config):
+        tally.difficulty[:] = model.record.get("difficulty", tally.difficulty)
+
+
+def _open_folder(job: Job, monitor: Monitor, cleanup: contextlib.ExitStack) -> dict[Path, Path]:
     """Returns the files of an earlier run that were moved, and where to."""
     settings = job.config.run
     cleanup.callback(os.close, claim(settings.output_path))
@@ -96,7 +105,7 @@ def _open_folder(job: Job, cleanup: contextlib.ExitStack) -> dict[Path, Path]:
         return {}
     moves = set_aside(settings.output_path, settings.int_output_path)
     for line in job.problem.introduction():
-        note(line)
+        monitor.warn(line)
     return moves
 
 
@@ -107,6 +116,7 @@ def train_rank(job: Job, communicator: Communicator, monitor: Monitor) -> bool:
         communicator.watchdog.seconds = settings.rank_timeout
     with threadpool_limits(1), contextlib.ExitStack() as cleanup:
         env = cleanup.enter_context(contextlib.closing(rank_environment(job, communicator)))
+        _restore_difficulty(job, env.tally)
         device = on_every_rank(communicator, lambda: Device(settings.device, communicator.rank))
         agent = LEARNERS[job.agent.kind].agent(
             env, job.policy, job.agent, communicator, settings.rand_seed, device
@@ -115,5 +125,7 @@ def train_rank(job: Job, communicator: Communicator, monitor: Monitor) -> bool:
             _restore(agent, job.resumed)
             on_every_rank(communicator, lambda: load_replay(agent, settings.output_path))
         monitor.begin(communicator.size == 1)
-        recorder = on_root(communicator, lambda: Recorder(job, agent, _open_folder(job, cleanup)))
+        recorder = on_root(
+            communicator, lambda: Recorder(job, agent, _open_folder(job, monitor, cleanup))
+        )
         return TrainingLoop(job, agent, env.tally, recorder, monitor).run()

@@ -3,13 +3,14 @@
 import json
 import math
 import shutil
+import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.config.saving import to_json
+from deepmimic.config.saving import shareable_agent, shareable_command, to_json
 from deepmimic.models.model_file import Model, save_model
 from deepmimic.models.run_folder import (
     AGENT,
@@ -17,21 +18,26 @@ from deepmimic.models.run_folder import (
     CLIPS,
     CURVE,
     LATEST_MODEL,
+    MAPPING,
     PREVIOUS_MODEL,
     PROGRESS,
     SETTINGS,
-    location,
     numbered_model,
 )
 from deepmimic.models.stored_inputs import clip_arrays
 from deepmimic.training.job import Job
 from deepmimic.training.logs import Logs, Row
 from deepmimic.util.arguments import argument_lines, from_values
-from deepmimic.util.files import replacing, write_archive, write_text
+from deepmimic.util.files import MEGABYTE, read_bytes, replacing, write_archive, write_text
 from deepmimic.util.protection import release
-from deepmimic.util.resources import HERE
+from deepmimic.util.resources import HERE, location
 
 MAX_FRAMES_IN_MODEL = 20_000  # 7 MB of the humanoid's, in every checkpoint.
+
+
+def _shareable(commands: Any) -> list[str]:
+    """Earlier models may have recorded theirs in full."""
+    return [shareable_command(str(command)) for command in commands or ()]
 
 
 class Recorder:
@@ -47,22 +53,31 @@ class Recorder:
         if config.model and config.model.path and not job.resumed:
             parent = config.model.path.resolve()
             self._values["model_files"] = moves.get(parent, parent)
-            earlier = {
-                "fine_tuned_from": {
-                    key: config.model.record.get(key) for key in ("commands", "samples")
-                }
-            }
+            lineage = {key: config.model.record.get(key) for key in ("commands", "samples", "run")}
+            earlier = {"fine_tuned_from": lineage}
+        if mapping := config.inputs.mapping:
+            # The run keeps a copy, as it does of the agent file.
+            content = read_bytes(moves.get(mapping.resolve(), mapping), MEGABYTE)
+            release(self._folder / MAPPING)
+            with replacing(self._folder / MAPPING) as scratch:
+                scratch.write_bytes(content)
+            self._values["mapping"] = self._folder / MAPPING
         if config.run.num_workers > 1:
             self._values["num_workers"] = agent.communicator.size
         self.record = {
+            "run": uuid.uuid4().hex,
             **earlier,
             **job.python_parts,
-            "commands": [*earlier.get("commands", []), job.command],
+            "commands": _shareable([*earlier.get("commands", []), job.command]),
             "seed": config.run.rand_seed,
             "location": location(self._folder),
         }
+        if parent_record := earlier.get("fine_tuned_from"):
+            commands = _shareable(parent_record.get("commands"))
+            self.record["fine_tuned_from"] = parent_record | {"commands": commands}
+        agent_content = shareable_agent(job.agent.content)
         self._model = job.problem.stored_in(
-            Model(agent.policy, {}, job.agent.content, self.record, physics=config.physics)
+            Model(agent.policy, {}, agent_content, self.record, physics=config.physics)
         )
 
         settings = {
@@ -70,7 +85,7 @@ class Recorder:
             "agent_files": f"{HERE}/{AGENT}",
         }
         write_text(self._folder / SETTINGS, argument_lines(from_values(settings, "")))
-        write_text(self._folder / AGENT, json.dumps(job.agent.content, indent=2) + "\n")
+        write_text(self._folder / AGENT, json.dumps(agent_content, indent=2) + "\n")
         if (clips := self._model.clips) and sum(
             len(clip.times) for clip in clips
         ) > MAX_FRAMES_IN_MODEL:

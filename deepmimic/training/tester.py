@@ -54,7 +54,7 @@ class Tester:
     ) -> None:
         self._problem, self._agent, self._falls = problem, agent, falls_by_phase
         self._names = ["Test_Return", "Test_Score", "Test_Survival"]
-        self._names += ["Test_Success"] * problem.has_success
+        self._names += ["Test_Success"] if problem.has_success else []
         self._cross_check = None
         if problem.config.run.engine != JUDGE:
             self._cross_check = CrossCheck(problem, agent)

@@ -49,6 +49,9 @@ class _LauncherMonitor(Monitor):
         if self._waits:
             self._answers.acquire()
 
+    def warn(self, message: str) -> None:
+        _call_launcher("warn", message)
+
     def say(self, message: str, last: bool = False) -> None:
         _call_launcher("say", message, last)
 

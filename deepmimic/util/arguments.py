@@ -1,5 +1,6 @@
 """The `--key value ...` syntax that argument files and the command line share."""
 
+import inspect
 import json
 import os
 import re
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from deepmimic.util.errors import InputError, brief
+from deepmimic.util.communicator import is_first_rank
+from deepmimic.util.errors import InputError, brief, note
 from deepmimic.util.files import read_text
 
 _TOKEN = re.compile(
@@ -31,18 +33,30 @@ class Argument:
 Arguments = dict[str, Argument]
 
 
+class ClassName(str):
+    """The word `module:Class` for a class that was given itself, and so need not be imported."""
+
+    kind: type
+
+
 def _group(tokens: Iterable[tuple[bool, str, str]], file: Path | None) -> Arguments:
     """Group (is a key, text, place) tokens. As in the original, a key's first occurrence wins."""
-    arguments: Arguments = {}
-    current = None
+    given: list[tuple[str, Argument]] = []
     for is_key, text, place in tokens:
         if is_key:
-            current = Argument([], place, file)
-            arguments.setdefault(text[2:].lower().replace("-", "_"), current)
-        elif current is None:
+            given.append((text[2:].lower().replace("-", "_"), Argument([], place, file)))
+        elif not given:
             raise InputError(f"{place}: expected a key that starts with --, found {brief(text)}")
         else:
-            current.words.append(text)
+            given[-1][1].words.append(text)
+    arguments: Arguments = {}
+    for key, argument in given:
+        first = arguments.setdefault(key, argument)
+        if first.words != argument.words and is_first_rank():
+            note(
+                f"{argument.place}: --{key} is given again. Its first value holds, "
+                f"and {brief(' '.join(argument.words))} is ignored."
+            )
     return arguments
 
 
@@ -86,13 +100,17 @@ def parse_command_line(words: Sequence[str]) -> Arguments:
     for word in words:
         if word.startswith("--") and len(word) > 2:
             key, equals, value = word.partition("=")
-            tokens += [(True, key)] + [(False, value)] * bool(equals)
+            tokens += [(True, key), (False, value)] if equals else [(True, key)]
         else:
             tokens.append((False, word))
     return _group(((is_key, text, "command line") for is_key, text in tokens), None)
 
 
 def _words(value: object) -> list[str]:
+    if inspect.isclass(value):
+        name = ClassName(f"{value.__module__}:{value.__name__}")
+        name.kind = value
+        return [name]
     if isinstance(value, os.PathLike | bytes):
         return [os.fsdecode(value)]
     if isinstance(value, list | tuple | range) or getattr(value, "shape", ()) != ():

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,13 @@ BOOLEANS = dict.fromkeys(["true", "t", "1", "yes", "on"], True)
 BOOLEANS |= dict.fromkeys(["false", "f", "0", "no", "off"], False)
 
 
+def _repeated(place: object, key: str, first: Any, second: Any) -> InputError:
+    return InputError(
+        f"{place}: the key {brief(key)} is given twice, as {brief(first)} and as {brief(second)}. "
+        "Keep one, or join them."
+    )
+
+
 class Fields:
     """A JSON object whose getters name the file and key when a value is wrong."""
 
@@ -26,6 +34,12 @@ class Fields:
         self.place = place
         self.content: dict[str, Any] = content
         self._values = {key.lower(): value for key, value in content.items()}
+        # Names of the user's may differ only in case, so this is a fault only in a key that is read.
+        self._clashing = {
+            key.lower(): value
+            for key, value in content.items()
+            if value is not self._values[key.lower()] and value != self._values[key.lower()]
+        }
         self.asked: dict[str, None] = {}  # The keys that a reader has looked for, in order.
 
     def __contains__(self, key: str) -> bool:
@@ -59,6 +73,8 @@ class Fields:
 
     def get(self, key: str, default: Any = _REQUIRED) -> Any:
         value = self._values[key.lower()] if key in self else default
+        if key.lower() in self._clashing:
+            raise _repeated(self.place, key, self._clashing[key.lower()], value)
         if value is _REQUIRED:
             raise InputError(f"{self.place}: the key {key} is missing")
         return value
@@ -124,13 +140,23 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
 
 
+def _object(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON alone would keep the last value of a repeated key, and lose the others."""
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in content and content[key] != value:
+            raise _repeated(path, key, content[key], value)
+        content[key] = value
+    return content
+
+
 def read_json(path: Path, limit: int = MEGABYTE) -> Fields:
     # A blank takes the comma's place, so that line and column numbers stay true.
     text = _STRING_OR_TRAILING_COMMA.sub(
         lambda match: " " if match[0] == "," else match[0], read_text(path, limit)
     )
     try:
-        return Fields(json.loads(text), str(path))
+        return Fields(json.loads(text, object_pairs_hook=partial(_object, path)), str(path))
     except json.JSONDecodeError as error:
         place = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON ({error.msg})") from None

@@ -16,6 +16,7 @@ from deepmimic.util.resources import expanded, find
 # A reader raises ValueError with what it wanted.
 Reader = Callable[[Argument], Any]
 Options = TypeVar("Options", bound="Group")
+STORED = Path("stored")  # In place of a file: the copy that a run's model holds.
 
 
 class Mark(Enum):
@@ -27,7 +28,6 @@ class Mark(Enum):
     CODING = "a model's weights depend on it"
     BUDGET = "one of these replaces all from weaker sources"
     TIMING = "describes the lengths of episodes"
-    TIME_LIMIT = "one of these replaces all of an agent file's TIMING"
     TRUSTED = (
         "chooses what is imported or run, or where we write: never taken from a stranger's model"
     )
@@ -90,7 +90,7 @@ def number(low: float = 0, high: float = math.inf, whole: bool = False) -> Reade
             value = math.nan
         if not low <= value <= high or (whole and not value.is_integer()):
             bounds = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
-            raise ValueError(f"a {'whole ' * whole}number {bounds}")
+            raise ValueError(f"a {'whole number' if whole else 'number'} {bounds}")
         return int(value) if whole else value
 
     return read
@@ -118,6 +118,10 @@ def several(reader: Reader) -> Reader:
             raise ValueError(f"a list, each entry {error}") from None
 
     return read
+
+
+def is_stored(argument: Argument) -> bool:
+    return argument.words == [STORED.name] and not STORED.exists()
 
 
 def existing(kind: str) -> Reader:

@@ -1,6 +1,9 @@
 """Finding the files that users and settings name."""
 
+import contextlib
+import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +17,32 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 DATA = _PACKAGE / "data" if (_PACKAGE / "data" / "args").is_dir() else _PACKAGE.parent / "data"
 BULLET_DATA = Path(pybullet_data.getDataPath()).resolve()
 HERE = "{here}"
+_FOLDER = re.compile(r"\{folder:([0-9a-f]{8})\}")
+
+
+class MissingFile(InputError):
+    """A name finds no file."""
+
+
+def location(folder: Path) -> str:
+    """Tells a folder from its copies, without saying where it is."""
+    return hashlib.sha256(bytes(folder.resolve())).hexdigest()[:8]
+
+
+def _folder_link(key: str) -> Path:
+    """Where this user keeps the way to the folder whose `location` is `key`."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return Path(state, "deepmimic", "folders", key)
 
 
 def expanded(name: str, beside: Path | None) -> str:
-    """With `~`, and with `{here}` for the folder of the file in which the name stands."""
+    """With `~`, and with `{here}` for the folder of the file in which the name stands.
+
+    `{folder:…}` is a folder that `portable_name` has hidden. For any other user, it is `{here}`.
+    """
+    if hidden := _FOLDER.match(name):
+        link = _folder_link(hidden[1])
+        name = (os.path.realpath(link) if os.path.isdir(link) else HERE) + name[hidden.end() :]
     if beside and name.startswith(HERE):
         return os.path.normpath(os.path.realpath(beside.parent) + name.removeprefix(HERE))
     return os.path.expanduser(name)
@@ -67,7 +92,7 @@ def find(name: str, kind: str, beside: Path | None = None, place: str = "") -> P
         entry for folder in folders if os.access(folder, os.R_OK) for entry in os.listdir(folder)
     ]
     hint = suggestion(Path(name).name, nearby)
-    raise InputError(
+    raise MissingFile(
         f"{place + ': ' if place else ''}cannot find the file {expanded(name, beside)}.{hint}"
     )
 
@@ -82,13 +107,37 @@ def is_packaged(path: Path) -> bool:
     return path.is_relative_to(DATA) or path.is_relative_to(BULLET_DATA)
 
 
+def shown(path: Path) -> str:
+    """As the user would type it here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _are_near(path: Path, folder: Path) -> bool:
+    """Whether they share a project's folder, so that the way between them tells nothing of the machine."""
+    common, home = (
+        Path(os.path.commonpath([path, folder])),
+        Path(os.path.realpath(expanded("~", None))),
+    )
+    if common == common.parent or (common in home.parents and path.is_relative_to(home)):
+        return False
+    return len(common.parts) > 2 or common in (Path.cwd(), folder, folder.parent)
+
+
 def portable_name(path: Path, folder: Path) -> str:
-    """A name that finds `path` from a file in `folder`, also after both have moved together."""
+    """A name that finds `path` from a file in `folder`, and that may be shared.
+
+    It holds after both have moved together. A file far from `folder` is found by this user alone.
+    """
     path = Path(os.path.abspath(path))
     if path.is_relative_to(DATA):
         return f"data/{path.relative_to(DATA).as_posix()}"
     if path.is_relative_to(BULLET_DATA):
         return path.relative_to(BULLET_DATA).as_posix()
     real, folder = path.parent.resolve() / path.name, folder.resolve()
-    apart = os.path.commonpath([real, folder]) == os.sep
-    return str(path) if apart else f"{HERE}/{os.path.relpath(real, folder)}"
+    if _are_near(real, folder):
+        return f"{HERE}/{os.path.relpath(real, folder)}"
+    link = _folder_link(location(real.parent))
+    with contextlib.suppress(OSError):  # It is there already, or a model's own copies must do.
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(real.parent)
+    return f"{{folder:{link.name}}}/{path.name}"

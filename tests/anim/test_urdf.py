@@ -207,10 +207,9 @@ def test_the_rest_is_refused_by_name(parts, words):
 
 
 @pytest.mark.parametrize("name", [b"caf\xe9", "é %s\\:'\n".encode(), b"/".join([b"x" * 200] * 6)])
-def test_any_folder_holds_a_robot_and_temporary_files(name, monkeypatch):
+def test_any_folder_holds_a_robot_but_not_temporary_files(name, monkeypatch):
     folder = Path(os.fsdecode(name)).absolute()
     folder.mkdir(parents=True)
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
     (folder / "part.obj").write_text("v 0 0 0\nv 2 0 0\nv 0 4 6\nf 1 2 3\n")
     Path("part.obj").write_text("v 0 0 0\nv 1 1 1\n")
     mesh = '<collision><geometry><mesh filename="part.obj"/></geometry></collision>'
@@ -221,3 +220,6 @@ def test_any_folder_holds_a_robot_and_temporary_files(name, monkeypatch):
     scene = BulletEngine(character, 1).bodies[0].scene
     scene.restore(scene.snapshot())
     assert scene.call("getJointInfo", 1, 1)[2] == pybullet.JOINT_REVOLUTE
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    with pytest.raises(InputError, match="Set TMPDIR"):
+        BulletEngine(character, 1)

@@ -67,7 +67,7 @@ def test_the_recipe_replaces_agent_codings_and_limits_but_not_the_task():
     assert fast.episodes.fall_contact_bodies == stock.episodes.fall_contact_bodies
 
 
-def test_a_time_limit_replaces_all_of_the_recipes():
+def test_a_longest_time_below_the_recipes_shortest_holds():
     limits = training_config(
         "--motion_file", "humanoid3d_walk.txt", "--time_lim_max", "0.5"
     ).episodes.limits()

@@ -53,6 +53,11 @@ def test_every_key_is_declared_once():
     [
         ("--time_lim_exp 3", TimeLimits((1, 10, 3), (1, 10, 3), 0, True)),
         ("--time_end_lim_exp 3", TimeLimits((1, 10, 2), (1, 10, 3), 0, True)),
+        ("--time_lim_min 0.5", TimeLimits((0.5, 10, 2), (0.5, 10, 2), 0, True)),
+        ("--time_lim_max 4", TimeLimits((1, 4, 2), (1, 4, 2), 0, True)),
+        ("--time_lim_min 12", TimeLimits((12, 12, 2), (12, 12, 2), 0, True)),
+        ("--time_end_lim_min 5", TimeLimits((1, 10, 2), (5, 10, 2), 0, True)),
+        ("--time_end_lim_max 20", TimeLimits((1, 10, 2), (1, 20, 2), 0, True)),
         ("--anneal_samples 9", TimeLimits((1, 10, 2), (1, 10, 2), 9, True)),
         ("--timer_type uniform", TimeLimits((1, 10, 2), (1, 10, 2), 0, False)),
     ],
@@ -96,7 +101,9 @@ def test_a_resumed_run_keeps_its_device(monkeypatch):
         ("environment", "--gravity 0 -1.6 0", "--gravity is fixed here"),
         ("train", "--arg_file moon.txt", "moon.txt, line 1: --gravity is fixed here"),
         ("train", "--max_perturb 500", "needs --enable_rand_perturbs true"),
-        ("train", "--time_lim_max 3 --time_lim_exp 1", "needs --timer_type exp"),
+        ("train", "--timer_type uniform --time_lim_exp 1", "needs --timer_type exp"),
+        ("train", "--rand_seed 1 --rand_seed 2", "Its first value holds, and '2' is ignored"),
+        ("train", "--terrain level --terrain_difficulty 0.5", "changes nothing in a terrain"),
         ("train", "--tar_speed 2", "needs a --goal"),
         ("environment", "--rand_seed 2", "means nothing when making an environment"),
         (

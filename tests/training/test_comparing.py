@@ -45,7 +45,7 @@ def test_runs_that_differ_only_by_seed_become_one_labelled_group(capsys):
         == 1
     )
     figure = deepmimic.plot("sweep")
-    assert [text.get_text() for text in figure.axes[1].get_legend().get_texts()] == [
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [
         f"{label} (2 seeds)" for label in labels
     ]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.util.errors import InputError
-from deepmimic.util.json_file import read_json
+from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import find
 
 ROBOT_AGENT = "agents/robot.txt"
@@ -24,10 +24,20 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _checked(fields: Fields, outermost: bool = True) -> dict[str, Any]:
+    """Its content. Each key is read here, as overlaying would hide one that is given in two spellings."""
+    return {
+        key: _checked(fields.child(key), False)
+        if outermost and isinstance(fields.get(key), dict)
+        else fields.get(key)
+        for key in fields.content
+    }
+
+
 def read_agent_file(path: Path, depth: int = 0) -> dict[str, Any]:
     """Its content, laid over that of its `Base`."""
     fields = read_json(path)
-    own = {key: value for key, value in fields.content.items() if key.lower() != "base"}
+    own = {key: value for key, value in _checked(fields).items() if key.lower() != "base"}
     if "Base" not in fields:
         return own
     if depth == 8:

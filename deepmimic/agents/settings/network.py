@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from deepmimic.util.json_file import Fields
+from deepmimic.util.json_file import Fields, is_number
 
 # The gated network of the original gets its goal as a plain input here.
 _NAMED_NETWORKS = dict.fromkeys(["fc_2layers_1024units", "fc_2layers_gated_1024units"], (1024, 512))
@@ -26,13 +26,13 @@ def network_settings(fields: Fields, owner: str, step_size: float) -> NetworkSet
     if not (
         isinstance(layers, list | tuple)
         and len(layers) <= 8
-        and all(type(width) is int and 1 <= width <= 4096 for width in layers)
+        and all(is_number(width) and width in range(1, 4097) for width in layers)
     ):
         raise fields.error(
             f"{owner}Net", "fc_2layers_1024units or a list of up to 8 widths from 1 to 4096"
         )
     return NetworkSettings(
-        tuple(layers),
+        tuple(map(int, layers)),
         fields.number(f"{owner}Stepsize", step_size, 0),
         fields.number(f"{owner}Momentum", 0.9, 0, 0.9999),
         fields.number(f"{owner}WeightDecay", 0, 0),

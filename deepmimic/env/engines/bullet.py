@@ -55,7 +55,7 @@ class BulletEngine:
         physics, terrain, row = self._physics, self._courses.terrain, slice(env, env + 1)
         scene = BulletScene(window, physics, terrain.floor)
         self.bodies[row] = [body := BulletBody(scene, self._character, physics, window)]
-        self._laid[row] = [BulletCourse(scene, terrain.field, physics.friction, window)]
+        self._laid[row] = [BulletCourse(scene, terrain.field, physics.friction, window, body)]
         if self._ball:
             self._balls[row] = [BulletBall(scene, body.id, self._ball, physics.friction)]
 
@@ -98,7 +98,7 @@ class BulletEngine:
         # Bullet keeps contact points until a collision pass finds them apart.
         body.scene.call("resetBasePositionAndOrientation", body.id, [0, 1000, 0], [0, 0, 0, 1])
         body.scene.call("performCollisionDetection")
-        self._laid[env].lay(self._courses.current[env])
+        self._laid[env].lay(self._courses.current[env], self.pose[env])
         body.put(self.pose[env], self.velocity[env])
         if self._ball:
             self._balls[env].put(self._ball.state[env])
@@ -111,6 +111,7 @@ class BulletEngine:
         self.touched[ids], self.torques[ids] = False, 0
         for env in ids[sound].tolist():
             body, touched = self.bodies[env], self.touched[env]
+            self._laid[env].follow(self.pose[env])
             client, ground = body.scene.client, self._laid[env].bodies | {body.scene.ground}
             other = body.scene.ground if len(ground) == 1 else -1  # Asking for one is quicker.
             if self._ball:

@@ -17,6 +17,7 @@ from deepmimic.env.engines.bullet_paths import plain_folder, plain_name
 from deepmimic.env.engines.bullet_robot import BulletRobot
 from deepmimic.env.physics import SOLVER_ITERATIONS, STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
 from deepmimic.util.quiet import silenced
 from deepmimic.util.resources import BULLET_DATA
 
@@ -232,9 +233,11 @@ class BulletBody(Generic[Scene]):
 
     def drive(self, targets: Array) -> None:
         """Apply PD torques towards `targets`, (pose size - 7,). They last for one `stepSimulation`."""
+        targets = np.asarray(targets, float)
+        # Bullet's stable PD is not safe with NaN targets.
+        if targets.shape != (self._sizes[0] - 7,) or not np.isfinite(targets).all():
+            raise InputError(f"targets must be {self._sizes[0] - 7} finite numbers, as `act` gives")
         if self.robot:
-            self.robot.drive(np.asarray(targets), pybullet.VELOCITY_CONTROL)
+            self.robot.drive(targets, pybullet.VELOCITY_CONTROL)
             return
-        self.scene.call(
-            "setJointMotorControlMultiDofArray", *self.motor_command(np.asarray(targets))
-        )
+        self.scene.call("setJointMotorControlMultiDofArray", *self.motor_command(targets))

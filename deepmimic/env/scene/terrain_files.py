@@ -1,29 +1,55 @@
 """Reading `--terrain`: a generator with ranges, a list of boxes, or a height image."""
 
-import io
 import math
-import warnings
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.env.scene.course import MAX_BOXES, NO_BOXES, Course, HeightField, Terrain
 from deepmimic.env.scene.generators import BOUNDS, GENERATORS, PIT
+from deepmimic.env.scene.height_images import IMAGE_SUFFIXES, brightness, read_pixels
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import MEGABYTE, read_bytes
 from deepmimic.util.json_file import Fields, is_number, read_json
 from deepmimic.util.resources import find
 
 VERSION = 1
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm")
-MAX_PIXELS, MAX_IMAGE_BYTES = 1025, 16 * MEGABYTE  # Along a side.
 MAX_METRES = 1000.0
 BUMP_CELLS = 256
 UNDER_FIELD = 0.02  # Metres down to the floor, so that no point touches both.
+
+
+class TerrainFile(NamedTuple):
+    """All that a terrain is built from, so that a model can hold it."""
+
+    fields: Fields
+    pixels: Array | None = None  # Of its image, as `read_pixels` gives them.
+
+    @property
+    def is_course(self) -> bool:
+        """Whether it is ground that a policy must see and adapt to, which a clip's own props are not."""
+        return "Props" not in self.fields
+
+    def matches(self, other: "TerrainFile") -> bool:
+        """Whether they state the same, whatever their names and formatting."""
+        same_pixels = np.array_equal(np.asarray(self.pixels), np.asarray(other.pixels))
+        return same_pixels and _stated(self.fields.content) == _stated(other.fields.content)
+
+
+def _stated(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            key.lower(): _stated(part)
+            for key, part in value.items()
+            if key.lower() not in ("version", "name", "image")
+        }
+    if isinstance(value, list):
+        return [_stated(part) for part in value]
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _range(
@@ -64,38 +90,11 @@ def _boxes(fields: Fields, key: str) -> Array:
     return np.array([_box(box) for box in listed])
 
 
-def _brightness(path: Path) -> Array:
-    """(columns, rows), from 0 for black to 1 for white."""
-    from PIL import Image
-
-    content, limit = read_bytes(path, MAX_IMAGE_BYTES), f"from 2 to {MAX_PIXELS} pixels a side"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            image = Image.open(io.BytesIO(content), formats=["PNG", "TIFF", "BMP", "JPEG", "PPM"])
-            if not 2 <= min(image.size) <= max(image.size) <= MAX_PIXELS:
-                raise InputError(f"{path}: is {image.width} × {image.height}, and must be {limit}")
-            white = 1 if image.mode == "F" else 65535 if image.mode.startswith("I") else 255
-            values = np.array(image.convert("L") if white == 255 else image, float).T / white
-    except InputError:
-        raise
-    except Image.DecompressionBombError:
-        raise InputError(f"{path}: is far too large, and must be {limit}") from None
-    except (OSError, ValueError, SyntaxError, TypeError):
-        raise InputError(
-            f"{path}: not a PNG, TIFF, BMP, JPEG or PGM image, or a damaged one"
-        ) from None
-    if not ((values >= 0) & (values <= 1)).all():
-        raise InputError(f"{path}: has values beyond black and white. Save it with 8 or 16 bits.")
-    return values
-
-
 def _placed(
     course: Course, spread: tuple[float, ...], random: Random, difficulty: float, length: float
 ) -> Course:
     x, z = (at + random.uniform(-most, most) for at, most in zip(course.start, spread, strict=True))
-    # In tenths, since PyBullet builds the field anew at each change.
-    return course._replace(start=(x, z), relief=round(difficulty, 1))
+    return course._replace(start=(x, z), relief=difficulty)
 
 
 def _field(heights: Array, fields: Fields, spacing: float) -> HeightField:
@@ -123,7 +122,7 @@ def _generated(fields: Fields) -> Terrain:
     return Terrain(partial(make, ranges), PIT, graded=True)
 
 
-def _level(fields: Fields, path: Path) -> Terrain:
+def _level(fields: Fields, pixels: Array | None) -> Terrain:
     image_keys = ["Image", "Spacing", "Height"] if "Image" in fields else ["Image", "Floor"]
     fields.allow_only(["Version", "Boxes", "Start", "Spread", "Heading", *image_keys])
     x, z = _metres(fields, "Start", 2, -MAX_METRES, (0, 0))
@@ -133,33 +132,41 @@ def _level(fields: Fields, path: Path) -> Terrain:
         heading=math.radians(fields.number("Heading", 0, -360, 360)),
     )
     make = partial(_placed, course, _metres(fields, "Spread", 2, 0, (0, 0)))
-    if "Image" not in fields:
+    if pixels is None:
         return Terrain(make, fields.number("Floor", 0, -MAX_METRES, MAX_METRES))
-    brightness = _brightness(find(fields.text("Image"), "terrains", path, fields.place))
-    field = _field(fields.number("Height", 1, 0, 100) * brightness, fields, 0.25)
+    field = _field(fields.number("Height", 1, 0, 100) * brightness(pixels), fields, 0.25)
     # Boxes stand on the field at its full height, so with them it cannot be lowered.
     return Terrain(make, -UNDER_FIELD, field, graded="Boxes" not in fields)
 
 
-def load_terrain(path: Path) -> Terrain:
+def read_terrain(path: Path) -> TerrainFile:
     """An image by itself stands for a file that has only the key Image."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return _level(Fields({"Image": str(path)}, str(path)), path)
+        return TerrainFile(Fields({"Image": path.name}, str(path)), read_pixels(path))
     fields = read_json(path)
     if (version := fields.integer("Version", VERSION, 1)) > VERSION:
         raise InputError(f"{path}: version {version} needs a newer deepmimic; this reads {VERSION}")
+    if "Image" not in fields:
+        return TerrainFile(fields)
+    image = find(fields.text("Image"), "terrains", path, fields.place)
+    # Only the image's own name is kept, as models hold this and are shared.
+    content = {key: value for key, value in fields.content.items() if key.lower() != "image"}
+    return TerrainFile(Fields({"Image": image.name, **content}, str(path)), read_pixels(image))
+
+
+def build_terrain(file: TerrainFile) -> Terrain:
+    fields = file.fields
     if "Generator" in fields:
         return _generated(fields)
     if "Props" in fields:
         fields.allow_only(["Version", "Props"])
         return Terrain(partial(_placed, Course(_boxes(fields, "Props")), (0, 0)), props=True)
     if "Boxes" in fields or "Image" in fields:
-        return _level(fields, path)
-    raise InputError(f"{path}: a terrain needs one of the keys Generator, Boxes, Props and Image")
-
-
-def is_course(path: Path | None) -> bool:
-    """Whether it is ground that a policy must see and adapt to, which a clip's own props are not."""
-    return path is not None and (
-        path.suffix.lower() in IMAGE_SUFFIXES or "Props" not in read_json(path)
+        return _level(fields, file.pixels)
+    raise InputError(
+        f"{fields.place}: a terrain needs one of the keys Generator, Boxes, Props and Image"
     )
+
+
+def load_terrain(path: Path) -> Terrain:
+    return build_terrain(read_terrain(path))

@@ -13,7 +13,7 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several
 
 _ENDLESS = 2**40
-_SECONDS, _LIMIT = number(0.001), (Mark.TIMING, Mark.TIME_LIMIT)
+_SECONDS = number(0.001)
 TEST_SECONDS = 20.0  # Unless the time limits or a goal say otherwise.
 
 
@@ -52,19 +52,19 @@ class EpisodeSettings(Group):
         0.0, number(0, 1e6), "seconds to hold the end of a clip that does not loop"
     )
     time_lim_min: float | None = option(
-        None, _SECONDS, "shortest episode limit at the start, in seconds", *_LIMIT
+        None, _SECONDS, "shortest episode limit at the start, in seconds", Mark.TIMING
     )
     time_lim_max: float | None = option(
-        None, _SECONDS, "longest episode limit at the start", *_LIMIT
+        None, _SECONDS, "longest episode limit at the start", Mark.TIMING
     )
     time_lim_exp: float | None = option(
         None, _SECONDS, "mean extra length under --timer_type exp", Mark.TIMING
     )
     time_end_lim_min: float | None = option(
-        None, _SECONDS, "the same three, after annealing", *_LIMIT
+        None, _SECONDS, "the same three, after annealing", Mark.TIMING
     )
     time_end_lim_max: float | None = option(
-        None, _SECONDS, "also the length of a test episode", *_LIMIT
+        None, _SECONDS, "also the length of a test episode", Mark.TIMING
     )
     time_end_lim_exp: float | None = option(None, _SECONDS, "", Mark.TIMING)
     anneal_samples: int = option(

@@ -17,7 +17,7 @@ from deepmimic.env.tasks.height_scan import HEIGHT_SCANS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief, suggestion
-from deepmimic.util.options import Group, Mark, choice, number, option, text
+from deepmimic.util.options import STORED, Group, Mark, choice, is_stored, number, option, text
 from deepmimic.util.resources import DATA, find
 
 NAMES = ("obstacles", "gaps", "beam", "stairs", "ramps", "bumps", "level")
@@ -34,6 +34,8 @@ def _terrain(argument: Argument) -> Path | None:
     name = text(argument)
     if name.lower() in ("plane", "none"):
         return None
+    if is_stored(argument):
+        return STORED
     if name.lower() in NAMES:
         return DATA / f"terrains/{name.lower()}.txt"
     if name.isalpha() and not Path(name).exists():
@@ -88,14 +90,15 @@ class TerrainTerm:
     ) -> None:
         """Lay courses for episodes of that length, and move the started references onto them."""
         self._trained[ids], chance = not testing, Random(random.random())
-        grades = np.ones(len(ids)) if testing and self.rises else self.difficulty[ids]
+        grades = [1.0] * len(ids) if testing and self.rises else self.difficulty[ids].tolist()
+        if self.rises and self.courses.terrain.field:
+            # In tenths, since PyBullet builds the field anew at each change.
+            grades = [round(grade, 1) for grade in grades]
         lengths = np.minimum(
             LEEWAY * self._speeds.max() * np.minimum(seconds, 1e6) + SEEN, MAX_METRES
         )
         make = self.courses.terrain.make
-        courses = [
-            make(chance, *pair) for pair in zip(grades.tolist(), lengths.tolist(), strict=True)
-        ]
+        courses = [make(chance, *pair) for pair in zip(grades, lengths.tolist(), strict=True)]
         self.courses.lay(ids, courses)
         if not footing:
             return

@@ -1,5 +1,6 @@
 """What a goal is, and what it can see. Both are public: users write goals of their own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,15 @@ from deepmimic.util.errors import InputError
 class Characters(CharacterView):
     """The characters as a goal sees them: with their clocks, their reference and a random generator."""
 
-    def __init__(self, character: Character, state: State, reference: ClipReference) -> None:
+    def __init__(
+        self,
+        character: Character,
+        state: State,
+        reference: ClipReference,
+        clip_names: Sequence[str],
+    ) -> None:
         super().__init__(character, state)
-        self.reference = reference
+        self.reference, self.clip_names = reference, clip_names
         self.seconds = np.zeros(self.count)  # Since the episode began.
         self.random = np.random.default_rng(0)
         # "test" in a trial, and "live" where a person or a program gives the goals.

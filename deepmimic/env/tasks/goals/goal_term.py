@@ -16,6 +16,7 @@ from deepmimic.env.tasks.goals.throw import Throw
 from deepmimic.env.tasks.goals.travel import Heading, Target
 from deepmimic.env.tasks.user_terms import checked_result
 from deepmimic.interfaces.spaces import PER_FEATURE, ObservationSpace
+from deepmimic.util.arguments import ClassName
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.resources import see_working_directory
@@ -29,10 +30,7 @@ GOALS: dict[str, Callable[[Characters, GoalSettings], Goal]] = {
 }
 
 
-def make_goal(characters: Characters, settings: GoalSettings) -> Goal:
-    name = settings.goal or ""
-    if name.lower() in GOALS:
-        return GOALS[name.lower()](characters, settings)
+def _imported(name: str) -> Any:
     module, _, member = name.partition(":")
     if not module.replace(".", "").isidentifier() or module.startswith(".") or not member:
         raise InputError(
@@ -40,15 +38,25 @@ def make_goal(characters: Characters, settings: GoalSettings) -> Goal:
         )
     see_working_directory()
     try:
-        kind = getattr(importlib.import_module(module), member)
+        return getattr(importlib.import_module(module), member)
     except (ImportError, AttributeError) as error:
         raise InputError(f"--goal {name}: {error}") from None
+
+
+def make_goal(characters: Characters, settings: GoalSettings) -> Goal:
+    name = settings.goal or ""
+    if name.lower() in GOALS:
+        return GOALS[name.lower()](characters, settings)
+    kind = name.kind if isinstance(name, ClassName) else _imported(name)
     if not (
         inspect.isclass(kind)
         and issubclass(kind, Goal)
         and isinstance(getattr(kind, "size", None), int)
     ):
         raise InputError(f"--goal {name}: must be a subclass of deepmimic.Goal with a `size`")
+    needed = ("reset", "observe", "reward")
+    if lacking := [method for method in needed if getattr(kind, method) is getattr(Goal, method)]:
+        raise InputError(f"--goal {name}: {kind.__name__} lacks {'() and '.join(lacking)}()")
     return kind(characters)
 
 

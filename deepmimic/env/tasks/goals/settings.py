@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from deepmimic.util.arguments import ClassName
 from deepmimic.util.options import Group, Mark, Reader, boolean, number, option, several, text
 
 _POSITIVE, _SHARE = number(0.001, 1e6), number(0, 1)
@@ -59,3 +60,11 @@ class GoalSettings(Group):
     throw_body: str | None = _option(
         None, text, "the body that holds it, by name or id (right_wrist)"
     )
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the goal is a class that no other process can import."""
+        if not isinstance(self.goal, ClassName):
+            return False
+        kind = self.goal.kind
+        return kind.__module__ == "__main__" or kind.__qualname__ != kind.__name__

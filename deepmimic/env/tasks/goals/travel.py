@@ -18,6 +18,7 @@ PACES = (0.7, 1.2)  # The speeds that are asked of a clip, as shares of its own.
 # A heading trial: the turn comes at the first time, and travel is measured between the other two.
 TURN_AT, MEASURED, MAX_TURN, TOLERANCE = 2.0, (4.0, 5.0), math.pi / 2, math.radians(15)
 TRIAL_DISTANCES = (2.0, 6.0)
+LEAST_SPEED, MAX_NAMED = 0.1, 20  # m/s; and clips that are slower.
 
 
 def finite(name: str, value: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
@@ -52,8 +53,17 @@ class Pace:
         self._ranges = np.outer(self._natural, PACES)  # Per clip.
         if least or most:
             self._ranges[:] = sorted((least or most or 0, most or least or 0))
-        elif self._natural.min() < 0.1:
-            raise InputError(f"--goal {settings.goal} needs clips that travel, or a --tar_speed")
+        elif len(still := np.flatnonzero(self._natural < LEAST_SPEED)):
+            listed = ", ".join(
+                f"{characters.clip_names[clip]} ({self._natural[clip]:.2f} m/s)"
+                for clip in still[:MAX_NAMED]
+            )
+            more = f" and {len(still) - MAX_NAMED} more" if len(still) > MAX_NAMED else ""
+            raise InputError(
+                f"--goal {settings.goal} needs clips that travel, at {LEAST_SPEED:g} m/s or more from "
+                f"start to end. Leave out or trim those that stay or turn back: {listed}{more}. "
+                "Or give a --tar_speed."
+            )
         self.speed, self._due = np.ones((2, characters.count))
 
     def _draw(self, ids: Array, clips: Array) -> None:
