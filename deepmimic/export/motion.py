@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from deepmimic.anim.animations import write_animation
 from deepmimic.anim.clip_files import write_clip
-from deepmimic.anim.formats.registry import is_capture, read_rig, write_rig
+from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
@@ -50,14 +51,15 @@ def write_simulation(problem: ClipProblem, motion: Motion, path: Path) -> None:
         write_clip(character, motion, path)
         return
     if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
-        fitted = retarget(
-            read_rig(source, inputs.choice), character, Overrides(**inputs.choice._asdict())
-        )
-        write_rig(clip_on_rig(character, fitted, motion), path)
+        given = Overrides(**inputs.choice._asdict())
+        fitted = retarget(read_rig(source, inputs.choice), character, given)
+        for line in write_animation(clip_on_rig(character, fitted, motion), path, given):
+            note(line)
         return
     if is_capture(path) and is_capture(
         gone := problem.config.remembered.get("motion_file", Path())
     ):
+        gone = problem.config.remembered.get("mapping", gone) if gone.exists() else gone
         note(f"{gone} is gone, so the motion is written on the character's own bodies.")
     write_clip(character, motion, path)
 

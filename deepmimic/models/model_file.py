@@ -85,9 +85,9 @@ def save_model(model: Model, path: Path) -> None:
 
 def _check_record(record: Fields) -> None:
     """The parts that a resumed run calculates with."""
-    for key in ("samples", "seconds"):
-        record.number(key, 0, 0)
-    record.number("difficulty", 0, 0, 1)
+    for key, most in (("samples", 1e15), ("seconds", 1e15), ("difficulty", 1)):
+        if record.number(key, 0, 0, most) != record.get(key, 0):
+            raise record.error(key, "a number")
     record.child("fine_tuned_from", {})
     if not isinstance(record.get("commands", []), list):
         raise record.error("commands", "a list")

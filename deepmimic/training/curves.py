@@ -15,7 +15,8 @@ from deepmimic.models.run_groups import find_runs, group_runs
 from deepmimic.training.logs import read_columns
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.files import File, replacing
+from deepmimic.util.files import File
+from deepmimic.util.pictures import save_figure
 from deepmimic.util.protection import protect, protecting_inputs
 
 # The first that every run has is drawn. A stock log has no scores, and a run may have had no tests.
@@ -25,6 +26,7 @@ _MEASURES = {
     "Train_Return": "training return, by each run's own reward",
 }
 _SCALES = {"Samples": (1e-6, "million samples"), "Wall_Time": (60, "minutes")}
+SUBJECT = "learning curves"  # What the picture says that it shows.
 LEGEND_COLUMNS, LINE_INCHES = 120, 0.14
 Table = dict[str, Array]
 
@@ -104,7 +106,7 @@ def plot(*runs: File, output: File | None = None) -> Figure:
     for text in legend.get_texts():
         text.set_parse_math(False)
     if output:
-        with replacing(Path(output)) as scratch, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # A folder's name may be in any script.
-            figure.savefig(scratch)
+            save_figure(figure, Path(output), SUBJECT)
     return figure

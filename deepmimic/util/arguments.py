@@ -63,7 +63,8 @@ def _group(tokens: Iterable[tuple[bool, str, str]], file: Path | None) -> Argume
 def _file_tokens(path: Path) -> Iterator[tuple[bool, str, str]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         place = f"{path}, line {number}"
-        for match in _TOKEN.finditer(line):
+        # A command that is pasted from a shell has a backslash at the end of each line.
+        for match in _TOKEN.finditer(re.sub(r"\s\\\s*$", "", line)):
             kind = str(match.lastgroup)
             if kind == "unclosed":
                 raise InputError(f"{place}: a quotation mark is not closed")

@@ -1,5 +1,6 @@
-"""JSON files, read with tolerance for trailing commas and letter case, and checked field by field."""
+"""JSON files, read with tolerance for comments, trailing commas and letter case, and checked field by field."""
 
+import contextlib
 import json
 import math
 import re
@@ -11,8 +12,10 @@ from typing import Any
 from deepmimic.util.errors import InputError, brief, note, suggestion
 from deepmimic.util.files import MEGABYTE, read_text
 
-# Strings are matched too, so that commas inside them are left alone.
-_STRING_OR_TRAILING_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])')
+# Strings are matched too, so that what is inside them is left alone.
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+_STRING_OR_COMMENT = re.compile(_STRING + r"|(?://|#).*|/\*[\s\S]*?(?:\*/|\Z)")
+_STRING_OR_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
 _REQUIRED: Any = object()
 BOOLEANS = dict.fromkeys(["true", "t", "1", "yes", "on"], True)
 BOOLEANS |= dict.fromkeys(["false", "f", "0", "no", "off"], False)
@@ -82,7 +85,7 @@ class Fields:
     def number(
         self, key: str, default: Any = _REQUIRED, low: float = -1e15, high: float = 1e15
     ) -> float:
-        value = self.get(key, default)
+        value = unquoted(self.get(key, default))
         if key in self and not (is_number(value) and low <= value <= high):
             bounds = f" from {low:g} to {high:g}" if high < 1e15 else f" of at least {low:g}"
             raise self.error(key, "a number" + (bounds if low > -1e15 else ""))
@@ -97,7 +100,7 @@ class Fields:
         return int(value)
 
     def numbers(self, key: str, count: int, default: Any = _REQUIRED) -> tuple[float, ...]:
-        values = self.get(key, default)
+        values = unquoted(self.get(key, default))
         if not (
             isinstance(values, list | tuple)
             and len(values) == count
@@ -136,8 +139,22 @@ class Fields:
         return [Fields(item, f"{self.place}, {key}[{index}]") for index, item in enumerate(items)]
 
 
+def unquoted(value: Any) -> Any:
+    """With numbers in place of those that stand in quotes, in a list too."""
+    if isinstance(value, list):
+        return [part if isinstance(part, list) else unquoted(part) for part in value]
+    with contextlib.suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
+
+
 def is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """Blanks take the place of all but a string, so that line and column numbers stay true."""
+    return match[0] if match[0].startswith('"') else re.sub(r".", " ", match[0])
 
 
 def _object(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -151,10 +168,9 @@ def _object(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_json(path: Path, limit: int = MEGABYTE) -> Fields:
-    # A blank takes the comma's place, so that line and column numbers stay true.
-    text = _STRING_OR_TRAILING_COMMA.sub(
-        lambda match: " " if match[0] == "," else match[0], read_text(path, limit)
-    )
+    text = read_text(path, limit)
+    for pattern in (_STRING_OR_COMMENT, _STRING_OR_TRAILING_COMMA):
+        text = pattern.sub(_blanked, text)
     try:
         return Fields(json.loads(text, object_pairs_hook=partial(_object, path)), str(path))
     except json.JSONDecodeError as error:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from deepmimic.util.json_file import Fields, is_number
+from deepmimic.util.json_file import Fields, is_number, unquoted
 
 # The gated network of the original gets its goal as a plain input here.
 _NAMED_NETWORKS = dict.fromkeys(["fc_2layers_1024units", "fc_2layers_gated_1024units"], (1024, 512))
@@ -20,9 +20,9 @@ class NetworkSettings:
 
 def network_settings(fields: Fields, owner: str, step_size: float) -> NetworkSettings:
     """The keys that start with `owner`, such as Actor. `step_size` is the default rate."""
-    layers = fields.get(f"{owner}Net", "fc_2layers_1024units")
+    layers = unquoted(fields.get(f"{owner}Net", "fc_2layers_1024units"))
     if isinstance(layers, str):
-        layers = _NAMED_NETWORKS.get(layers.lower())
+        layers = _NAMED_NETWORKS.get(layers.strip().lower())
     if not (
         isinstance(layers, list | tuple)
         and len(layers) <= 8

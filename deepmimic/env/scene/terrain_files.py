@@ -14,10 +14,11 @@ from deepmimic.env.scene.generators import BOUNDS, GENERATORS, PIT
 from deepmimic.env.scene.height_images import IMAGE_SUFFIXES, brightness, read_pixels
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.json_file import Fields, is_number, read_json
+from deepmimic.util.json_file import Fields, is_number, read_json, unquoted
 from deepmimic.util.resources import find
 
 VERSION = 1
+_UNREAD_IMAGES = (".exr", ".hdr", ".raw", ".r16", ".r32", ".webp", ".gif", ".tga", ".psd", ".heic")
 MAX_METRES = 1000.0
 BUMP_CELLS = 256
 UNDER_FIELD = 0.02  # Metres down to the floor, so that no point touches both.
@@ -49,13 +50,13 @@ def _stated(value: Any) -> Any:
         }
     if isinstance(value, list):
         return [_stated(part) for part in value]
-    return value.strip().lower() if isinstance(value, str) else value
+    return unquoted(value.strip().lower()) if isinstance(value, str) else value
 
 
 def _range(
     fields: Fields, key: str, default: tuple[float, float], bounds: tuple[float, float]
 ) -> tuple[float, float]:
-    given = fields.get(key, default)
+    given = unquoted(fields.get(key, default))
     pair = [given, given] if is_number(given) else given
     if not (
         isinstance(pair, list | tuple)
@@ -143,6 +144,8 @@ def read_terrain(path: Path) -> TerrainFile:
     """An image by itself stands for a file that has only the key Image."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return TerrainFile(Fields({"Image": path.name}, str(path)), read_pixels(path))
+    if path.suffix.lower() in _UNREAD_IMAGES:
+        raise InputError(f"{path}: this kind of image is not read. Save it as a PNG of 16 bits.")
     fields = read_json(path)
     if (version := fields.integer("Version", VERSION, 1)) > VERSION:
         raise InputError(f"{path}: version {version} needs a newer deepmimic; this reads {VERSION}")
