@@ -117,7 +117,7 @@ def test_a_rank_that_raises_fails_the_job():
     Path("full").replace("output/agent0_log.txt")
     output = job.communicate(timeout=60)[0]
     assert job.returncode != 0
-    assert "error: output/agent0_log.txt" in output
+    assert f"error: {Path.cwd()}/output/agent0_log.txt" in output
     assert "Traceback" not in output
     assert load_model(Path("output")).training
 
