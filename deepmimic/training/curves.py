@@ -83,9 +83,9 @@ def plot(*runs: File, output: File | None = None) -> Figure:
         + (f" ({len(members)} seeds)" if len(members) > 1 else "")
         for label, members in tables.items()
     ]
-    # The legend goes under the panels, and the picture grows by all but its first line.
-    lines = sum(label.count("\n") + 1.5 for label in labels) - 1.5
-    figure = Figure(figsize=(10, 4 + LINE_INCHES * lines), layout="constrained")
+    # The legend goes under the panels, and the picture grows with a long one.
+    lines = sum(label.count("\n") + 1.5 for label in labels)
+    figure = Figure(figsize=(10, 4 + LINE_INCHES * max(lines - 3, 0)), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (across, (scale, title)) in zip(panels, _SCALES.items(), strict=True):
         for members in tables.values():
