@@ -124,8 +124,11 @@ def stage_agent(stage: Stage, usual: dict[str, Any]) -> dict[str, Any]:
 
 def task_flags(stage: Stage) -> dict[str, Any]:
     """Pushes like those of the push test, and a last pose that must be held."""
-    return {
+    flags = {
         "enable_rand_perturbs": True, "perturb_part_ids": [0], "min_perturb": 0, "max_perturb": stage.push,
         "perturb_time_min": 0.5, "perturb_time_max": 6, "min_pertrub_duration": 0.2, "max_perturb_duration": 0.2,
         "hold_end_frame": 2, "reward_clip_end": False, **(stage.flags or {}),
     }  # fmt: skip
+    if "time_lim_min" in flags:  # All its episodes have that length.
+        flags |= {"time_lim_max": flags["time_lim_min"], "timer_type": "uniform"}
+    return flags

@@ -43,7 +43,11 @@ def test_a_model_scores_as_it_did_and_no_array_is_passed_over(version, wanted):
 
 
 @pytest.mark.parametrize(
-    ("name", "wanted"), [("on_terrain", (0.9495, 0.0298)), ("on_capture", (0.9512, 0.0297))]
+    ("name", "wanted"),
+    [
+        ("on_terrain", (0.9495, 0.0298)),
+        ("on_capture", (0.9512, 0.0297)),
+    ],
 )
 def test_a_run_of_version_0_4_replays_resumes_and_repeats(name, wanted):
     shutil.copytree(FIXTURES / "project_of_0.4", ".", dirs_exist_ok=True)
@@ -61,6 +65,16 @@ def test_a_run_of_version_0_4_replays_resumes_and_repeats(name, wanted):
     for source in ("hills.png", "take.bvh"):
         Path(source).unlink()
     assert figures(name) == scores
+
+
+def test_a_robots_run_of_version_0_4_keeps_the_gains_that_it_was_trained_with():
+    shutil.copytree(FIXTURES / "project_of_0.4", ".", dirs_exist_ok=True)
+    assert figures("on_robot") == pytest.approx((0.9755, 0.0254), abs=1e-3)
+    resumed = deepmimic.train(resume=True, output_path="on_robot", max_samples=192)
+    assert resumed.history["Samples"].tolist() == [64, 128, 192]
+    scores = figures("on_robot")
+    Path("biped.xml").unlink()
+    assert figures("on_robot") == scores
 
 
 def test_a_character_of_version_2_gets_gains_for_the_joints_that_it_leaves_out():

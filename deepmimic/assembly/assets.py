@@ -8,11 +8,11 @@ from typing import Any
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
-from deepmimic.anim.formats.registry import is_capture
+from deepmimic.anim.formats.registry import HOLD_ONE_TAKE, is_capture
 from deepmimic.anim.formats.robot_clips import is_robot_clip
 from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
-from deepmimic.config.robots import has_no_robot
+from deepmimic.config.robots import as_trained, has_no_robot
 from deepmimic.config.saving import trained_sources
 from deepmimic.config.schema import InputSettings
 from deepmimic.config.terrains import named_terrain
@@ -25,13 +25,17 @@ from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
 from deepmimic.util.resources import DATA, is_packaged
 
-_ONE_TAKE = (".bvh", ".amc")
-
 
 class Assets:
     def __init__(
-        self, inputs: InputSettings, stored: Model | None, terrain: Path | None = None
+        self,
+        inputs: InputSettings,
+        stored: Model | None,
+        terrain: Path | None = None,
+        trained: Model | None = None,
     ) -> None:
+        """`trained` is the model that is replayed or resumed."""
+        self._trained = trained
         self._inputs, self._stored, self._terrain = inputs, stored, terrain
         self.report: list[str] = []  # The importer's, once `motions` has been read.
 
@@ -47,7 +51,8 @@ class Assets:
         inputs = self._inputs
         if inputs.character_files != STORED:
             path = inputs.character_files or DATA / HUMANOID
-            return load_character(path, inputs.char_ctrl_files, has_no_robot(self._stored))
+            character = load_character(path, inputs.char_ctrl_files, has_no_robot(self._stored))
+            return as_trained(character, self._trained)
         if inputs.char_ctrl_files:
             raise inputs.error(
                 "char_ctrl_files", "needs the character's own file. Name it with --character_files."
@@ -121,7 +126,7 @@ class Assets:
         captures = [
             file for file in files if is_capture(file) and not is_robot_clip(file, self.character)
         ]
-        has_takes = any(file.suffix.lower() not in _ONE_TAKE for file in captures)
+        has_takes = any(file.suffix.lower() not in HOLD_ONE_TAKE for file in captures)
         if inputs.take not in (None, saved.get("take")) and not has_takes:
             raise inputs.error(
                 "take",

@@ -42,7 +42,8 @@ def engine_for(task: ImitationTask, name: str) -> Engine:
 class ClipProblem:
     def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
         self.config, self.own_terms = config, own_terms
-        self.assets = Assets(config.inputs, config.stored, config.ground.terrain)
+        trained = None if config.purpose is Purpose.TRAIN else config.model
+        self.assets = Assets(config.inputs, config.stored, config.ground.terrain, trained)
         self.sizes, self.has_success = (
             ENGINES[config.run.engine].sizes,
             self._goal_name() not in (None, "forward"),

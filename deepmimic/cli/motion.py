@@ -60,7 +60,7 @@ def _read(path: Path, options: argparse.Namespace, character: Character) -> Moti
     given = _overrides(options)
     source = _character(name) if (name := getattr(options, "source_character", None)) else None
     if is_robot_clip(path, source or character):
-        motion, lines = read_robot_clip(path, character, given.choice)
+        motion, lines = read_robot_clip(path, character, given.choice, source)
     elif is_capture(path):
         return _imported(read_rig(path, given.choice), options, character, given).motion
     elif options.verb == "import":

@@ -58,7 +58,8 @@ def save_model(model: Model, path: Path) -> None:
         VERSION: True,
         KERAS_VERSION: "actor_keras" in policy,
         ROBOT_VERSION: model.character and model.character.robot,
-        TERRAIN_VERSION: model.terrain,
+        # A robot's springs and passive hinges came with the same version.
+        TERRAIN_VERSION: model.terrain or (model.character and model.character.reader_version),
     }
     header = {
         "format": FORMAT,

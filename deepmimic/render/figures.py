@@ -21,11 +21,8 @@ _TRUNK, _SHOULDER, _NECK, _HEAD, _OTHER = 0.085, 0.045, 0.04, 0.1, 0.01
 
 def character_shapes(character: Character, pose: Array) -> Array:
     """(shapes, 11)."""
-    skeleton = character.skeleton
-    rows, shapes = (
-        posed(character, pose[None]).bodies[0, skeleton.shape_body],
-        skeleton.shape_geometry,
-    )
+    owners, shapes = character.shape_arrays()
+    rows = posed(character, pose[None]).bodies[0, owners]
     turns = to_rotations(rows[:, ROTATION : ROTATION + 4])
     places = rows[:, JOINT : JOINT + 3] + turns.apply(shapes[:, :3])
     return np.hstack([places, to_quaternions(turns * to_rotations(shapes[:, 3:7])), shapes[:, 7:]])

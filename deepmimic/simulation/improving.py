@@ -43,6 +43,9 @@ class _BarMonitor(Monitor):
     def say(self, message: str, last: bool = False) -> None:
         pass
 
+    def warn(self, message: str) -> None:
+        """Its advice would be about our own copy of the clip."""
+
 
 def _best_attempt(follower: Follower, seed: int, deadline: float) -> Best:
     started = time.time()

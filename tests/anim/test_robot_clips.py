@@ -13,6 +13,7 @@ from deepmimic.anim.clip_files import write_clip
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.robot_clips import is_robot_clip, read_robot_clip
 from deepmimic.anim.motion import Motion
+from deepmimic.cli.main import main
 from deepmimic.util.errors import InputError
 from support.robots import TO_Y_UP, biped, placed, turned, with_toes, written
 
@@ -288,3 +289,21 @@ def test_an_npzs_arrays_lie_row_by_row_as_runners_read_them(robot):
     arrays = np.load("out.npz")
     assert all(arrays[name].flags.c_contiguous for name in arrays)
     assert arrays["joint_pos"].ravel("K") == pytest.approx(QPOS[:, 7:].ravel(), abs=1e-5)
+
+
+def test_the_command_moves_a_csv_to_another_build_and_writes_npz_at_a_robots_rate():
+    written("biped.xml", biped())
+    written("fewer.xml", re.sub(r'<joint name="\w+_shoulder_yaw".*', "", biped()))
+    words = f"import {saved(XYZW)} --character_files fewer.xml --source_character biped.xml"
+    assert main(["motion", *words.split(), "-o", "moved.csv"]) == 0
+    words = "resample moved.csv --character_files fewer.xml -o moved.npz"
+    assert main(["motion", *words.split()]) == 0
+    with np.load("moved.npz") as arrays:
+        kept = [index for index, name in enumerate(JOINTS) if "shoulder_yaw" not in name]
+        assert arrays["fps"] == 50
+        assert sorted(arrays["joint_pos"][0]) == pytest.approx(sorted(QPOS[0, 7:][kept]), abs=1e-4)
+
+
+def test_an_animation_is_refused_as_a_character():
+    with pytest.raises(InputError, match=r"hero\.glb: an animation file cannot be a character"):
+        load_character(written("hero.glb", "glTF"))

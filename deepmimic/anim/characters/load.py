@@ -22,6 +22,7 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import BULLET_DATA, find
 
+ANIMATION_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
 HUMANOID = "characters/humanoid3d.txt"
 # Its inertias and efforts are placeholders, which nobody need hear of.
 STOCK_URDF = (BULLET_DATA / "humanoid/humanoid.urdf").resolve()
@@ -148,7 +149,11 @@ def _without_overlaps(character: Character, changes: Changes) -> Character:
 
 def is_robot(path: Path, controller: Path | None = None, plain_urdf: bool = False) -> bool:
     """Whether `load_character` gives a robot."""
-    if (suffix := path.suffix.lower()) == ".urdf":
+    if (suffix := path.suffix.lower()) in ANIMATION_SUFFIXES:
+        raise InputError(
+            f"{path}: an animation file cannot be a character. Name a URDF, an MJCF or a settings file."
+        )
+    if suffix == ".urdf":
         return not (controller or plain_urdf) and describes_robot(path)
     return suffix in MJCF_SUFFIXES or "Robot" in read_json(path)
 

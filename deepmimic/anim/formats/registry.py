@@ -26,6 +26,7 @@ READERS: dict[str, Callable[[Path, Choice], Rig]] = {
 }
 WRITERS = {".bvh": write_bvh, ".glb": write_glb, ".vrma": write_vrma}
 UNREAD_FORMATS = (".c3d", ".dae", ".blend", ".trc")
+HOLD_ONE_TAKE = (".bvh", ".amc")
 _STATE_A_RATE = (".bvh", ".fbx")
 
 
@@ -48,7 +49,7 @@ def is_capture(path: Path) -> bool:
 def read_rig(path: Path, choice: Choice = Choice()) -> Rig:
     suffix = path.suffix.lower()
     rig = READERS[suffix](path, choice)
-    idle = ["take"] * bool(choice.take and suffix in (".bvh", ".amc"))
+    idle = ["take"] * bool(choice.take and suffix in HOLD_ONE_TAKE)
     idle += ["frame_rate"] * bool(choice.frame_rate and suffix in _STATE_A_RATE)
     notes = [f"--{flag} means nothing for a {suffix} file, and is ignored" for flag in idle]
     return replace(rig, notes=(*rig.notes, *notes))
