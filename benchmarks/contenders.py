@@ -15,9 +15,11 @@ from scipy.spatial.transform import Rotation
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.agents.whitening import EARLY_ITERATIONS
 from deepmimic.anim.character import ROOT, SPHERICAL, Character
-from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene, pybullet
-from deepmimic.env.engines.vector.engine import VectorEngine
 from deepmimic.models.model_file import load_model
+from deepmimic.physics.engines.bullet.body import BulletBody
+from deepmimic.physics.engines.bullet.client import BulletWorld, pybullet
+from deepmimic.physics.engines.vector.engine import VectorEngine
+from deepmimic.physics.world import World
 from deepmimic.training.rank import rank_environment
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, SerialCommunicator
@@ -48,7 +50,7 @@ def walking_states(size: int, steps: int) -> tuple[Character, Array, Array, list
 def floor() -> Work:
     """Only PyBullet's stable-PD call and `stepSimulation`, eight times per sample."""
     character, poses, velocities, targets = walking_states(8, 15)
-    body = BulletBody(BulletScene(), character)
+    body = BulletBody(BulletWorld(), character)
     commands = [[body.motor_command(step[env]) for step in targets] for env in range(8)]
 
     def work() -> int:
@@ -67,7 +69,7 @@ def floor() -> Work:
 
 def vector_physics(size: int = 256) -> Work:
     character, pose, velocity, targets = walking_states(size, 15)
-    engine, ids = VectorEngine(character, size), np.arange(size)
+    engine, ids = VectorEngine(World(character), size), np.arange(size)
 
     def work() -> int:
         engine.set_state(ids, pose, velocity)

@@ -9,7 +9,7 @@ import sys
 import time
 
 import deepmimic
-from deepmimic.env.engines.bullet_scene import BulletScene
+from deepmimic.physics.engines.bullet.client import BulletWorld
 
 LOADS = {
     "a skill": "'run_humanoid3d_walk_args.txt'",
@@ -30,7 +30,7 @@ def loading(arguments: str) -> float:
 
 def stepping(controller, before=lambda: None) -> tuple[float, float]:
     """Median milliseconds of the controller, and of the eight physics steps that follow it."""
-    scene = BulletScene()
+    scene = BulletWorld()
     body, rows = controller.spawn(client=scene.client), []
     for _ in range(600):
         state, start = body.state(), time.perf_counter()

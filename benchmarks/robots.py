@@ -16,8 +16,9 @@ import numpy as np
 
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.control.loading import policy_problem
-from deepmimic.env.engines.mujoco_model import build_mujoco_model
-from deepmimic.env.engines.registry import build_engine
+from deepmimic.physics.engines.mujoco.model import build_mujoco_model
+from deepmimic.physics.engines.registry import build_engine
+from deepmimic.physics.world import World
 
 ROWS, STEPS, ROUNDS = 128, 25, 5
 IDS = np.arange(ROWS)
@@ -85,7 +86,9 @@ def main() -> None:
     problem = policy_problem("benchmark", None, sys.argv[1] if sys.argv[1:] else "g1_spinkick.npz")
     character, physics = problem.assets.character, problem.config.physics
     sizes = {"mujoco": ROWS, "vector": ROWS, "pybullet": 16}
-    engines = {name: build_engine(name, character, size, physics) for name, size in sizes.items()}
+    engines = {
+        name: build_engine(name, World(character, physics), size) for name, size in sizes.items()
+    }
     at_rest(problem, engines)
     steps = rollout(problem)
     print(f"vector, moving: {spread(vector_replay(engines['vector'], steps)[0])}")

@@ -9,7 +9,7 @@ from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.whitening import Whitening
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.tasks.observations import GENERAL_CODING, ObservationCoding
 from deepmimic.interfaces.environment import End
@@ -62,7 +62,7 @@ def _fit(
         optimizer.step(trace.gradient((trace.outputs - targets[rows]).clip(-0.5, 0.5)), MINIBATCH)
 
 
-def distill(teacher: Policy, problem: ClipProblem, samples: int) -> Policy:
+def distill(teacher: Policy, problem: ClipSetup, samples: int) -> Policy:
     """A policy with the codings and networks of `problem`, whose discount must be the teacher's."""
     settings, random = problem.config.agent, np.random.default_rng(problem.config.run.rand_seed)
     communicator, rounds = connect(), round(samples / ENVS / ROUND_STEPS)

@@ -8,7 +8,7 @@ The scores are those that `train_skills` recorded in each policy.
 import argparse
 from pathlib import Path
 
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.render.look import Look
 from deepmimic.render.video import write_video
@@ -20,7 +20,7 @@ from support.paper import PAPER
 GOAL_STEPS = 150
 
 
-def animate(problem: ClipProblem, path: Path, size: int) -> None:
+def animate(problem: ClipSetup, path: Path, size: int) -> None:
     """One performance at 15 pictures a second: the second cycle of a clip that loops."""
     look = Look((size, size))
     if problem.config.ground.terrain or problem.config.goal.goal == "throw":
@@ -37,7 +37,7 @@ def animate(problem: ClipProblem, path: Path, size: int) -> None:
     write_video(path, iter(pictures), player.rate / 2)
 
 
-def table_row(skill: str, problem: ClipProblem) -> str:
+def table_row(skill: str, problem: ClipSetup) -> str:
     model = problem.config.model
     assert model
     samples, scores = model.record["samples"], model.record["scores"]

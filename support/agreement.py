@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from deepmimic.agents.episodes import run_episodes
 from deepmimic.anim.character import HINGE, Character
 from deepmimic.env.batch_env import BatchEnv
-from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.engines.vector.engine import VectorEngine
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.engines.vector.engine import VectorEngine
+from deepmimic.physics.world import World
 from deepmimic.util.arrays import Array
 from support.helpers import replay_problem
 
@@ -31,8 +32,8 @@ class Shadowed(BulletEngine):
     """PyBullet, with the vector engine repeating each step from PyBullet's state."""
 
     def __init__(self, character: Character, size: int) -> None:
-        super().__init__(character, size)
-        self._character, self._shadow = character, VectorEngine(character, size)
+        super().__init__(World(character), size)
+        self._character, self._shadow = character, VectorEngine(World(character), size)
         self.flight: list[float] = []
         self.contact: list[float] = []
         self.same_contacts: list[bool] = []
@@ -58,7 +59,7 @@ def compare(skill: str, episodes: int, seconds: float) -> tuple[Shadowed, float,
     problem = replay_problem(f"run_humanoid3d_{skill}_args.txt")
     size, returns = min(episodes, 8), []
     shadowed = Shadowed(problem.assets.character, size)
-    for engine in (shadowed, VectorEngine(problem.assets.character, size)):
+    for engine in (shadowed, VectorEngine(World(problem.assets.character), size)):
         with contextlib.closing(BatchEnv(engine, problem.task(size, seconds))) as env:
             env.set_mode(True)
             policy = problem.policy(env.spec)

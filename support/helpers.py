@@ -12,7 +12,7 @@ import pytest
 
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_sets import load_motions
-from deepmimic.assembly.problems import ClipProblem, open_problem
+from deepmimic.assembly.problems import ClipSetup, open_problem
 from deepmimic.config.resolve import resolve, resolve_keywords
 from deepmimic.config.schema import Purpose
 from deepmimic.control.loading import policy_problem
@@ -32,7 +32,7 @@ ONE = np.arange(1)
 
 def problem_for(skill="walk", **settings):
     flags = {"arg_file": f"train_humanoid3d_{skill}_args.txt", **settings}
-    return ClipProblem(resolve_keywords(Purpose.ENVIRONMENT, "test", **flags))
+    return ClipSetup(resolve_keywords(Purpose.ENVIRONMENT, "test", **flags))
 
 
 def replay_problem(arg_file=None, **flags):

@@ -4,15 +4,16 @@ import numpy as np
 
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.env.tasks.character_view import along
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.world import World
 
 RATE, FEET, CHEST = 30, [5, 11], 1
 
 
 class Trial:
     def __init__(self, switcher):
-        self.switcher, self.engine = switcher, BulletEngine(switcher.character, 1)
+        self.switcher, self.engine = switcher, BulletEngine(World(switcher.character), 1)
 
     def begin(self, random):
         self.switcher.reset(random.uniform(0, 1))

@@ -24,8 +24,9 @@ from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.formats.registry import read_rig, write_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
-from deepmimic.env.engines.vector.model import build_model
-from deepmimic.env.scene.terrain_files import load_terrain
+from deepmimic.physics.engines.vector.engine import VectorEngine
+from deepmimic.physics.terrain.terrain_files import load_terrain
+from deepmimic.physics.world import World
 from deepmimic.training.logs import Logs
 from deepmimic.training.recorder import Recorder
 from deepmimic.util.errors import InputError
@@ -82,7 +83,7 @@ def imported(path):
 
 
 def simulable(path):
-    build_model(load_character(path))
+    VectorEngine(World(load_character(path)), 1)
 
 
 def imported_with(mapping):
@@ -127,7 +128,7 @@ PARSERS = {
     "gains": (
         lambda: b'{"Version": 2, "Bodies": {"neck": {"Kp": 90, "Kd": 9, "Limits": [-1, 1]}}}',
         "a.txt",
-        lambda path: build_model(load_character(DATA / HUMANOID, path)),
+        lambda path: VectorEngine(World(load_character(DATA / HUMANOID, path)), 1),
     ),
     "mapping": (
         lambda: json.dumps({"right_ankle": "RightFoot", "left_ankle": "LeftFoot"}).encode(),

@@ -12,11 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.robot import Robot, Visual
+from deepmimic.anim.robot import Link, Mechanics, Visual
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, suggestion
 
 ROOT, SPHERICAL, HINGE, FIXED = range(4)
+# The laws of motion. Bullet's has stable PD, hard contacts and inertias that come from the shapes.
+# MuJoCo's has clamped servos, soft contacts and stated inertias.
+BULLET, MUJOCO = "bullet", "mujoco"
 POSE_SIZES = (7, 4, 1, 0)
 VELOCITY_SIZES = (6, 3, 1, 0)
 IDENTITY = (1.0, 0.0, 0.0, 0.0)
@@ -83,7 +86,9 @@ class Skeleton(NamedTuple):
 class Character:
     name: str
     bodies: tuple[Body, ...]
-    robot: Robot | None = None
+    robot: Mechanics | None = (
+        None  # As its file states. Only readers and writers of files ask for it.
+    )
     visuals: tuple[Visual, ...] = ()  # Models do not store them.
     reader_version: int = 0  # Of a robot: see `READER_VERSION`.
 
@@ -102,7 +107,9 @@ class Character:
                 )
             if not all(0 <= other < index for other in body.passes_through):
                 raise InputError(f"{self.name}, body {body.name}: passes through an unknown body")
-        if not self.driven or not any(body.shapes for body in self.bodies):
+        if (len(self.bodies) > 1 and not self.driven) or not any(
+            body.shapes for body in self.bodies
+        ):
             raise InputError(f"{self.name}: a character needs a moving joint and a collision shape")
         if self.robot and (
             len(self.robot.links) != len(self.bodies)
@@ -111,25 +118,32 @@ class Character:
             raise InputError(f"{self.name}: a robot needs a link for each body, and only hinges")
 
     @property
+    def law(self) -> str:
+        return MUJOCO if self.robot else BULLET
+
+    @cached_property
+    def mechanics(self) -> Mechanics:
+        links = tuple(Link(body.name) for body in self.bodies)
+        return self.robot or Mechanics(links, tuple(range(len(links))), 0, 30, 8)
+
+    @property
     def joint_limits(self) -> Array:
         """(2, driven): the lower and the upper ones, in radians."""
         return np.array([self.bodies[own].limits for own in self.driven], float).T
 
     @property
     def torque_limits(self) -> Array:
-        """(2, driven): the least and the most that a robot's motors give, in N m."""
-        assert self.robot
+        """(2, driven): the least and the most that the motors give, in N m."""
         largest = [self.bodies[body].max_torque for body in self.driven]
-        return self.robot.column("torque_shares")[self.driven].T * largest
+        return self.mechanics.column("torque_shares")[self.driven].T * largest
 
     @property
     def motors(self) -> Array:
-        """The places in `driven` of a robot's hinges that are not passive."""
-        assert self.robot
-        return np.flatnonzero(self.robot.column("passive")[self.driven] == 0)
+        """The places in `driven` of the joints that are not passive."""
+        return np.flatnonzero(self.mechanics.column("passive")[self.driven] == 0)
 
     def meets_ground(self, body: int) -> bool:
-        return not self.robot or self.robot.links[body].meets_ground
+        return self.mechanics.links[body].meets_ground
 
     def shape_arrays(self, on_ground: bool = False) -> tuple[Array, Array]:
         """As `Skeleton.shape_body` and `shape_geometry`: for all shapes, or for those that meet the ground."""
@@ -155,9 +169,9 @@ class Character:
     def collide(self, earlier: int, later: int) -> bool:
         """Whether two bodies, given by their ids in order, can hit each other.
 
-        None hits its ancestors, except a robot's, which only pass through the part that they hang from.
+        Under Bullet's law none hits its ancestors. Under MuJoCo's, only the part that it hangs from is spared.
         """
-        if self.robot:
+        if self.law == MUJOCO:
             own, other = self.carriers[later], self.carriers[earlier]
             above = (self.carriers[max(self.bodies[body].parent, 0)] for body in (own, other))
             joined = own == other or other == next(above) or own == next(above)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.characters.inertia import link_inertias
 from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, ROTATION
 from deepmimic.util.arrays import Array
 
@@ -42,19 +43,22 @@ def jacobians(
 
 
 def inverse_masses(character: Character, placed: Array) -> tuple[Array, Array]:
-    """How readily a robot gives way in one pose, (bodies, BODY_COLUMNS).
+    """How readily a character gives way in one pose, (bodies, BODY_COLUMNS).
 
     For each body: its centre's acceleration under 1 N, as a mean over directions.
     For each joint: its own under 1 N m.
     """
-    assert character.robot
     bodies, axes = np.arange(len(placed)), body_axes(placed)
     (linear,), (angular,) = jacobians(
         character, placed[None], bodies, placed[None, :, CENTER:ROTATION]
     )
-    inertias = axes @ character.robot.column("inertia").reshape(-1, 3, 3) @ axes.swapaxes(1, 2)
+    inertias = (
+        axes
+        @ np.array([link_inertias(character, body)[0] for body in bodies.tolist()])
+        @ axes.swapaxes(1, 2)
+    )
     masses = np.array([body.mass for body in character.bodies])[:, None, None]
     matrix = (masses * linear.mT @ linear + angular.mT @ inertias @ angular).sum(axis=0)
-    matrix[6:, 6:] += np.diag(character.robot.column("armature")[character.driven])
+    matrix[6:, 6:] += np.diag(character.mechanics.column("armature")[character.driven])
     inverse = np.linalg.inv(matrix)
     return (linear @ inverse * linear).sum(axis=(1, 2)) / 3, inverse.diagonal()[6:]

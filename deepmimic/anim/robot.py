@@ -38,7 +38,9 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Robot:
+class Mechanics:
+    """A robot's file states these. Any other character gets plain ones."""
+
     links: tuple[Link, ...]
     tracked: tuple[int, ...]  # The bodies that are compared with a clip, the root first.
     anchor: int = 0  # The tracked body that carries the others' frame: the torso.

@@ -27,16 +27,14 @@ def joint_order(character: Character, order: str) -> Array:
 
 def rest_poses(character: Character, count: int) -> Array:
     """(count, pose size), for the joints that a clip lacks: as near zero as they go, or where a spring rests."""
-    assert character.robot
-    passive, rest = (character.robot.column(name) for name in ("passive", "default_angle"))
+    passive, rest = (character.mechanics.column(name) for name in ("passive", "default_angle"))
     pose = zero_pose(character)
     pose[7:] = np.where(passive, rest, 0)[character.driven].clip(*character.joint_limits)
     return np.tile(pose, (count, 1))
 
 
 def _root_axes(character: Character) -> Rotation:
-    assert character.robot
-    return Rotation.from_quat(character.robot.links[0].axes, scalar_first=True)
+    return Rotation.from_quat(character.mechanics.links[0].axes, scalar_first=True)
 
 
 def root_pose(character: Character, places: Array, turns: Rotation) -> Array:
@@ -53,10 +51,9 @@ def root_link(character: Character, poses: Array) -> tuple[Array, Rotation]:
 
 def link_frames(character: Character, placed: Array, links: Sequence[int]) -> tuple[Array, Array]:
     """(poses, links, 3) origins and (poses, links, 3, 3) axes with Z up, from `State.bodies`."""
-    assert character.robot
     rows, down = placed[:, links], UPRIGHT.inv().as_matrix()
-    axes, origins = body_axes(rows), character.robot.column("origin")[links]
-    own = Rotation.from_quat(character.robot.column("axes")[links], scalar_first=True)
+    axes, origins = body_axes(rows), character.mechanics.column("origin")[links]
+    own = Rotation.from_quat(character.mechanics.column("axes")[links], scalar_first=True)
     places = rows[..., JOINT:CENTER] + (axes @ origins[..., None])[..., 0]
     return places @ down.T, down @ axes @ own.as_matrix()
 

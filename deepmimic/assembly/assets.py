@@ -16,10 +16,10 @@ from deepmimic.config.robots import as_trained, has_no_robot
 from deepmimic.config.saving import trained_sources
 from deepmimic.config.schema import InputSettings
 from deepmimic.config.terrains import named_terrain
-from deepmimic.env.scene.course import Terrain
-from deepmimic.env.scene.terrain_files import TerrainFile, build_terrain
 from deepmimic.models.model_file import Model
 from deepmimic.models.stored_inputs import same_bodies
+from deepmimic.physics.terrain.course import Terrain
+from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED

@@ -7,13 +7,13 @@ import numpy as np
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.env.scene.courses import Courses
-from deepmimic.env.scene.footing import Footing
-from deepmimic.env.scene.ground import Ground
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
+from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.terrain import MAX_METRES, TerrainTerm
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.terrain.ground import Ground
 
 ON_PROP = 0.15  # Metres. A body that the clip brings this near to a prop's top may touch.
 
@@ -61,11 +61,9 @@ def build_surroundings(
     ground, level = (given or ON_A_PLANE)[:2]
     sync, drift = (task.sync_char_root_pos, task.sync_char_root_rot), task.max_drift
     if assets.terrain and not given:
-        if character.robot:
-            raise config.ground.error("terrain", "is not for robots, which learn on a plane")
         ground = courses = Courses(assets.terrain, size)
         if not assets.has_props:
-            level = Footing(courses, size)
+            level = SupportLevel(courses, size)
         elif config.episodes.enable_rand_rot_reset or not task.follows_clip:
             raise config.ground.error(
                 "terrain", "has props, so the clip must be followed, and never turned"

@@ -19,14 +19,14 @@ from deepmimic.assembly.tasks import build_task
 from deepmimic.config.general import GENERAL_POLICY, ROAMING_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
-from deepmimic.env.engines.engine import Engine
-from deepmimic.env.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import Model
+from deepmimic.physics.engines.engine import Engine
+from deepmimic.physics.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
 from deepmimic.util.errors import InputError, program
 from deepmimic.util.options import STORED
 from deepmimic.util.resources import BULLET_DATA, is_packaged
@@ -36,10 +36,10 @@ MAX_CLIP_LINES = 20
 
 
 def engine_for(task: ImitationTask, name: str) -> Engine:
-    return build_engine(name, task.character, len(task.steps), task.physics, task.ground, task.ball)
+    return build_engine(name, task.world, len(task.steps))
 
 
-class ClipProblem:
+class ClipSetup:
     def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
         self.config, self.own_terms = config, own_terms
         trained = None if config.purpose is Purpose.TRAIN else config.model
@@ -155,7 +155,7 @@ class ClipProblem:
                 engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
 
 
-class GymProblem:
+class GymSetup:
     sizes, has_success, own_terms = BatchSizes(8, 1, 8, 1024, 1), True, None
 
     def __init__(self, config: Config, name: str) -> None:
@@ -186,22 +186,22 @@ class GymProblem:
         pass
 
 
-Problem = ClipProblem | GymProblem
+Problem = ClipSetup | GymSetup
 
 
 def open_problem(config: Config, own_terms: UserTerms | None = None) -> Problem:
     if not config.inputs.env:
-        return ClipProblem(config, own_terms)
+        return ClipSetup(config, own_terms)
     if own_terms:
         raise config.inputs.error(
             "env", "has a reward of its own, so it takes no `rewards`. Wrap the environment."
         )
-    return GymProblem(config, config.inputs.env)
+    return GymSetup(config, config.inputs.env)
 
 
-def clip_problem(config: Config) -> ClipProblem:
+def clip_problem(config: Config) -> ClipSetup:
     if config.inputs.env:
         raise config.inputs.error(
             "env", "cannot be used here, where a character and a clip are needed"
         )
-    return ClipProblem(config)
+    return ClipSetup(config)

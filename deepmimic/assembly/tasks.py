@@ -73,8 +73,6 @@ def build_task(
         # Under AMP the environment pays for the goal alone, and the agent adds the style.
         goal_term = GoalTerm(goal, config.goal.goal_weight if follows else 1.0, follows)
         test_seconds = test_seconds or goal.trial_seconds
-        if goal_term.ball and character.robot:
-            raise config.goal.error("goal", "throw is not for robots")
     if pushes and config.pushes.enable_rand_perturbs:
         in_tests = config.purpose is Purpose.REPLAY
         random_pushes = RandomPushes(

@@ -13,9 +13,9 @@ from deepmimic.anim.characters.load import load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources
 from deepmimic.anim.formats.registry import READERS
 from deepmimic.config.schema import marked
-from deepmimic.env.scene.terrain_files import read_terrain
 from deepmimic.models.model_file import Model
 from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings
+from deepmimic.physics.terrain.terrain_files import read_terrain
 from deepmimic.util.arguments import (
     Argument,
     Arguments,

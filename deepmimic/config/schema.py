@@ -11,8 +11,6 @@ from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
 from deepmimic.anim.robot_frames import JOINT_ORDERS
-from deepmimic.env.engines.registry import ENGINES, JUDGE
-from deepmimic.env.physics import Physics
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
@@ -20,6 +18,8 @@ from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.env.tasks.settings import TaskSettings
 from deepmimic.env.tasks.terrain import TerrainSettings
 from deepmimic.models.model_file import Model
+from deepmimic.physics.engines.registry import ENGINES, JUDGE
+from deepmimic.physics.rates import Physics
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.options import (
     STORED,

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from deepmimic.env.scene.terrain_files import TerrainFile, read_terrain
 from deepmimic.models.model_file import Model
+from deepmimic.physics.terrain.terrain_files import TerrainFile, read_terrain
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import STORED
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.control.scene_ground import client_id
 from deepmimic.control.turns import Turns
@@ -20,7 +20,8 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
 if TYPE_CHECKING:
-    from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+    from deepmimic.physics.engines.bullet.body import BulletBody
+    from deepmimic.physics.engines.bullet.client import BulletClient
 
 # Metres from a spawning place.
 UNDER_FEET = 0.15 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
@@ -36,7 +37,7 @@ class Controller:
 
     def __init__(
         self,
-        problem: ClipProblem,
+        problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
         reference: Reference | None = None,
@@ -94,7 +95,8 @@ class Controller:
         `position` is in the ground plane, in metres, and `heading` turns it about the up axis, in radians.
         `client` is an id or a `pybullet_utils` client. The result has `id`, `state()` and `drive(targets)`.
         """
-        from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+        from deepmimic.physics.engines.bullet.body import BulletBody
+        from deepmimic.physics.engines.bullet.client import BulletClient
 
         up, client = self._axes.up, client_id(client)
         place, heading = (
@@ -116,7 +118,7 @@ class Controller:
         return body
 
     def _check_scene(self, client: int) -> None:
-        from deepmimic.env.engines.bullet_scene import BulletClient
+        from deepmimic.physics.engines.bullet.client import BulletClient
 
         scene, wanted = BulletClient(client), self._task.physics.time_step
         if scene.call("isConnected"):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
 
@@ -24,7 +24,7 @@ class EntrySearch:
     A critic alone is too hopeful about states far from its clip, as it has never seen them.
     """
 
-    def __init__(self, problem: ClipProblem, latest_phase: float) -> None:
+    def __init__(self, problem: ClipSetup, latest_phase: float) -> None:
         seconds = STEPS / problem.config.physics.actions_per_second
         self._env = env = problem.test_env(PHASES, "vector", test_seconds=seconds, pushes=False)
         if env.task.goal_term:

@@ -12,7 +12,7 @@ RESTING_SPEED, SUPPORTED = 0.6, 0.02
 MAX_RISE = 0.015  # Metres in one action.
 
 
-class FeltGround:
+class EstimatedGround:
     """Implements `Ground` as a level plane that follows the character up and down."""
 
     def __init__(self) -> None:

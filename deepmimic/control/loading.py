@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from deepmimic.assembly.problems import ClipProblem, clip_problem
+from deepmimic.assembly.problems import ClipSetup, clip_problem
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose
 from deepmimic.control.controller import Controller
@@ -18,7 +18,7 @@ from deepmimic.util.files import File
 
 def policy_problem(
     place: str, source: File | None, model_file: File | None = None, **flags: Any
-) -> ClipProblem:
+) -> ClipSetup:
     """`source` is an argument file or, by its name, a model or a run."""
     if (
         source

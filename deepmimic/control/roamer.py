@@ -7,10 +7,10 @@ from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.motion import Motion
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
-from deepmimic.control.felt_ground import FeltGround
+from deepmimic.control.felt_ground import EstimatedGround
 from deepmimic.control.named_clips import one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
 from deepmimic.env.tasks.clip_reference import MAX_DRIFT
@@ -35,7 +35,7 @@ class Roamer(Controller):
 
     def __init__(
         self,
-        problem: ClipProblem,
+        problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
         surroundings: Surroundings = ON_A_PLANE,
@@ -44,7 +44,7 @@ class Roamer(Controller):
             problem.assets.character,
             problem.config.physics.actions_per_second,
         )
-        self._repertoire, self._felt = stock_repertoire(self._character), FeltGround()
+        self._repertoire, self._felt = stock_repertoire(self._character), EstimatedGround()
         if not surroundings.footing:
             surroundings = Surroundings(self._felt, self._felt)
         self._roaming = Roaming(

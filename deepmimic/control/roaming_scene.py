@@ -4,22 +4,23 @@ import numpy as np
 
 from deepmimic.anim.pose_changes import turned
 from deepmimic.assembly.grounds import one_course
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roamer import Roamer
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.scene.footing import Footing
+from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.world import World
 
 
 class RoamingScene:
-    def __init__(self, problem: ClipProblem, window: bool = False) -> None:
+    def __init__(self, problem: ClipSetup, window: bool = False) -> None:
         config = problem.config
         self.courses = courses = one_course(config, problem.assets)
-        surroundings = Surroundings(courses, Footing(courses, 1)) if courses else ON_A_PLANE
+        surroundings = Surroundings(courses, SupportLevel(courses, 1)) if courses else ON_A_PLANE
         self.roamer = Roamer(problem, surroundings=surroundings)
         self.engine = BulletEngine(
-            problem.assets.character, 1, config.physics, surroundings.ground, window=window
+            World(problem.assets.character, config.physics, surroundings.ground), 1, window=window
         )
         self.heading = courses.current[0].heading if courses else 0.0  # At the start.
         self.reset()

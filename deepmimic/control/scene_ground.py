@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.scene.footing import Footing
+from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.user_terms import checked_result
 from deepmimic.util.arrays import Array
@@ -20,7 +20,7 @@ ABOVE_FOLLOWED = 0.7  # Metres over a followed body's base at which rays start.
 
 def client_id(client: Any) -> int:
     """Of an id or a `pybullet_utils` client, which must be connected."""
-    from deepmimic.env.engines.bullet_scene import BulletClient
+    from deepmimic.physics.engines.bullet.client import BulletClient
 
     number = getattr(client, "_client", client)
     if not isinstance(number, int) or not BulletClient(number).call("isConnected"):
@@ -38,14 +38,14 @@ class RayHeights:
     """
 
     def __init__(self, client: Any = 0, up_axis: str = "y") -> None:
-        from deepmimic.env.engines.bullet_scene import BulletClient
+        from deepmimic.physics.engines.bullet.client import BulletClient
 
         self._scene, self._up = BulletClient(client_id(client)), SceneAxes(up_axis).up
         self.follow: int | None = None
 
     def __call__(self, positions: ArrayLike) -> Array:
         """(n,) heights at (n, 2) horizontal positions."""
-        from deepmimic.env.engines.bullet_scene import STATIC_GROUP
+        from deepmimic.physics.engines.bullet.client import STATIC_GROUP
 
         top, call = RAY_LENGTH / 2, self._scene.call
         if self.follow is not None:
@@ -88,4 +88,4 @@ def surroundings_of(heights: Heights | None, axes: SceneAxes) -> Surroundings:
     if heights is None:
         return ON_A_PLANE
     ground = SceneGround(heights, axes)
-    return Surroundings(ground, Footing(ground, 1))
+    return Surroundings(ground, SupportLevel(ground, 1))

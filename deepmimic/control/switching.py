@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from deepmimic.anim.characters.load import HUMANOID
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.entry_search import EntrySearch
 from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
@@ -22,7 +22,8 @@ from deepmimic.util.files import File
 from deepmimic.util.resources import DATA, search
 
 if TYPE_CHECKING:
-    from deepmimic.env.engines.bullet_scene import BulletBody, BulletClient
+    from deepmimic.physics.engines.bullet.body import BulletBody
+    from deepmimic.physics.engines.bullet.client import BulletClient
 
 STOCK_GETUPS = ("getup_faceup", "getup_facedown")
 FALLEN = "fallen"
@@ -36,7 +37,7 @@ TOUR_SECONDS = 3  # For which a video or an export shows each skill.
 
 
 class _Skill:
-    def __init__(self, problem: ClipProblem, axes: tuple[str, float], getup: bool) -> None:
+    def __init__(self, problem: ClipSetup, axes: tuple[str, float], getup: bool) -> None:
         if problem.config.task.roams:
             raise problem.config.task.error(
                 "scene", "roam is no skill. It performs clips by itself."
@@ -60,8 +61,8 @@ class Switcher:
 
     def __init__(
         self,
-        skills: dict[str, ClipProblem],
-        getups: dict[str, ClipProblem],
+        skills: dict[str, ClipSetup],
+        getups: dict[str, ClipSetup],
         up_axis: str = "y",
         ground_height: float = 0.0,
     ) -> None:
@@ -201,9 +202,7 @@ def _by_name(skills: Iterable[File], place: str) -> dict[str, File]:
     return named
 
 
-def skill_problems(
-    skills: Iterable[File] | Mapping[str, File], place: str
-) -> dict[str, ClipProblem]:
+def skill_problems(skills: Iterable[File] | Mapping[str, File], place: str) -> dict[str, ClipSetup]:
     """Each is the name of a shipped policy, a `run_` argument file or a model."""
     if isinstance(skills, str):
         raise InputError(f"{place}: expected a list of skills, not the text {brief(skills)}")

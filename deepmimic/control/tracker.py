@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from deepmimic.anim.live.sources import ClipSource, PoseStream
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.falls import has_fallen
 from deepmimic.control.named_clips import one_clip
@@ -34,7 +34,7 @@ class Tracker(Controller):
 
     def __init__(
         self,
-        problem: ClipProblem,
+        problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
         surroundings: Surroundings = ON_A_PLANE,

@@ -1,13 +1,12 @@
 """An engine and a task, joined into the environment that agents see."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from deepmimic.env.engines.engine import CopyingEngine, Engine, RobotEngine
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.interfaces.environment import Step
+from deepmimic.physics.engines.engine import Engine
 from deepmimic.util.arrays import Array
 
 FIRST = np.arange(1)  # The ids of a batch of one.
@@ -19,7 +18,7 @@ class BatchEnv:
     def __init__(self, engine: Engine, task: ImitationTask) -> None:
         self.engine, self.task = engine, task
         self.size, self.tally = len(engine.pose), task.tally
-        self.spec = replace(task.spec, copyable=task.copyable and hasattr(engine, "copy_rows"))
+        self.spec = replace(task.spec, copyable=task.copyable and engine.copies_quickly)
 
     def reset(
         self,
@@ -30,7 +29,7 @@ class BatchEnv:
     ) -> Array:
         self.task.reset(ids, random, phases, clips)
         if self.task.variation:
-            cast(RobotEngine, self.engine).vary(ids, self.task.variation)
+            self.engine.vary(ids, self.task.variation)
         self.engine.set_state(ids, self.task.state.pose, self.task.state.velocity)
         return self.task.observe(ids)
 
@@ -42,7 +41,7 @@ class BatchEnv:
         return Step(task.observe(ids), task.rewards(), task.ends())
 
     def copy_rows(self, sources: Array, ids: Array) -> Array:
-        cast(CopyingEngine, self.engine).copy_rows(sources, ids)
+        self.engine.copy_rows(sources, ids)
         return self.task.copy_rows(sources, ids)
 
     def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from deepmimic.agents.episodes import Actor
 from deepmimic.assembly.outside_policies import bounded, to_offsets, v0_config
-from deepmimic.assembly.problems import ClipProblem, GymProblem, Problem, open_problem
+from deepmimic.assembly.problems import ClipSetup, GymSetup, Problem, open_problem
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose, RunSettings
 from deepmimic.config.sources import checked, value_of
@@ -42,11 +42,11 @@ class EvalOptions(Group):
 
 
 def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> dict[str, Any]:
-    if isinstance(problem, GymProblem) or problem.config.task.roams:
-        kind = "--env" if isinstance(problem, GymProblem) else "--scene roam"
+    if isinstance(problem, GymSetup) or problem.config.task.roams:
+        kind = "--env" if isinstance(problem, GymSetup) else "--scene roam"
         for key in options.places.keys() & {"seconds", "whole_clips"}:
             raise options.error(key, f"is for a clip, and means nothing with {kind}")
-    if isinstance(problem, GymProblem):
+    if isinstance(problem, GymSetup):
         return score_in_gym(problem, act, options.episodes)
     task = problem.config.task
     if task.roams:
@@ -74,7 +74,7 @@ def _score_function(arguments: Arguments, options: EvalOptions, policy: Actor) -
         else v0_config(arguments, for_scoring=True)
     )
     problem = open_problem(replace(config, run=read_options(RunSettings, own)))
-    space, on_clip = problem.spec().action, isinstance(problem, ClipProblem)
+    space, on_clip = problem.spec().action, isinstance(problem, ClipSetup)
 
     def act(observations: Array) -> Array:
         answer = policy(bounded(observations) if on_clip else observations.copy())

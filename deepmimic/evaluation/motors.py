@@ -1,11 +1,10 @@
 """How hard a policy works a robot's motors, against their limits."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from deepmimic.env.batch_env import BatchEnv
-from deepmimic.env.engines.engine import RobotEngine
 from deepmimic.util.arrays import Array
 
 
@@ -14,19 +13,18 @@ class MotorLoads:
 
     def __init__(self, env: BatchEnv) -> None:
         self._env, character = env, env.task.character
-        assert character.robot
         self._motors = motors = character.motors
         bodies = np.take(character.driven, motors)
-        self._names = [character.robot.links[body].joint_name for body in bodies]
+        self._names = [character.mechanics.links[body].joint_name for body in bodies]
         self._torque_limits = np.abs(character.torque_limits[:, motors]).max(axis=0)
-        self._speed_limits = character.robot.column("speed_limit")[bodies]
+        self._speed_limits = character.mechanics.column("speed_limit")[bodies]
         self._torques, self._speeds = np.zeros((2, len(self._names)))
         self._targets, self._steps = np.zeros_like(env.task.latest_targets), 0
         self._saturated, self._changes = 0, list[float]()
 
     def add(self, ids: Array) -> None:
         """Take in the rows that have just stepped and still stand."""
-        engine, task = cast(RobotEngine, self._env.engine), self._env.task
+        engine, task = self._env.engine, self._env.task
         torques, speeds = engine.torques[ids], np.abs(engine.velocity[ids, 6:])
         torques, speeds = torques[:, self._motors], speeds[:, self._motors]
         self._torques = np.maximum(self._torques, torques.max(axis=0, initial=0))

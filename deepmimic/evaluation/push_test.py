@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 from deepmimic.agents.episodes import Actor
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arrays import Array
@@ -31,7 +31,7 @@ def _survives(env: BatchEnv, act: Actor, local_force: Array) -> bool:
     return True
 
 
-def largest_pushes(problem: ClipProblem, act: Actor) -> dict[str, float]:
+def largest_pushes(problem: ClipSetup, act: Actor) -> dict[str, float]:
     """The largest push survived, in newtons, found by doubling and then bisecting."""
     with contextlib.closing(problem.test_env(1, test_seconds=1e6, pushes=False)) as env:
         results = {}

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from deepmimic.anim.live.gait import MAX_SPEED
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.env.batch_env import FIRST
 from deepmimic.evaluation.scores import Scores, rounded
@@ -19,7 +19,7 @@ STANDING_SHARE, THROW_SPEED, COMMANDS_PER_THROW = 0.2, 5.0, 4
 
 
 class _Trial:
-    def __init__(self, problem: ClipProblem) -> None:
+    def __init__(self, problem: ClipSetup) -> None:
         self._scene, self._rate = RoamingScene(problem), problem.config.physics.actions_per_second
         self._roamer, self.engine = self._scene.roamer, self._scene.engine
 
@@ -45,7 +45,7 @@ class _Trial:
         self.engine.set_state(FIRST, self.engine.pose.copy(), velocity)
 
 
-def score_roaming(problem: ClipProblem, commands: int) -> Scores:
+def score_roaming(problem: ClipSetup, commands: int) -> Scores:
     """The shares of random commands that it meets, one after another, and of throws after which it walks again."""
     trial, random = _Trial(problem), np.random.default_rng(problem.config.run.rand_seed)
     with contextlib.closing(trial.engine):

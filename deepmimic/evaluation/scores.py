@@ -7,7 +7,7 @@ import numpy as np
 
 from deepmimic.agents.episodes import Actor, run_episodes
 from deepmimic.agents.memory import as_seen_by
-from deepmimic.assembly.problems import ClipProblem, GymProblem
+from deepmimic.assembly.problems import ClipSetup, GymSetup
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.reward import MEAN_GAP
@@ -68,7 +68,7 @@ def rounded(**figures: Any) -> Scores:
     return {name: round(float(value), 4) for name, value in figures.items() if np.isfinite(value)}
 
 
-def score_on_clip(problem: ClipProblem, act: Actor, episodes: int, seconds: float | None) -> Scores:
+def score_on_clip(problem: ClipSetup, act: Actor, episodes: int, seconds: float | None) -> Scores:
     """`return` is the mean reward per step, with zeros after a fall. `pose_error` is in metres."""
     with contextlib.closing(problem.test_env(min(episodes, CLIENTS), test_seconds=seconds)) as env:
         motors = MotorLoads(env) if env.task.character.robot else None
@@ -92,7 +92,7 @@ def score_on_clip(problem: ClipProblem, act: Actor, episodes: int, seconds: floa
     ) | ({"motors": motors.by_joint()} if motors else {})
 
 
-def score_in_gym(problem: GymProblem, act: Actor | None, episodes: int) -> Scores:
+def score_in_gym(problem: GymSetup, act: Actor | None, episodes: int) -> Scores:
     """`return` is the mean sum of an episode's rewards. Without `act`, the model acts."""
     with contextlib.closing(problem.env(min(episodes, CLIENTS))) as env:
         env.set_mode(True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.episodes import Actor
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.evaluation.scores import CLIENTS, PoseErrors, rounded
 from deepmimic.interfaces.environment import End
@@ -17,7 +17,7 @@ LOST = 0.3  # A pose error, in metres, that counts as a fall.
 
 
 def score_whole_clips(
-    problem: ClipProblem, act: Actor, engine: str | None = None, width: int = CLIENTS
+    problem: ClipSetup, act: Actor, engine: str | None = None, width: int = CLIENTS
 ) -> dict[str, Any]:
     """`finished` is a share of the clips, and `failures` has the seconds at which each of the others fell."""
     motions, failures = problem.assets.motions, {}

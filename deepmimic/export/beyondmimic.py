@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.editing import sample_poses
 from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order, link_tracks
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.tasks.robot.clip_tables import ClipTables, build_tables, look_up
 from deepmimic.env.tasks.robot.codings import action_scales, sensor_sizes
 from deepmimic.env.tasks.robot.settings import ROBOT_OBSERVATIONS
@@ -26,7 +26,7 @@ SAME_COMMAND = (
 )
 
 
-def _check(problem: ClipProblem) -> None:
+def _check(problem: ClipSetup) -> None:
     config, assets = problem.config, problem.assets
     assert config.model
     names = [body.name for body in assets.character.bodies]
@@ -45,14 +45,14 @@ def _check(problem: ClipProblem) -> None:
             raise InputError(f"{config.model.path}: --format beyondmimic needs {cause}")
 
 
-def _sampled(problem: ClipProblem, tables: ClipTables, table: Array, times: Array) -> Array:
+def _sampled(problem: ClipSetup, tables: ClipTables, table: Array, times: Array) -> Array:
     rows, ids = np.zeros((len(times), table.shape[1]), np.float32), np.arange(len(times))
     look_up(tables, problem.assets.library, table, 0 * ids, times, ids, rows, 0)
     return rows
 
 
 def _input_map(
-    problem: ClipProblem, times: Array, order: Array, default: Array
+    problem: ClipSetup, times: Array, order: Array, default: Array
 ) -> tuple[Array, Array, Array]:
     """Our observation is `obs @ matrix + rows[frame]`.
 
@@ -113,7 +113,7 @@ def _joined(values: Array) -> str:
     return ",".join(f"{value:.{DECIMALS}f}" for value in values)
 
 
-def export_beyondmimic(problem: ClipProblem, path: Path, seconds: float | None = None) -> None:
+def export_beyondmimic(problem: ClipSetup, path: Path, seconds: float | None = None) -> None:
     """The clip is embedded to its end or, if it loops, for `seconds`."""
     policy = problem.policy(problem.spec())
     _check(problem)

@@ -14,17 +14,18 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.interfaces.environment import End
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.world import World
 from deepmimic.util.errors import note
 
 LOOP_SECONDS = 10.0
 
 
-def simulate(problem: ClipProblem, seconds: float | None) -> tuple[Motion, End]:
+def simulate(problem: ClipSetup, seconds: float | None) -> tuple[Motion, End]:
     """From the clip's start, and how it ended. Without `seconds`, a clip that ends is played whole."""
     motions = problem.assets.motions
     endless = any(motion.loops for motion in motions) or not problem.config.task.follows_clip
@@ -43,7 +44,7 @@ def simulate(problem: ClipProblem, seconds: float | None) -> tuple[Motion, End]:
     return Motion("the simulation", times, np.array(poses), False), End(end)
 
 
-def write_simulation(problem: ClipProblem, motion: Motion, path: Path) -> None:
+def write_simulation(problem: ClipSetup, motion: Motion, path: Path) -> None:
     """On the rig of the capture that it follows, if `path` is one too. Else on the character's bodies."""
     inputs, character = problem.config.inputs, problem.assets.character
     source = inputs.motion_file
@@ -68,7 +69,7 @@ def simulate_skills(switcher: Switcher, seconds: float | None) -> Motion:
     """Each skill in turn, a loop for TOUR_SECONDS. Without `seconds`, once, in up to a minute each."""
     rate, names = switcher.physics.actions_per_second, switcher.skills
     waiting = itertools.cycle([*names[1:], names[0]]) if seconds else iter(names[1:])
-    with contextlib.closing(BulletEngine(switcher.character, 1, switcher.physics)) as engine:
+    with contextlib.closing(BulletEngine(World(switcher.character, switcher.physics), 1)) as engine:
         switcher.reset()
         pose, velocity = switcher.reference_state()
         engine.set_state(FIRST, lifted(switcher.character, pose[None]), velocity[None])

@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.robot_speeds import over_speed
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import FIRST
 from deepmimic.interfaces.environment import End
 from deepmimic.util.errors import note
@@ -14,11 +14,10 @@ from deepmimic.util.errors import note
 USUAL_SECONDS = 10.0
 
 
-def warn_of_speeds(problem: ClipProblem, policy: Policy, seconds: float = USUAL_SECONDS) -> None:
+def warn_of_speeds(problem: ClipSetup, policy: Policy, seconds: float = USUAL_SECONDS) -> None:
     """Runs the policy once from the clip's start, for `seconds` or until it falls."""
     character, speeds = problem.assets.character, []
-    assert character.robot
-    if not character.robot.column("speed_limit").any():
+    if not character.mechanics.column("speed_limit").any():
         return
     with contextlib.closing(problem.test_env(1, test_seconds=seconds)) as env:
         random = np.random.default_rng(problem.config.run.rand_seed)

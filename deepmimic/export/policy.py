@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from deepmimic.anim.motion import save_motion
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.config.schema import marked
 from deepmimic.export.motor_check import warn_of_speeds
 from deepmimic.export.onnx_graph import write_onnx
@@ -15,7 +15,7 @@ from deepmimic.util.protection import check_output
 ONNX_METADATA_VERSION = 1
 
 
-def export_policy(problem: ClipProblem, path: Path) -> list[Path]:
+def export_policy(problem: ClipSetup, path: Path) -> list[Path]:
     """Write the policy as ONNX, and its clips beside it. Returns all the files."""
     spec, config = problem.spec(), problem.config
     policy = problem.policy(spec)

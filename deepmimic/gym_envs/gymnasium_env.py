@@ -14,8 +14,6 @@ from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.registry import JUDGE
-from deepmimic.env.physics import STOCK_PHYSICS
 from deepmimic.gym_envs.rows import (
     checked_actions,
     episode_flags,
@@ -26,6 +24,8 @@ from deepmimic.gym_envs.rows import (
     state_info,
     step_info,
 )
+from deepmimic.physics.engines.registry import JUDGE
+from deepmimic.physics.rates import STOCK_PHYSICS
 from deepmimic.render.display import USE_ARRAYS, require_display
 from deepmimic.render.renderer import Renderer
 from deepmimic.util.arguments import from_values
@@ -98,7 +98,7 @@ class _Adapter(gymnasium.Env[Array, Array]):
             if self.render_mode == "human":
                 require_display(USE_ARRAYS)
             self._renderer = open_renderer(task.character, window=self.render_mode == "human")
-            self._renderer.furnish(task.courses, task.ball)
+            self._renderer.show_world(task.courses, task.world.others)
         if task.ball and task.goal_term and (points := task.goal_term.goal.marker()) is not None:
             self._renderer.mark(points[0])
         self._renderer.show(

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from deepmimic.env.engines.bullet_scene import BulletScene, pybullet
+from deepmimic.physics.engines.bullet.client import BulletWorld, pybullet
 from deepmimic.render.display import USE_ARRAYS, require_display
 from deepmimic.util.arrays import Array
 from deepmimic.util.resources import BULLET_DATA
@@ -36,7 +36,7 @@ class ReachEnv(gymnasium.Env[Any, Array]):
         )
 
     def _build(self, window: bool) -> None:
-        self._scene = scene = BulletScene(window)
+        self._scene = scene = BulletWorld(window)
         upright = pybullet.getQuaternionFromEuler([-np.pi / 2, 0, 0])
         self._arm = scene.load(
             BULLET_DATA / "kuka_iiwa/model.urdf", [0, 0, 0], upright, useFixedBase=True

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from deepmimic.assembly.outside_policies import OBSERVATION_BOUND
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.interfaces.environment import End
@@ -36,7 +36,7 @@ def episode_flags(ends: Array) -> tuple[Array, Array]:
     return (ends != End.RUNNING) & (ends != End.TIMEOUT), ends == End.TIMEOUT
 
 
-def open_env(problem: ClipProblem, size: int) -> BatchEnv:
+def open_env(problem: ClipSetup, size: int) -> BatchEnv:
     env = problem.env(size)
     env.set_mode(False, samples=2**62, progress=1.0)  # Time limits as after annealing.
     return env

@@ -13,8 +13,6 @@ import numpy as np
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
-from deepmimic.env.physics import STOCK_PHYSICS, Physics
-from deepmimic.env.scene.terrain_files import TerrainFile, build_terrain
 from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL, set_aside_folders
 from deepmimic.models.stored_inputs import (
     character_content,
@@ -23,6 +21,8 @@ from deepmimic.models.stored_inputs import (
     read_clips,
     read_physics,
 )
+from deepmimic.physics.rates import STOCK_PHYSICS, Physics
+from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, read_archive, write_archive
 from deepmimic.util.json_file import Fields

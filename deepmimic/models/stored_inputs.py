@@ -17,7 +17,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
-from deepmimic.env.physics import STOCK_PHYSICS, Physics
+from deepmimic.physics.rates import STOCK_PHYSICS, Physics
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import brief
 from deepmimic.util.json_file import Fields, is_number

@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.poses import unit
-from deepmimic.env.engines.bullet_objects import BulletBall, BulletCourse
-from deepmimic.env.engines.bullet_scene import (
+from deepmimic.physics.engines.bullet.body import BulletBody
+from deepmimic.physics.engines.bullet.client import (
     CAMERA_PITCH,
     CAMERA_YAW,
     STATIC_GROUP,
-    BulletBody,
-    BulletScene,
+    BulletWorld,
     pybullet,
 )
-from deepmimic.env.scene.ball import Ball
-from deepmimic.env.scene.courses import Courses
+from deepmimic.physics.engines.bullet.course import BulletCourse
+from deepmimic.physics.engines.bullet.engine import OTHER_COLOUR
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.world import Tree
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 
@@ -33,22 +35,27 @@ _ARROWS = {
 }
 
 
+def _show_tree(body: BulletBody[BulletWorld], tree: Tree) -> None:
+    if np.isfinite(tree.pose[0]).all():
+        body.put(tree.pose[0], np.zeros_like(tree.velocity[0]))
+
+
 class BulletRenderer:
     """Implements `Window`: adds colours, a see-through reference and a following camera to a character's scene."""
 
     closed_error = pybullet.error
 
-    def __init__(self, body: BulletBody[BulletScene], character: Character) -> None:
+    def __init__(self, body: BulletBody[BulletWorld], character: Character) -> None:
         self.scene, self._body, self._character = body.scene, body, character
         self._rest = np.zeros(character.velocity_size)
-        self._ghost: BulletBody[BulletScene] | None = None
+        self._ghost: BulletBody[BulletWorld] | None = None
         self.focus: Array | None = None
         self._floor = self.scene.call("getBasePositionAndOrientation", self.scene.ground)[0][1]
         self._text = self._marker = -1
         self._boxes: list[int] = []
         self._updates: list[Callable[[], None]] = []  # Of what no engine keeps in this scene.
         if not character.visuals:
-            self._paint(body, CHARACTER_COLOUR)
+            body.paint(CHARACTER_COLOUR)
         self._window = self.scene.call("getConnectionInfo")["connectionMethod"] != pybullet.DIRECT
         if self._window:
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
@@ -56,18 +63,14 @@ class BulletRenderer:
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_MOUSE_PICKING, 1)
             self.scene.call("configureDebugVisualizer", pybullet.COV_ENABLE_Y_AXIS_UP, 1)
 
-    def _paint(self, body: BulletBody[BulletScene], colour: tuple[float, ...]) -> None:
-        for link in body.links:
-            self.scene.call("changeVisualShape", body.id, link, rgbaColor=colour)
-
-    def _add_ghost(self) -> BulletBody[BulletScene]:
+    def _add_ghost(self) -> BulletBody[BulletWorld]:
         ghost = BulletBody(self.scene, self._character)
-        self._paint(ghost, REFERENCE_COLOUR)
+        ghost.paint(REFERENCE_COLOUR)
         for link in (-1, *ghost.links):
             self.scene.call("setCollisionFilterGroupMask", ghost.id, link, 0, 0)
         return ghost
 
-    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+    def show_world(self, courses: Courses | None, others: tuple[Tree, ...] = ()) -> None:
         """Not for an engine's own scene, which has them."""
         scene = self.scene
         if courses:
@@ -76,9 +79,11 @@ class BulletRenderer:
             scene.call("resetBasePositionAndOrientation", scene.ground, [0, self._floor, 0], turn)
             laid = BulletCourse(scene, courses.terrain.field, 0, drawn=True)
             self._updates.append(lambda: laid.lay(courses.current[0]))
-        if ball:
-            shown = BulletBall(scene, self._body.id, ball, 0)
-            self._updates.append(lambda: shown.put(np.nan_to_num(ball.state[0])))
+        for tree in others:
+            body = BulletBody(scene, tree.character)
+            if not tree.character.visuals:
+                body.paint(OTHER_COLOUR)
+            self._updates.append(partial(_show_tree, body, tree))
 
     def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
         if not np.isfinite(pose).all():
@@ -196,4 +201,4 @@ class BulletRenderer:
 
 def open_renderer(character: Character, window: bool = False) -> BulletRenderer:
     """A scene that only draws."""
-    return BulletRenderer(BulletBody(BulletScene(window), character), character)
+    return BulletRenderer(BulletBody(BulletWorld(window), character), character)

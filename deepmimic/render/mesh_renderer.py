@@ -5,9 +5,10 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import CENTER, ROTATION, posed
 from deepmimic.anim.poses import zero_pose
-from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene
-from deepmimic.env.scene.ball import Ball
-from deepmimic.env.scene.courses import Courses
+from deepmimic.physics.engines.bullet.body import BulletBody
+from deepmimic.physics.engines.bullet.client import BulletWorld
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.world import Tree
 from deepmimic.render.bullet_renderer import BulletRenderer
 from deepmimic.render.look import Look
 from deepmimic.render.renderer import Renderer
@@ -21,7 +22,7 @@ class MeshRenderer:
     """Implements `Renderer`. It has no transparency, so the reference shows only `beside` the robot."""
 
     def __init__(self, character: Character, look: Look) -> None:
-        self._scene, self._look = BulletScene(), look
+        self._scene, self._look = BulletWorld(), look
         self._renderer = BulletRenderer(BulletBody(self._scene, character), character)
         centres = posed(character, zero_pose(character)[None]).bodies[0, :, CENTER:ROTATION]
         self._size, turn = float(np.ptp(centres, axis=0).max()), np.radians(look.view[0])
@@ -34,8 +35,8 @@ class MeshRenderer:
         else:
             self._renderer.show(pose)
 
-    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
-        self._renderer.furnish(courses, ball)
+    def show_world(self, courses: Courses | None, others: tuple[Tree, ...] = ()) -> None:
+        self._renderer.show_world(courses, others)
 
     def mark(self, point: Array) -> None:
         self._renderer.mark(point)

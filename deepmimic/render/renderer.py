@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from deepmimic.env.scene.ball import Ball
-from deepmimic.env.scene.courses import Courses
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.world import Tree
 from deepmimic.util.arrays import Array
 
 
@@ -16,7 +16,7 @@ class Renderer(Protocol):
     def show(self, pose: Array, reference: Array | None = None, simulated: bool = False) -> None:
         """Pose the character and its see-through reference. A `simulated` one is in the scene already."""
 
-    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
+    def show_world(self, courses: Courses | None, others: tuple[Tree, ...] = ()) -> None:
         """From now on, also show the first row of each, as it is at each `show`."""
 
     def mark(self, point: Array) -> None:

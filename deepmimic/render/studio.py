@@ -4,8 +4,8 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.poses import zero_pose
-from deepmimic.env.scene.ball import Ball
-from deepmimic.env.scene.courses import Courses
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.world import Tree
 from deepmimic.render.figures import character_shapes
 from deepmimic.render.look import Look
 from deepmimic.render.ray_casting import draw
@@ -14,7 +14,7 @@ from deepmimic.util.arrays import Array
 
 # Linear red, green and blue.
 FIGURE, REFERENCE, MARKER = (0.9, 0.3, 0.06), (0.2, 0.42, 0.62), (0.8, 0.03, 0.03)
-BALL = (0.95, 0.9, 0.2)
+OBJECT, PARTNER = (0.95, 0.9, 0.2), (0.15, 0.5, 0.25)
 LENS = 0.27  # The tangent of half the vertical field of view.
 FOLLOW_SECONDS, ZOOM_SECONDS = 0.25, 1.0
 
@@ -40,7 +40,7 @@ class Studio:
         self._speed = self._pace = self._last = np.zeros(4)
         self.marker: Array | None = None
         self.courses: Courses | None = None
-        self.ball: Ball | None = None
+        self.others: tuple[Tree, ...] = ()
         self._level = 0.0  # Of the ground under the figure.
 
     def _wanted_aim(self, places: Array, middle: Array) -> Array:
@@ -98,7 +98,9 @@ class Studio:
                 figures.append(other)
         self._solid = np.vstack(figures)
         places = self._solid[:, :3]
-        if self.ball and self.marker is not None:  # A throw is shown with its target.
+        if (
+            any(tree.grip for tree in self.others) and self.marker is not None
+        ):  # A throw is shown with its target.
             behind = middle + 0.2 * (middle - self.marker)  # Room for the wind-up.
             places, middle = np.vstack([places, self.marker, behind]), (behind + self.marker) / 2
         self._follow(self._wanted_aim(places, middle))
@@ -107,13 +109,16 @@ class Studio:
         """(height, width, 3) bytes."""
         assert self._aim is not None
         spheres = [] if self.marker is None else [_sphere(self.marker, 0.1, MARKER)]
-        if self.ball:
-            spheres.append(_sphere(np.nan_to_num(self.ball.state[0, :3]), self.ball.radius, BALL))
+        others = []
+        for tree in (tree for tree in self.others if np.isfinite(tree.pose[0]).all()):
+            shapes = character_shapes(tree.character, tree.pose[0])
+            colour = PARTNER if tree.character.driven else OBJECT
+            others.append(np.hstack([shapes, np.tile(colour, (len(shapes), 1))]))
         eye = self._aim[:3] + self._back * self._aim[3] / LENS
         axes = np.array([LENS * self._right, LENS * np.cross(self._back, self._right), -self._back])
         land = land_near(self.courses, self._aim[:3]) if self.courses else NO_LAND
         floor = land.layout.floor * np.eye(14)[1]
-        solids = np.vstack([self._solid, *spheres]) - floor
+        solids = np.vstack([self._solid, *spheres, *others]) - floor
         return draw(
             solids, self._ghost - floor, eye - floor[:3], axes, self._look.size, self._height, land
         )
@@ -133,8 +138,8 @@ class StudioRenderer:
             other = None if reference is None else character_shapes(self._character, reference)
             self._studio.arrange(character_shapes(self._character, pose), other)
 
-    def furnish(self, courses: Courses | None, ball: Ball | None = None) -> None:
-        self._studio.courses, self._studio.ball = courses, ball
+    def show_world(self, courses: Courses | None, others: tuple[Tree, ...] = ()) -> None:
+        self._studio.courses, self._studio.others = courses, others
 
     def mark(self, point: Array) -> None:
         self._studio.marker = np.nan_to_num(point)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.env.scene.course import Terrain
-from deepmimic.env.scene.courses import Courses, Layout, field_at
+from deepmimic.physics.terrain.course import Terrain
+from deepmimic.physics.terrain.courses import Courses, Layout, field_at
 from deepmimic.render.intersections import FAR, distance_to
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine

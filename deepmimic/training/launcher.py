@@ -20,7 +20,7 @@ from multiprocessing import connection
 from pathlib import Path
 from typing import Any
 
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.config.schema import RunSettings
 from deepmimic.models.model_file import Model, save_model
 from deepmimic.training.job import Job, config_to_json
@@ -196,7 +196,7 @@ def launch_workers(job: Job, monitor: Monitor) -> bool:
         )
         if content["network"] and not job.config.model:
             save_model(Model(job.policy, {}), shared / POLICY)
-        if problem.own_terms and isinstance(problem, ClipProblem):
+        if problem.own_terms and isinstance(problem, ClipSetup):
             server = RewardServer(shared / REWARDS, problem.own_terms, problem.assets.character)
             cleanup.callback(server.close)
         workers = cleanup.enter_context(

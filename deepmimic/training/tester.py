@@ -7,9 +7,9 @@ import time
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
-from deepmimic.assembly.problems import ClipProblem, Problem
-from deepmimic.env.engines.registry import JUDGE
+from deepmimic.assembly.problems import ClipSetup, Problem
 from deepmimic.interfaces.environment import Environment
+from deepmimic.physics.engines.registry import JUDGE
 from deepmimic.training.logs import Row
 from deepmimic.util.arrays import Array
 
@@ -66,7 +66,7 @@ class Tester:
 
     def warning(self) -> str:
         problem = self._problem
-        robot = isinstance(problem, ClipProblem) and problem.assets.character.robot
+        robot = isinstance(problem, ClipSetup) and problem.assets.character.robot
         return gap_warning(self.figures, problem.config.run.engine, bool(robot))
 
     def columns(self) -> Row:

@@ -10,7 +10,7 @@ import hashlib
 import importlib.util
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -86,6 +86,21 @@ def routine(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A small routine that is always merged into its callers."""
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_INTERNAL)(function))
+
+
+def by_type(versions: Mapping[type, Callable[..., Any]]) -> Any:
+    """A routine that is one of `versions`: that for the class of its first argument, a named tuple."""
+
+    def chosen(*arguments: Any) -> Any:
+        return versions[type(arguments[0])](*arguments)
+
+    options: Any = {"forceinline": True, **_INTERNAL}
+
+    @numba.extending.overload(chosen, jit_options=options, strict=False)
+    def _(*kinds: Any) -> Any:
+        return versions[kinds[0].instance_class]
+
+    return chosen
 
 
 class _CompileNotice(event.Listener):

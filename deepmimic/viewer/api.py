@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from deepmimic.assembly.problems import GymProblem, open_problem
+from deepmimic.assembly.problems import GymSetup, open_problem
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
@@ -52,7 +52,7 @@ class PlayOptions(Group):
     )
 
 
-def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | GymProblem:
+def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | GymSetup:
     video = options.video
     look = read_options(LookOptions, arguments).for_video(video, "behind") if video else None
     for key in only(arguments, fields_of(LookOptions)) if not look else ():
@@ -75,7 +75,7 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
         problem = open_problem(resolve(Purpose.ENVIRONMENT, arguments, offsets))
     else:
         problem = open_problem(resolve(Purpose.REPLAY, arguments))
-    if isinstance(problem, GymProblem):
+    if isinstance(problem, GymSetup):
         return problem
     if problem.config.task.roams:
         return partial(RoamPlayer, problem, look)
@@ -92,7 +92,7 @@ def run_player(arguments: Arguments) -> Path | None:
     if options.getups is not None and not options.skills:
         raise options.error("getups", "needs --skills")
     source = _open(options, arguments)
-    if isinstance(source, GymProblem):
+    if isinstance(source, GymSetup):
         if options.manual:
             drive_gym(source.name, source.config.run.rand_seed)
         else:

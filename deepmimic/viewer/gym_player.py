@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from deepmimic.agents.memory import as_seen_by
-from deepmimic.assembly.problems import GymProblem
+from deepmimic.assembly.problems import GymSetup
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.gym_batch import GymBatch, make
 from deepmimic.interfaces.environment import End
@@ -33,7 +33,7 @@ def rendered(name: str, mode: str | None) -> Iterator[GymBatch]:
         raise InputError(f"--env {name}: {error}") from None
 
 
-def _steps(problem: GymProblem, batch: GymBatch) -> Iterator[None]:
+def _steps(problem: GymSetup, batch: GymBatch) -> Iterator[None]:
     """Pauses after each reset and each step, for ever."""
     policy = problem.policy(batch.spec)
     random = np.random.default_rng(problem.config.run.rand_seed)
@@ -48,7 +48,7 @@ def _steps(problem: GymProblem, batch: GymBatch) -> Iterator[None]:
         say(f"episode {episode}: return {total:.6g}")
 
 
-def play_in_gym(problem: GymProblem, video: Path | None, seconds: float) -> None:
+def play_in_gym(problem: GymSetup, video: Path | None, seconds: float) -> None:
     """For that long at the environment's own frame rate: into `video`, or else in its window."""
     with rendered(problem.name, "rgb_array" if video else "human") as batch:
         env = batch.envs[0]

@@ -11,13 +11,14 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.assembly.grounds import one_course
-from deepmimic.assembly.problems import ClipProblem, engine_for
+from deepmimic.assembly.problems import ClipSetup, engine_for
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
-from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.engines.registry import JUDGE
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.interfaces.environment import End
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.engines.registry import JUDGE
+from deepmimic.physics.world import World
 from deepmimic.render.bullet_renderer import BulletRenderer, open_renderer
 from deepmimic.render.look import Look
 from deepmimic.render.mesh_renderer import video_renderer
@@ -72,7 +73,7 @@ def renderer_for(
 
 
 class ClipPlayer:
-    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
+    def __init__(self, problem: ClipSetup, look: Look | None) -> None:
         character, library = problem.assets.character, problem.assets.library
         self._reference = ClipReference(
             character, library, 1, False, physics=problem.config.physics
@@ -85,7 +86,7 @@ class ClipPlayer:
         self.renderer: Renderer = (
             video_renderer(character, self.rate, look) if look else open_renderer(character, True)
         )
-        self.renderer.furnish(one_course(problem.config, problem.assets))
+        self.renderer.show_world(one_course(problem.config, problem.assets))
 
     def reset(self) -> None:
         self._clip = (self._clip + 1) % self._count
@@ -113,7 +114,7 @@ class ClipPlayer:
 class PolicyPlayer:
     """Without a model, sliders give the actions."""
 
-    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
+    def __init__(self, problem: ClipSetup, look: Look | None) -> None:
         window = look is None
         task = problem.task(1, test_seconds=1e9)
         self._policy = problem.policy(task.spec) if problem.config.model else None
@@ -124,7 +125,7 @@ class PolicyPlayer:
         character, name = task.character, problem.config.run.engine
         self._in_scene = name == JUDGE  # Whether the renderer may draw the engine's own scene.
         if self._in_scene:
-            engine = BulletEngine(character, 1, task.physics, task.ground, task.ball, window)
+            engine = BulletEngine(task.world, 1, window)
             self._env = BatchEnv(engine, task)
             self.renderer = renderer_for(engine, character, self.rate, look)
         else:
@@ -135,7 +136,7 @@ class PolicyPlayer:
                 else open_renderer(character, True)
             )
         if look or not self._in_scene:
-            self.renderer.furnish(task.courses, task.ball)
+            self.renderer.show_world(task.courses, task.world.others)
         self._env.set_mode(True)
         if task.goal_term:
             # In a video, goals change by themselves.
@@ -189,7 +190,9 @@ class SkillPlayer:
 
     def __init__(self, switcher: Switcher, look: Look | None) -> None:
         self._switcher, self._window = switcher, look is None
-        self._engine = BulletEngine(switcher.character, 1, switcher.physics, window=self._window)
+        self._engine = BulletEngine(
+            World(switcher.character, switcher.physics), 1, window=self._window
+        )
         self.rate, self.endless = switcher.physics.actions_per_second, True
         self.renderer = renderer_for(self._engine, switcher.character, self.rate, look)
         self.reset()
@@ -226,7 +229,7 @@ class SkillPlayer:
         self.renderer.show(engine.pose[0], simulated=True)
 
 
-def open_player(problem: ClipProblem, look: Look | None, manual: bool = False) -> Player:
+def open_player(problem: ClipSetup, look: Look | None, manual: bool = False) -> Player:
     player = (PolicyPlayer if problem.config.model or manual else ClipPlayer)(problem, look)
     player.reset()
     return player

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from deepmimic.anim.live.gait import MAX_SPEED
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.render.look import Look
 from deepmimic.viewer.goal_input import TURNS
@@ -20,14 +20,14 @@ TOUR, TOUR_SECONDS = ((0.0, 1.0), (0.0, 3.0), (2.0, 1.5), (2.0, 0.0), (-1.0, 1.0
 class RoamPlayer:
     """Implements `Player`. The arrow keys steer, and a click sets a target."""
 
-    def __init__(self, problem: ClipProblem, look: Look | None) -> None:
+    def __init__(self, problem: ClipSetup, look: Look | None) -> None:
         character, physics = problem.assets.character, problem.config.physics
         self._scene, self._window = RoamingScene(problem, look is None), look is None
         self._roamer, self._engine = self._scene.roamer, self._scene.engine
         self.rate, self.endless = physics.actions_per_second, True
         self.renderer = renderer_for(self._engine, character, self.rate, look)
         if look:
-            self.renderer.furnish(self._scene.courses)
+            self.renderer.show_world(self._scene.courses)
         self.reset()
 
     def _command(self, heading: float, speed: float) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 import deepmimic
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.agents.siblings import Siblings, against_siblings
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.util.communicator import SerialCommunicator
 from support.helpers import problem_for, small_agent, training_config
 
@@ -45,7 +45,7 @@ def test_a_copied_row_goes_on_like_its_source():
 def agent_with(engine="vector", **keys):
     words = "--arg_file", "run_humanoid3d_walk_args.txt", "--train_agents", "true"
     config = training_config(*words, *small_agent(BatchSize=1024, **keys))
-    problem = ClipProblem(config)
+    problem = ClipSetup(config)
     env = problem.env(32 if engine == "vector" else 1, engine)
     return PPOAgent(env, problem.policy(env.spec), config.agent, SerialCommunicator(), 0)
 

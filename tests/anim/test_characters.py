@@ -12,7 +12,8 @@ from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import posed
 from deepmimic.cli.main import main
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.world import World
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 from support.helpers import DEEPMIMIC, FIXTURES, SHARED, WALK, run
@@ -116,7 +117,7 @@ def test_a_joint_with_a_turned_capsule_settles():
         .replace("revolute", "spherical")
         .replace('"AttachY": -0.25', '"AttachX": 0.25, "AttachThetaZ": 1.57')
     )
-    engine = BulletEngine(load_character(written("hopper.txt", content)), 1)
+    engine = BulletEngine(World(load_character(written("hopper.txt", content))), 1)
     pose = np.array([[0, 9, 0, 1, 0, 0, 0, 1, 0, 0, 0.0]])
     engine.set_state(FIRST, pose, np.eye(9)[6:7])
     for _ in range(15):

@@ -11,7 +11,8 @@ from deepmimic.anim.kinematics import (
     empty_state,
     place_bodies,
 )
-from deepmimic.env.engines.bullet_scene import BulletBody, BulletScene
+from deepmimic.physics.engines.bullet.body import BulletBody
+from deepmimic.physics.engines.bullet.client import BulletWorld
 from support.helpers import ONE, random_state, stock_link_states
 
 
@@ -33,7 +34,7 @@ def test_kinematics_match_pybullet(humanoid, seed):
 
 
 def test_clearances_match_pybullet(humanoid):
-    scene = BulletScene()
+    scene = BulletWorld()
     body, random = BulletBody(scene, humanoid), np.random.default_rng(0)
     for _ in range(10):
         pose, velocity = random_state(humanoid, random)

@@ -12,11 +12,12 @@ import pytest
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.poses import zero_pose
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.engines.bullet import BulletEngine
-from deepmimic.env.engines.bullet_scene import BulletScene
-from deepmimic.env.engines.vector.engine import VectorEngine
-from deepmimic.env.physics import Physics
 from deepmimic.models.stored_inputs import character_content, read_character
+from deepmimic.physics.engines.bullet.client import BulletWorld
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.engines.vector.engine import VectorEngine
+from deepmimic.physics.rates import Physics
+from deepmimic.physics.world import World
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 
@@ -51,7 +52,7 @@ def driven(engine_type, character, wanted, height=50.0, gravity=9.8):
     targets = pose[:, 7:].copy()
     for name, angle in wanted.items():
         targets[0, character.skeleton.pose_index[character.body_id(name)] - 7] = angle
-    with contextlib.closing(engine_type(character, 1, Physics(gravity=gravity))) as engine:
+    with contextlib.closing(engine_type(World(character, Physics(gravity=gravity)), 1)) as engine:
         engine.set_state(FIRST, pose, np.zeros((1, character.velocity_size)))
         for _ in range(30):
             engine.step(targets, FIRST)
@@ -59,7 +60,7 @@ def driven(engine_type, character, wanted, height=50.0, gravity=9.8):
 
 
 def mass_in_pybullet(path):
-    scene = BulletScene()
+    scene = BulletWorld()
     body = scene.load(path)
     links = range(-1, scene.call("getNumJoints", body))
     return sum(scene.call("getDynamicsInfo", body, index)[0] for index in links)
@@ -217,9 +218,9 @@ def test_any_folder_holds_a_robot_but_not_temporary_files(name, monkeypatch):
     character = load_character(path)
     assert character.bodies[1].shapes[0].half_extents == (1, 2, 3)
     assert mass_in_pybullet(path) == 2
-    scene = BulletEngine(character, 1).bodies[0].scene
+    scene = BulletEngine(World(character), 1).bodies[0].scene
     scene.restore(scene.snapshot())
     assert scene.call("getJointInfo", 1, 1)[2] == pybullet.JOINT_REVOLUTE
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     with pytest.raises(InputError, match="Set TMPDIR"):
-        BulletEngine(character, 1)
+        BulletEngine(World(character), 1)

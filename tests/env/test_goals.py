@@ -14,10 +14,11 @@ import deepmimic
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.cli.main import main
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.engines.bullet import BulletEngine
 from deepmimic.evaluation.time_warp import warped_distance
 from deepmimic.interfaces.environment import Step, Style
 from deepmimic.models.model_file import load_model
+from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.world import World
 from deepmimic.util.errors import InputError
 from support.helpers import (
     DEEPMIMIC,
@@ -177,7 +178,7 @@ def test_the_shipped_goal_policies_succeed(name):
 def test_a_controller_walks_to_a_target_in_a_z_up_scene():
     controller = deepmimic.load_controller("run_humanoid3d_target_args.txt", up_axis="z")
     controller.set_goal(target=(0, 3))
-    engine, axes = BulletEngine(controller._task.character, 1), SceneAxes("z")
+    engine, axes = BulletEngine(World(controller._task.character), 1), SceneAxes("z")
     engine.set_state(
         ONE,
         *(

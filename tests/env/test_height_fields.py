@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from deepmimic.env.engines.bullet_objects import BulletCourse
-from deepmimic.env.engines.bullet_scene import BulletClient, BulletScene
-from deepmimic.env.scene.course import Course, HeightField
-from deepmimic.env.scene.terrain_files import load_terrain
+from deepmimic.physics.engines.bullet.client import BulletClient, BulletWorld
+from deepmimic.physics.engines.bullet.course import BulletCourse
+from deepmimic.physics.terrain.course import Course, HeightField
+from deepmimic.physics.terrain.terrain_files import load_terrain
 from support.helpers import ONE, problem_for, replay_problem
 from support.terrains import written
 
@@ -57,7 +57,7 @@ def test_other_formats_are_turned_once(name):
 def test_the_patch_has_the_fields_heights_wherever_the_character_goes():
     random = np.random.default_rng(0)
     field = HeightField(random.uniform(0.5, 1.5, (1025, 400)).astype(np.float32), 0.25)
-    with contextlib.closing(BulletScene(level=-1)) as scene:
+    with contextlib.closing(BulletWorld(level=-1)) as scene:
         course = BulletCourse(scene, field, 1, drawn=False)
         course.lay(Course(relief=0.5))
         for row, column in [(512, 200), (520, 207), (900, 30), (17, 382), (1007, 17)]:

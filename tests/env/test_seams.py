@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from deepmimic.anim.kinematics import posed
-from deepmimic.env.physics import Physics
-from deepmimic.env.scene.ground import Plane
 from deepmimic.env.tasks.character_view import CharacterView
 from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.models.model_file import load_model, save_model
+from deepmimic.physics.rates import Physics
+from deepmimic.physics.terrain.ground import Plane
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import find
 from support.helpers import ONE, problem_for, replay_problem, stock_clip

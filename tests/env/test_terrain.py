@@ -12,15 +12,15 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.footfalls import feet_of, next_footfalls
 from deepmimic.anim.library import build_library
-from deepmimic.assembly.problems import ClipProblem
-from deepmimic.env.engines.bullet_objects import BulletCourse
-from deepmimic.env.engines.bullet_scene import BulletScene
-from deepmimic.env.scene.course import Course, HeightField, Terrain
-from deepmimic.env.scene.courses import Courses
-from deepmimic.env.scene.terrain_files import load_terrain
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.tasks.height_scan import AROUND_ROOT, UNIT
 from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.interfaces.environment import End
+from deepmimic.physics.engines.bullet.client import BulletWorld
+from deepmimic.physics.engines.bullet.course import BulletCourse
+from deepmimic.physics.terrain.course import Course, HeightField, Terrain
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.terrain.terrain_files import load_terrain
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
 from support.helpers import FIXTURES, ONE, problem_for, replay_problem, stock_clip, training_config
@@ -65,7 +65,7 @@ def test_heights_are_where_pybullets_rays_hit():
     courses, course = Courses(Terrain(floor=-0.5, field=field), 1), Course(boxes, relief=0.7)
     courses.lay(ONE, [course])
     x, z = random.uniform(-4, 4, (2, 1500))
-    with contextlib.closing(BulletScene(level=-0.5)) as scene:
+    with contextlib.closing(BulletWorld(level=-0.5)) as scene:
         BulletCourse(scene, field, 1, drawn=False).lay(course)
         hits = scene.call("rayTestBatch", *(np.c_[x, 0 * x + y, z].tolist() for y in (5, -5)))
     errors = np.abs(heights(courses, x, z) - [hit[3][1] for hit in hits])
@@ -233,7 +233,7 @@ def test_the_reference_the_heights_and_falls_go_by_the_ground_under_the_characte
 
 
 def test_difficulty_rises_on_its_feet_and_drops_at_a_fall_but_not_in_tests():
-    problem = ClipProblem(training_config("--arg_file", "train_humanoid3d_stairs_args.txt"))
+    problem = ClipSetup(training_config("--arg_file", "train_humanoid3d_stairs_args.txt"))
     task, random, ids = problem.task(2), np.random.default_rng(0), np.arange(2)
 
     def highest_steps(steps, fallen):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import deepmimic
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.tasks.reward import REWARD_TERMS
 from deepmimic.env.tasks.user_terms import RewardFunctions
 from deepmimic.models.model_file import load_model
@@ -106,7 +106,7 @@ def test_a_step_record_holds_what_happened(engine):
         steps.append(step)
         return np.full(step.count, 0.25)
 
-    problem = ClipProblem(
+    problem = ClipSetup(
         problem_for(action_coding="offset-v1").config, RewardFunctions({"quarter": (3, quarter)})
     )
     with contextlib.closing(problem.env(3, engine)) as env:

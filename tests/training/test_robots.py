@@ -15,7 +15,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import deepmimic
-from deepmimic.assembly.problems import ClipProblem
+from deepmimic.assembly.problems import ClipSetup
 from deepmimic.cli.main import main
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.robots import as_trained
@@ -341,7 +341,7 @@ def test_a_video_shows_a_robots_own_meshes(trot):
     mesh = '<geometry><mesh filename="shell.obj" scale="0.3 0.3 0.3"/></geometry>'
     visual = f'<visual>{mesh}<material name="m"><color rgba="0 1 0 1"/></material></visual>'
     written("dog.urdf", quadruped().replace("<collision>", f"{visual}<collision>", 1))
-    problem = ClipProblem(resolve_keywords(Purpose.ENVIRONMENT, "test", **FLAGS))
+    problem = ClipSetup(resolve_keywords(Purpose.ENVIRONMENT, "test", **FLAGS))
     player = open_player(problem, Look((64, 64)))
     red, green, blue = player.renderer.picture().reshape(-1, 3).T
     player.renderer.close()

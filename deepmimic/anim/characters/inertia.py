@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.character import IDENTITY, Body, Shape
+from deepmimic.anim.character import IDENTITY, MUJOCO, Body, Character, Shape
 from deepmimic.anim.robot import Link
 from deepmimic.util.arrays import Array
 
@@ -69,3 +69,12 @@ def simulated_inertia(body: Body) -> Array:
     if _is_plain(body):
         return control_inertia(body)
     return _box_inertia(body.mass, bounding_box(body)[1])
+
+
+def link_inertias(character: Character, index: int) -> tuple[Array, Array]:
+    """A body's (3, 3) tensor under its character's law, and the one that its motors assume."""
+    if character.law == MUJOCO:
+        stated = np.reshape(character.mechanics.links[index].inertia, (3, 3))
+        return stated, stated
+    body = character.bodies[index]
+    return np.diag(simulated_inertia(body)), np.diag(control_inertia(body))

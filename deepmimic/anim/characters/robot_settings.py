@@ -9,7 +9,7 @@ from deepmimic.anim.character import FIXED, Character
 from deepmimic.anim.characters.robot_file import RobotFile
 from deepmimic.anim.characters.robot_motors import check_joints, matching, set_motors
 from deepmimic.anim.characters.root_frame import stand_root
-from deepmimic.anim.robot import READER_VERSION, Robot
+from deepmimic.anim.robot import READER_VERSION, Mechanics
 from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import DATA
@@ -99,8 +99,8 @@ def build_robot(path: Path, file: RobotFile, fields: Fields) -> Character:
         for index, (body, link) in enumerate(zip(file.bodies, file.links, strict=True))
     )
     rates = (
-        fields.integer("ActionsPerSecond", Robot.actions_per_second, 10, 1000),
-        fields.integer("Substeps", Robot.substeps, 1, 100),
+        fields.integer("ActionsPerSecond", Mechanics.actions_per_second, 10, 1000),
+        fields.integer("Substeps", Mechanics.substeps, 1, 100),
     )
-    robot = Robot(tuple(file.links), tuple(tracked), anchor, *rates)
+    robot = Mechanics(tuple(file.links), tuple(tracked), anchor, *rates)
     return Character(str(path), bodies, robot, tuple(file.visuals), READER_VERSION)

@@ -8,8 +8,8 @@ import numpy as np
 from deepmimic.anim.character import Character, Skeleton
 from deepmimic.anim.kinematics import State, empty_state, place_bodies
 from deepmimic.anim.library import MotionLibrary, cycle_at, phase_at, sample_clip
-from deepmimic.env.physics import STOCK_PHYSICS, Physics
-from deepmimic.env.scene.ground import FLOOR, Ground
+from deepmimic.physics.rates import STOCK_PHYSICS, Physics
+from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel, routine
 from deepmimic.util.rotations import about_y, yaw_between

@@ -4,8 +4,6 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, place_bodies
-from deepmimic.env.physics import Physics
-from deepmimic.env.scene.courses import Courses
 from deepmimic.env.tally import Tally
 from deepmimic.env.tasks.actions import ActionCoding
 from deepmimic.env.tasks.clip_reference import ClipReference
@@ -25,8 +23,11 @@ from deepmimic.env.tasks.robot.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.step_record import StepRecord, pack_step
 from deepmimic.env.tasks.surroundings import Surroundings
-from deepmimic.env.variation import Variation
 from deepmimic.interfaces.environment import End, EnvSpec
+from deepmimic.physics.rates import Physics
+from deepmimic.physics.terrain.courses import Courses
+from deepmimic.physics.variation import Variation
+from deepmimic.physics.world import World
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 
@@ -115,6 +116,11 @@ class ImitationTask:
         """The reference, for code that has a meaning only with stored clips."""
         assert isinstance(self.reference, ClipReference)
         return self.reference
+
+    @property
+    def world(self) -> World:
+        others = (self.ball,) if self.ball else ()
+        return World(self.character, self.physics, self.ground, others, bool(self._randomizer))
 
     @property
     def courses(self) -> Courses | None:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from deepmimic.env.scene.footing import Footing
-from deepmimic.env.scene.ground import FLOOR, Ground
 from deepmimic.env.tasks.height_scan import HeightScan
+from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.terrain import TerrainTerm
+from deepmimic.physics.terrain.ground import FLOOR, Ground
 
 
 class Surroundings(NamedTuple):
@@ -15,9 +15,9 @@ class Surroundings(NamedTuple):
     terrain: TerrainTerm | None = None
 
     @property
-    def footing(self) -> Footing | None:
+    def footing(self) -> SupportLevel | None:
         """The level, if it follows the characters."""
-        return self.level if isinstance(self.level, Footing) else None
+        return self.level if isinstance(self.level, SupportLevel) else None
 
 
 ON_A_PLANE = Surroundings()

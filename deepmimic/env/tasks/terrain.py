@@ -8,12 +8,12 @@ import numpy as np
 
 from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import CENTER, State, clearances
-from deepmimic.env.scene.courses import Courses
-from deepmimic.env.scene.footing import Footing
 from deepmimic.env.tasks.character_view import angle_of
 from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.goals.steering import clip_speeds
 from deepmimic.env.tasks.height_scan import HEIGHT_SCANS
+from deepmimic.env.tasks.support_level import SupportLevel
+from deepmimic.physics.terrain.courses import Courses
 from deepmimic.util.arguments import Argument
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief, suggestion
@@ -86,7 +86,7 @@ class TerrainTerm:
         random: np.random.Generator,
         testing: bool,
         seconds: Array,
-        footing: Footing | None,
+        footing: SupportLevel | None,
     ) -> None:
         """Lay courses for episodes of that length, and move the started references onto them."""
         self._trained[ids], chance = not testing, Random(random.random())

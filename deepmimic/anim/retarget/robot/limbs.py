@@ -86,8 +86,9 @@ def _hinge(character: Character, rest: Array, joint: int, kind: str, bones: list
 
 def _foot(character: Character, body: int) -> int:
     """The last body with a motor on the way to `body`, which may be a toe on a spring."""
-    assert character.robot
-    return [link for link in _chain(character, body) if not character.robot.links[link].passive][-1]
+    return [
+        link for link in _chain(character, body) if not character.mechanics.links[link].passive
+    ][-1]
 
 
 def _leg_count(character: Character, heights: Array) -> int:

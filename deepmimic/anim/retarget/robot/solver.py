@@ -38,12 +38,11 @@ class Goals(NamedTuple):
 
 class Solver:
     def __init__(self, character: Character, rate: float) -> None:
-        assert character.robot
         self._character, self.clearance, driven = character, Clearance(character), character.driven
         self._limits = character.joint_limits
-        self._passive = character.robot.column("passive")[driven] > 0
-        self._rest = character.robot.column("default_angle")[driven][self._passive]
-        speeds = character.robot.column("speed_limit")[driven]
+        self._passive = character.mechanics.column("passive")[driven] > 0
+        self._rest = character.mechanics.column("default_angle")[driven][self._passive]
+        speeds = character.mechanics.column("speed_limit")[driven]
         self._most_change = SPEED_SHARE * np.where(speeds > 0, speeds, USUAL_SPEED) / rate
 
     def _goal_terms(self, placed: Array, goals: Goals, part: slice) -> tuple[Array, Array]:

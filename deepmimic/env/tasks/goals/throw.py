@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.env.physics import STOCK_PHYSICS
-from deepmimic.env.scene.ball import PLACE, SPEED, Ball
 from deepmimic.env.tasks.character_view import along, angle_of, wrapped
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.strike import nearest_on_path
 from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.physics.objects import ball_in_hand, take_hold
+from deepmimic.physics.rates import STOCK_PHYSICS
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
@@ -44,7 +44,7 @@ class Throw(Goal):
             hand = character.body_id(int(name) if name.isdecimal() else name)
         except InputError as error:
             raise settings.error("throw_body", f"is not usable: {error}") from None
-        self.ball = Ball(character, count, hand, RADIUS, MASS)
+        self.ball = ball_in_hand(character, count, hand, RADIUS, MASS)
         self._release, self._radius = settings.release_time, settings.target_radius
         self._points, self._last = np.zeros((2, count, 3))
         self._nearest, self._promise = np.zeros((2, count))
@@ -81,21 +81,20 @@ class Throw(Goal):
             )
             self._points[ids] = self._origins()[ids] + away
             self._points[ids, 1] += random.uniform(*HEIGHTS, count)
-        self.ball.hold(ids, characters._state.bodies)
-        self._last[ids] = self.ball.state[ids, PLACE:SPEED]
+        take_hold(self.ball, ids, characters._state.bodies)
+        self._last[ids] = self.ball.pose[ids, :3]
         self._nearest[ids], self._promise[ids] = np.inf, 0
         # An episode that starts after the release only practises the rest of the clip.
         late = self._due(ids)
         self.ball.held[late], self._promise[late] = False, 1
 
     def _foreseen_miss(self, ids: Array) -> Array:
-        ball = self.ball.state[ids, None]
-        path = ball[..., PLACE:SPEED] + FLIGHT[:, None] * ball[..., SPEED : SPEED + 3]
+        path = self.ball.pose[ids, None, :3] + FLIGHT[:, None] * self.ball.velocity[ids, None, :3]
         path[..., 1] -= STOCK_PHYSICS.gravity / 2 * FLIGHT**2
         return nearest_on_path(path[:, :-1], path[:, 1:], self._points[ids, None]).min(axis=1)
 
     def advance(self, ids: Array) -> None:
-        places, free = self.ball.state[:, PLACE:SPEED], ids[~self.ball.held[ids]]
+        places, free = self.ball.pose[:, :3], ids[~self.ball.held[ids]]
         miss = nearest_on_path(self._last[free], places[free], self._points[free])
         self._nearest[free], self._last[ids] = np.minimum(self._nearest[free], miss), places[ids]
         if len(due := self._due(ids[self.ball.held[ids]])):

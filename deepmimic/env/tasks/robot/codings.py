@@ -125,12 +125,14 @@ class RobotObservations:
         tables: ClipTables,
         randomizer: Randomizer,
     ) -> None:
-        assert character.robot
-        sizes, link = sensor_sizes(character, name), character.robot.links[character.robot.anchor]
+        sizes, link = (
+            sensor_sizes(character, name),
+            character.mechanics.links[character.mechanics.anchor],
+        )
         self._noise = np.repeat([SENSORS[own][1] for own in sizes], [*sizes.values()]).astype(
             np.float32
         )
-        self._frame = character.robot.anchor, np.r_[link.origin, link.axes], name != ONBOARD
+        self._frame = character.mechanics.anchor, np.r_[link.origin, link.axes], name != ONBOARD
         self._motors, self._tables, self._randomizer = character.motors, tables, randomizer
         self._expected = np.zeros((len(randomizer.offsets), tables.expected.shape[1]), np.float32)
         ones = np.ones(len(self._noise) + tables.features.shape[1])

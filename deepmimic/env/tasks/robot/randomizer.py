@@ -4,9 +4,9 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import State
-from deepmimic.env.physics import Physics
 from deepmimic.env.tasks.robot.settings import RobotSettings
-from deepmimic.env.variation import Variation, no_variation
+from deepmimic.physics.rates import Physics
+from deepmimic.physics.variation import Variation, no_variation
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import about_y

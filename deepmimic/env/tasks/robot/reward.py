@@ -73,12 +73,11 @@ def _terms(
 
 class RobotReward:
     def __init__(self, character: Character, size: int, weights: dict[str, float]) -> None:
-        assert character.robot
         self.weights = weights
         limits = np.ascontiguousarray(character.joint_limits.T)
         middle = limits.mean(axis=1, keepdims=True)
         free = middle + FREE_SHARE * (limits - middle)
-        self._robot = character.robot.anchor, np.array(character.robot.tracked), free
+        self._robot = character.mechanics.anchor, np.array(character.mechanics.tracked), free
         self._earlier = np.zeros((size, len(limits)))
 
     def reset(self, ids: Array) -> None:

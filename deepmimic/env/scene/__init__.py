@@ -1,1 +1,0 @@
-"""What is in the world besides the character."""

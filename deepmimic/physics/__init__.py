@@ -1,0 +1,1 @@
+"""What is simulated, and the engines that simulate it."""

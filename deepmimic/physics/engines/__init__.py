@@ -1,0 +1,1 @@
+"""PyBullet, MuJoCo and the vector engine, behind one interface."""

@@ -1,0 +1,1 @@
+"""The PyBullet engine: the default, and the judge of every other."""

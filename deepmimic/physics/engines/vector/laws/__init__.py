@@ -1,0 +1,1 @@
+"""How motors and contacts act: as in Bullet, or as in MuJoCo."""

@@ -1,0 +1,1 @@
+"""The ground: planes, boxes and height fields."""
