@@ -6,8 +6,8 @@ import numpy as np
 
 from deepmimic.agents.initial_policy import initial_policy
 from deepmimic.agents.networks.dense import DenseNetwork
+from deepmimic.agents.optimizers import Optimizer
 from deepmimic.agents.policy import Policy
-from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.whitening import Whitening
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import BatchEnv

@@ -23,7 +23,7 @@ from deepmimic.config.general import GENERAL_POLICY
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose, marked
 from deepmimic.gym_envs.registration import COURSES
-from deepmimic.models.model_file import Model, load_model, save_model
+from deepmimic.models.model_file import SavedModel, load_model, save_model
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.files import write_text
 from deepmimic.util.options import Mark
@@ -46,27 +46,31 @@ def _agent_file(settings: dict[str, Any], path: Path) -> Path:
     return path
 
 
-def _stage(run: Path, agent: dict[str, Any], samples: int, **flags: Any) -> Model:
+def _stage(run: Path, agent: dict[str, Any], samples: int, **flags: Any) -> SavedModel:
     flags["agent_files"] = _agent_file(agent, run.with_suffix(".txt"))
     return load_model(
         deepmimic.train(output_path=run, max_samples=samples, resume=True, **flags).folder
     )
 
 
-def _taught(path: Path, agent: dict[str, Any], samples: int, teacher: Model, **flags: Any) -> Model:
+def _taught(
+    path: Path, agent: dict[str, Any], samples: int, teacher: SavedModel, **flags: Any
+) -> SavedModel:
     if not path.exists():
         flags["agent_files"], started = _agent_file(agent, path.with_suffix(".txt")), time.time()
         config = resolve_keywords(Purpose.TRAIN, path.name, **flags)
         policy = distill(teacher.policy, clip_problem(config), samples)
         codings = {key: getattr(config.task, key) for key in marked(Mark.CODING)}
         save_model(
-            Model(policy, codings, record={"samples": samples, "seconds": time.time() - started}),
+            SavedModel(
+                policy, codings, record={"samples": samples, "seconds": time.time() - started}
+            ),
             path,
         )
     return load_model(path)
 
 
-def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[Model]:
+def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[SavedModel]:
     """The teacher, and the network that it has taught."""
     samples, width = TAUGHT[skill]
     tuned, distilled = round(scale * samples), round(scale * DISTILLED_SAMPLES)
@@ -77,7 +81,9 @@ def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[Model]:
     return [teacher, _taught(folder / "taught.npz", student, distilled, teacher, **flags)]
 
 
-def train_stages(skill: str, folder: Path, seed: int, scale: float, done: int = 0) -> list[Model]:
+def train_stages(
+    skill: str, folder: Path, seed: int, scale: float, done: int = 0
+) -> list[SavedModel]:
     """The last is the policy. The shipped one stands for the first `done` stages."""
     common = {
         "arg_file": f"train_{full_name(skill)}_args.txt",
@@ -100,7 +106,7 @@ def train_stages(skill: str, folder: Path, seed: int, scale: float, done: int = 
     return models
 
 
-def publish(skill: str, stages: list[Model], policy: Path) -> dict[str, float]:
+def publish(skill: str, stages: list[SavedModel], policy: Path) -> dict[str, float]:
     """Write the last stage with its scores, and without its optimizer or this machine's paths."""
     model = stages[-1]
     trials = {"episodes": 100, "pushes": False} if model.settings.get("goal") else {}

@@ -7,9 +7,9 @@ import numpy as np
 
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.normalizer import Normalizer
+from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer, add_decay
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.settings.amp import AMPSettings
-from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.interfaces.environment import Style
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, share_of
@@ -38,7 +38,7 @@ class Discriminator:
         self._network = DenseNetwork.initial(
             widths, "relu", np.random.default_rng(seed), settings.output_scale
         )
-        self.solver = Solver(
+        self.solver = SyncedOptimizer(
             {"discriminator": Optimizer(self._network.parameters, optimizer, settings.network)},
             communicator,
         )
@@ -53,7 +53,7 @@ class Discriminator:
         return np.hstack([before[:, self._style.columns], after[:, self._style.columns]])
 
     def gradient(self, expert: Array, own: Array) -> Array:
-        """The flat vector that `Solver.step` takes."""
+        """The flat vector that `SyncedOptimizer.step` takes."""
         network, settings, count = self._network, self._settings, len(own)
         real, fake = network.trace(expert), network.trace(own)
         penalty, penalty_gradient = real.steepness()

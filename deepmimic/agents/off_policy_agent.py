@@ -9,10 +9,10 @@ import numpy as np
 from deepmimic.agents.losses.off_policy import STATISTICS, OffPolicyLoss
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.networks.network import Network
+from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.settings.off_policy import OffPolicySettings
-from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
@@ -45,7 +45,7 @@ class OffPolicyAgent(RLAgent):
             settings.optimizer,
             replace(settings.actor, step_size=own.temperature_step_size),
         )
-        self.solver = Solver(optimizers, self.communicator)
+        self.solver = SyncedOptimizer(optimizers, self.communicator)
         self.transitions = self._buffer = TransitionBuffer(
             self.replay_buffer, bool(own.relabel_share)
         )

@@ -7,10 +7,10 @@ import numpy as np
 
 from deepmimic.agents.losses.distributions import Gaussian
 from deepmimic.agents.networks.device import Device, Traced
+from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer, add_decay
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings.ppo import PGSettings
-from deepmimic.agents.solver import Optimizer, Solver, add_decay
 from deepmimic.agents.transitions import TransitionBuffer, Transitions, terminal_values
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import share_of
@@ -24,7 +24,7 @@ class PGAgent(RLAgent):
         settings, policy = self.settings, self.policy
         self._own: PGSettings = settings.own
         self._actor, self._critic = device.tracer(policy.actor), device.tracer(policy.critic)
-        self.solver = Solver(
+        self.solver = SyncedOptimizer(
             {
                 "actor": Optimizer(policy.actor.parameters, settings.optimizer, settings.actor),
                 "critic": Optimizer(policy.critic.parameters, settings.optimizer, settings.critic),

@@ -19,6 +19,7 @@ from deepmimic.agents.losses.ppo import (
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.networks.network import Layered
+from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.replay_buffer import Batch
 from deepmimic.agents.returns import lambda_returns
@@ -26,7 +27,6 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings.amp import AMPSettings
 from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.agents.siblings import Siblings, against_siblings
-from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.agents.symmetry import symmetries
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
@@ -63,7 +63,10 @@ class PPOAgent(RLAgent):
             )
         noise = replace(settings.actor, step_size=own.noise_step_size)
         optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
-        self.solver, self._actor = Solver(optimizers, self.communicator), optimizers["actor"]
+        self.solver, self._actor = (
+            SyncedOptimizer(optimizers, self.communicator),
+            optimizers["actor"],
+        )
         self._symmetries = (
             [found for found in symmetries(policy, spec) if found.holds()] if own.symmetric else []
         )
@@ -100,7 +103,7 @@ class PPOAgent(RLAgent):
         return None
 
     def make_loss(self, device: Device) -> Callable[[ActorBatch, CriticBatch], Array]:
-        """From a minibatch to the flat vector that `Solver.step` takes. Override it for another loss."""
+        """From a minibatch to the flat vector that `SyncedOptimizer.step` takes. Override it for another loss."""
         return PPOLoss(self.policy, self.env.spec.action, self._distribution, self.settings, device)
 
     def step_fields(self) -> list[tuple[Any, ...]]:

@@ -11,12 +11,12 @@ import numpy as np
 from deepmimic.agents.episodes import run_episodes
 from deepmimic.agents.memory import as_seen_by
 from deepmimic.agents.networks.device import CPU, Device
+from deepmimic.agents.optimizers import SyncedOptimizer
 from deepmimic.agents.path import PathRecorder
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.replay_buffer import Batch, ReplayBuffer
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.siblings import Siblings
-from deepmimic.agents.solver import Solver
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.interfaces.environment import Copyable, End, Environment
 from deepmimic.util.arrays import Array
@@ -37,7 +37,7 @@ class RLAgent(ABC):
     Ranks meet only between rollouts, never while stepping, so they cannot fall out of step.
     """
 
-    solver: Solver
+    solver: SyncedOptimizer
     transitions: TransitionBuffer | None = None  # Of a learner that keeps old steps.
 
     def __init__(

@@ -16,7 +16,7 @@ from deepmimic.config.robots import as_trained, has_no_robot
 from deepmimic.config.saving import trained_sources
 from deepmimic.config.schema import InputSettings
 from deepmimic.config.terrains import named_terrain
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.physics.terrain.course import Terrain
 from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
@@ -30,9 +30,9 @@ class Assets:
     def __init__(
         self,
         inputs: InputSettings,
-        stored: Model | None,
+        stored: SavedModel | None,
         terrain: Path | None = None,
-        trained: Model | None = None,
+        trained: SavedModel | None = None,
     ) -> None:
         """`trained` is the model that is replayed or resumed."""
         self._trained = trained

@@ -11,13 +11,13 @@ from deepmimic.config.saving import saved_file, trained_sources
 from deepmimic.config.schema import Config, InputSettings, Purpose
 from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.interfaces.environment import EnvSpec
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
 
 
-def check_shape(model: Model, policy: Policy, spec: EnvSpec, user: str) -> None:
+def check_shape(model: SavedModel, policy: Policy, spec: EnvSpec, user: str) -> None:
     """`user` names the environment or the character."""
     own = policy.feature_count, len(policy.noise_shares)
     wanted = len(spec.observation.mean), spec.action.choices or len(spec.action.mean)
@@ -28,7 +28,7 @@ def check_shape(model: Model, policy: Policy, spec: EnvSpec, user: str) -> None:
         )
 
 
-def with_new_inputs(model: Model, spec: EnvSpec, goal: str | None, scan: str | None) -> Policy:
+def with_new_inputs(model: SavedModel, spec: EnvSpec, goal: str | None, scan: str | None) -> Policy:
     """The model's policy. One that has no heights or no goal yet gets the inputs for them."""
     policy, space = model.policy, spec.observation
     own_goal, own_scan = model.record.get("goal"), model.settings.get("height_scan") or "none"
@@ -48,13 +48,13 @@ def with_new_inputs(model: Model, spec: EnvSpec, goal: str | None, scan: str | N
     return policy
 
 
-def has_own_terrain(model: Model, config: Config) -> bool:
+def has_own_terrain(model: SavedModel, config: Config) -> bool:
     """Whether the settings name the terrain that the model was trained on, edited or not."""
     named, trained = config.ground.terrain, saved_file(model, "terrain")
     return named == STORED or bool(named and trained and named.samefile(trained))
 
 
-def check_terrain(model: Model, assets: Assets, config: Config) -> None:
+def check_terrain(model: SavedModel, assets: Assets, config: Config) -> None:
     """Refuses the model's own terrain file once it is edited. Another file may be named, or fine-tuned on."""
     now = assets.terrain_file
     if config.purpose is Purpose.TRAIN or not (now and model.terrain):
@@ -69,7 +69,7 @@ def check_terrain(model: Model, assets: Assets, config: Config) -> None:
     note(problem)
 
 
-def _are_some_of_its_clips(model: Model, assets: Assets, inputs: InputSettings) -> bool:
+def _are_some_of_its_clips(model: SavedModel, assets: Assets, inputs: InputSettings) -> bool:
     def identities(motions: list[Motion]) -> set[tuple[str, bool]]:
         return {(fingerprint([motion]), motion.loops) for motion in motions}
 
@@ -80,7 +80,9 @@ def _are_some_of_its_clips(model: Model, assets: Assets, inputs: InputSettings) 
     return identities(assets.motions) <= identities(trained or [])
 
 
-def check_assets(model: Model, assets: Assets, inputs: InputSettings, purpose: Purpose) -> None:
+def check_assets(
+    model: SavedModel, assets: Assets, inputs: InputSettings, purpose: Purpose
+) -> None:
     """Refuses a character or a clip other than the model's own. Fine-tuning may change either.
 
     A general policy replays any clip, and one of several clips replays any of those.

@@ -24,7 +24,7 @@ from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.user_terms import UserTerms
 from deepmimic.interfaces.environment import EnvSpec
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.physics.engines.engine import Engine
 from deepmimic.physics.engines.registry import ENGINES, JUDGE, BatchSizes, build_engine
 from deepmimic.util.errors import InputError, program
@@ -100,7 +100,7 @@ class ClipSetup:
     def _goal_name(self) -> str | None:
         return self.config.goal.goal and self.config.goal.goal.rpartition(":")[2].lower()
 
-    def stored_in(self, model: Model) -> Model:
+    def stored_in(self, model: SavedModel) -> SavedModel:
         """With all that it needs to be replayed without the input files, and to refuse others."""
         assets = self.assets
         model.record |= {**assets.identity(), "goal": self._goal_name()}
@@ -175,7 +175,7 @@ class GymSetup:
         check_shape(model, model.policy, spec, self.name)
         return model.policy
 
-    def stored_in(self, model: Model) -> Model:
+    def stored_in(self, model: SavedModel) -> SavedModel:
         model.record["env"] = self.name.rpartition(":")[2]
         return model
 

@@ -26,7 +26,7 @@ from deepmimic.config.sources import (
 from deepmimic.config.terrains import is_course
 from deepmimic.env.tasks.height_scan import FOOTFALLS, NEAR
 from deepmimic.env.tasks.robot.settings import RobotSettings
-from deepmimic.models.model_file import Model, find_run, load_model
+from deepmimic.models.model_file import SavedModel, find_run, load_model
 from deepmimic.models.run_folder import LATEST_MODEL, run_files
 from deepmimic.physics.rates import STOCK_PHYSICS, physics_of
 from deepmimic.util.arguments import Arguments, from_values, only, without
@@ -62,7 +62,7 @@ def _stack(*layers: Arguments) -> Arguments:
     return stacked
 
 
-def _with_true_parent(file: Arguments, repeated: Model) -> Arguments:
+def _with_true_parent(file: Arguments, repeated: SavedModel) -> Arguments:
     """A run's settings, naming the model that it was fine-tuned from wherever that is now."""
     parent = repeated.record.get("fine_tuned_from", {})
     if "model_files" not in file or not parent.get("run"):
@@ -79,7 +79,7 @@ def _with_true_parent(file: Arguments, repeated: Model) -> Arguments:
     return file | {"model_files": replace(file["model_files"], words=[str(path)])}
 
 
-def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, Model | None]:
+def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, SavedModel | None]:
     """And the model that it works with."""
     if purpose is Purpose.TRAIN and value_of(written, "resume"):
         if (checkpoint := value_of(written, "output_path") / LATEST_MODEL).exists():
@@ -175,8 +175,8 @@ def build_config(
     arguments: Arguments,
     remembered: dict[str, Path],
     agent: AgentSettings | None,
-    model: Model | None,
-    stored: Model | None,
+    model: SavedModel | None,
+    stored: SavedModel | None,
 ) -> Config:
     """Reads each group from arguments that are already stacked."""
     groups: dict[str, Any] = {name: read_options(kind, arguments) for name, kind in GROUPS.items()}

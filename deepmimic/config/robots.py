@@ -10,17 +10,17 @@ from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.characters.load import is_robot, load_character
 from deepmimic.config.schema import STORED
 from deepmimic.config.sources import value_of
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.util.arguments import Arguments
 
 
-def has_no_robot(model: Model | None) -> bool:
+def has_no_robot(model: SavedModel | None) -> bool:
     """A URDF stays for such a model the plain character that it was trained on."""
     return model is not None and not (model.character and model.character.robot)
 
 
-def as_trained(character: Character, model: Model | None) -> Character:
+def as_trained(character: Character, model: SavedModel | None) -> Character:
     """The model's own copy of a robot, if an earlier version read the same file as another one."""
     stored = model.character if model else None
     if not (model and stored and stored.robot and character.robot):
@@ -37,7 +37,7 @@ def as_trained(character: Character, model: Model | None) -> Character:
     return replace(stored, name=character.name, visuals=character.visuals if fits else ())
 
 
-def named_robot(arguments: Arguments, stored: Model | None) -> Character | None:
+def named_robot(arguments: Arguments, stored: SavedModel | None) -> Character | None:
     """The character, if it is one."""
     if (path := value_of(arguments, "character_files")) == STORED:
         return stored.character if stored and not has_no_robot(stored) else None

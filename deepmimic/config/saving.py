@@ -13,7 +13,7 @@ from deepmimic.anim.characters.load import load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources
 from deepmimic.anim.formats.registry import READERS
 from deepmimic.config.schema import marked
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings
 from deepmimic.physics.terrain.terrain_files import read_terrain
 from deepmimic.util.arguments import (
@@ -116,12 +116,12 @@ def relocated(arguments: Arguments, folder: Path) -> Arguments:
     return arguments | changed
 
 
-def has_moved(model: Model, folder: Path) -> bool:
+def has_moved(model: SavedModel, folder: Path) -> bool:
     home = _first_home(folder)
     return model.record.get("location", location(home or folder)) != location(folder)
 
 
-def saved_in(model: Model) -> Arguments:
+def saved_in(model: SavedModel) -> Arguments:
     """Also protects the files that the model's run read."""
     saved = without(from_values(model.settings, str(model.path), model.path), marked(Mark.UNSAVED))
     if model.clips and "motion_file" not in saved:
@@ -143,13 +143,13 @@ def named_path(argument: Argument) -> Path:
     )
 
 
-def saved_file(model: Model, key: str) -> Path | None:
+def saved_file(model: SavedModel, key: str) -> Path | None:
     """The file that the model's run read for that key, if it is still there."""
     name = model.settings.get(key)
     return search(name, _FILE_KINDS[key], model.path) if isinstance(name, str) else None
 
 
-def trained_sources(model: Model) -> Sources:
+def trained_sources(model: SavedModel) -> Sources:
     """The files of the model's clips, if they can still be told."""
     with contextlib.suppress(InputError):
         if path := saved_file(model, "motion_file"):
@@ -157,7 +157,7 @@ def trained_sources(model: Model) -> Sources:
     return []
 
 
-def was_trained_on(model: Model, path: Path) -> bool:
+def was_trained_on(model: SavedModel, path: Path) -> bool:
     """Whether that is its `motion_file`, or one of the files in it. If that is gone, the name decides."""
     if not (trained := saved_file(model, "motion_file")):
         return path.name == Path(str(model.settings.get("motion_file"))).name
@@ -178,7 +178,9 @@ def _is_gone(key: str, named: Argument) -> bool:
     return False
 
 
-def with_stored_inputs(arguments: Arguments, stored: Model) -> tuple[Arguments, dict[str, Path]]:
+def with_stored_inputs(
+    arguments: Arguments, stored: SavedModel
+) -> tuple[Arguments, dict[str, Path]]:
     """With `stored` in place of the files that its run names and that are gone; and those files."""
     assert stored.path
     own = {

@@ -17,7 +17,7 @@ from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.env.tasks.settings import TaskSettings
 from deepmimic.env.tasks.terrain import TerrainSettings
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.physics.engines.registry import ENGINES, JUDGE
 from deepmimic.physics.rates import Physics
 from deepmimic.util.arguments import Argument, Arguments
@@ -220,8 +220,10 @@ class Config:
     arguments: Arguments  # The words that the groups were read from.
     remembered: dict[str, Path]  # Files that are named again on saving, but are not read.
     agent: AgentSettings | None
-    model: Model | None
-    stored: Model | None  # Whose character, clips and terrain stand in for files that are gone.
+    model: SavedModel | None
+    stored: (
+        SavedModel | None
+    )  # Whose character, clips and terrain stand in for files that are gone.
     physics: Physics
     sources: SourceSettings
     inputs: InputSettings

@@ -20,7 +20,7 @@ from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in, was_
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
 from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.env.tasks.settings import AMP_SCENES
-from deepmimic.models.model_file import Model, load_model
+from deepmimic.models.model_file import SavedModel, load_model
 from deepmimic.models.run_folder import is_run_settings
 from deepmimic.util.arguments import Arguments, from_values, only, read_argument_file, without
 from deepmimic.util.errors import InputError
@@ -48,7 +48,7 @@ def checked(arguments: Arguments, own: Collection[str] = ()) -> Arguments:
     return without(alias | arguments, [*own, "character_file"])
 
 
-def from_file(command: Arguments) -> tuple[Arguments, Model | None]:
+def from_file(command: Arguments) -> tuple[Arguments, SavedModel | None]:
     """The argument file's and, if that is a run's own, the run's model."""
     if not (path := value_of(command, "arg_file")):
         return {}, None
@@ -73,7 +73,7 @@ def from_scene(arguments: Arguments) -> Arguments:
     return from_values(values, f"--scene {scene}")
 
 
-def from_model(model: Model, written: Arguments, new_clip: bool) -> Arguments:
+def from_model(model: SavedModel, written: Arguments, new_clip: bool) -> Arguments:
     """The model's own task, as far as the user has written no other."""
     if "env" in written:
         return {}
@@ -93,7 +93,7 @@ def from_model(model: Model, written: Arguments, new_clip: bool) -> Arguments:
     return saved
 
 
-def from_checkpoint(model: Model, command: Arguments, notices: list[str]) -> Arguments:
+def from_checkpoint(model: SavedModel, command: Arguments, notices: list[str]) -> Arguments:
     """All the settings of a run that goes on."""
     assert model.path
     if not model.training:
@@ -113,7 +113,7 @@ def from_checkpoint(model: Model, command: Arguments, notices: list[str]) -> Arg
     return saved
 
 
-def agent_of(model: Model) -> AgentSettings:
+def agent_of(model: SavedModel) -> AgentSettings:
     if model.agent is None:
         return load_agent_settings(BULLET_DATA / STOCK_AGENT)
     return agent_settings(model.agent, str(model.path))
@@ -131,7 +131,7 @@ def recipe_for(arguments: Arguments, robot: bool, course: bool) -> AgentSettings
     return load_agent_settings(DATA / (AMP_AGENT if from_scene(arguments) else usual))
 
 
-def same_codings(model: Model, arguments: Arguments) -> bool:
+def same_codings(model: SavedModel, arguments: Arguments) -> bool:
     return all(
         value_of(arguments, key) == model.settings[key]
         for key in marked(Mark.CODING)
@@ -140,7 +140,7 @@ def same_codings(model: Model, arguments: Arguments) -> bool:
 
 
 def choose_agent(
-    written: Arguments, saved: Arguments, model: Model | None, robot: bool, course: bool
+    written: Arguments, saved: Arguments, model: SavedModel | None, robot: bool, course: bool
 ) -> tuple[AgentSettings, Arguments]:
     """The agent of a new run, and the settings that it brings."""
     path, in_gym = value_of(written, "agent_files"), "env" in saved | written

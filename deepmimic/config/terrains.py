@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.physics.terrain.terrain_files import TerrainFile, read_terrain
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import STORED
 
 
-def named_terrain(path: Path | None, stored: Model | None) -> TerrainFile | None:
+def named_terrain(path: Path | None, stored: SavedModel | None) -> TerrainFile | None:
     if path != STORED:
         return read_terrain(path) if path else None
     if not (stored and stored.terrain):
@@ -16,6 +16,6 @@ def named_terrain(path: Path | None, stored: Model | None) -> TerrainFile | None
     return stored.terrain
 
 
-def is_course(path: Path | None, stored: Model | None) -> bool:
+def is_course(path: Path | None, stored: SavedModel | None) -> bool:
     file = named_terrain(path, stored)
     return bool(file and file.is_course)

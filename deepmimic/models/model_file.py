@@ -36,7 +36,7 @@ MAX_SIZE = 2048 * MEGABYTE
 
 
 @dataclass
-class Model:
+class SavedModel:
     policy: Policy
     settings: dict[str, Any]  # The run's arguments, codings included.
     agent: dict[str, Any] | None = None  # The agent file's content. Stock checkpoints have none.
@@ -52,7 +52,7 @@ class Model:
     terrain: TerrainFile | None = None  # Unless it is a packaged one.
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: SavedModel, path: Path) -> None:
     policy = model.policy.to_arrays()
     needs = {
         VERSION: True,
@@ -117,7 +117,7 @@ def find_run(folder: Path, wanted: str | None) -> Path | None:
     return None
 
 
-def _read_archive(path: Path) -> Model:
+def _read_archive(path: Path) -> SavedModel:
     arrays = read_archive(path, MAX_SIZE)
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != FORMAT:
@@ -148,7 +148,7 @@ def _read_archive(path: Path) -> Model:
     if "terrain" in fields:
         terrain = TerrainFile(fields.child("terrain"), arrays.get("terrain/pixels"))
         build_terrain(terrain)  # So that damage is found here.
-    return Model(
+    return SavedModel(
         Policy.from_arrays(policy),
         settings,
         header["agent"],
@@ -172,7 +172,7 @@ def _offer(damaged: Path) -> str:
     return ""
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path) -> SavedModel:
     """Read our format, a run folder's latest model, or a TensorFlow 1 checkpoint."""
     if path.is_dir():
         path = path / LATEST_MODEL
@@ -183,7 +183,7 @@ def load_model(path: Path) -> Model:
 
         protect(*path.parent.glob(f"{glob.escape(path.name)}.*"))
         codings = {"observation_coding": "classic-v1", "action_coding": "classic-v1"}
-        return Model(read_stock_checkpoint(path), codings, path=path)
+        return SavedModel(read_stock_checkpoint(path), codings, path=path)
     try:
         return _read_archive(path)
     except InputError:

@@ -15,7 +15,7 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.assembly.problems import Problem
 from deepmimic.config.resolve import build_config
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.models.model_file import MAX_SIZE, Model, load_model
+from deepmimic.models.model_file import MAX_SIZE, SavedModel, load_model
 from deepmimic.util.arguments import Argument
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
@@ -40,7 +40,7 @@ class Job:
         return self.config.agent
 
     @property
-    def resumed(self) -> Model | None:
+    def resumed(self) -> SavedModel | None:
         return self.config.model if self.config.purpose is Purpose.RESUME else None
 
     @property
@@ -53,7 +53,7 @@ class Job:
         }
 
 
-def _for_discount(policy: Policy, model: Model, discount: float) -> Policy:
+def _for_discount(policy: Policy, model: SavedModel, discount: float) -> Policy:
     """A critic whose values are all too high or too low would mislead the first updates."""
     earlier = Fields(model.agent or {}, str(model.path)).number("Discount", discount, 0, 0.9999)
     factor = (1 - earlier) / (1 - discount)

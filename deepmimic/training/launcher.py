@@ -22,7 +22,7 @@ from typing import Any
 
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.config.schema import RunSettings
-from deepmimic.models.model_file import Model, save_model
+from deepmimic.models.model_file import SavedModel, save_model
 from deepmimic.training.job import Job, config_to_json
 from deepmimic.training.monitor import Monitor
 from deepmimic.training.remote_rewards import RewardServer
@@ -195,7 +195,7 @@ def launch_workers(job: Job, monitor: Monitor) -> bool:
             cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
         )
         if content["network"] and not job.config.model:
-            save_model(Model(job.policy, {}), shared / POLICY)
+            save_model(SavedModel(job.policy, {}), shared / POLICY)
         if problem.own_terms and isinstance(problem, ClipSetup):
             server = RewardServer(shared / REWARDS, problem.own_terms, problem.assets.character)
             cleanup.callback(server.close)

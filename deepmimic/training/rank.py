@@ -17,7 +17,7 @@ from deepmimic.assembly.policies import has_own_terrain
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.gym_batch import GymBatch
 from deepmimic.env.tally import Tally
-from deepmimic.models.model_file import Model
+from deepmimic.models.model_file import SavedModel
 from deepmimic.models.run_folder import run_files
 from deepmimic.training.folder import check_names_are_free, claim, set_aside
 from deepmimic.training.job import Job
@@ -72,7 +72,7 @@ def rank_environment(job: Job, communicator: Communicator) -> BatchEnv | GymBatc
     return on_every_rank(communicator, lambda: job.problem.env(share_of(communicator, total)))
 
 
-def _restore(agent: RLAgent, model: Model) -> None:
+def _restore(agent: RLAgent, model: SavedModel) -> None:
     try:
         for name, values in model.training.items():
             counts = name == "counters" or name.endswith("_steps")

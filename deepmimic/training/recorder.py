@@ -11,7 +11,7 @@ from typing import Any
 
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.config.saving import shareable_agent, shareable_command, to_json
-from deepmimic.models.model_file import Model, save_model
+from deepmimic.models.model_file import SavedModel, save_model
 from deepmimic.models.run_folder import (
     AGENT,
     BEST_MODEL,
@@ -77,7 +77,7 @@ class Recorder:
             self.record["fine_tuned_from"] = parent_record | {"commands": commands}
         agent_content = shareable_agent(job.agent.content)
         self._model = job.problem.stored_in(
-            Model(agent.policy, {}, agent_content, self.record, physics=config.physics)
+            SavedModel(agent.policy, {}, agent_content, self.record, physics=config.physics)
         )
 
         settings = {

@@ -14,11 +14,11 @@ from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.device import CPU, Device
 from deepmimic.agents.normalizer import Normalizer
+from deepmimic.agents.optimizers import Optimizer
 from deepmimic.agents.path import Path as StepPath
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.settings.network import NetworkSettings
-from deepmimic.agents.solver import Optimizer
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.agents.whitening import DAMPING, Whitening, _Multiplier
 from deepmimic.interfaces.environment import End

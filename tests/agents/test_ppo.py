@@ -7,12 +7,12 @@ from deepmimic.agents.losses.ppo import ActorBatch, CriticBatch, neighbouring_ou
 from deepmimic.agents.networks.dense import ACTIVATIONS
 from deepmimic.agents.networks.tensorflow_setup import tf
 from deepmimic.agents.normalizer import Normalizer
+from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer
 from deepmimic.agents.path import Path
 from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.returns import lambda_returns
 from deepmimic.agents.rl_agent import Mode
 from deepmimic.agents.settings.network import NetworkSettings
-from deepmimic.agents.solver import Optimizer, Solver
 from deepmimic.interfaces.environment import End
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.util.communicator import SerialCommunicator
@@ -137,7 +137,7 @@ def test_optimizers_match_tensorflow(method):
 
 def test_a_gradient_that_is_not_finite_is_skipped():
     weights = np.ones(2, np.float32)
-    solver = Solver(
+    solver = SyncedOptimizer(
         {"a": Optimizer(weights, "adam", NetworkSettings((), 0.1, 0.9, 0))}, SerialCommunicator()
     )
     solver.step(np.array([1, np.nan, 1], np.float32))

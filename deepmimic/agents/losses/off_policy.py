@@ -5,10 +5,10 @@ import numpy as np
 from deepmimic.agents.losses.bounded_actions import Deterministic, Squashed
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.networks.network import Network
+from deepmimic.agents.optimizers import add_decay
 from deepmimic.agents.policy import Policy, terminal_range
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.settings.off_policy import OffPolicySettings
-from deepmimic.agents.solver import add_decay
 from deepmimic.agents.transitions import Transitions, terminal_values
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.util.arrays import Array

@@ -7,10 +7,10 @@ import numpy as np
 
 from deepmimic.agents.losses.distributions import Distribution
 from deepmimic.agents.networks.device import Device
+from deepmimic.agents.optimizers import add_decay
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.settings.ppo import PPOSettings
-from deepmimic.agents.solver import add_decay
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.util.arrays import Array
 
@@ -70,7 +70,7 @@ class PPOLoss:
         return errors * free, float(np.maximum(errors**2, held**2).sum()) / 2
 
     def __call__(self, batch: ActorBatch, judged: CriticBatch) -> Array:
-        """The flat vector that `Solver.step` takes."""
+        """The flat vector that `SyncedOptimizer.step` takes."""
         policy, settings, clip = self._policy, self._settings, self._own.ratio_clip
         actor, count = self._actor(batch.inputs), len(batch.inputs)
         found = self._distribution.compare(actor.outputs, batch.old_outputs, batch.actions)

@@ -18,7 +18,7 @@ from deepmimic.anim.retarget.canonical_frames import UP, Frames
 from deepmimic.anim.retarget.foot_planting import foot_shifts
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.robot.limbs import Limbs
-from deepmimic.anim.retarget.robot.solver import Goals, Solver
+from deepmimic.anim.retarget.robot.pose_solver import Goals, PoseSolver
 from deepmimic.anim.retarget.roles import SIDES
 from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
@@ -125,7 +125,7 @@ def _plant(robot: Character, goals: Goals, times: Array, poses: Array, planted: 
         )
 
 
-def _report(robot: Character, limbs: Limbs, solver: Solver, motion: Motion) -> list[str]:
+def _report(robot: Character, limbs: Limbs, solver: PoseSolver, motion: Motion) -> list[str]:
     names = {role: robot.bodies[body].name for role, body in limbs.bodies.items()}
     shown = "pelvis", "chest", "left_knee", "left_ankle", "left_elbow"
     lines = [
@@ -152,7 +152,7 @@ def fit_robot(
     """The robot's clip for a grounded one of `human`, and lines on how it fits."""
     motion = resample(human.character, motion, min(frame_rate(motion), RATE))
     times, placed = motion.times, posed(human.character, motion.poses).bodies
-    frames, solver = human.frames(placed), Solver(robot, frame_rate(motion))
+    frames, solver = human.frames(placed), PoseSolver(robot, frame_rate(motion))
     planted = find_support(human.character, times, motion.poses)[1]
     planted = planted[:, [human.roles[role] for role in FEET]]
     standing = scipy.ndimage.gaussian_filter1d(planted * 1.0, 1.0, axis=0, mode="nearest")

@@ -84,7 +84,14 @@ def add_grips(forest: Forest, work: Workspace, loose: Loose, count: int) -> int:
 
 @routine
 def _add_corners(
-    law: Law, forest: Forest, work: Workspace, cache: Array, close: Mask, first: int, second: int, count: int
+    law: Law,
+    forest: Forest,
+    work: Workspace,
+    cache: Array,
+    close: Mask,
+    first: int,
+    second: int,
+    count: int,
 ) -> int:
     """The corners of two boxes' overlap that lie on the first one's edges."""
     body, other = shape_body(forest, first), shape_body(forest, second)

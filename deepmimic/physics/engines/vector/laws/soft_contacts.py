@@ -94,7 +94,9 @@ def add_frictionless(law: MujocoLaw, forest: Forest, work: Workspace) -> int:
         point, normal, gap = nearest(forest, work, first, second)
         if anywhere(close & (gap < 0.0)):
             body, other = shape_body(forest, first), shape_body(forest, second)
-            entry, own, speed = push_at(forest, work, work.first_entry[count], 0, body, point, normal)
+            entry, own, speed = push_at(
+                forest, work, work.first_entry[count], 0, body, point, normal
+            )
             work.first_entry[count + 1], theirs, other_speed = push_at(
                 forest, work, entry, 0, other, point, scale(normal, -1.0)
             )

@@ -36,7 +36,7 @@ class Goals(NamedTuple):
     place_weights: Array  # (frames, bodies, 3)
 
 
-class Solver:
+class PoseSolver:
     def __init__(self, character: Character, rate: float) -> None:
         self._character, self.clearance, driven = character, Clearance(character), character.driven
         self._limits = character.joint_limits

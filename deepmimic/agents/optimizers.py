@@ -90,7 +90,7 @@ class Optimizer:
             _momentum_step(weights, gradient_sum, self.moments[0], constants)
 
 
-class Solver:
+class SyncedOptimizer:
     """Steps several optimizers from one Allreduce."""
 
     def __init__(self, optimizers: dict[str, Optimizer], communicator: Communicator) -> None:
