@@ -11,8 +11,8 @@ from deepmimic.agents.policy import Policy
 from deepmimic.agents.whitening import Whitening
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import BatchEnv
-from deepmimic.env.tasks.observations import GENERAL_CODING, ObservationCoding
 from deepmimic.interfaces.environment import End
+from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import connect
 

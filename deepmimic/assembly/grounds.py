@@ -7,13 +7,13 @@ import numpy as np
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.env.tasks.clip_reference import ClipReference
-from deepmimic.env.tasks.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
-from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.terrain import MAX_METRES, TerrainTerm
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
+from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.support_level import SupportLevel
 
 ON_PROP = 0.15  # Metres. A body that the clip brings this near to a prop's top may touch.
 

@@ -9,10 +9,10 @@ from deepmimic.anim.motion import Motion, fingerprint
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.saving import saved_file, trained_sources
 from deepmimic.config.schema import Config, InputSettings, Purpose
-from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import SavedModel
 from deepmimic.models.stored_inputs import same_bodies
+from deepmimic.runtime.inputs.observations import GENERAL_CODING
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
 

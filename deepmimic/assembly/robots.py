@@ -9,15 +9,16 @@ from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.env.tasks.robot.clip_tables import build_tables
-from deepmimic.env.tasks.robot.codings import RobotActions, RobotObservations
 from deepmimic.env.tasks.robot.randomizer import Randomizer
 from deepmimic.env.tasks.robot.reward import RobotReward
-from deepmimic.env.tasks.robot.settings import (
+from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
+from deepmimic.runtime.inputs.clip_tables import build_tables
+from deepmimic.runtime.inputs.robot_codings import (
     ONBOARD,
     ROBOT_ACTIONS,
     ROBOT_OBSERVATIONS,
-    ROBOT_TERMS,
+    RobotActions,
+    RobotObservations,
 )
 
 

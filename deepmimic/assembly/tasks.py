@@ -9,19 +9,19 @@ from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.grounds import bodies_on_props, build_surroundings
 from deepmimic.assembly.robots import robot_parts
 from deepmimic.config.schema import Config, Purpose
-from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.mirroring import find_mirrors
-from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.env.tasks.pushes import RandomPushes
 from deepmimic.env.tasks.reward_mix import RewardMix
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.style import style_of
 from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.user_terms import UserTerms
+from deepmimic.runtime.actions import ACTION_CODINGS
+from deepmimic.runtime.inputs.observations import ObservationCoding
 
 
 def _rules(config: Config, assets: Assets, test_seconds: float | None) -> EpisodeRules:

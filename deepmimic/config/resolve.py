@@ -24,11 +24,11 @@ from deepmimic.config.sources import (
     value_of,
 )
 from deepmimic.config.terrains import is_course
-from deepmimic.env.tasks.height_scan import FOOTFALLS, NEAR
 from deepmimic.env.tasks.robot.settings import RobotSettings
 from deepmimic.models.model_file import SavedModel, find_run, load_model
 from deepmimic.models.run_folder import LATEST_MODEL, run_files
 from deepmimic.physics.rates import STOCK_PHYSICS, physics_of
+from deepmimic.runtime.inputs.height_scan import FOOTFALLS, NEAR
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note

@@ -18,10 +18,10 @@ from deepmimic.agents.settings.files import (
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.saving import OUTPUT, has_moved, relocated, saved_in, was_trained_on
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, marked
-from deepmimic.env.tasks.observations import GENERAL_CODING
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import SavedModel, load_model
 from deepmimic.models.run_folder import is_run_settings
+from deepmimic.runtime.inputs.observations import GENERAL_CODING
 from deepmimic.util.arguments import Arguments, from_values, only, read_argument_file, without
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import STORED, Mark, check_keys, read_value

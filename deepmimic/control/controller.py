@@ -14,8 +14,8 @@ from deepmimic.control.scene_ground import client_id
 from deepmimic.control.turns import Turns
 from deepmimic.env.batch_env import FIRST
 from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 

@@ -13,10 +13,10 @@ from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.control.felt_ground import EstimatedGround
 from deepmimic.control.named_clips import one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
-from deepmimic.env.tasks.clip_reference import MAX_DRIFT
 from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.runtime.references.clip_reference import MAX_DRIFT
+from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File

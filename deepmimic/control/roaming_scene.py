@@ -7,10 +7,10 @@ from deepmimic.assembly.grounds import one_course
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roamer import Roamer
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.world import World
+from deepmimic.runtime.references.support_level import SupportLevel
 
 
 class RoamingScene:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.user_terms import checked_result
+from deepmimic.runtime.references.support_level import SupportLevel
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 

@@ -10,11 +10,11 @@ from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.falls import has_fallen
 from deepmimic.control.named_clips import one_clip
-from deepmimic.env.tasks.clip_reference import MAX_DRIFT
-from deepmimic.env.tasks.general_inputs import LOOK_AHEAD
 from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.live_reference import LiveReference, frames_needed
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.runtime.inputs.general import LOOK_AHEAD
+from deepmimic.runtime.references.clip_reference import MAX_DRIFT
+from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 

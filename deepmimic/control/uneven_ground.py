@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.tasks.support_level import AHEAD, REACH
 from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.references.support_level import AHEAD, REACH
 from deepmimic.util.arrays import Array
 
 LOOKED_AT = np.linspace(-0.3, 1.3, 17)  # Metres from the root, along the travel.

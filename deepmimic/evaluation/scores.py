@@ -8,7 +8,6 @@ import numpy as np
 from deepmimic.agents.episodes import Actor, run_episodes
 from deepmimic.agents.memory import as_seen_by
 from deepmimic.assembly.problems import ClipSetup, GymSetup
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.evaluation.motion_quality import MotionQuality
@@ -16,6 +15,7 @@ from deepmimic.evaluation.motors import MotorLoads
 from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.evaluation.time_warp import body_places, warped_distance
 from deepmimic.interfaces.environment import End
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 
 Scores = dict[str, Any]

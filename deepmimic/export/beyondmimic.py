@@ -9,11 +9,10 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.editing import sample_poses
 from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order, link_tracks
 from deepmimic.assembly.problems import ClipSetup
-from deepmimic.env.tasks.robot.clip_tables import ClipTables, build_tables, look_up
-from deepmimic.env.tasks.robot.codings import action_scales, sensor_sizes
-from deepmimic.env.tasks.robot.settings import ROBOT_OBSERVATIONS
 from deepmimic.export.motor_check import warn_of_speeds
 from deepmimic.export.onnx_graph import Graph
+from deepmimic.runtime.inputs.clip_tables import ClipTables, build_tables, look_up
+from deepmimic.runtime.inputs.robot_codings import ROBOT_OBSERVATIONS, action_scales, sensor_sizes
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, note
 

@@ -14,7 +14,6 @@ from deepmimic.assembly.grounds import one_course
 from deepmimic.assembly.problems import ClipSetup, engine_for
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST, BatchEnv
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.interfaces.environment import End
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.engines.registry import JUDGE
@@ -24,6 +23,7 @@ from deepmimic.render.look import Look
 from deepmimic.render.mesh_renderer import video_renderer
 from deepmimic.render.renderer import Renderer, Window
 from deepmimic.render.video import write_video
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
 from deepmimic.viewer import goal_input

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.kinematics import CENTER, LINEAR
 from deepmimic.anim.library import build_library
-from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.resources import find
 from support.helpers import ONE
 

@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.footfalls import feet_of, next_footfalls
 from deepmimic.anim.library import build_library
 from deepmimic.assembly.problems import ClipSetup
-from deepmimic.env.tasks.height_scan import AROUND_ROOT, UNIT
 from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.interfaces.environment import End
 from deepmimic.physics.engines.bullet.client import BulletWorld
@@ -21,6 +20,7 @@ from deepmimic.physics.engines.bullet.course import BulletCourse
 from deepmimic.physics.terrain.course import Course, HeightField, Terrain
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.terrain.terrain_files import load_terrain
+from deepmimic.runtime.inputs.height_scan import AROUND_ROOT, UNIT
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
 from support.helpers import FIXTURES, ONE, problem_for, replay_problem, stock_clip, training_config

@@ -5,13 +5,9 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import LINEAR, State, clearances, place_bodies
 from deepmimic.env.tally import Tally
-from deepmimic.env.tasks.actions import ActionCoding
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
-from deepmimic.env.tasks.observations import Observer
 from deepmimic.env.tasks.pushes import RandomPushes
-from deepmimic.env.tasks.reference import Reference
 from deepmimic.env.tasks.reward import (
     HEIGHT_GAP,
     UPRIGHTNESS,
@@ -28,6 +24,10 @@ from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.variation import Variation
 from deepmimic.physics.world import World
+from deepmimic.runtime.actions import ActionCoding
+from deepmimic.runtime.inputs.observations import Observer
+from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 

@@ -8,9 +8,9 @@ from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import moved
 from deepmimic.anim.poses import zero_pose
-from deepmimic.env.tasks.clip_reference import ClipReference
-from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.interfaces.environment import Mirror
+from deepmimic.runtime.inputs.observations import ObservationCoding
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from deepmimic.env.tasks.actions import ACTION_CODINGS
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
-from deepmimic.env.tasks.observations import GENERAL_CODING, OBSERVATION_CODINGS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
-from deepmimic.env.tasks.robot.settings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
+from deepmimic.runtime.actions import ACTION_CODINGS
+from deepmimic.runtime.inputs.observations import GENERAL_CODING, OBSERVATION_CODINGS
+from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several, text

@@ -3,8 +3,8 @@
 import numpy as np
 
 from deepmimic.anim.library import draw_clips
-from deepmimic.env.tasks.clip_reference import LONG_SECONDS, ClipReference
 from deepmimic.env.tasks.episodes import EpisodeRules
+from deepmimic.runtime.references.clip_reference import LONG_SECONDS, ClipReference
 from deepmimic.util.arrays import Array
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.

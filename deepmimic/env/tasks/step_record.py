@@ -5,7 +5,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import BODY_COLUMNS, State
 from deepmimic.env.tasks.character_view import CharacterView
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 
 

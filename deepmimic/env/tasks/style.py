@@ -4,10 +4,10 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.library import MotionLibrary, draw_clips
-from deepmimic.env.tasks.clip_reference import ClipReference
-from deepmimic.env.tasks.observations import ObservationCoding
 from deepmimic.interfaces.environment import Style
 from deepmimic.physics.rates import Physics
+from deepmimic.runtime.inputs.observations import ObservationCoding
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 
 CHUNK = 256

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from deepmimic.env.tasks.height_scan import HeightScan
-from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.env.tasks.terrain import TerrainTerm
 from deepmimic.physics.terrain.ground import FLOOR, Ground
+from deepmimic.runtime.inputs.height_scan import HeightScan
+from deepmimic.runtime.references.support_level import SupportLevel
 
 
 class Surroundings(NamedTuple):

@@ -9,11 +9,11 @@ import numpy as np
 from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import CENTER, State, clearances
 from deepmimic.env.tasks.character_view import angle_of
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.goals.steering import clip_speeds
-from deepmimic.env.tasks.height_scan import HEIGHT_SCANS
-from deepmimic.env.tasks.support_level import SupportLevel
 from deepmimic.physics.terrain.courses import Courses
+from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
+from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.support_level import SupportLevel
 from deepmimic.util.arguments import Argument
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief, suggestion

@@ -8,7 +8,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import State
 from deepmimic.env.tasks.character_view import CharacterView, wrapped
-from deepmimic.env.tasks.clip_reference import ClipReference
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from deepmimic.anim.library import MotionLibrary
 from deepmimic.env.tasks.character_view import angle_of, wrapped
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.env.tasks.goals.goal import Characters
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 
 TURN_RATE = 1.8  # rad/s

@@ -4,10 +4,6 @@ from dataclasses import dataclass
 
 from deepmimic.util.options import Group, boolean, number, option, several
 
-ROBOT_ACTIONS = "robot-v1"
-# The second needs no estimate of the robot's position or linear velocity.
-ONBOARD = "robot-onboard-v1"
-ROBOT_OBSERVATIONS = "robot-v1", ONBOARD
 ROBOT_TERMS = (
     "anchor_position", "anchor_rotation", "link_position", "link_rotation", "link_velocity",
     "link_spin", "smoothness", "joint_limits",

@@ -4,16 +4,16 @@ An observation is BeyondMimic's sensor terms, each less its value on the clip, a
 It leaves out the last action: a policy that sees it learns to undo the exploration noise, and then shakes without.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import JOINT, ROTATION, State
-from deepmimic.env.tasks.clip_reference import ClipReference
-from deepmimic.env.tasks.reference import Reference
-from deepmimic.env.tasks.robot.clip_tables import ClipTables, look_up
-from deepmimic.env.tasks.robot.randomizer import Randomizer
-from deepmimic.env.tasks.robot.settings import ONBOARD
 from deepmimic.interfaces.spaces import PER_FEATURE, ActionSpace, ObservationSpace
+from deepmimic.runtime.inputs.clip_tables import ClipTables, look_up
+from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.vectors import (
@@ -29,6 +29,10 @@ from deepmimic.util.vectors import (
     vector_at,
 )
 
+ROBOT_ACTIONS = "robot-v1"
+# The second needs no estimate of the robot's position or linear velocity.
+ONBOARD = "robot-onboard-v1"
+ROBOT_OBSERVATIONS = "robot-v1", ONBOARD
 # Each term's size, where 0 is one for each motor, and its largest noise under --sensor_noise 1.
 SENSORS = {
     "motion_anchor_pos_b": (3, 0.05),
@@ -46,6 +50,15 @@ DEVIATIONS = (
     0.1,
     0.5,
 )  # Radians: the least and the most that one unit of the network's output moves a target.
+
+
+class SensorErrors(Protocol):
+    """How a robot's readings differ from the truth."""
+
+    offsets: Array  # (batch, joints): radians that are added to the encoders' readings.
+
+    def add_noise(self, ids: Array, sizes: Array, observations: Array) -> None:
+        """To the first columns of rows `ids`, within about ±`sizes`."""
 
 
 def sensor_sizes(character: Character, coding: str) -> dict[str, int]:
@@ -95,15 +108,15 @@ def _sense(
 class RobotActions:
     """Implements `ActionCoding`: radians from the targets that follow the clip."""
 
-    def __init__(self, character: Character, tables: ClipTables, randomizer: Randomizer) -> None:
+    def __init__(self, character: Character, tables: ClipTables, errors: SensorErrors) -> None:
         reach = np.full(len(character.motors), np.pi)
         deviation = action_scales(character).clip(*DEVIATIONS)
         self.space = ActionSpace(0 * reach, deviation, -reach, reach)
-        self._tables, self._randomizer = tables, randomizer
+        self._tables, self._errors = tables, errors
         self._passive = np.setdiff1d(range(len(character.driven)), character.motors)
         step = np.abs(np.diff(tables.targets, axis=0)).mean()
         self.smoothness_growth = float(np.clip((step / CALM_STEP) ** 3, *GROWTHS))
-        self._following = np.zeros(randomizer.offsets.shape, np.float32)
+        self._following = np.zeros(errors.offsets.shape, np.float32)
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
         assert isinstance(reference, ClipReference)
@@ -112,7 +125,7 @@ class RobotActions:
         if len(self._passive):
             actions = np.insert(actions, self._passive - np.arange(len(self._passive)), 0, axis=1)
         # A motor steers by its own encoder.
-        targets[ids] = (self._following + actions - self._randomizer.offsets)[ids]
+        targets[ids] = (self._following + actions - self._errors.offsets)[ids]
 
 
 class RobotObservations:
@@ -123,7 +136,7 @@ class RobotObservations:
         name: str,
         character: Character,
         tables: ClipTables,
-        randomizer: Randomizer,
+        errors: SensorErrors,
     ) -> None:
         sizes, link = (
             sensor_sizes(character, name),
@@ -133,8 +146,8 @@ class RobotObservations:
             np.float32
         )
         self._frame = character.mechanics.anchor, np.r_[link.origin, link.axes], name != ONBOARD
-        self._motors, self._tables, self._randomizer = character.motors, tables, randomizer
-        self._expected = np.zeros((len(randomizer.offsets), tables.expected.shape[1]), np.float32)
+        self._motors, self._tables, self._errors = character.motors, tables, errors
+        self._expected = np.zeros((len(errors.offsets), tables.expected.shape[1]), np.float32)
         ones = np.ones(len(self._noise) + tables.features.shape[1])
         self.space = ObservationSpace(0 * ones, ones, np.full(len(ones), PER_FEATURE))
 
@@ -143,6 +156,6 @@ class RobotObservations:
         tables, clock, sensors = self._tables, reference.playback[:2], len(self._noise)
         look_up(tables, reference.library, tables.expected, *clock, ids, self._expected, 0)
         look_up(tables, reference.library, tables.features, *clock, ids, out, sensors)
-        memory = self._expected, self._randomizer.offsets
+        memory = self._expected, self._errors.offsets
         _sense(*self._frame, self._motors, state, reference.state, *memory, ids, out)
-        self._randomizer.add_noise(ids, self._noise, out)
+        self._errors.add_noise(ids, self._noise, out)

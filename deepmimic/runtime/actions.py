@@ -11,9 +11,9 @@ import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, VELOCITY_SIZES, Character, Skeleton
 from deepmimic.anim.poses import joint_rotations
-from deepmimic.env.tasks.reference import Reference
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.physics.rates import Physics
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import from_rotation_vector

@@ -12,8 +12,8 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import JOINT
 from deepmimic.anim.library import MotionLibrary, cycle_at
-from deepmimic.env.tasks.clip_reference import ClipReference
 from deepmimic.physics.rates import Physics
+from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.smoothing import blurred

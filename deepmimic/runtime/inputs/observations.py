@@ -15,9 +15,9 @@ from deepmimic.anim.kinematics import (
     State,
     mass_mean,
 )
-from deepmimic.env.tasks import general_inputs
-from deepmimic.env.tasks.reference import Reference
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
+from deepmimic.runtime.inputs import general
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import about_y, difference, heading
@@ -165,17 +165,15 @@ def _count(character: Character, fixed: int, joints: int, bodies: int, effectors
 
 POSTURE = Part(
     lambda character: _count(character, 13, 2, 3, 7),
-    lambda skeleton, state, _, *out: general_inputs.posture(skeleton, state, *out),
+    lambda skeleton, state, _, *out: general.posture(skeleton, state, *out),
 )
 GAPS = Part(
     lambda character: _count(character, 0, 1, 3, 4),
-    lambda skeleton, state, reference, *out: general_inputs.gaps(
-        skeleton, state, reference.state, *out
-    ),
+    lambda skeleton, state, reference, *out: general.gaps(skeleton, state, reference.state, *out),
 )
 FUTURE = Part(
-    lambda character: len(general_inputs.LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
-    general_inputs.future,
+    lambda character: len(general.LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
+    general.future,
 )
 
 GENERAL_CODING = "general-v1"

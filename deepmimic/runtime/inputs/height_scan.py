@@ -9,9 +9,9 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of, next_footfalls
 from deepmimic.anim.kinematics import CENTER, State
 from deepmimic.anim.library import MotionLibrary
-from deepmimic.env.tasks.clip_reference import ClipReference, Playback
 from deepmimic.interfaces.spaces import FROZEN, ObservationSpace
 from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.references.clip_reference import ClipReference, Playback
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, heading

@@ -15,8 +15,8 @@ from deepmimic.anim.kinematics import (
     mass_mean,
     place_bodies,
 )
-from deepmimic.env.tasks.planting import clearance, planted
-from deepmimic.env.tasks.reference import Reference
+from deepmimic.runtime.inputs.planting import clearance, planted
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, to_rotation_vector, yaw_between

@@ -8,8 +8,8 @@ import numpy as np
 from deepmimic.anim.kinematics import empty_state, place_bodies
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.pose_changes import changes, moved
-from deepmimic.env.tasks.general_inputs import LOOK_AHEAD
 from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.inputs.general import LOOK_AHEAD
 from deepmimic.util.arrays import Array
 
 

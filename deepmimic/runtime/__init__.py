@@ -1,0 +1,1 @@
+"""All that acting needs. It knows no settings, task or agent."""

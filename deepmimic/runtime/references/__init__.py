@@ -1,0 +1,1 @@
+"""Where each character should be."""
