@@ -12,9 +12,9 @@ from deepmimic.control.falls import has_fallen
 from deepmimic.control.named_clips import one_clip
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
-from deepmimic.runtime.inputs.general import LOOK_AHEAD
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
+from deepmimic.runtime.references.reference import LOOK_AHEAD
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 

@@ -16,7 +16,7 @@ from deepmimic.anim.kinematics import (
     place_bodies,
 )
 from deepmimic.runtime.inputs.planting import clearance, planted
-from deepmimic.runtime.references.reference import Reference
+from deepmimic.runtime.references.reference import LOOK_AHEAD, Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, to_rotation_vector, yaw_between
@@ -30,7 +30,6 @@ from deepmimic.util.vectors import (
     vector_at,
 )
 
-LOOK_AHEAD = (1 / 15, 1 / 6, 0.3)  # Seconds.
 NEAR_GROUND = 0.15  # Metres. Greater clearances read as this, so that small ones stand out.
 UP = (0.0, 1.0, 0.0)
 

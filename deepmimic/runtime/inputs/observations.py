@@ -17,7 +17,7 @@ from deepmimic.anim.kinematics import (
 )
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
 from deepmimic.runtime.inputs import general
-from deepmimic.runtime.references.reference import Reference
+from deepmimic.runtime.references.reference import LOOK_AHEAD, Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import about_y, difference, heading
@@ -172,7 +172,7 @@ GAPS = Part(
     lambda skeleton, state, reference, *out: general.gaps(skeleton, state, reference.state, *out),
 )
 FUTURE = Part(
-    lambda character: len(general.LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
+    lambda character: len(LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
     general.future,
 )
 

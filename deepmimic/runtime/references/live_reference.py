@@ -9,7 +9,7 @@ from deepmimic.anim.kinematics import empty_state, place_bodies
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.pose_changes import changes, moved
 from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.inputs.general import LOOK_AHEAD
+from deepmimic.runtime.references.reference import LOOK_AHEAD
 from deepmimic.util.arrays import Array
 
 

@@ -5,6 +5,8 @@ from typing import Protocol
 from deepmimic.anim.kinematics import State
 from deepmimic.util.arrays import Array
 
+LOOK_AHEAD = (1 / 15, 1 / 6, 0.3)  # Seconds at which the general policy sees it.
+
 
 class Reference(Protocol):
     """A row per character, in the simulation's world. `poses` are the characters' own."""
