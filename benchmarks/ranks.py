@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.contenders import midway_agent
 from deepmimic.agents.whitening import PERIOD
-from deepmimic.config.general import GENERAL_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.communicator import SerialCommunicator, connect
 from scripts.train_general import LATER, MOST_ENVS

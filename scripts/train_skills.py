@@ -19,7 +19,7 @@ from typing import Any
 
 import deepmimic
 from deepmimic.assembly.problems import clip_problem
-from deepmimic.config.general import GENERAL_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose, marked
 from deepmimic.gym_envs.registration import COURSES

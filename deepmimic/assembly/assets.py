@@ -1,4 +1,4 @@
-"""The character, the clips and the terrain that the settings name, each read once."""
+"""The clips and the terrain that the settings name for a character, each read once."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
 from deepmimic.anim.formats.registry import HOLD_ONE_TAKE, is_capture
 from deepmimic.anim.formats.robot_clips import is_robot_clip
 from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
-from deepmimic.config.robots import as_trained, has_no_robot
+from deepmimic.config.inputs import named_terrain
 from deepmimic.config.saving import trained_sources
 from deepmimic.config.schema import InputSettings
-from deepmimic.config.terrains import named_terrain
+from deepmimic.models.migrations import has_read, sources_as_trained
 from deepmimic.models.model_file import SavedModel
 from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.physics.terrain.course import Terrain
@@ -23,41 +22,20 @@ from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
-from deepmimic.util.resources import DATA, is_packaged
+from deepmimic.util.resources import is_packaged
 
 
 class Assets:
     def __init__(
         self,
         inputs: InputSettings,
-        stored: SavedModel | None,
+        character: Character,
+        stored: SavedModel | None = None,
         terrain: Path | None = None,
-        trained: SavedModel | None = None,
     ) -> None:
-        """`trained` is the model that is replayed or resumed."""
-        self._trained = trained
+        self.character = character
         self._inputs, self._stored, self._terrain = inputs, stored, terrain
         self.report: list[str] = []  # The importer's, once `motions` has been read.
-
-    def _stored_copy(self, key: str, field: str) -> Any:
-        if not (copy := getattr(self._stored, field, None)):
-            raise self._inputs.error(
-                key, f"is {STORED}, but there is no model that holds its {field}"
-            )
-        return copy
-
-    @cached_property
-    def character(self) -> Character:
-        inputs = self._inputs
-        if inputs.character_files != STORED:
-            path = inputs.character_files or DATA / HUMANOID
-            character = load_character(path, inputs.char_ctrl_files, has_no_robot(self._stored))
-            return as_trained(character, self._trained)
-        if inputs.char_ctrl_files:
-            raise inputs.error(
-                "char_ctrl_files", "needs the character's own file. Name it with --character_files."
-            )
-        return self._stored_copy("character_files", "character")
 
     @cached_property
     def _sources(self) -> Sources:
@@ -66,16 +44,9 @@ class Assets:
                 "Name a clip with --motion_file, an argument file with --arg_file, or an id with --env."
             )
         sources, stored = [] if path == STORED else clip_sources(path), self._stored
-        if (
-            stored
-            and "clip_files" not in stored.record
-            and stored.settings.get("motion_file") == str(path)
-            and path.is_dir()
-        ):
-            return [
-                source for source in sources if source[0].suffix == ".txt"
-            ]  # All that version 0.3 took.
-        return sources
+        return (
+            sources_as_trained(sources, path, stored.settings, stored.record) if stored else sources
+        )
 
     @cached_property
     def digest(self) -> Any:
@@ -96,11 +67,8 @@ class Assets:
 
     def _is_stored(self) -> bool:
         """Whether the model holds what these files gave. A later importer might not give it again."""
-        stored, path = self._stored, self._sources[0][0]
-        if not (stored and self._stored_clips):
-            return False
-        named_then = is_capture(path) and path.name in str(stored.record.get("commands"))
-        return stored.record.get("clip_files", named_then and self.digest) == self.digest
+        stored, first = self._stored, self._sources[0][0]
+        return bool(stored and self._stored_clips and has_read(stored.record, first, self.digest))
 
     def _stored_members(self) -> list[Motion]:
         """What the model holds of these files, if they are some of an unchanged set that it learned."""
@@ -136,13 +104,8 @@ class Assets:
         is_read = bool(captures) or any(is_robot_clip(file, self.character) for file in files)
         for key in chosen if not is_read and is_first_rank() else ():
             if key not in saved:
-                note(
-                    str(
-                        inputs.error(
-                            key, f"means nothing for {inputs.motion_file}, and is ignored."
-                        )
-                    )
-                )
+                idle = inputs.error(key, f"means nothing for {inputs.motion_file}, and is ignored.")
+                note(str(idle))
 
     @cached_property
     def motions(self) -> list[Motion]:
@@ -152,7 +115,10 @@ class Assets:
                 return members
             motions, self.report = load_sources(self._sources, self.character, self._inputs.choice)
             return motions
-        motions = self._stored_copy("motion_file", "clips")
+        if not (motions := (self._stored and self._stored.clips) or []):
+            raise self._inputs.error(
+                "motion_file", f"is {STORED}, but there is no model that holds its clips"
+            )
         if not all(fits(motion, self.character) for motion in motions):
             raise InputError(f"{motions[0].name}: its clip is not for {self.character.name}")
         names = [str(path) for path, _ in self._sources]

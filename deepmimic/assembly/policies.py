@@ -122,7 +122,8 @@ def check_assets(
             remedy = (
                 f"Give --motion_file {STORED} for its own copy" if model.clips else "Name that clip"
             )
-            name = Path(str(model.settings.get("motion_file", "a capture"))).name
+            name = Path(str(model.settings.get("motion_file", STORED))).name
+            name = "a capture" if name == STORED.name else name
             raise InputError(
                 f"{model.path}: was trained on {name}, and the "
                 f"{part} of {inputs.motion_file} differ. {remedy}, or fine-tune with --model_files."

@@ -16,7 +16,7 @@ from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.policies import check_assets, check_shape, check_terrain, with_new_inputs
 from deepmimic.assembly.tasks import build_task
-from deepmimic.config.general import GENERAL_POLICY, ROAMING_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY, ROAMING_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
@@ -42,8 +42,8 @@ def engine_for(task: ImitationTask, name: str) -> Engine:
 class ClipSetup:
     def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
         self.config, self.own_terms = config, own_terms
-        trained = None if config.purpose is Purpose.TRAIN else config.model
-        self.assets = Assets(config.inputs, config.stored, config.ground.terrain, trained)
+        assert config.character
+        self.assets = Assets(config.inputs, config.character, config.stored, config.ground.terrain)
         self.sizes, self.has_success = (
             ENGINES[config.run.engine].sizes,
             self._goal_name() not in (None, "forward"),

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from deepmimic.anim.formats.choice import Choice
+from deepmimic.config.inputs import named_terrain
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, Config, Purpose, marked
 from deepmimic.config.sources import same_codings, value_of
-from deepmimic.config.terrains import named_terrain
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.physics.terrain.terrain_files import build_terrain

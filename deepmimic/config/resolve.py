@@ -1,4 +1,4 @@
-"""The one place where sources of settings are stacked, and the one order in which they are."""
+"""Gathering the sources of settings, and reading a `Config` from their stack."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,60 +6,27 @@ from typing import Any
 
 from deepmimic.agents.registry import load_agent_settings
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.anim.character import Character
 from deepmimic.config.checks import check_roaming, check_training, idle_keys
-from deepmimic.config.general import general_model
-from deepmimic.config.robots import named_robot
-from deepmimic.config.saving import OUTPUT, named_path, saved_in, with_stored_inputs
-from deepmimic.config.schema import GROUPS, Config, Purpose, marked
-from deepmimic.config.sources import (
-    agent_of,
-    checked,
-    choose_agent,
-    from_agent,
-    from_checkpoint,
-    from_file,
-    from_model,
-    from_scene,
-    recipe_for,
-    value_of,
-)
-from deepmimic.config.terrains import is_course
-from deepmimic.env.tasks.robot.settings import RobotSettings
+from deepmimic.config.inputs import is_course, named_character
+from deepmimic.config.precedence import Request, stack, taken
+from deepmimic.config.recipes import choose_agent, general_model, recipe_for
+from deepmimic.config.saving import named_path, saved_in, with_stored_inputs
+from deepmimic.config.schema import GROUPS, Config, InputSettings, Purpose, marked
+from deepmimic.config.sources import agent_of, checked, from_agent, from_file, from_scene, value_of
+from deepmimic.models.migrations import character_as_trained
 from deepmimic.models.model_file import SavedModel, find_run, load_model
-from deepmimic.models.run_folder import LATEST_MODEL, run_files
+from deepmimic.models.run_folder import LATEST_MODEL, OUTPUT, run_files
 from deepmimic.physics.rates import STOCK_PHYSICS, physics_of
 from deepmimic.runtime.inputs.height_scan import FOOTFALLS, NEAR
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
-from deepmimic.util.options import Mark, fields_of, read_options
+from deepmimic.util.options import Mark, read_options
 from deepmimic.util.protection import protect
+from deepmimic.util.resources import location
 
-SPANS = (("time_lim_min", "time_lim_max"), ("time_end_lim_min", "time_end_lim_max"))
-
-
-def _with_spans(stacked: Arguments, layer: Arguments) -> Arguments:
-    """`layer` over `stacked`. One bound of a range keeps the other, unless it would cross it."""
-    both = stacked | layer
-    for least, most in SPANS:
-        for given, other in ((least, most), (most, least)):
-            if given not in layer or other in layer:
-                continue
-            # A late limit that nothing states is the early one.
-            if bound := stacked.get(other) or stacked.get(other.replace("time_end_", "time_")):
-                both[other] = bound
-                if value_of(both, least) > value_of(both, most):
-                    both[other] = layer[given]
-    return both
-
-
-def _stack(*layers: Arguments) -> Arguments:
-    """Later layers win. A budget of either kind replaces any earlier budget."""
-    stacked: Arguments = {}
-    for layer in layers:
-        budgets = marked(Mark.BUDGET)
-        stacked = _with_spans(without(stacked, budgets) if only(layer, budgets) else stacked, layer)
-    return stacked
+_CHARACTER_KEYS = "character_files", "char_ctrl_files"
 
 
 def _with_true_parent(file: Arguments, repeated: SavedModel) -> Arguments:
@@ -99,6 +66,43 @@ def _true_purpose(purpose: Purpose, written: Arguments) -> tuple[Purpose, SavedM
     return purpose, None
 
 
+def _from_model(request: Request, notices: list[str]) -> Arguments:
+    """All the settings of a run that goes on, or else the model's task where the user has written no other."""
+    if not (model := request.model):
+        return {}
+    assert model.path
+    saved, folder = taken(request, "model", saved_in(model)), model.path.parent
+    if request.purpose is not Purpose.RESUME:
+        saved = without(saved, request.written)
+        for key in only(saved, marked(Mark.TRUSTED)):
+            if ":" in (name := str(model.settings[key])):
+                raise InputError(
+                    f"{model.path}: its {key} is in a module. To import that, give --{key} {name}"
+                )
+    elif not model.training:
+        raise InputError(
+            f"{model.path}: holds a policy but no training state. Use --model_files to fine-tune it."
+        )
+    numbered = without(saved, request.command).get("int_output_path")
+    has_moved = model.record.get("location") != location(folder)
+    if numbered and has_moved and not "".join(numbered.words).startswith(OUTPUT):
+        saved["int_output_path"] = replace(numbered, words=[f"{OUTPUT}/intermediate"])
+        notices.append(
+            f"The run has been moved or copied, so its numbered models now go to {folder / 'intermediate'}."
+        )
+    return saved
+
+
+def _traits(named: Arguments, stored: SavedModel | None) -> tuple[set[str], Character | None]:
+    """What a new run's recipe depends on, and the character that was read to tell."""
+    if "env" in named:
+        return {"env"}, None
+    present = with_stored_inputs(named, stored)[0] if stored else named
+    character = named_character(read_options(InputSettings, only(present, _CHARACTER_KEYS)), stored)
+    course = is_course(value_of(present, "terrain"), stored)
+    return {character.law, "course"} if course else {character.law}, character
+
+
 def resolve(
     purpose: Purpose,
     command: Arguments,
@@ -112,52 +116,45 @@ def resolve(
         written_file = _with_true_parent(written_file, repeated)
     general = general_model(purpose, written_file | command)
     purpose, model = _true_purpose(purpose, written_file | command | general)
-    file, agent, notices = written_file, None, list[str]()
-    if general and purpose is not Purpose.RESUME:
+    if purpose is not Purpose.RESUME:
         command = command | general
-    brought, saved, fixed = Arguments(), Arguments(), fixed or {}
+    request, notices = Request(purpose, model, written_file, command), list[str]()
+    file, saved = taken(request, "file", written_file), _from_model(request, notices)
+    stored = model if purpose is Purpose.RESUME else repeated or model
 
-    if purpose is Purpose.RESUME and model:
-        file, saved = (
-            only(file, ["output_path", "mpi_args"]),
-            from_checkpoint(model, command, notices),
-        )
+    agent, brought, character = None, Arguments(), None
+    if purpose is Purpose.TRAIN:
+        traits, character = _traits(saved | file | command, stored)
+        if "recipe" in request.written:
+            recipe = from_agent(recipe_for(saved | file | command, traits))
+            replaced = without(recipe, marked(Mark.BUDGET))
+            file = without(file, ["agent_files", *marked(Mark.TIMING), *replaced])
+        agent, brought = choose_agent(file | command, saved, model, traits)
+        if only(brought, _CHARACTER_KEYS):  # The agent file may have named another.
+            character = None
+    elif purpose is Purpose.RESUME and model:
         path = value_of(command, "agent_files")
         agent = load_agent_settings(path) if path else agent_of(model)
-    elif model:
-        # A file that names a clip describes its task too. Only training may name another on the command line.
-        new_clip = "motion_file" in (file | command if purpose is Purpose.TRAIN else file)
-        saved = from_model(model, file | command, new_clip)
-    stored = model if purpose is Purpose.RESUME else repeated or model
-    if purpose is Purpose.TRAIN:
-        named = saved | file | command
-        present = with_stored_inputs(named, stored)[0] if stored else named
-        robot = bool(named_robot(present, stored))
-        course = is_course(value_of(present, "terrain"), stored)
-        if value_of(file | command, "recipe"):
-            replaced = without(from_agent(recipe_for(named, robot, course)), marked(Mark.BUDGET))
-            file = without(file, ["agent_files", *marked(Mark.TIMING), *replaced])
-        agent, brought = choose_agent(file | command, saved, model, robot, course)
-    elif purpose is Purpose.REPLAY and model:
-        file = without(
-            file, ["enable_rand_perturbs", "engine", *fields_of(RobotSettings)]
-        )  # In a file, they are for training.
-        fixed = {} if "env" in file | command else only(saved_in(model), marked(Mark.CODING))
-        protect(*run_files(model.path.parent) if model.path else ())
-    if purpose is not Purpose.RESUME:  # A scene that the user names brings its goal.
-        file = only(from_scene(file | command), ["goal"]) | file
+    elif model and model.path:
+        protect(*run_files(model.path.parent))
 
-    scene = from_scene(saved | file | command)
-    arguments = _stack(scene, defaults or {}, brought, saved, file, command, fixed)
-
-    remembered = dict[str, Path]()
-    if stored:
-        arguments, remembered = with_stored_inputs(arguments, stored)
-    if purpose is Purpose.RESUME and "model_files" in saved:
-        remembered["model_files"] = named_path(saved["model_files"])
-    unread = {Purpose.RESUME: ["model_files"], Purpose.ENVIRONMENT: ["model_files", "agent_files"]}
-    arguments = without(arguments, unread.get(purpose, [] if agent else ["agent_files"]))
-    config = build_config(purpose, arguments, remembered, agent, model, stored)
+    recorded = saved_in(model) if model else {}
+    sources = {
+        "scene": from_scene(saved | file | command),
+        "defaults": defaults or {},
+        "agent": brought,
+        "model": saved,
+        "named scene": from_scene(file | command),
+        "file": file,
+        "command": command,
+        "id": fixed or {},
+        "codings": recorded,
+    }
+    arguments = stack(request, sources)
+    arguments, remembered = with_stored_inputs(arguments, stored) if stored else (arguments, {})
+    if purpose is Purpose.RESUME and "model_files" in recorded:
+        remembered["model_files"] = named_path(recorded["model_files"])
+    config = build_config(purpose, arguments, remembered, agent, model, stored, character)
     check_roaming(config, written_file, command)
     if agent:
         check_training(config)
@@ -177,8 +174,9 @@ def build_config(
     agent: AgentSettings | None,
     model: SavedModel | None,
     stored: SavedModel | None,
+    character: Character | None = None,
 ) -> Config:
-    """Reads each group from arguments that are already stacked."""
+    """Reads each group from arguments that are already stacked, and the character unless it is given."""
     groups: dict[str, Any] = {name: read_options(kind, arguments) for name, kind in GROUPS.items()}
     run, numbered = groups["run"], groups["run"].int_output_path
     if numbered and numbered.is_relative_to(OUTPUT):
@@ -202,10 +200,15 @@ def build_config(
     ):
         steps_by_clip = task.follows_clip and not task.is_general
         groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else NEAR)
-    physics = model.physics if model else STOCK_PHYSICS
-    if not model and (robot := named_robot(arguments, stored)):
-        physics = physics_of(robot)
-    return Config(purpose, arguments, remembered, agent, model, stored, physics, **groups)
+    character = (
+        None if groups["inputs"].env else character or named_character(groups["inputs"], stored)
+    )
+    if character and model and purpose is not Purpose.TRAIN:
+        character = character_as_trained(character, model.character, model.path)
+    physics = model.physics if model else physics_of(character) if character else STOCK_PHYSICS
+    return Config(
+        purpose, arguments, remembered, agent, model, stored, character, physics, **groups
+    )
 
 
 def resolve_keywords(purpose: Purpose, place: str, **flags: Any) -> Config:

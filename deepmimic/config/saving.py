@@ -5,39 +5,33 @@ import math
 import os
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from deepmimic.anim.characters.load import load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources
-from deepmimic.anim.formats.registry import READERS
 from deepmimic.config.schema import marked
 from deepmimic.models.model_file import SavedModel
-from deepmimic.models.run_folder import AGENT, SETTINGS, is_run_settings
+from deepmimic.models.run_folder import OUTPUT, SETTINGS
 from deepmimic.physics.terrain.terrain_files import read_terrain
 from deepmimic.util.arguments import (
     Argument,
     Arguments,
     from_values,
     only,
-    read_argument_file,
     without,
 )
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import STORED, Mark
 from deepmimic.util.protection import protect
 from deepmimic.util.resources import (
-    HERE,
     MissingFile,
     expanded,
     is_packaged,
-    location,
     portable_name,
     search,
 )
 
-OUTPUT = "{output}"  # The run's folder, in `int_output_path`.
 _FILE_KINDS = {
     "motion_file": "motions",
     "character_files": "characters",
@@ -98,39 +92,9 @@ def shareable_agent(content: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _first_home(folder: Path) -> Path | None:
-    """Where a run of version 0.3 or earlier was made. Its settings name its own files by absolute path."""
-    if is_run_settings(folder / SETTINGS):
-        with contextlib.suppress(InputError, LookupError):
-            agent = Path(read_argument_file(folder / SETTINGS)["agent_files"].words[0])
-            return agent.parent if agent.is_absolute() and agent.name == AGENT else None
-    return None
-
-
-def relocated(arguments: Arguments, folder: Path) -> Arguments:
-    """Those of the run in `folder`, with absolute names of its own files made to follow it."""
-    home, changed = _first_home(folder), {}
-    for key, prefix in (("agent_files", HERE), ("int_output_path", OUTPUT)):
-        if home and key in arguments and (path := Path(*arguments[key].words)).is_relative_to(home):
-            changed[key] = replace(arguments[key], words=[f"{prefix}/{path.relative_to(home)}"])
-    return arguments | changed
-
-
-def has_moved(model: SavedModel, folder: Path) -> bool:
-    home = _first_home(folder)
-    return model.record.get("location", location(home or folder)) != location(folder)
-
-
 def saved_in(model: SavedModel) -> Arguments:
     """Also protects the files that the model's run read."""
     saved = without(from_values(model.settings, str(model.path), model.path), marked(Mark.UNSAVED))
-    if model.clips and "motion_file" not in saved:
-        saved |= from_values({"motion_file": STORED}, str(model.path), model.path)
-        with contextlib.suppress(ValueError):  # Only its commands name the capture.
-            words = shlex.split(
-                " ".join(map(str, model.record.get("commands", []))).replace("=", " ")
-            )
-            protect(*(Path(word) for word in words if Path(word).suffix.lower() in READERS))
     protect(*map(named_path, only(saved, [*_FILE_KINDS, "model_files"]).values()))
     return saved
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deepmimic.agents.settings.common import AgentSettings
+from deepmimic.anim.character import Character
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
@@ -224,6 +225,7 @@ class Config:
     stored: (
         SavedModel | None
     )  # Whose character, clips and terrain stand in for files that are gone.
+    character: Character | None  # None with --env.
     physics: Physics
     sources: SourceSettings
     inputs: InputSettings

@@ -31,9 +31,7 @@ def one_clip(
     if not isinstance(clip, str | os.PathLike):
         raise InputError(f"{place}: expected a file, or what load_clip gave, not {brief(clip)}")
     named = from_values({"motion_file": clip, "take": take, "mapping": mapping}, place)
-    assets = Assets(read_options(InputSettings, named), None)
-    assets.character = character
-    first, *others = assets.motions
+    first, *others = Assets(read_options(InputSettings, named), character).motions
     if others:
         raise InputError(f"{place}: {clip} holds {1 + len(others)} clips. Name one of them.")
     return first

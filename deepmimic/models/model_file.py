@@ -13,6 +13,7 @@ import numpy as np
 from deepmimic.agents.policy import Policy
 from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
+from deepmimic.models.migrations import NEWEST_VERSION, earliest_version, lift_clips, lift_header
 from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL, set_aside_folders
 from deepmimic.models.stored_inputs import (
     character_content,
@@ -30,8 +31,6 @@ from deepmimic.util.protection import protect
 from deepmimic.util.resources import portable_name, search
 
 FORMAT = "deepmimic-model"
-# A model gets the earliest version that can hold it.
-VERSION, KERAS_VERSION, ROBOT_VERSION, TERRAIN_VERSION = 2, 3, 4, 5
 MAX_SIZE = 2048 * MEGABYTE
 
 
@@ -43,9 +42,7 @@ class SavedModel:
     record: dict[str, Any] = field(default_factory=dict)  # Command, samples, scores, what it fits.
     training: dict[str, Any] = field(default_factory=dict)  # Arrays that only resuming needs.
     path: Path | None = None
-    clips: list[Motion] | None = (
-        None  # Unless they are packaged ones, or too long: see `clips_file`.
-    )
+    clips: list[Motion] | None = None  # Unless they are packaged ones.
     character: Character | None = None
     physics: Physics = STOCK_PHYSICS
     clips_file: Path | None = None  # An archive of `clip_arrays`, which all models of a run share.
@@ -54,16 +51,9 @@ class SavedModel:
 
 def save_model(model: SavedModel, path: Path) -> None:
     policy = model.policy.to_arrays()
-    needs = {
-        VERSION: True,
-        KERAS_VERSION: "actor_keras" in policy,
-        ROBOT_VERSION: model.character and model.character.robot,
-        # A robot's springs and passive hinges came with the same version.
-        TERRAIN_VERSION: model.terrain or (model.character and model.character.reader_version),
-    }
     header = {
         "format": FORMAT,
-        "version": max(version for version, needed in needs.items() if needed),
+        "version": earliest_version(model.character, bool(model.terrain), "actor_keras" in policy),
         "settings": model.settings,
         "agent": model.agent,
         "record": model.record,
@@ -122,9 +112,9 @@ def _read_archive(path: Path) -> SavedModel:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != FORMAT:
         raise ValueError("its header names another format")
-    if header["version"] > TERRAIN_VERSION:
+    if header["version"] > NEWEST_VERSION:
         raise InputError(
-            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {TERRAIN_VERSION}"
+            f"{path}: format version {header['version']} needs a newer deepmimic; this reads {NEWEST_VERSION}"
         )
     policy, training, clips = (
         {
@@ -135,27 +125,24 @@ def _read_archive(path: Path) -> SavedModel:
         for group in ("policy/", "training/", "clip/")
     )
     fields = Fields(header, str(path))
-    settings, record = fields.child("settings").content, fields.child("record")
-    _check_record(record)
-    if header["version"] == 1 and "character_files" not in settings:
-        # Without a list, version 1 trained the humanoid to keep only its trunk off the ground.
-        settings = {"fall_contact_bodies": [0, 1, 2], **settings}
+    _check_record(fields.child("record"))
     if clips_file := header.get("clips_file") and search(
         fields.text("clips_file"), "motions", path
     ):
         clips = read_archive(clips_file, MAX_SIZE)
+    lift_header(header, path, bool(clips))
     terrain = None
     if "terrain" in fields:
         terrain = TerrainFile(fields.child("terrain"), arrays.get("terrain/pixels"))
         build_terrain(terrain)  # So that damage is found here.
     return SavedModel(
         Policy.from_arrays(policy),
-        settings,
+        header["settings"],
         header["agent"],
-        record.content,
+        header["record"],
         training,
         path,
-        read_clips(clips, str(path)) if clips else None,
+        read_clips(lift_clips(clips), str(path)) if clips else None,
         read_character(header["character"]) if header.get("character") else None,
         read_physics(fields.child("physics", {})),
         terrain=terrain,

@@ -16,6 +16,7 @@ REPLAY = "agent0_replay_*.npz"  # One per rank.
 CLIPS = "agent0_clips.npz"  # Of a run with too many frames to keep in each model.
 MAPPING = "agent0_mapping.json"  # A copy of the run's --mapping.
 NUMBERED_MODELS = "agent0_models"
+OUTPUT = "{output}"  # The run's folder, in `int_output_path`.
 # No one else would choose the first kind of name. The second is a run's only if the folder is.
 _DISTINCT = (
     LATEST_MODEL, f"{LATEST_MODEL}.index", f"{LATEST_MODEL}.meta", f"{LATEST_MODEL}.data-*", PREVIOUS_MODEL,

@@ -35,12 +35,8 @@ def clip_arrays(motions: list[Motion]) -> dict[str, Array]:
 
 
 def read_clips(arrays: Mapping[str, Array], name: str) -> list[Motion]:
-    """With only times and poses, it is one clip that ends."""
     times, poses = arrays["times"].astype(float), arrays["poses"].astype(float)
-    frames, loops, weights = (
-        np.ravel(arrays.get(key, default))
-        for key, default in (("frames", len(times)), ("loops", 0), ("weights", 1))
-    )
+    frames, loops, weights = (np.ravel(arrays[key]) for key in ("frames", "loops", "weights"))
     if poses.ndim != 2 or times.shape != poses.shape[:1] or not weights.min() >= 0 < weights.max():
         raise ValueError("its clips are not usable")
     if not all((np.abs(values) < 1e9).all() for values in (times, poses, weights)):

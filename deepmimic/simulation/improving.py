@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from deepmimic.config.general import GENERAL_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.simulation.following import Attempt, Follower
 from deepmimic.training.api import run_training
 from deepmimic.training.logs import Row

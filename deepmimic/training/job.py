@@ -132,6 +132,7 @@ def config_to_json(config: Config) -> dict[str, Any]:
 def config_from_json(content: dict[str, Any]) -> Config:
     """The same `Config` on a worker. Nothing is stacked again."""
     models = {name: load_model(Path(name)) for name in set(content["models"]) if name}
+    model, stored = map(models.get, content["models"])
     return build_config(
         Purpose[content["purpose"]],
         {
@@ -140,5 +141,6 @@ def config_from_json(content: dict[str, Any]) -> Config:
         },
         {key: Path(name) for key, name in content["remembered"].items()},
         agent_settings(*content["agent"]),
-        *map(models.get, content["models"]),
+        model,
+        stored,
     )

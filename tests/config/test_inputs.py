@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from deepmimic.agents.registry import load_agent_settings
-from deepmimic.agents.settings.files import STOCK_AGENT
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.cli.main import main
+from deepmimic.config.sources import STOCK_AGENT
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.models.model_file import load_model, save_model
 from deepmimic.util.arguments import read_argument_file

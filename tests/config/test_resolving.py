@@ -25,7 +25,7 @@ from deepmimic.util.options import fields_of
 from deepmimic.util.resources import BULLET_DATA
 from support.helpers import FIXTURES, WALK, replay_problem, small_run, training_config, training_job
 
-RELEASED = json.loads((FIXTURES / "resolved_by_0.3.json").read_text())
+RECORDED = json.loads((FIXTURES / "resolved_settings.json").read_text())
 RUN_WALK = "run_humanoid3d_walk_args.txt"
 
 
@@ -33,9 +33,9 @@ def as_json(config):
     return json.loads(json.dumps(to_json(config.values(), config.run.output_path, Path())))
 
 
-def test_settings_resolve_as_version_0_3_had_them():
+def test_settings_resolve_as_they_were_recorded():
     defaults = as_json(resolve(Purpose.ENVIRONMENT, {}))
-    for case, expected in RELEASED.items():
+    for case, expected in RECORDED.items():
         purpose, *words = (word.replace("BULLET", str(BULLET_DATA)) for word in case.split())
         config = resolve(Purpose[purpose.upper()], parse_command_line(words))
         found = {key: value for key, value in as_json(config).items() if defaults.get(key) != value}

@@ -16,7 +16,7 @@ from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.motion import read_clip, save_motion
 from deepmimic.cli.main import main
-from deepmimic.config.general import GENERAL_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.control.controller import Controller
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.models.model_file import load_model

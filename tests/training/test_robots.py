@@ -18,9 +18,9 @@ import deepmimic
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.cli.main import main
 from deepmimic.config.resolve import resolve_keywords
-from deepmimic.config.robots import as_trained
 from deepmimic.config.schema import Purpose
 from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
+from deepmimic.models.migrations import character_as_trained
 from deepmimic.models.model_file import load_model, read_header, save_model
 from deepmimic.render.look import Look
 from deepmimic.util.errors import InputError
@@ -324,10 +324,9 @@ def test_a_model_keeps_the_robot_that_an_earlier_version_read_from_its_file():
     stored = model.character
     bodies = tuple(replace(body, damping=0.0) for body in stored.bodies)
     now = replace(stored, name=f"/robots/{stored.name}", bodies=bodies, reader_version=1)
-    assert as_trained(now, model).bodies == stored.bodies != bodies
-    assert as_trained(replace(now, name="other.xml"), model).bodies == bodies
-    model.character = replace(stored, reader_version=1)
-    assert as_trained(now, model).bodies == bodies
+    assert character_as_trained(now, stored, model.path).bodies == stored.bodies != bodies
+    assert character_as_trained(replace(now, name="other.xml"), stored, model.path).bodies == bodies
+    assert character_as_trained(now, replace(stored, reader_version=1), model.path).bodies == bodies
 
 
 def test_the_shipped_g1_performs_in_mujoco():

@@ -7,13 +7,6 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.resources import find
 
-ROBOT_AGENT = "agents/robot.txt"
-TERRAIN_AGENT = "agents/terrain.txt"
-FAST_AGENT = "agents/ppo_fast.txt"
-STOCK_AGENT = "data/agents/ct_agent_humanoid_ppo.txt"
-FINE_TUNING_AGENT = "agents/fine_tuning.txt"
-GYM_AGENT, AMP_AGENT = "agents/ppo.txt", "agents/amp_fast.txt"
-
 
 def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged, spellings = dict(base), {key.lower(): key for key in base}

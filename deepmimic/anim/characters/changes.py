@@ -11,7 +11,7 @@ MOST_NAMED = 4
 
 @functools.cache
 def note_once(message: str) -> None:
-    """A command loads its character several times, and so does every rank."""
+    """A command may build its task several times, and every rank does."""
     if is_first_rank():
         note(message)
 
