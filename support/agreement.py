@@ -5,9 +5,9 @@ import contextlib
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.agents.episodes import run_episodes
 from deepmimic.anim.character import HINGE, Character
 from deepmimic.env.batch_env import BatchEnv
+from deepmimic.interfaces.rollout import run_episodes
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.engines.vector.engine import VectorEngine
 from deepmimic.physics.world import World

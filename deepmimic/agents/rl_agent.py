@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from deepmimic.agents.episodes import run_episodes
 from deepmimic.agents.memory import as_seen_by
 from deepmimic.agents.networks.device import CPU, Device
 from deepmimic.agents.optimizers import SyncedOptimizer
@@ -19,6 +18,7 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.siblings import Siblings
 from deepmimic.agents.transitions import TransitionBuffer
 from deepmimic.interfaces.environment import Copyable, End, Environment
+from deepmimic.interfaces.rollout import Rollout, run_episodes
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, check_agreement, on_every_rank, share_of
 
@@ -150,17 +150,18 @@ class RLAgent(ABC):
             observations = self.env.reset(ids, self.random)
             self._running[:] = 0
         recorder.begin(observations)
+        kept, restarts = dict[str, Array](), self.mode is Mode.TRAIN
+
+        def explore(observations: Array) -> Array:
+            actions, values = self.decide(observations)
+            kept.update(values)
+            return actions
+
         observations = self._restart(ids, ids[:0], 0, observations)
-        for step in range(1, self.rollout_length + 1):
-            for env in ids[quota:].tolist():
-                self.replay_buffer.store(recorder.close(env))
-            if not len(ids := ids[:quota]):
-                break
-            quota -= len(ids)
-            actions, kept = self.decide(observations)
+        rollout = Rollout(self.env, explore, self._cut(ids, quota), observations, restarts)
+        for step, (ids, (observations, rewards, ends)) in enumerate(rollout, 1):
             if self.siblings:
                 kept["family"] = self.siblings.next_families()
-            observations, rewards, ends = self.env.step(actions, ids)
             recorder.record({"reward": rewards, **kept}, observations)
             self._running[0] += rewards
             self._running[1] += 1
@@ -169,21 +170,24 @@ class RLAgent(ABC):
             ended = ids[ends[ids] != End.RUNNING]
             if len(ended):
                 self._end_episodes(ended, ends)
-            if self.mode is Mode.TRAIN:
-                observations = self._restart(ids, ended, step, observations)
-            else:
-                ids = np.setdiff1d(ids, ended)
-        for env in ids.tolist():
-            self.replay_buffer.store(recorder.close(env))
-        self._observations = observations
+            if restarts:
+                rollout.observations = self._restart(ids, ended, step, observations)
+            quota -= len(ids)
+            rollout.ids = self._cut(rollout.ids, quota if step < self.rollout_length else 0)
+        self._observations = rollout.observations
+
+    def _cut(self, ids: Array, count: int) -> Array:
+        """The first `count` of the rows. The others' paths are closed and stored."""
+        for env in ids[count:].tolist():
+            self.replay_buffer.store(self._recorder.close(env))
+        return ids[:count]
 
     def _restart(self, ids: Array, ended: Array, step: int, observations: Array) -> Array:
         """Begin new episodes in the rows that have `ended`, and bring siblings back together."""
         cut = copied = ids[:0]
         if self.siblings:
             cut, ended, copied = self.siblings.regroup(ids, ended, step)
-        for env in cut.tolist():
-            self.replay_buffer.store(self._recorder.close(env))
+        self._cut(cut, 0)
         if len(ended):
             observations = self.env.reset(ended, self.random)
             self._recorder.restart(ended, observations)
@@ -285,15 +289,11 @@ class RLAgent(ABC):
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
             self._observations = None
-        means = (
-            self.communicator.sum(np.array([values.sum() for values in played], float)) / episodes
-        )
+        means = self.communicator.sum(np.sum(played, axis=1)) / episodes
         figures = dict(zip(("Return", "Score", "Survival", "Success"), means.tolist(), strict=True))
-        return {
-            name: value
-            for name, value in figures.items()
-            if name != "Success" or math.isfinite(value)
-        }
+        if not math.isfinite(figures["Success"]):
+            del figures["Success"]
+        return figures
 
     def to_arrays(self) -> dict[str, Any]:
         """What a resumed run needs besides the policy."""

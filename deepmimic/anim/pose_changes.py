@@ -110,7 +110,8 @@ def yaw_from(start: Array, end: Array) -> float:
     return 2 * math.atan2(y * a - w * c + x * d - z * b, w * a + x * b + y * c + z * d)
 
 
+@inline
 def axis_heights(pose: Array) -> tuple[float, float, float]:
     """The Y of the root's own three unit axes: forward, up and right for the humanoid."""
-    w, x, y, z = pose[3:7].tolist()
+    w, x, y, z = quaternion_at(pose, 3)
     return 2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)

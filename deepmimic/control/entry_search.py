@@ -6,6 +6,7 @@ import numpy as np
 
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.interfaces.environment import End
+from deepmimic.interfaces.rollout import Rollout
 from deepmimic.util.arrays import Array
 
 PHASES, REHEARSED, STEPS = 48, 8, 54
@@ -15,7 +16,7 @@ USUAL_REWARD = 0.72
 
 class Entry(NamedTuple):
     time: float  # In the clip.
-    promise: float  # The critic's value at the end of the look ahead, over its usual one. Below 0 after a fall.
+    expected_value: float  # The critic's at the end, over its usual one. Below 0 after a fall.
 
 
 class EntrySearch:
@@ -45,33 +46,29 @@ class EntrySearch:
         return task.observe(ids)
 
     def _play(self, observations: Array, ids: Array) -> Array:
-        """The promise of each."""
-        env, policy, played = self._env, self._policy, ids
-        promises, earned = np.zeros((2, PHASES))
-        while len(ids):
-            observations, rewards, ends = env.step(policy.act(observations), ids)
-            earned[ids] += rewards[ids]
-            if len(over := ids[ends[ids] != End.RUNNING]):
-                steps, values = env.task.steps[over], policy.value(observations[over]) / self._usual
+        """The expected value of each."""
+        env, policy = self._env, self._policy
+        expected, earned = np.zeros((2, PHASES))
+        for stepped, (latest, rewards, ends) in Rollout(env, policy.act, ids, observations):
+            earned[stepped] += rewards[stepped]
+            if len(over := stepped[ends[stepped] != End.RUNNING]):
+                steps, values = env.task.steps[over], policy.value(latest[over]) / self._usual
                 # The end of a clip is worth much whatever the state, so there the rewards speak.
-                values = np.where(
-                    ends[over] == End.SUCCESS, earned[over] / steps / USUAL_REWARD, values
-                )
-                promises[over] = np.where(
-                    np.isin(ends[over], (End.SUCCESS, End.TIMEOUT)), values, steps / STEPS - 1.01
-                )
-            ids = ids[ends[ids] == End.RUNNING]
-        return promises[played]
+                finished = ends[over] == End.SUCCESS
+                values = np.where(finished, earned[over] / steps / USUAL_REWARD, values)
+                stands = finished | (ends[over] == End.TIMEOUT)
+                expected[over] = np.where(stands, values, steps / STEPS - 1.01)
+        return expected[ids]
 
     def best_entry(self, pose: Array, velocity: Array, wanted: float) -> Entry:
-        """An entry that promises `wanted` is tried again from nearby states, as it may have been luck."""
+        """An entry that reaches `wanted` is tried again from nearby states, as it may have been luck."""
         observations = self._begin(self._phases, pose, velocity)
         times = self._env.task.clips.time.copy()
         ids = np.argsort(-self._policy.value(observations))[:REHEARSED]
-        promises = self._play(observations, ids)
-        best, promise = ids[promises.argmax()], promises.max()
-        if promise >= wanted:
+        expected = self._play(observations, ids)
+        best, value = ids[expected.argmax()], expected.max()
+        if value >= wanted:
             velocities = velocity + self._random.normal(0, JITTER, (REHEARSED, len(velocity)))
             observations = self._begin(np.full(REHEARSED, self._phases[best]), pose, velocities)
-            promise = self._play(observations, self._ids[:REHEARSED]).mean()
-        return Entry(float(times[best]), float(promise))
+            value = self._play(observations, self._ids[:REHEARSED]).mean()
+        return Entry(float(times[best]), float(value))

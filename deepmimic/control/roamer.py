@@ -9,12 +9,12 @@ from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.motion import Motion
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
-from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.control.felt_ground import EstimatedGround
 from deepmimic.control.named_clips import one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.util.arrays import Array

@@ -11,11 +11,11 @@ from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.entry_search import EntrySearch
-from deepmimic.control.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.control.loading import policy_problem
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.turns import Turns
 from deepmimic.models.stored_inputs import same_bodies
+from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import File
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 STOCK_GETUPS = ("getup_faceup", "getup_facedown")
 FALLEN = "fallen"
 SEARCH_PERIOD = 3  # Actions between searches.
-# The promise that a switch needs, and how fast that falls with each second of waiting.
-WANTED_PROMISE, IMPATIENCE = 0.9, 0.05
+# The expected value that a switch needs, and how fast that falls with each second of waiting.
+WANTED_VALUE, IMPATIENCE = 0.9, 0.05
 # Seconds before and after the end of a clip that ends: when to look for the next, and when to jump.
 HANDOVER = (0.5, 0.4)
 DETOUR_AFTER = 1.5  # Seconds.
@@ -133,14 +133,14 @@ class Switcher:
         """Enter the first of the skills that is promising enough or, if `forced`, the best."""
         self._waited += 1
         if forced or self._waited % SEARCH_PERIOD == 1:
-            wanted = max(WANTED_PROMISE - IMPATIENCE * self._waited / self._rate, 0.5)
+            wanted = max(WANTED_VALUE - IMPATIENCE * self._waited / self._rate, 0.5)
             entries = {}
             for name in names:
                 entries[name] = self._all[name].entry_search.best_entry(pose, velocity, wanted)
-                if entries[name].promise >= wanted:
+                if entries[name].expected_value >= wanted:
                     break
-            name = max(entries, key=lambda name: entries[name].promise)
-            if forced or entries[name].promise >= wanted:
+            name = max(entries, key=lambda name: entries[name].expected_value)
+            if forced or entries[name].expected_value >= wanted:
                 self._enter(name, entries[name].time)
             elif self.current == FALLEN:
                 self._skill = self._all[name]

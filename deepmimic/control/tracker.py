@@ -8,10 +8,10 @@ from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
-from deepmimic.control.falls import has_fallen
 from deepmimic.control.named_clips import one_clip
 from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.runtime.falls import has_fallen
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.runtime.references.reference import LOOK_AHEAD

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.episodes import Actor
 from deepmimic.assembly.outside_policies import bounded, to_offsets, v0_config
 from deepmimic.assembly.problems import ClipSetup, GymSetup, Problem, open_problem
 from deepmimic.config.resolve import resolve
@@ -18,6 +17,7 @@ from deepmimic.evaluation.push_test import largest_pushes
 from deepmimic.evaluation.roaming import score_roaming
 from deepmimic.evaluation.scores import Scores, score_in_gym, score_on_clip
 from deepmimic.evaluation.whole_clips import score_whole_clips
+from deepmimic.interfaces.rollout import Act
 from deepmimic.models.run_groups import find_runs, group_runs
 from deepmimic.util.arguments import Argument, Arguments, from_values, only, without
 from deepmimic.util.arrays import Array
@@ -41,7 +41,7 @@ class EvalOptions(Group):
     json: bool = option(False, boolean, "print one JSON object")
 
 
-def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> dict[str, Any]:
+def _score(problem: Problem, options: EvalOptions, act: Act | None = None) -> dict[str, Any]:
     if isinstance(problem, GymSetup) or problem.config.task.roams:
         kind = "--env" if isinstance(problem, GymSetup) else "--scene roam"
         for key in options.places.keys() & {"seconds", "whole_clips"}:
@@ -62,7 +62,7 @@ def _score(problem: Problem, options: EvalOptions, act: Actor | None = None) -> 
     return scores | score_whole_clips(problem, act) if whole else scores
 
 
-def _score_function(arguments: Arguments, options: EvalOptions, policy: Actor) -> Scores:
+def _score_function(arguments: Arguments, options: EvalOptions, policy: Act) -> Scores:
     if "model_files" in arguments or not callable(policy):
         raise InputError(
             "evaluate: `policy` must be a function, and takes the place of model_files"
@@ -101,7 +101,7 @@ def _summary(scores: Mapping[Path, Scores]) -> dict[str, Any]:
     return summary | {"runs": {str(run): own for run, own in scores.items()}}
 
 
-def run_evaluation(arguments: Arguments, policy: Actor | None = None) -> dict[str, Any]:
+def run_evaluation(arguments: Arguments, policy: Act | None = None) -> dict[str, Any]:
     options, arguments = (
         read_options(EvalOptions, arguments),
         checked(arguments, fields_of(EvalOptions)),
@@ -129,7 +129,7 @@ def run_evaluation(arguments: Arguments, policy: Actor | None = None) -> dict[st
 
 
 def evaluate(
-    arg_file: File | None = None, *, policy: Actor | None = None, **flags: Any
+    arg_file: File | None = None, *, policy: Act | None = None, **flags: Any
 ) -> dict[str, Any]:
     """Score as `deepmimic eval --json` does. Every flag of that command is a keyword.
 

@@ -9,7 +9,7 @@ from deepmimic.util.arrays import Array
 
 
 class MotorLoads:
-    """Watches the episodes of a robot."""
+    """Watches the episodes of a character with servos."""
 
     def __init__(self, env: BatchEnv) -> None:
         self._env, character = env, env.task.character

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.episodes import Actor, run_episodes
 from deepmimic.agents.memory import as_seen_by
+from deepmimic.anim.character import MUJOCO
 from deepmimic.assembly.problems import ClipSetup, GymSetup
 from deepmimic.env.tasks.imitation import ImitationTask
-from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.evaluation.motion_quality import MotionQuality
 from deepmimic.evaluation.motors import MotorLoads
 from deepmimic.evaluation.obstacles import ObstacleCounts
 from deepmimic.evaluation.time_warp import body_places, warped_distance
 from deepmimic.interfaces.environment import End
+from deepmimic.interfaces.rollout import Act, run_episodes
+from deepmimic.runtime.falls import MEAN_GAP
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 
@@ -56,33 +57,23 @@ class PoseErrors:
             return
         for env, places in zip(standing.tolist(), body_places(task.state, standing), strict=True):
             self._tracks.setdefault(env, []).append(places)
-        for env in [
-            env
-            for env, track in self._tracks.items()
-            if ends[env] != End.RUNNING or len(track) == MAX_WARP
-        ]:
-            self._warp(env)
+        for env, track in list(self._tracks.items()):
+            if ends[env] != End.RUNNING or len(track) == MAX_WARP:
+                self._warp(env)
 
 
 def rounded(**figures: Any) -> Scores:
     return {name: round(float(value), 4) for name, value in figures.items() if np.isfinite(value)}
 
 
-def score_on_clip(problem: ClipSetup, act: Actor, episodes: int, seconds: float | None) -> Scores:
+def score_on_clip(problem: ClipSetup, act: Act, episodes: int, seconds: float | None) -> Scores:
     """`return` is the mean reward per step, with zeros after a fall. `pose_error` is in metres."""
     with contextlib.closing(problem.test_env(min(episodes, CLIENTS), test_seconds=seconds)) as env:
-        motors = MotorLoads(env) if env.task.character.robot else None
-        errors, random = (
-            PoseErrors(env.task, motors),
-            np.random.default_rng(problem.config.run.rand_seed),
-        )
-        obstacles = ObstacleCounts(env.task)
-
-        def watch(ids: Array, ends: Array) -> None:
-            errors(ids, ends)
-            obstacles(ids, ends)
-
-        played = run_episodes(env, act, episodes, random, watch)
+        # Only that law's servos report their torques.
+        motors = MotorLoads(env) if env.task.character.law == MUJOCO else None
+        errors, obstacles = PoseErrors(env.task, motors), ObstacleCounts(env.task)
+        random = np.random.default_rng(problem.config.run.rand_seed)
+        played = run_episodes(env, act, episodes, random, errors, obstacles)
     return rounded(
         **{"return": played.scores.mean()},
         survival=played.survived.mean(),
@@ -92,16 +83,15 @@ def score_on_clip(problem: ClipSetup, act: Actor, episodes: int, seconds: float 
     ) | ({"motors": motors.by_joint()} if motors else {})
 
 
-def score_in_gym(problem: GymSetup, act: Actor | None, episodes: int) -> Scores:
+def score_in_gym(problem: GymSetup, act: Act | None, episodes: int) -> Scores:
     """`return` is the mean sum of an episode's rewards. Without `act`, the model acts."""
     with contextlib.closing(problem.env(min(episodes, CLIENTS))) as env:
         env.set_mode(True)
         if not act:
             policy = problem.policy(env.spec)
             env, act = as_seen_by(policy, env), policy.act
-        played = run_episodes(
-            env, act, episodes, np.random.default_rng(problem.config.run.rand_seed)
-        )
+        random = np.random.default_rng(problem.config.run.rand_seed)
+        played = run_episodes(env, act, episodes, random)
     return rounded(
         **{"return": played.returns.mean()},
         return_std=played.returns.std(),

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.editing import sample_poses
 from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order, link_tracks
 from deepmimic.assembly.problems import ClipSetup
-from deepmimic.export.motor_check import warn_of_speeds
+from deepmimic.export.motion import warn_of_speeds
 from deepmimic.export.onnx_graph import Graph
 from deepmimic.runtime.inputs.clip_tables import ClipTables, build_tables, look_up
 from deepmimic.runtime.inputs.robot_codings import ROBOT_OBSERVATIONS, action_scales, sensor_sizes
@@ -169,4 +169,4 @@ def export_beyondmimic(problem: ClipSetup, path: Path, seconds: float | None = N
             f"{CONTROLLER_RATE} times. Set the controller's update_rate to {rate}, or train with "
             f"ActionsPerSecond {CONTROLLER_RATE}."
         )
-    warn_of_speeds(problem, policy, length)
+    warn_of_speeds(problem, policy.act, length)

@@ -1,4 +1,4 @@
-"""A policy's motion in PyBullet, as a clip."""
+"""A policy's motion in PyBullet, as a clip and against its motors' limits."""
 
 import contextlib
 import itertools
@@ -14,15 +14,30 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
+from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST
+from deepmimic.env.rollout import from_start
 from deepmimic.interfaces.environment import End
+from deepmimic.interfaces.rollout import Act
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.world import World
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
 
 LOOP_SECONDS = 10.0
+
+
+def _record(problem: ClipSetup, act: Act, seconds: float) -> tuple[Array, Array, End]:
+    """Poses and velocities from the clip's start on, and how the episode ended."""
+    with contextlib.closing(problem.test_env(1, test_seconds=seconds)) as env:
+        ends, engine = from_start(env, act, problem.config.run.rand_seed), env.engine
+        rows = [np.c_[engine.pose, engine.velocity]]
+        for end in ends:
+            rows.append(rows[-1] if end == End.EXPLODED else np.c_[engine.pose, engine.velocity])
+    poses, velocities = np.hsplit(np.vstack(rows), [problem.assets.character.pose_size])
+    return poses.copy(), velocities, end
 
 
 def simulate(problem: ClipSetup, seconds: float | None) -> tuple[Motion, End]:
@@ -30,18 +45,17 @@ def simulate(problem: ClipSetup, seconds: float | None) -> tuple[Motion, End]:
     motions = problem.assets.motions
     endless = any(motion.loops for motion in motions) or not problem.config.task.follows_clip
     seconds = seconds or (LOOP_SECONDS if endless else max(motion.length for motion in motions) + 1)
-    with contextlib.closing(problem.test_env(1, test_seconds=seconds)) as env:
-        policy, random = (
-            problem.policy(env.spec),
-            np.random.default_rng(problem.config.run.rand_seed),
-        )
-        observations, end = env.reset(FIRST, random, phases=np.zeros(1)), End.RUNNING
-        poses = [env.engine.pose[0].copy()]
-        while end == End.RUNNING:
-            observations, _, (end,) = env.step(policy.act(observations), FIRST)
-            poses.append(poses[-1] if end == End.EXPLODED else env.engine.pose[0].copy())
+    poses, _, end = _record(problem, problem.policy(problem.spec()).act, seconds)
     times = np.arange(len(poses)) / problem.config.physics.actions_per_second
-    return Motion("the simulation", times, np.array(poses), False), End(end)
+    return Motion("the simulation", times, poses, False), end
+
+
+def warn_of_speeds(problem: ClipSetup, act: Act, seconds: float = LOOP_SECONDS) -> None:
+    """If the policy asks more than the motors can give, in `seconds` or until it falls."""
+    if (character := problem.assets.character).mechanics.column("speed_limit").any():
+        _, velocities, _ = _record(problem, act, seconds)
+        if excess := over_speed(character, velocities[:-1, 6:]):
+            note(f"warning: under this policy, {excess}. A real motor cannot follow.")
 
 
 def write_simulation(problem: ClipSetup, motion: Motion, path: Path) -> None:

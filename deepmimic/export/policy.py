@@ -6,7 +6,7 @@ from pathlib import Path
 from deepmimic.anim.motion import save_motion
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.config.schema import marked
-from deepmimic.export.motor_check import warn_of_speeds
+from deepmimic.export.motion import warn_of_speeds
 from deepmimic.export.onnx_graph import write_onnx
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import Mark
@@ -49,6 +49,5 @@ def export_policy(problem: ClipSetup, path: Path) -> list[Path]:
     write_onnx(policy, metadata, path)
     for motion, clip in zip(problem.assets.motions, clips, strict=True):
         save_motion(motion, clip)
-    if problem.assets.character.robot:
-        warn_of_speeds(problem, policy)
+    warn_of_speeds(problem, policy.act)
     return [path, *clips]

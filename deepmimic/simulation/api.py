@@ -15,12 +15,13 @@ from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.formats.registry import check_writable
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.motion import save_motion
+from deepmimic.env.rollout import Push
 from deepmimic.render.look import LookOptions
 from deepmimic.render.video import check_video_name
 from deepmimic.simulation.film import write_comparison
 from deepmimic.simulation.finishing import finished_rig
 from deepmimic.simulation.folder import folder_jobs
-from deepmimic.simulation.following import Attempt, Push
+from deepmimic.simulation.following import Attempt
 from deepmimic.simulation.improving import better_policies
 from deepmimic.simulation.options import SimulateOptions
 from deepmimic.simulation.result import Simulation

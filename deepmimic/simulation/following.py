@@ -15,11 +15,9 @@ from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.motion import Motion
 from deepmimic.control.loading import policy_problem
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.tasks.imitation import ASTRAY_STEPS
-from deepmimic.env.tasks.reward import MEAN_GAP
-from deepmimic.evaluation.push_test import PUSH_SECONDS
-from deepmimic.evaluation.whole_clips import LOST
+from deepmimic.env.rollout import Push, exert, from_start
 from deepmimic.interfaces.environment import End
+from deepmimic.runtime.falls import ASTRAY_STEPS, LOST
 from deepmimic.util.arrays import Array
 
 # An attempt strays beyond this mean pose error in metres, or if it leaves the path by both that
@@ -27,11 +25,6 @@ from deepmimic.util.arrays import Array
 MAX_POSE_ERROR, MAX_PATH_GAP, MAX_PATH_SHARE = 0.065, 0.3, 0.15
 DEPARTURE, DEPARTURE_SECONDS = 0.1, 0.1  # A pose error that is worth telling, and for how long.
 NOISE = 0.05  # In the actor's units. It makes each further attempt take its own course.
-
-
-class Push(NamedTuple):
-    seconds: float  # Into the clip.
-    force: Array  # (3,) newtons in the clip's axes, on the pelvis.
 
 
 class Departure(NamedTuple):
@@ -115,26 +108,19 @@ class Follower:
         (clip,), rate = problem.assets.motions, problem.config.physics.actions_per_second
         with contextlib.closing(problem.test_env(1, test_seconds=1e9, pushes=False)) as env:
             policy, engine = problem.policy(env.spec), env.engine
-            observations = env.reset(FIRST, np.random.default_rng(0), phases=np.zeros(1))
+            spread = (0.0 if seed is None else NOISE) * policy.action_deviation
+
+            def act(observations: Array) -> Array:
+                return policy.act(observations) + spread * random.normal(size=len(spread))
+
+            ends = from_start(env, act, 0, endless=True)  # The last action may pass the clip's end.
             poses, fell_at = [engine.pose[0].copy()], None
             for step in range(max(math.ceil(clip.length * rate - 1e-6), 1)):
-                acting = (
-                    push
-                    for push in pushes
-                    if 0 <= step - round(push.seconds * rate) < round(PUSH_SECONDS * rate)
-                )
-                engine.pushes[0, 0] = sum(push.force for push in acting)
+                exert(env, pushes, step)
                 if fell_at is None:
-                    actions = policy.act(observations)
-                    noise = (
-                        NOISE
-                        * (seed is not None)
-                        * policy.action_deviation
-                        * random.normal(size=actions.shape)
-                    )
-                    observations, _, ends = env.step(actions + noise, FIRST)
-                    if ends[0] in (End.FAIL, End.EXPLODED) or env.task.gaps[0, MEAN_GAP] > LOST:
-                        fell_at = max(step + 1 - ASTRAY_STEPS * (ends[0] == End.FAIL), 0) / rate
+                    end = next(ends)
+                    if end in (End.FAIL, End.EXPLODED) or LOST.holds(env.task.gaps[0]):
+                        fell_at = max(step + 1 - ASTRAY_STEPS * (end == End.FAIL), 0) / rate
                 elif whole:
                     engine.step(engine.pose[:, 7:].copy(), FIRST)
                 else:

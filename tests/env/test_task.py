@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.kinematics import clearances
 from deepmimic.anim.library import build_library
 from deepmimic.env.tasks.episodes import TimeLimits
-from deepmimic.env.tasks.reward import MEAN_GAP
 from deepmimic.env.tasks.starts import Starts, latest_falls
 from deepmimic.interfaces.environment import End
+from deepmimic.runtime.falls import MEAN_GAP
 from deepmimic.runtime.references.clip_reference import ClipReference
 from support import plain_bullet
 from support.helpers import ONE, problem_for, stock_clip, stock_link_states

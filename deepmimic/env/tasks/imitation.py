@@ -8,12 +8,6 @@ from deepmimic.env.tally import Tally
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
 from deepmimic.env.tasks.pushes import RandomPushes
-from deepmimic.env.tasks.reward import (
-    HEIGHT_GAP,
-    UPRIGHTNESS,
-    WORST_GAP,
-    measure_gaps,
-)
 from deepmimic.env.tasks.reward_mix import RewardMix
 from deepmimic.env.tasks.robot.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
@@ -25,14 +19,13 @@ from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.variation import Variation
 from deepmimic.physics.world import World
 from deepmimic.runtime.actions import ActionCoding
+from deepmimic.runtime.falls import ASTRAY, ASTRAY_STEPS, FallRule, measure_gaps
 from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 
-# Where a test counts a character as fallen even though no listed body touches the ground.
-ASTRAY_HEIGHT, ASTRAY_STEPS = 0.35, 10
 # The original's test for a simulation that has blown up, in m/s and rad/s.
 EXPLOSION_SPEED = 100.0
 PROP_DRIFT_SHARE = 0.4  # Of `max_body_gap`: how far the root may be from its path beside props.
@@ -283,11 +276,10 @@ class ImitationTask:
             half_angle_cosine = np.abs(np.sum(state.pose[:, 3:7] * wanted.pose[:, 3:7], axis=1))
             self._fallen |= half_angle_cosine < np.cos(np.pi / 4)
         if self.testing:
-            astray = (gaps[ids, UPRIGHTNESS] < 0) | (gaps[ids, HEIGHT_GAP] > ASTRAY_HEIGHT)
-            self._astray_steps[ids] = (self._astray_steps[ids] + 1) * astray
+            self._astray_steps[ids] = (self._astray_steps[ids] + 1) * ASTRAY.holds(gaps[ids])
             self._fallen |= self._astray_steps >= ASTRAY_STEPS
         else:
-            self._fallen |= gaps[:, WORST_GAP] > settings.max_body_gap
+            self._fallen |= FallRule(worst_gap=settings.max_body_gap).holds(gaps)
             if self.terrain and not self.footing:  # Props do not forgive drift.
                 drift = np.hypot(*(state.pose - wanted.pose)[:, 0:3:2].T)
                 self._fallen |= drift > PROP_DRIFT_SHARE * settings.max_body_gap

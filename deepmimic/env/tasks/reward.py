@@ -1,9 +1,9 @@
-"""The imitation reward of the original DeepMimic code, and distances between two states."""
+"""The imitation reward of the original DeepMimic code."""
 
 import math
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Skeleton
-from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, State, mass_mean
+from deepmimic.anim.kinematics import JOINT, LINEAR, State, mass_mean
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, heading
@@ -11,8 +11,6 @@ from deepmimic.util.vectors import (
     Quaternion,
     Vector,
     dot,
-    inverse,
-    put,
     quaternion_at,
     rotate,
     squared_distance,
@@ -22,8 +20,6 @@ from deepmimic.util.vectors import (
 
 REWARD_TERMS = ("pose", "velocity", "end_effector", "root", "center_of_mass")
 REWARD_WEIGHTS = (0.5, 0.05, 0.15, 0.2, 0.1)
-# Columns that `measure_gaps` writes.
-MEAN_GAP, WORST_GAP, UPRIGHTNESS, HEIGHT_GAP = range(4)
 
 
 @inline
@@ -77,29 +73,3 @@ def reward_terms(
         errors = 2 * size_factor * angles, 0.1 * size_factor * spins, 10 * limbs, 5 * root, drift
         for term in range(len(errors)):
             terms[env, term] = math.exp(-errors[term])
-
-
-@kernel
-def measure_gaps(state: State, reference: State, ids: Array, gaps: Array) -> None:
-    """How far each character is from its reference.
-
-    MEAN_GAP: the mean distance between body centres, each taken from its own root.
-    WORST_GAP: the largest such distance, with heights taken from the ground.
-    UPRIGHTNESS: the cosine of the roots' difference in tilt, whatever their headings.
-    HEIGHT_GAP: the roots' difference in height.
-    """
-    for env in ids:
-        pose, wanted = state.pose[env], reference.pose[env]
-        shift = subtract(vector_at(pose, 0), vector_at(wanted, 0))
-        total = worst = 0.0
-        count = state.bodies.shape[1]
-        for body in range(count):
-            gap = subtract(
-                vector_at(state.bodies[env, body], CENTER),
-                vector_at(reference.bodies[env, body], CENTER),
-            )
-            total += math.sqrt(squared_distance(gap, shift))
-            worst = max(worst, squared_distance(gap, (shift[0], 0.0, shift[2])))
-        up = rotate(inverse(quaternion_at(pose, 3)), (0.0, 1.0, 0.0))
-        wanted_up = rotate(inverse(quaternion_at(wanted, 3)), (0.0, 1.0, 0.0))
-        put(gaps[env], 0, (total / count, math.sqrt(worst), dot(up, wanted_up), abs(shift[1])))
