@@ -124,7 +124,7 @@ class Character:
     @cached_property
     def mechanics(self) -> Mechanics:
         links = tuple(Link(body.name) for body in self.bodies)
-        return self.robot or Mechanics(links, tuple(range(len(links))), 0, 30, 8)
+        return self.robot or Mechanics(links, tuple(range(len(links))), 0, 30, 8, IDENTITY, False)
 
     @property
     def joint_limits(self) -> Array:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, SPHERICAL, Character
-from deepmimic.anim.robot import UPRIGHT
 from deepmimic.util.arrays import Array
 
 
@@ -14,11 +13,10 @@ def unit(vectors: Array) -> Array:
 
 
 def zero_pose(character: Character) -> Array:
-    """(pose size,): at the origin, with no joint turned. A robot stands."""
+    """(pose size,): standing at the origin, with no joint turned."""
     pose = np.zeros(character.pose_size)
     pose[list(character.quaternion_starts.values())] = 1
-    if character.robot:
-        pose[3:7] = UPRIGHT.as_quat(scalar_first=True)
+    pose[3:7] = character.mechanics.standing
     return pose
 
 

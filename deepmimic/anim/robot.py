@@ -46,6 +46,10 @@ class Mechanics:
     anchor: int = 0  # The tracked body that carries the others' frame: the torso.
     actions_per_second: int = 50
     substeps: int = 4
+    standing: tuple[float, ...] = tuple(
+        UPRIGHT.as_quat(scalar_first=True).tolist()
+    )  # The root's rotation when it stands.
+    posed_by_solver: bool = True  # A take is fitted by inverse kinematics, not joint by joint.
 
     def __post_init__(self) -> None:
         known = range(len(self.links))

@@ -81,7 +81,7 @@ def _export_skills(options: ExportOptions, skills: list[str]) -> int:
 
 
 def run(words: Sequence[str]) -> int:
-    arguments = parse_command_line(["--output" if word == "-o" else word for word in words])
+    arguments = parse_command_line(words)
     options = read_options(ExportOptions, arguments)
     if options.skills:
         check_keys(arguments, fields_of(ExportOptions))

@@ -1,10 +1,9 @@
 """`deepmimic motion`."""
 
-import argparse
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from deepmimic.anim import editing, rig_editing
@@ -24,8 +23,10 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import Retargeted, retarget, retarget_clip
-from deepmimic.cli.motion_flags import ORDER_FLAGS, motion_parser
-from deepmimic.util.errors import InputError, program, say
+from deepmimic.cli.motion_flags import VERBS, MotionOptions, flags_of, motion_help
+from deepmimic.cli.parsing import files_and_flags
+from deepmimic.util.errors import InputError, brief, program, say
+from deepmimic.util.options import check_keys, read_options
 from deepmimic.util.resources import find
 
 
@@ -40,116 +41,104 @@ def _one_clip(path: Path, character: Character, choice: Choice) -> Motion:
     return motions[0]
 
 
-def _overrides(options: argparse.Namespace) -> Overrides:
-    names = [field.name for field in fields(Overrides) if hasattr(options, field.name)]
-    given = Overrides(**{name: getattr(options, name) for name in names})
-    if options.verb == "ground":  # It restores the travel itself.
-        return replace(given, restore_travel=False)
-    return replace(given, glitches="bridge") if options.verb == "repair" else given
+class _Edit:
+    """One verb, with its flags. `start` is where in the input its result begins, in seconds."""
 
-
-def _imported(
-    rig: Rig, options: argparse.Namespace, character: Character, given: Overrides
-) -> Retargeted:
-    fitted = retarget(rig, character, given, "" if options.verb == "import" else None)
-    say("\n".join(fitted.report))
-    return fitted
-
-
-def _read(path: Path, options: argparse.Namespace, character: Character) -> Motion:
-    given = _overrides(options)
-    source = _character(name) if (name := getattr(options, "source_character", None)) else None
-    if is_robot_clip(path, source or character):
-        motion, lines = read_robot_clip(path, character, given.choice, source)
-    elif is_capture(path):
-        return _imported(read_rig(path, given.choice), options, character, given).motion
-    elif options.verb == "import":
-        source = source or _character(HUMANOID)
-        motion, lines, *_ = retarget_clip(
-            _one_clip(path, source, given.choice), source, character, given
+    def __init__(self, verb: str, options: MotionOptions, given: Overrides) -> None:
+        if verb == "repair":
+            given = replace(given, glitches="bridge")
+        self.verb, self.options, self.start = verb, options, options.start
+        self.character, self._restores_travel = (
+            _character(options.character_files),
+            given.restore_travel,
         )
-    else:
-        return _one_clip(path, character, given.choice)
-    say("\n".join(lines))
-    return motion
+        # `ground` restores the travel itself.
+        self.given = replace(given, restore_travel=False) if verb == "ground" else given
+
+    def _imported(self, rig: Rig, given: Overrides) -> Retargeted:
+        fitted = retarget(rig, self.character, given, "" if self.verb == "import" else None)
+        say("\n".join(fitted.report))
+        return fitted
+
+    def read(self, path: Path) -> Motion:
+        character, given, name = self.character, self.given, self.options.source_character
+        source = _character(name) if name else None
+        if is_robot_clip(path, source or character):
+            motion, lines = read_robot_clip(path, character, given.choice, source)
+        elif is_capture(path):
+            return self._imported(read_rig(path, given.choice), given).motion
+        elif self.verb == "import":
+            source = source or _character(HUMANOID)
+            clip = _one_clip(path, source, given.choice)
+            motion, lines, *_ = retarget_clip(clip, source, character, given)
+        else:
+            return _one_clip(path, character, given.choice)
+        say("\n".join(lines))
+        return motion
+
+    def clip(self, motion: Motion, rate: float) -> Motion:
+        character, options = self.character, self.options
+        match self.verb:
+            case "trim":
+                return editing.trim(character, motion, options.start, options.end)
+            case "mirror":
+                return editing.mirror(character, motion)
+            case "resample":
+                return editing.resample(character, motion, rate)
+            case "ground":
+                motion = editing.ground(character, motion)
+                return (
+                    editing.restore_travel(character, motion) if self._restores_travel else motion
+                )
+            case "repair":
+                motion, lines = editing.repair(character, motion)
+                say(f"glitches: {'; '.join(lines) or 'none found'}")
+            case "loop":
+                if not options.whole:
+                    self.start, end = editing.best_cycle(
+                        character, motion, options.shortest, options.longest
+                    )
+                    say(f"cycle: {self.start:.3f} s to {end:.3f} s")
+                    motion = editing.trim(character, motion, self.start, end)
+                seam = inspect(character, motion).seam
+                say(f"seam: {seam.value:.2f} rad at {seam.body}, now spread over the cycle")
+                return editing.ground(character, editing.close_seam(character, motion))
+        return motion
+
+    def rig(self, rig: Rig, rate: float) -> Rig:
+        """The edit of the animation itself. It goes by way of the character only where it needs a body."""
+        verb, given = self.verb, self.given
+        if verb in ("trim", "resample"):
+            for line in rig.notes:
+                say(line)
+            if verb == "trim":
+                return rig_editing.trimmed(rig, self.start, self.options.end)
+            return rig_editing.resampled(rig, rate)
+        if verb == "mirror":  # Nothing else is asked for.
+            given = given.keeping("first_frame", "last_frame", "glitches", "platforms")
+        source = self._imported(rig, given)
+        alignment = source.alignment
+        if verb == "repair":
+            return alignment.rig
+        if verb == "mirror":
+            if mirrored := rig_editing.mirrored(alignment.rig, alignment.joints):
+                return mirrored
+            say(
+                "mirror: the rest pose is not symmetric, so joints that the character lacks keep their own motion"
+            )
+        result = self.clip(source.motion, rate)
+        edited = clip_on_rig(self.character, source, result, self.start, verb == "ground")
+        if verb == "loop":
+            return rig_editing.closed(edited)
+        return rig_editing.spliced(rig, edited, alignment.frames.start)
 
 
-def _loop(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
-    """Notes the cycle's `start` in `options`."""
-    if not options.whole:
-        options.start, end = editing.best_cycle(
-            character, motion, options.shortest, options.longest
-        )
-        say(f"cycle: {options.start:.3f} s to {end:.3f} s")
-        motion = editing.trim(character, motion, options.start, end)
-    seam = inspect(character, motion).seam
-    say(f"seam: {seam.value:.2f} rad at {seam.body}, now spread over the cycle")
-    return editing.ground(character, editing.close_seam(character, motion))
-
-
-def _ground(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
-    motion = editing.ground(character, motion)
-    return editing.restore_travel(character, motion) if options.restore_travel else motion
-
-
-def _repair(character: Character, motion: Motion) -> Motion:
-    motion, lines = editing.repair(character, motion)
-    say(f"glitches: {'; '.join(lines) or 'none found'}")
-    return motion
-
-
-def _edited(options: argparse.Namespace, character: Character, motion: Motion) -> Motion:
-    return {
-        "import": lambda: motion,
-        "trim": lambda: editing.trim(character, motion, options.start, options.end),
-        "loop": lambda: _loop(options, character, motion),
-        "ground": lambda: _ground(options, character, motion),
-        "repair": lambda: _repair(character, motion),
-        "mirror": lambda: editing.mirror(character, motion),
-        "resample": lambda: editing.resample(character, motion, _rate(options)),
-    }[options.verb]()
-
-
-def _rate(options: argparse.Namespace) -> float:
-    return options.rate or usual_rate(options.output)
-
-
-def _edited_rig(options: argparse.Namespace, character: Character, rig: Rig) -> Rig:
-    """The edit of the animation itself. It goes by way of the character only where it needs a body."""
-    given = _overrides(options)
-    if options.verb in ("trim", "resample"):
-        for line in rig.notes:
-            say(line)
-        if options.verb == "trim":
-            return rig_editing.trimmed(rig, options.start, options.end)
-        return rig_editing.resampled(rig, _rate(options))
-    if options.verb == "mirror":  # Nothing else is asked for.
-        given = given.keeping("first_frame", "last_frame", "glitches", "platforms")
-    source = _imported(rig, options, character, given)
-    alignment = source.alignment
-    if options.verb == "repair":
-        return alignment.rig
-    if options.verb == "mirror":
-        if mirrored := rig_editing.mirrored(alignment.rig, alignment.joints):
-            return mirrored
-        say(
-            "mirror: the rest pose is not symmetric, so joints that the character lacks keep their own motion"
-        )
-    result = _edited(options, character, source.motion)
-    edited = clip_on_rig(
-        character, source, result, getattr(options, "start", 0.0), options.verb == "ground"
-    )
-    if options.verb == "loop":
-        return rig_editing.closed(edited)
-    return rig_editing.spliced(rig, edited, alignment.frames.start)
-
-
-def _info(character: Character, motion: Motion, options: argparse.Namespace) -> None:
+def _info(character: Character, motion: Motion, take: str | None, picture: Path | None) -> None:
     from deepmimic.render.contact_sheet import draw_contact_sheet
     from deepmimic.util.pictures import default_picture
 
-    subject = ascii([Path(motion.name).name, options.take])
-    picture = options.output or default_picture(Path(f"{Path(motion.name).stem}.png"), subject)
+    subject = ascii([Path(motion.name).name, take])
+    picture = picture or default_picture(Path(f"{Path(motion.name).stem}.png"), subject)
     if picture.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
         raise InputError(f"{picture}: the picture's name must end in .png, .jpg, .pdf or .svg")
     found, permitted = inspect(character, motion), permitted_contacts(character, [motion])
@@ -172,33 +161,47 @@ def _info(character: Character, motion: Motion, options: argparse.Namespace) -> 
     say(f"Wrote {picture}")
 
 
+def _read_words(verb: str, words: Sequence[str]) -> tuple[_Edit, Path]:
+    if verb not in VERBS:
+        raise InputError(f"motion needs one of these verbs first: {', '.join(VERBS)}")
+    files, arguments = files_and_flags(words, ["--whole", "--restore_travel"])
+    arguments = {"rate" if key == "fps" else key: given for key, given in arguments.items()}
+    check_keys(arguments, flags_of(verb))
+    if len(files) != 1:
+        raise InputError(f"motion {verb} takes one clip or animation file, but got {brief(files)}")
+    edit = _Edit(verb, read_options(MotionOptions, arguments), read_options(Overrides, arguments))
+    return edit, find(files[0], "motions")
+
+
 def run(words: Sequence[str]) -> int:
-    """Run the command for the words after `motion`. Returns the exit status."""
-    options = motion_parser().parse_args(words)
-    character, path = _character(options.character_files), find(options.input, "motions")
-    if options.verb == "info":
-        _info(character, _read(path, options, character), options)
+    verb = words[0] if words else ""
+    if {"-h", "--help"} & set(words):
+        say(motion_help(verb))
         return 0
-    if (
-        options.verb != "import"
-        and not character.robot
-        and is_capture(path)
-        and is_capture(options.output)
-    ):
-        given = _overrides(options)
-        rig = _edited_rig(options, character, read_rig(path, given.choice))
-        lines = write_animation(rig, options.output, given)
+    edit, path = _read_words(verb, words[1:])
+    character, options, output = edit.character, edit.options, edit.options.output
+    if verb == "info":
+        _info(character, edit.read(path), edit.given.take, output)
+        return 0
+    if not output:
+        raise InputError("Say where the result goes, with -o or --output.")
+    rate = options.rate or usual_rate(output)
+    # Inverse kinematics has no way back to a rig.
+    keeps_rig = verb != "import" and not character.mechanics.posed_by_solver
+    if keeps_rig and is_capture(path) and is_capture(output):
+        rig = edit.rig(read_rig(path, edit.given.choice), rate)
+        lines = write_animation(rig, output, edit.given)
         seconds = (rig.frames - 1) * rig.frame_time
-        say("\n".join([*lines, f"Wrote {options.output}: {seconds:.3f} s, {rig.frames} frames"]))
+        say("\n".join([*lines, f"Wrote {output}: {seconds:.3f} s, {rig.frames} frames"]))
         return 0
-    rate = _rate(options) if options.verb == "resample" else None
-    result = _edited(options, character, _read(path, options, character))
-    result = at_written_rate(character, result, options.output, rate)
-    orders = {flag: getattr(options, f"output_{flag}") for flag in ORDER_FLAGS}
-    write_clip(character, result, options.output, Choice(**orders), rate)
-    say(f"Wrote {options.output}: {result.length:.3f} s, {len(result.times)} frames")
-    if options.verb == "import":
-        for line in clip_warnings(character, replace(result, name=str(options.output)), program()):
+    result = at_written_rate(character, edit.clip(edit.read(path), rate), output, rate)
+    orders = Choice(
+        quaternion_order=options.output_quaternion_order, joint_order=options.output_joint_order
+    )
+    write_clip(character, result, output, orders, rate)
+    say(f"Wrote {output}: {result.length:.3f} s, {len(result.times)} frames")
+    if verb == "import":
+        for line in clip_warnings(character, replace(result, name=str(output)), program()):
             say(f"warning: {line}")
     return 0
 

@@ -1,113 +1,84 @@
 """The verbs and flags of `deepmimic motion`."""
 
-import argparse
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 from deepmimic.anim.characters.load import HUMANOID
-from deepmimic.anim.formats.rig import AXES
 from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
+from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.roles import ROLES
 from deepmimic.anim.robot_frames import JOINT_ORDERS
-from deepmimic.cli.parsing import Parser
 from deepmimic.util.errors import program
+from deepmimic.util.options import (
+    Group,
+    boolean,
+    choice,
+    describe,
+    destination,
+    fields_of,
+    number,
+    option,
+    text,
+)
 
-_MAPPING = f"""A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
+# Each with its purpose, and the flags that not every verb takes.
+VERBS = {
+    "import": (
+        "retarget an animation, or another character's clip",
+        ["facing", "scale", "restore_travel", "source_character"],
+    ),
+    "info": ("measure a clip and draw a contact sheet", []),
+    "trim": ("keep a part", ["start", "end"]),
+    "loop": ("find the best cycle and close its seam", ["shortest", "longest", "whole"]),
+    "ground": ("stand the clip on the floor", ["restore_travel"]),
+    "repair": ("bridge the frames in which a joint jumps", []),
+    "mirror": ("swap left and right", []),
+    "resample": ("change the frame rate", ["rate"]),
+}
+_SECONDS, _POSITIVE = number(0, 1e6), number(1e-6, 1e6)
+
+
+@dataclass(frozen=True)
+class MotionOptions(Group):
+    output: Path | None = option(
+        None,
+        destination,
+        "or -o: a clip, .bvh, .glb, .vrma, a robot's .csv or .npz, or info's picture",
+    )
+    character_files: str = option(HUMANOID, text, "whose clip it is, or is to be (the humanoid)")
+    source_character: str | None = option(
+        None, text, "whose clip INPUT is (the humanoid; for a CSV or NPZ, --character_files)"
+    )
+    start: float = option(0.0, _SECONDS, "seconds")
+    end: float = option(math.inf, _SECONDS, "seconds")
+    shortest: float = option(0.5, _POSITIVE, "seconds (0.5)")
+    longest: float = option(10.0, _POSITIVE, "seconds (10)")
+    whole: bool = option(False, boolean, "take the whole clip as the cycle")
+    rate: float | None = option(
+        None, _POSITIVE, "or --fps: frames a second (30; a robot's NPZ, 50)"
+    )
+    output_quaternion_order: str | None = option(
+        None, choice(QUATERNION_ORDERS), "of a robot's output: xyzw or wxyz (the first)"
+    )
+    output_joint_order: str | None = option(
+        None, choice(JOINT_ORDERS), "of a robot's output: depth_first or breadth_first (the first)"
+    )
+
+
+def flags_of(verb: str) -> list[str]:
+    others = {flag for _, flags in VERBS.values() for flag in flags} - set(VERBS[verb][1])
+    return [flag for flag in fields_of(MotionOptions, Overrides) if flag not in others]
+
+
+def motion_help(verb: str) -> str:
+    """That of a verb, or for any other word the list of them."""
+    if verb not in VERBS:
+        listing = "\n".join(f"  {name:<10}{purpose}" for name, (purpose, _) in VERBS.items())
+        return f"usage: {program()} motion VERB INPUT ...\n\n{listing}\n\nEach verb has --help."
+    return f"""usage: {program()} motion {verb} INPUT -o OUTPUT: {VERBS[verb][0]}
+
+{describe(MotionOptions, Overrides, keys=flags_of(verb))}
+
+A mapping file is JSON that names any of these joints, as in {{"left_knee": "LeftLeg"}}:
 {", ".join(ROLES)}. With all twelve limb joints, nothing is searched for."""
-_TRAVEL = "move along by as much as the standing feet slide, as they do on a treadmill"
-ORDER_FLAGS = {"quaternion_order": QUATERNION_ORDERS, "joint_order": JOINT_ORDERS}
-
-
-def _positive(word: str) -> float:
-    value = float(word)
-    if not 1e-6 <= value <= 1e6:
-        raise argparse.ArgumentTypeError("must be a number above zero, up to a million")
-    return value
-
-
-def _seconds(word: str) -> float:
-    return _positive(word) if float(word) else 0.0
-
-
-def _rate(word: str) -> float:
-    if not 1 <= float(word) <= 1000:
-        raise argparse.ArgumentTypeError("must be from 1 to 1000")
-    return float(word)
-
-
-def _axis(word: str) -> str:
-    return word.lower() if word[:1] in "+-" else f"+{word.lower()}"
-
-
-def _add_importing_flags(parser: argparse.ArgumentParser) -> None:
-    """Every verb that is given an animation imports it."""
-    add = parser.add_argument_group("reading an animation").add_argument
-    add("--mapping", type=Path, metavar="FILE", help="which joint is which")
-    add("--up_axis", type=_axis, choices=AXES, help="write a minus as --up_axis=-y")
-    for end in ("first", "last"):
-        add(f"--{end}_frame", choices=["keep", "skip"], help="(skip an added pose and its blend)")
-    add("--glitches", choices=["keep", "bridge"], help="a tracker's jumps (bridge)")
-    add("--tilt", choices=["keep", "level"], help="a floor off the axes (level if sure)")
-    add("--platforms", choices=["keep", "flatten"], help="boxes and stairs (flatten)")
-
-
-def motion_parser() -> argparse.ArgumentParser:
-    parser = Parser(f"{program()} motion", description="Import, check and edit clips.")
-    verbs = parser.add_subparsers(dest="verb", required=True)
-
-    def verb(name: str, purpose: str) -> argparse.ArgumentParser:
-        own = verbs.add_parser(name, help=purpose, description=purpose, epilog=_MAPPING)
-        own.add_argument("input", help="a clip, or an animation file")
-        written = (
-            "the picture (INPUT's name with .png, here)"
-            if name == "info"
-            else "a clip, a .bvh, .glb or .vrma file, or a robot's .csv or .npz"
-        )
-        own.add_argument("-o", "--output", type=Path, required=name != "info", help=written)
-        own.add_argument("--take", metavar="NAME", help="which take of a file that has several")
-        own.add_argument("--frame_rate", type=_rate, help="of a file that states none")
-        _add_importing_flags(own)
-        for flag, orders in ORDER_FLAGS.items():
-            own.add_argument(
-                f"--{flag}", type=str.lower, choices=orders, help="of a robot's INPUT (by its data)"
-            )
-            own.add_argument(
-                f"--output_{flag}",
-                type=str.lower,
-                choices=orders,
-                help=f"of a robot's output ({orders[0]})",
-            )
-        own.add_argument(
-            "--character_files",
-            default=HUMANOID,
-            metavar="FILE",
-            help="whose clip it is, or is to be (the humanoid)",
-        )
-        return own
-
-    own = verb("import", "retarget an animation, or another character's clip")
-    own.add_argument("--facing", type=_axis, choices=AXES, help="the file's axis that becomes +x")
-    own.add_argument("--scale", type=_positive, help="metres of travel per unit (by leg length)")
-    own.add_argument("--restore_travel", action="store_true", help=_TRAVEL)
-    own.add_argument(
-        "--source_character",
-        metavar="FILE",
-        help="whose clip INPUT is (the humanoid; for a robot's CSV or NPZ, that of --character_files)",
-    )
-    verb("info", "measure a clip and draw a contact sheet")
-    own = verb("trim", "keep a part")
-    own.add_argument("--start", type=_seconds, default=0.0, help="seconds")
-    own.add_argument("--end", type=_seconds, default=math.inf, help="seconds")
-    own = verb("loop", "find the best cycle and close its seam")
-    own.add_argument("--shortest", type=_positive, default=0.5, help="seconds (0.5)")
-    own.add_argument("--longest", type=_positive, default=10.0, help="seconds (10)")
-    own.add_argument("--whole", action="store_true", help="take the whole clip as the cycle")
-    own = verb("ground", "stand the clip on the floor")
-    own.add_argument("--restore_travel", action="store_true", help=_TRAVEL)
-    verb("repair", "bridge the frames in which a joint jumps")
-    verb("mirror", "swap left and right")
-    own = verb("resample", "change the frame rate")
-    own.add_argument(
-        "--rate", "--fps", type=_positive, help="frames a second (30; for a robot's NPZ, 50)"
-    )
-    return parser

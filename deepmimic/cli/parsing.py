@@ -1,18 +1,29 @@
 """What the commands share in reading their words and printing their results."""
 
-import argparse
-from typing import NoReturn
+import itertools
+from collections.abc import Collection, Sequence
 
 from deepmimic.config.schema import GROUPS
-from deepmimic.util.errors import InputError
+from deepmimic.util.arguments import Arguments, parse_command_line
 from deepmimic.util.options import describe
 
 
-class Parser(argparse.ArgumentParser):
-    """For commands with positional arguments. It reports as the other commands do."""
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{self.prog}: {message}")
+def files_and_flags(
+    words: Sequence[str], switches: Collection[str] = ()
+) -> tuple[list[str], Arguments]:
+    """For commands whose files may stand anywhere. So each flag takes one word, and `switches` none."""
+    files, flags, remaining = list[str](), [], iter(words)
+    for word in remaining:
+        if word == "--":
+            files += remaining
+        elif word == "-o" or word.startswith("--"):
+            flags += [
+                word,
+                *itertools.islice(remaining, 0 if "=" in word or word in switches else 1),
+            ]
+        else:
+            files.append(word)
+    return files, parse_command_line(flags)
 
 
 def table(rows: list[list[str]]) -> str:
@@ -20,18 +31,5 @@ def table(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-# Of the keys that name a policy.
-REPLAY_HELP = describe(
-    *GROUPS.values(),
-    keys=[
-        "arg_file",
-        "model_files",
-        "motion_file",
-        "take",
-        "mapping",
-        "goal",
-        "env",
-        "engine",
-        "rand_seed",
-    ],
-)
+_POLICY_KEYS = "arg_file model_files motion_file take mapping goal env engine rand_seed"
+REPLAY_HELP = describe(*GROUPS.values(), keys=_POLICY_KEYS.split())

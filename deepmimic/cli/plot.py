@@ -1,29 +1,31 @@
 """`deepmimic plot`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from deepmimic.cli.parsing import Parser
+from deepmimic.cli.parsing import files_and_flags
 from deepmimic.training.curves import SUBJECT, plot
 from deepmimic.util.errors import say
+from deepmimic.util.options import Group, check_keys, describe, destination, option, read_options
 from deepmimic.util.pictures import default_picture
 
-_PARSER = Parser("deepmimic plot", description="Draw the learning curves of runs in one picture.")
-_PARSER.add_argument(
-    "runs",
-    nargs="*",
-    type=Path,
-    default=[Path("output")],
-    help="runs, folders of runs, or log files",
-)
-_PARSER.add_argument("-o", "--output", type=Path, help=".png, .svg or .pdf (curves.png)")
-HELP = _PARSER.format_help()
+
+@dataclass(frozen=True)
+class PlotOptions(Group):
+    output: Path | None = option(None, destination, "or -o: .png, .svg or .pdf (curves.png)")
+
+
+HELP = f"usage: deepmimic plot RUN_OR_FOLDER_OR_LOG ... (output)\n\n{describe(PlotOptions)}"
 EXAMPLES = ["output -o curves.png"]
 
 
 def run(words: Sequence[str]) -> int:
-    options = _PARSER.parse_args(words)
-    output = options.output or default_picture(Path("curves.png"), SUBJECT)
-    plot(*options.runs, output=output)
+    runs, arguments = files_and_flags(words)
+    check_keys(arguments, ["output"])
+    output = read_options(PlotOptions, arguments).output or default_picture(
+        Path("curves.png"), SUBJECT
+    )
+    plot(*map(Path, runs or ["output"]), output=output)
     say(f"Wrote {output}")
     return 0

@@ -7,7 +7,7 @@ from deepmimic import _IMPORTED_AT
 from deepmimic.cli.parsing import table
 from deepmimic.render.look import LookOptions
 from deepmimic.simulation.api import run_simulation
-from deepmimic.simulation.options import SimulateOptions
+from deepmimic.simulation.options import FLAGS, SimulateOptions
 from deepmimic.simulation.result import Simulation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import BAD_INPUT, InputError, say
@@ -18,7 +18,7 @@ from deepmimic.util.resources import find
 FELL, MAX_DEPARTURES = 3, 10
 HELP = f"""usage: deepmimic simulate ANIMATION_OR_FOLDER -o OUTPUT
 
-{describe(SimulateOptions, LookOptions)}
+{describe(SimulateOptions, LookOptions, keys=FLAGS)}
   --{"push TIME X Y Z":<26}newtons in the file's axes, on the pelvis for 0.2 s; it may be repeated
 
 The exit status is {FELL} if the character falls. The result is written all the same."""
@@ -32,7 +32,7 @@ def _take_pushes(words: Sequence[str]) -> tuple[list[str], list[list[str]]]:
         if word.lower() == "--push":
             pushes.append(list(itertools.islice(remaining, 4)))
         else:
-            others.append("--output" if word == "-o" else word)
+            others.append(word)
     return others, pushes
 
 

@@ -23,7 +23,7 @@ from deepmimic.simulation.finishing import finished_rig
 from deepmimic.simulation.folder import folder_jobs
 from deepmimic.simulation.following import Attempt
 from deepmimic.simulation.improving import better_policies
-from deepmimic.simulation.options import SimulateOptions
+from deepmimic.simulation.options import FLAGS, SimulateOptions
 from deepmimic.simulation.result import Simulation
 from deepmimic.simulation.source import Source, load_source
 from deepmimic.util.arguments import Arguments, from_values
@@ -31,7 +31,7 @@ from deepmimic.util.communicator import usable_cores
 from deepmimic.util.errors import InputError, brief, note, os_message
 from deepmimic.util.files import File
 from deepmimic.util.interrupts import orderly_termination
-from deepmimic.util.options import check_keys, fields_of, read_options
+from deepmimic.util.options import check_keys, read_options
 from deepmimic.util.protection import check_output, protecting_inputs
 from deepmimic.util.resources import DATA, find
 
@@ -102,7 +102,7 @@ def _written(
             f"floor: the take does not stand on the file's zero, so a floor was put at {floor * source.size:.2f} m"
         )
     if options.output:
-        lines += write_animation(rig, options.output, options.overrides)
+        lines += write_animation(rig, options.output, options)
     return rig, lines
 
 
@@ -116,7 +116,7 @@ class _Simulator:
         self._character = load_character(DATA / HUMANOID)
 
     def file(self, path: Path, options: SimulateOptions, started: float) -> Simulation:
-        source = load_source(path, self._character, options.overrides)
+        source = load_source(path, self._character, options)
         pushes = _pushes(self._push_rows, source)
         for output in filter(None, (options.output, options.video)):
             check_output(output)
@@ -167,7 +167,7 @@ def run_simulation(
     started: float,
     tell: Callable[[Simulation], object] = lambda _: None,
 ) -> Simulation | list[Simulation]:
-    check_keys(arguments, fields_of(SimulateOptions, LookOptions))
+    check_keys(arguments, FLAGS)
     options, look = read_options(SimulateOptions, arguments), read_options(LookOptions, arguments)
     if not (options.output or options.video):
         raise InputError("Say where the result goes, with -o or --video.")

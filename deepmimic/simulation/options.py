@@ -1,28 +1,24 @@
 """The flags of `deepmimic simulate`."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from deepmimic.anim.formats.rig import AXES
 from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.render.look import LookOptions
 from deepmimic.util.options import (
-    Group,
     boolean,
-    choice,
     destination,
-    existing,
+    fields_of,
     number,
     option,
-    text,
 )
 
 
 @dataclass(frozen=True)
-class SimulateOptions(Group):
+class SimulateOptions(Overrides):
     output: Path | None = option(
         None, destination, "or -o: a .bvh, .glb or .vrma file; for a folder, a folder"
     )
-    take: str | None = option(None, text, "which take of a file that has several")
     video: Path | None = option(
         None, destination, "an .mp4 or .gif of the result; for a folder, a folder"
     )
@@ -36,32 +32,9 @@ class SimulateOptions(Group):
     in_place: bool = option(
         False, boolean, "a take that walks in place comes back in place (false)"
     )
-    frame_rate: float | None = option(
-        None, number(1, 1000), "frames a second of a file that states none"
-    )
-    up_axis: str | None = option(
-        None, choice([*AXES, *"xyz"]), "the file's, if the importer cannot tell"
-    )
-    mapping: Path | None = option(
-        None, existing("motions"), "which joint is which, if the importer cannot tell"
-    )
 
-    first_frame: str | None = option(
-        None, choice(["keep", "skip"]), "an added pose at the start (skip)"
-    )
-    last_frame: str | None = option(
-        None, choice(["keep", "skip"]), "an added pose at the end (skip)"
-    )
-    glitches: str | None = option(None, choice(["keep", "bridge"]), "a tracker's jumps (bridge)")
-    tilt: str | None = option(
-        None, choice(["keep", "level"]), "a floor off the axes (level if sure)"
-    )
-    platforms: str | None = option(
-        None, choice(["keep", "flatten"]), "boxes and stairs, while it is simulated (flatten)"
-    )
 
-    @property
-    def overrides(self) -> Overrides:
-        names = [field.name for field in fields(Overrides) if hasattr(self, field.name)]
-        given = Overrides(**{name: getattr(self, name) for name in names})
-        return replace(given, up_axis=self.up_axis and self.up_axis.rjust(2, "+"))
+# The result keeps the source's own axes, size and travel, and is no robot's clip.
+_UNUSED = "facing", "scale", "restore_travel", "quaternion_order", "joint_order"
+FLAGS = [flag for flag in fields_of(SimulateOptions, LookOptions) if flag not in _UNUSED]
+FLAGS.sort(key=fields_of(Overrides).__contains__)  # The help gives the command's own first.

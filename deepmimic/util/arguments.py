@@ -99,7 +99,9 @@ def argument_lines(arguments: Arguments) -> str:
 def parse_command_line(words: Sequence[str]) -> Arguments:
     tokens = []
     for word in words:
-        if word.startswith("--") and len(word) > 2:
+        if word == "-o":
+            tokens.append((True, "--output"))
+        elif word.startswith("--") and len(word) > 2:
             key, equals, value = word.partition("=")
             tokens += [(True, key), (False, value)] if equals else [(True, key)]
         else:

@@ -84,9 +84,26 @@ def test_info(capsys):
         ("resample w.txt --rate 1e6 -o out.txt", "the limit is"),
         ("resample w.txt --rate nan -o out.txt", "--rate"),
         ("import w.txt", "--output"),
+        ("trim w.txt --shortest 1 -o out.txt", "unknown key --shortest"),
+        ("trim w.txt w.txt -o out.txt", "one clip or animation file"),
+        ("w.txt -o out.txt", "import, info, trim"),
     ],
 )
 def test_bad_edits(capsys, words, message):
     Path("w.txt").write_bytes(WALK.read_bytes())
     assert main(["motion", *words.split()]) == 2
     assert message in capsys.readouterr().err and Path("w.txt").read_bytes() == WALK.read_bytes()
+
+
+def test_the_input_may_follow_the_flags(humanoid):
+    assert edited(humanoid, "loop", "--whole", WALK).loops
+    assert len(edited(humanoid, "resample", "--fps=60", WALK).times) == 77
+
+
+@pytest.mark.parametrize(
+    ("verb", "own", "other"), [("loop", "--whole", "--start"), ("trim", "--end", "--scale")]
+)
+def test_a_verbs_help_lists_its_own_flags(capsys, verb, own, other):
+    assert main(["motion", verb, "--help"]) == 0
+    said = capsys.readouterr().out
+    assert own in said and "--up_axis" in said and other not in said

@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import re
 import resource
 import shutil
 import sys
@@ -16,7 +15,7 @@ import deepmimic
 from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.anim.clip_files import write_clip
 from deepmimic.cli.main import COMMANDS, main
-from deepmimic.cli.motion_flags import motion_parser
+from deepmimic.cli.motion_flags import VERBS
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 from support.helpers import DEEPMIMIC, WALK, run, small_agent, small_run, stock_clip
@@ -74,8 +73,7 @@ def project(tmp_path_factory, humanoid):
 
 
 def test_every_command_and_verb_has_an_example():
-    verbs = re.search(r"\{([\w,]+)\}", motion_parser().format_usage())[1].split(",")
-    wanted = {*COMMANDS, *(f"motion {verb}" for verb in verbs)}
+    wanted = {*COMMANDS, *(f"motion {verb}" for verb in VERBS)}
     assert wanted <= {" ".join(line.split()[:count]) for line in EXAMPLES for count in (1, 2)}
 
 

@@ -1,32 +1,53 @@
 """What the user can settle for the importer, and how the importer asks for it."""
 
 import shlex
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.rig import AXES
+from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
+from deepmimic.anim.robot_frames import JOINT_ORDERS
+from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError
+from deepmimic.util.options import Group, boolean, choice, existing, fields_of, number, option, text
+
+
+def _axis(argument: Argument) -> str:
+    return choice([*AXES, *"xyz"])(argument).rjust(2, "+")
+
+
+def _repair(change: str, explanation: str) -> Any:
+    return option(None, choice(["keep", change]), f"keep or {change} {explanation}")
 
 
 @dataclass(frozen=True)
-class Overrides:
-    """The flags of `motion import`, by their names. What is left as None is worked out."""
+class Overrides(Group):
+    """What is left as None is worked out."""
 
-    take: str | None = None
-    frame_rate: float | None = None
-    mapping: Path | None = None
-    up_axis: str | None = None
-    facing: str | None = None
-    scale: float | None = None  # Metres that the character travels per unit of the file.
-    first_frame: str | None = None  # keep or skip
-    last_frame: str | None = None  # keep or skip
-    glitches: str | None = None  # keep or bridge
-    tilt: str | None = None  # keep or level
-    platforms: str | None = None  # keep or flatten
-    restore_travel: bool = False
-    quaternion_order: str | None = None
-    joint_order: str | None = None
+    take: str | None = option(None, text, "which take of a file that has several")
+    frame_rate: float | None = option(
+        None, number(1, 1000), "frames a second of a file that states none"
+    )
+    mapping: Path | None = option(None, existing("motions"), "file that says which joint is which")
+    up_axis: str | None = option(None, _axis, "the file's, such as z or -y")
+    facing: str | None = option(None, _axis, "the file's axis that becomes +x")
+    scale: float | None = option(
+        None, number(1e-6, 1e6), "metres of travel per unit (by leg length)"
+    )
+    first_frame: str | None = _repair("skip", "an added pose at the start, and its blend (skip)")
+    last_frame: str | None = _repair("skip", "an added pose at the end, and its blend (skip)")
+    glitches: str | None = _repair("bridge", "a tracker's jumps (bridge)")
+    tilt: str | None = _repair("level", "a floor off the axes (level if sure)")
+    platforms: str | None = _repair("flatten", "boxes and stairs (flatten)")
+    restore_travel: bool = option(False, boolean, "move along as far as the standing feet slide")
+    quaternion_order: str | None = option(
+        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)"
+    )
+    joint_order: str | None = option(
+        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first (by its data)"
+    )
 
     @property
     def choice(self) -> Choice:
@@ -40,8 +61,8 @@ class Overrides:
     def flags(self) -> str:
         """As they are typed in a shell."""
         words = []
-        for field in fields(self):
-            flag, value = f"--{field.name}", getattr(self, field.name)
+        for name in fields_of(Overrides):
+            flag, value = f"--{name}", getattr(self, name)
             if value is True:
                 words.append(flag)
             elif value:

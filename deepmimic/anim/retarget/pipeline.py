@@ -226,7 +226,7 @@ def retarget(
     with _reporting(
         rig, given, None if flags is None else flags + character_flag(character)
     ) as report:
-        if character.robot:
+        if character.mechanics.posed_by_solver:
             return _onto_robot(rig, character, report, loops)
         found = _retarget(rig, PoseFitter(character), report)
         return found._replace(motion=close_seam(character, found.motion)) if loops else found
