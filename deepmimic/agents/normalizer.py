@@ -3,6 +3,7 @@
 import numpy as np
 
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE
+from deepmimic.runtime.actor import Scaling
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator
 from deepmimic.util.compiled import kernel
@@ -19,17 +20,7 @@ def _add_moments(values: Array, sums: Array, squares: Array) -> None:
             squares[column] += value * value
 
 
-@kernel
-def _standardize(values: Array, shift: Array, gain: Array, clip: float, result: Array) -> None:
-    high = np.float32(clip)
-    for row in range(len(values)):
-        for column in range(len(shift)):
-            value = (values[row, column] - shift[column]) * gain[column]
-            value = high if value > high else value  # NaN stays.
-            result[row, column] = -high if value < -high else value
-
-
-class Normalizer:
+class Normalizer(Scaling):
     """Each feature is tracked alone (group 0), frozen (-1), or pooled with its group (1, 2, ...)."""
 
     def __init__(
@@ -43,18 +34,7 @@ class Normalizer:
         self.mean, self.variance = mean, variance
         floor = np.where(self.groups == FROZEN, 0, MIN_DEVIATION)
         self.deviation = np.maximum(np.sqrt(variance), floor)
-        self._shift, self._gain = mean.astype(np.float32), (1 / self.deviation).astype(np.float32)
-
-    def normalize(self, values: Array) -> Array:
-        """(rows, features) float32, in deviations from the mean."""
-        values = np.ascontiguousarray(values, np.float32)
-        if values.shape[1:] != self.mean.shape:
-            raise ValueError(
-                f"expected rows of {len(self.mean)} features, not the shape {values.shape}"
-            )
-        result = np.empty_like(values)
-        _standardize(values, self._shift, self._gain, float(self.clip), result)
-        return result
+        super().__init__(mean, 1 / self.deviation, self.clip)
 
     def update(self, values: Array, communicator: Communicator) -> None:
         """Take in every rank's rows. A rank without any passes an empty array."""

@@ -1,7 +1,6 @@
 """A trained controller: actor, critic and the scales around them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +12,8 @@ from deepmimic.agents.networks.stored import read_network
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.interfaces.spaces import FROZEN, ActionSpace
+from deepmimic.runtime.actor import OUTPUTS, Actor
 from deepmimic.util.arrays import Array
-
-# How the actor's outputs give the normalized action. `squashed` ones are means, then log deviations.
-OUTPUTS: dict[str, Callable[[Array], Array]] = {
-    "linear": lambda outputs: outputs,
-    "tanh": np.tanh,
-    "squashed": lambda outputs: np.tanh(outputs[:, : outputs.shape[1] // 2]),
-    "categorical": lambda outputs: outputs.argmax(axis=1, keepdims=True),
-}
 
 
 def value_range(spec: EnvSpec, discount: float) -> tuple[float, float]:
@@ -78,11 +70,12 @@ class Policy:
         bias[:] = (self.value_deviation * bias + self.value_mean - mean) / deviation
         self.value_mean, self.value_deviation = mean, deviation
 
+    def for_acting(self) -> Actor:
+        scales = self.action_mean, self.action_deviation
+        return Actor(self.normalizer, self.actor, self.output, *scales)
+
     def act(self, observations: Array) -> Array:
-        """(rows, action size) without noise, for (rows, features) observations."""
-        return self.to_action(
-            OUTPUTS[self.output](self.actor(self.normalizer.normalize(observations)))
-        )
+        return self.for_acting().act(observations)
 
     def value(self, observations: Array) -> Array:
         """(rows,) discounted returns that are expected after (rows, features) observations."""

@@ -7,9 +7,9 @@ a twin. Keeping twins equal lets each sample teach both sides, at no cost in ari
 import numpy as np
 
 from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.agents.networks.network import views
 from deepmimic.agents.policy import Policy
 from deepmimic.interfaces.environment import EnvSpec, Mirror
+from deepmimic.runtime.actor import views
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 

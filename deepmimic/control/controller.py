@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
+from deepmimic.assembly.players import LiveGoal, Sources, build_player
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.control.scene_ground import client_id
 from deepmimic.control.turns import Turns
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -40,52 +41,39 @@ class Controller:
         problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
+        ground: Ground | None = None,
+        sources: Sources = (),
+        level: Ground | None = None,
         reference: Reference | None = None,
-        surroundings: Surroundings = ON_A_PLANE,
     ) -> None:
-        """`reference` takes the place of the clip."""
-        self._axes, self._task = (
-            SceneAxes(up_axis, ground_height),
-            problem.task(1, ground=surroundings),
-        )
-        self._task.reference = reference or self._task.reference
-        self._policy = problem.policy(self._task.spec)
-        self._random = np.random.default_rng(problem.config.run.rand_seed)
-        self._turns = Turns()
-        self._command: dict[str, Any] = {}
+        """The last four are as `Player` takes them."""
+        self._axes, self._turns = SceneAxes(up_axis, ground_height), Turns()
+        self._player = build_player(problem, ground, level, reference, sources)
         self._unchecked_client: int | None = None  # That a character was spawned in.
-        if self._task.goal_term:
-            self._task.goal_term.mode = "live"
         self.reset()
 
     def reset(self, time: float = 0.0) -> None:
         """Start an episode at `time` seconds into the clip. The last goal still holds."""
-        if finite("time", time) < 0:
-            raise InputError(f"time must be 0 or more seconds, not {time}")
         with self._turns:
-            if self._task.footing:
-                self._task.footing.levels[:] = 0
+            self._player.reset(time)
             self._restart(float(time))
-            self._anchored = False
 
     def _restart(self, time: float) -> None:
-        self._task.clips.start(FIRST, 0, time)
+        """For a reference that is no stored clip."""
 
     def set_goal(self, **values: Any) -> None:
         """Command the policy's goal: `heading` and `speed`, or `target`, in the scene's axes."""
-        if not (goal_term := self._task.goal_term):
+        if not isinstance(goal := next(iter(self._player.sources), None), LiveGoal):
             raise InputError("this policy has no goal. Train it with --goal.")
         if values.get("target") is not None:
             values["target"] = self._axes.point(values["target"])
         with self._turns:
-            goal_term.command(values)
-            self._command |= values
+            goal.command(values)
 
     def reference_state(self) -> tuple[Array, Array]:
         """The clip's pose and velocity now, in the scene's axes. After `reset`, a good start."""
-        state = self._task.reference.state
         with self._turns:
-            return self._axes.outward(state.pose[0], state.velocity[0])
+            return self._axes.outward(*self._player.reference_state())
 
     def spawn(
         self, position: tuple[float, float] = (0, 0), heading: float = 0.0, client: Any = 0
@@ -105,14 +93,12 @@ class Controller:
         )
         pose, velocity = self.reference_state()
         turn_root(Rotation.from_rotvec(heading * np.eye(3)[up]), pose, velocity)
-        wanted = self._task.reference.state
-        lift = -min(
-            clearances(self._task.character.skeleton, wanted, FIRST).min(), wanted.ground[0]
-        )
+        player, wanted = self._player, self._player.reference.state
+        lift = -min(clearances(player.character.skeleton, wanted, FIRST).min(), wanted.ground[0])
         x, z = (place + UNDER_FEET).T
-        lift += self._task.ground.height(x[None], self._axes.z_sign * z[None], FIRST).max()
+        lift += player.ground.height(x[None], self._axes.z_sign * z[None], FIRST).max()
         pose[:3] = np.insert(place, up, pose[up] + lift)
-        body = BulletBody(BulletClient(client), self._task.character, self._task.physics)
+        body = BulletBody(BulletClient(client), player.character, player.bundle.physics)
         self._unchecked_client = client
         body.put(pose, velocity)
         return body
@@ -120,7 +106,7 @@ class Controller:
     def _check_scene(self, client: int) -> None:
         from deepmimic.physics.engines.bullet.client import BulletClient
 
-        scene, wanted = BulletClient(client), self._task.physics.time_step
+        scene, wanted = BulletClient(client), self._player.bundle.physics.time_step
         if scene.call("isConnected"):
             step = scene.call("getPhysicsEngineParameters")["fixedTimeStep"]
             if not self._STEP_FACTORS[0] <= step / wanted <= self._STEP_FACTORS[1]:
@@ -138,17 +124,9 @@ class Controller:
         if (client := self._unchecked_client) is not None:
             self._unchecked_client = None
             self._check_scene(client)
-        state = self._axes.inward(self._task.character, pose, velocity)
+        state = self._axes.inward(self._player.character, pose, velocity)
         with self._turns:
             return self._targets(*state)
 
     def _targets(self, pose: Array, velocity: Array) -> Array:
-        task = self._task
-        if self._anchored:
-            task.follow(FIRST, pose, velocity)
-        else:
-            task.take_over(FIRST, pose, velocity, self._random)
-            if task.goal_term and self._command:
-                task.goal_term.command(self._command)
-            self._anchored = True
-        return task.targets(self._policy.act(task.observe(FIRST)), FIRST)[0].copy()
+        return self._player.targets(pose, velocity)

@@ -9,7 +9,7 @@ from deepmimic.config.schema import Purpose
 from deepmimic.control.controller import Controller
 from deepmimic.control.roamer import Roamer
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.control.scene_ground import Heights, surroundings_of
+from deepmimic.control.scene_ground import Heights, SceneGround
 from deepmimic.control.tracker import Tracker
 from deepmimic.env.tasks.goals.goal import Goal
 from deepmimic.util.errors import InputError
@@ -69,5 +69,5 @@ def load_controller(
         )
     tracks = task.is_general and not problem.config.goal.goal
     kind = Roamer if task.roams else Tracker if tracks else Controller
-    surroundings = surroundings_of(ground, SceneAxes(up_axis, ground_height))
-    return kind(problem, up_axis, ground_height, surroundings=surroundings)
+    heights = None if ground is None else SceneGround(ground, SceneAxes(up_axis, ground_height))
+    return kind(problem, up_axis, ground_height, heights)

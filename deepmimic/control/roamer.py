@@ -7,16 +7,18 @@ from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.motion import Motion
+from deepmimic.assembly.players import Sources
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.felt_ground import EstimatedGround
 from deepmimic.control.named_clips import one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
-from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.physics.terrain.ground import Ground
 from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
+from deepmimic.runtime.references.support_level import level_over
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
@@ -38,15 +40,16 @@ class Roamer(Controller):
         problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
-        surroundings: Surroundings = ON_A_PLANE,
+        ground: Ground | None = None,
+        sources: Sources = (),
     ) -> None:
         self._character, self._rate = (
             problem.assets.character,
             problem.config.physics.actions_per_second,
         )
         self._repertoire, self._felt = stock_repertoire(self._character), EstimatedGround()
-        if not surroundings.footing:
-            surroundings = Surroundings(self._felt, self._felt)
+        level = self._felt if ground is None else level_over(ground)
+        ground, self._sees_ground = ground or self._felt, ground is not None
         self._roaming = Roaming(
             self._character, self._repertoire, self._rate, frames_needed(self._rate)
         )
@@ -55,12 +58,12 @@ class Roamer(Controller):
         self._target: Array | None = None
         self._reference = LiveReference(
             self._roaming.timeline,
-            surroundings.level,
+            level,
             problem.config.task.max_drift or MAX_DRIFT,
             FORGIVING,
             self._plan,
         )
-        super().__init__(problem, up_axis, ground_height, self._reference, surroundings)
+        super().__init__(problem, up_axis, ground_height, ground, sources, level, self._reference)
 
     def _restart(self, time: float) -> None:
         self._roaming.restart()
@@ -140,20 +143,22 @@ class Roamer(Controller):
             self._heading = roaming.heading if self._heading is None else self._heading
             roaming.command = Command(self._heading, self._speed or 0.0)
         else:
-            x, _, z = (self._target - self._task.state.pose[0, :3]).tolist()
+            x, _, z = (self._target - self._player.state.pose[0, :3]).tolist()
             distance = math.hypot(x, z)
             self._at_target = distance < (LEAVE_BEYOND if self._at_target else STOP_WITHIN)
             speed = WALKING_SPEED if self._speed is None else self._speed
             going = Command(math.atan2(-z, x), speed, distance)
             roaming.command = Command(roaming.heading) if self._at_target else going
-        if self._task.footing:
-            state = self._task.state
-            outlook = look_ahead(self._task.ground, state.pose[0], roaming.heading, state.ground[0])
+        if self._sees_ground:
+            state = self._player.state
+            outlook = look_ahead(
+                self._player.ground, state.pose[0], roaming.heading, state.ground[0]
+            )
             self._reference.slope, roaming.gait.roughness = Outlook() if roaming.clip else outlook
         roaming.plan()
 
     def _targets(self, pose: Array, velocity: Array) -> Array:
-        state, wanted = self._task.state, self._reference.state
+        state, wanted = self._player.state, self._reference.state
         if self._lying_steps or has_fallen(pose, wanted.pose[0]):
             self._lying_steps += 1
             self._resting_steps = self._resting_steps + 1 if has_settled(velocity) else 0
@@ -164,10 +169,8 @@ class Roamer(Controller):
                 return self._repertoire.getup_for(pose).poses[0, 7:].copy()
             self._lying_steps = self._resting_steps = 0
             self._roaming.get_up(pose)
-            self._felt.level, self._anchored = (
-                body_heights(self._character, pose[None]).min(),
-                False,
-            )
-        elif self._anchored and not self._task.footing:
+            self._felt.level = body_heights(self._character, pose[None]).min()
+            self._player.anchored = False
+        elif self._player.anchored and not self._sees_ground:
             self._felt.feel(self._character.skeleton, state, wanted)
         return super()._targets(pose, velocity)

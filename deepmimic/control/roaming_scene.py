@@ -7,21 +7,18 @@ from deepmimic.assembly.grounds import one_course
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roamer import Roamer
 from deepmimic.env.batch_env import FIRST
-from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.physics.engines.bullet.engine import BulletEngine
+from deepmimic.physics.terrain.ground import FLOOR
 from deepmimic.physics.world import World
-from deepmimic.runtime.references.support_level import SupportLevel
 
 
 class RoamingScene:
     def __init__(self, problem: ClipSetup, window: bool = False) -> None:
         config = problem.config
         self.courses = courses = one_course(config, problem.assets)
-        surroundings = Surroundings(courses, SupportLevel(courses, 1)) if courses else ON_A_PLANE
-        self.roamer = Roamer(problem, surroundings=surroundings)
-        self.engine = BulletEngine(
-            World(problem.assets.character, config.physics, surroundings.ground), 1, window=window
-        )
+        self.roamer = Roamer(problem, ground=courses)
+        world = World(problem.assets.character, config.physics, courses or FLOOR)
+        self.engine = BulletEngine(world, 1, window=window)
         self.heading = courses.current[0].heading if courses else 0.0  # At the start.
         self.reset()
 

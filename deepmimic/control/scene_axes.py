@@ -7,23 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.runtime.given_values import checked_state, checked_vector, finite
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, brief
-
-LARGEST = 1e9  # Far larger values would overflow in the policy.
-
-
-def _checked(name: str, values: ArrayLike, size: int) -> Array:
-    try:
-        array = np.array(values, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must hold {size} numbers, not {brief(values)}") from None
-    if array.shape != (size,):
-        raise InputError(f"{name} must hold {size} values, but its shape is {array.shape}")
-    if not (sound := np.abs(array) < LARGEST).all():
-        raise InputError(f"{name}[{np.argmin(sound)}] is not finite, or is over {LARGEST:g}")
-    return array
+from deepmimic.util.errors import InputError
 
 
 def turn_root(turn: Rotation, pose: Array, velocity: Array) -> None:
@@ -48,12 +34,7 @@ class SceneAxes:
         self, character: Character, pose: ArrayLike, velocity: ArrayLike
     ) -> tuple[Array, Array]:
         """A checked copy of the user's state, in our axes."""
-        pose = _checked("pose", pose, character.pose_size)
-        velocity = _checked("velocity", velocity, character.velocity_size)
-        for body, start in character.quaternion_starts.items():
-            if not (norm := np.linalg.norm(pose[start : start + 4])):
-                raise InputError(f"pose: the quaternion of {character.bodies[body].name} is zero")
-            pose[start : start + 4] /= norm
+        pose, velocity = checked_state(character, pose, velocity)
         if self.up == 2:
             turn_root(self._to_y_up, pose, velocity)
         pose[1] -= self.ground_height
@@ -70,5 +51,5 @@ class SceneAxes:
     def point(self, values: ArrayLike) -> Array:
         """Ours for a point of the scene. Two numbers are a point on the ground."""
         if np.shape(values) == (2,):
-            values = np.insert(_checked("target", values, 2), self.up, self.ground_height)
-        return self._to_y_up.apply(_checked("target", values, 3)) - [0, self.ground_height, 0]
+            values = np.insert(checked_vector("target", values, 2), self.up, self.ground_height)
+        return self._to_y_up.apply(checked_vector("target", values, 3)) - [0, self.ground_height, 0]

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.user_terms import checked_result
-from deepmimic.runtime.references.support_level import SupportLevel
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 
@@ -81,11 +79,3 @@ class SceneGround:
         places = np.column_stack([x.ravel(), self._axes.z_sign * z.ravel()])
         heights = checked_result("`ground`", self._heights(places), (x.size,), slice(None))
         return heights.reshape(x.shape) - self._axes.ground_height
-
-
-def surroundings_of(heights: Heights | None, axes: SceneAxes) -> Surroundings:
-    """Of one character. Without `heights`, it is on a plane."""
-    if heights is None:
-        return ON_A_PLANE
-    ground = SceneGround(heights, axes)
-    return Surroundings(ground, SupportLevel(ground, 1))

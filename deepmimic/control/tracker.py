@@ -6,15 +6,17 @@ from numpy.typing import ArrayLike
 from deepmimic.anim.live.sources import ClipSource, PoseStream
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion
+from deepmimic.assembly.players import Sources
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.named_clips import one_clip
-from deepmimic.env.tasks.goals.travel import finite
-from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
+from deepmimic.physics.terrain.ground import Ground
 from deepmimic.runtime.falls import has_fallen
+from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.runtime.references.reference import LOOK_AHEAD
+from deepmimic.runtime.references.support_level import level_over
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
@@ -37,7 +39,8 @@ class Tracker(Controller):
         problem: ClipSetup,
         up_axis: str = "y",
         ground_height: float = 0.0,
-        surroundings: Surroundings = ON_A_PLANE,
+        ground: Ground | None = None,
+        sources: Sources = (),
     ) -> None:
         self._character, self._first_clip = problem.assets.character, problem.assets.motions[0]
         rate, source = (
@@ -45,10 +48,9 @@ class Tracker(Controller):
             ClipSource(self._character, self._first_clip),
         )
         self._timeline = Timeline(self._character, rate, frames_needed(rate), source)
-        self._reference = LiveReference(
-            self._timeline, surroundings.level, problem.config.task.max_drift or MAX_DRIFT
-        )
-        super().__init__(problem, up_axis, ground_height, self._reference, surroundings)
+        level, drift = level_over(ground), problem.config.task.max_drift or MAX_DRIFT
+        self._reference = LiveReference(self._timeline, level, drift)
+        super().__init__(problem, up_axis, ground_height, ground, sources, level, self._reference)
 
     def _restart(self, time: float) -> None:
         self._timeline.restart(ClipSource(self._character, self._first_clip, time))
@@ -58,8 +60,8 @@ class Tracker(Controller):
     def fallen(self) -> bool:
         """Whether the last `act` found the character far below the reference, or tipped over against it."""
         with self._turns:
-            return self._anchored and has_fallen(
-                self._task.state.pose[0], self._reference.state.pose[0]
+            return self._player.anchored and has_fallen(
+                self._player.state.pose[0], self._reference.state.pose[0]
             )
 
     def load_clip(
@@ -92,7 +94,7 @@ class Tracker(Controller):
         pose, _ = self._axes.inward(character, pose, np.zeros(character.velocity_size))
         ahead = _seconds("ahead", ahead, MAX_AHEAD)
         with self._turns:
-            delay = ahead + 1 / timeline.rate if self._anchored else ahead
+            delay = ahead + 1 / timeline.rate if self._player.anchored else ahead
             if isinstance(stream := timeline.newest.source, PoseStream):
                 stream.add(timeline.now + delay - timeline.newest.start, pose)
             else:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from deepmimic.agents.losses.ppo import ActorBatch, CriticBatch, neighbouring_outputs
-from deepmimic.agents.networks.dense import ACTIVATIONS
 from deepmimic.agents.networks.tensorflow_setup import tf
 from deepmimic.agents.normalizer import Normalizer
 from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer
@@ -15,6 +14,7 @@ from deepmimic.agents.rl_agent import Mode
 from deepmimic.agents.settings.network import NetworkSettings
 from deepmimic.interfaces.environment import End
 from deepmimic.interfaces.spaces import ActionSpace
+from deepmimic.runtime.actor import ACTIVATIONS
 from deepmimic.util.communicator import SerialCommunicator
 from support.toy import EchoEnv, toy_agent
 

@@ -137,7 +137,7 @@ def test_a_goal_of_ones_own_trains_from_a_policy_without_one(capsys):
     controller = deepmimic.load_controller(model_file="output", goal=own[1])
     controller.set_goal(height=1.3)
     controller.act(*controller.reference_state())
-    assert controller._task.goal_term.goal.height[0] == 1.3
+    assert controller._player.sources[0].term.goal.height[0] == 1.3
     with pytest.raises(InputError, match="takes height, not speed"):
         controller.set_goal(speed=1)
 
@@ -178,12 +178,12 @@ def test_the_shipped_goal_policies_succeed(name):
 def test_a_controller_walks_to_a_target_in_a_z_up_scene():
     controller = deepmimic.load_controller("run_humanoid3d_target_args.txt", up_axis="z")
     controller.set_goal(target=(0, 3))
-    engine, axes = BulletEngine(World(controller._task.character), 1), SceneAxes("z")
+    engine, axes = BulletEngine(World(controller._player.character), 1), SceneAxes("z")
     engine.set_state(
         ONE,
         *(
             row[None]
-            for row in axes.inward(controller._task.character, *controller.reference_state())
+            for row in axes.inward(controller._player.character, *controller.reference_state())
         ),
     )
     gaps = []

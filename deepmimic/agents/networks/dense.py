@@ -3,26 +3,17 @@
 At these sizes a TensorFlow call costs more than the arithmetic, and its import more than a walk.
 """
 
-import itertools
 from collections.abc import Callable, Sequence
 from operator import imul
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from deepmimic.agents.networks.network import views
+from deepmimic.runtime.actor import DenseLayers, views
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel as compiled
 from deepmimic.util.lanes import aligned_copy
 from deepmimic.util.products import product
-
-
-@compiled
-def _biased_relu(values: Array, bias: Array) -> None:
-    for row in range(len(values)):
-        for column in range(len(bias)):
-            value = values[row, column] + bias[column]
-            values[row, column] = np.float32(0) if value < 0 else value  # NaN stays.
 
 
 @compiled
@@ -32,49 +23,17 @@ def _relu_back(slopes: Array, outputs: Array) -> None:
             slopes[row, column] *= np.float32(outputs[row, column] > 0)
 
 
-def _elu(values: Array, bias: Array) -> None:
-    values += bias
-    # exp(min(x, 0)) - 1 is at least x where x < 0, and 0 elsewhere.
-    tail = np.minimum(values, 0)
-    np.exp(tail, out=tail)
-    tail -= 1
-    np.maximum(values, tail, out=values)
-
-
-class Activation(NamedTuple):
-    """Both change their first argument, which is (rows, width)."""
-
-    apply: Callable[[Array, Array], object]  # After adding a bias.
-    carry_back: Callable[[Array, Array], object]  # Slopes, given the activation's outputs.
-
-
-ACTIVATIONS = {
-    "relu": Activation(_biased_relu, _relu_back),
-    "elu": Activation(_elu, lambda slopes, values: imul(slopes, np.minimum(values, 0) + 1)),
-    "tanh": Activation(
-        lambda values, bias: np.tanh(values + bias, out=values),
-        lambda slopes, values: imul(slopes, 1 - values * values),
-    ),
+# Each activation's slopes, changed in place, given its outputs.
+_CARRY_BACK: dict[str, Callable[[Array, Array], object]] = {
+    "relu": _relu_back,
+    "elu": lambda slopes, values: imul(slopes, np.minimum(values, 0) + 1),
+    "tanh": lambda slopes, values: imul(slopes, 1 - values * values),
 }
 
 
-class DenseNetwork:
-    """Its kernels and biases are views of one flat vector: kernel, bias, kernel, bias, ..."""
-
-    def __init__(self, widths: Sequence[int], activation: str, parameters: Array) -> None:
-        self.widths, self.activation, self.parameters = tuple(widths), activation, parameters
-        self.shapes = self.layout(widths)
-        weights = views(parameters, self.shapes)
-        self.kernels, self.biases = weights[::2], weights[1::2]
-        self.output_layer = weights[-2:]
-        self.input_size, self.output_size = self.widths[0], self.widths[-1]
-
+class DenseNetwork(DenseLayers):
     def over(self, parameters: Array) -> "DenseNetwork":
         return DenseNetwork(self.widths, self.activation, parameters)
-
-    @staticmethod
-    def layout(widths: Sequence[int]) -> list[tuple[int, ...]]:
-        return [shape for pair in itertools.pairwise(widths) for shape in (pair, pair[1:])]
 
     @classmethod
     def initial(
@@ -93,20 +52,6 @@ class DenseNetwork:
                 reach = output_scale
             kernel[:] = random.uniform(-reach, reach, kernel.shape)
         return network
-
-    def _layers(self, inputs: Array) -> list[Array]:
-        """The input of each layer, then the output."""
-        values = [inputs]
-        for kernel, bias in zip(self.kernels, self.biases, strict=True):
-            values.append(product(values[-1], kernel))
-            if kernel is self.kernels[-1]:
-                values[-1] += bias
-            else:
-                ACTIVATIONS[self.activation].apply(values[-1], bias)
-        return values
-
-    def __call__(self, inputs: Array) -> Array:
-        return self._layers(inputs)[-1]
 
     def to_arrays(self, name: str) -> dict[str, Any]:
         return {name: self.parameters, f"{name}_widths": self.widths, "activation": self.activation}
@@ -130,7 +75,7 @@ class Trace:
         kernel = self._network.kernels[layer]
         slopes = product(slopes, kernel.T)
         if layer:
-            ACTIVATIONS[self._network.activation].carry_back(slopes, self._layers[layer])
+            _CARRY_BACK[self._network.activation](slopes, self._layers[layer])
         return slopes
 
     def gradient(self, slopes: Array) -> Array:

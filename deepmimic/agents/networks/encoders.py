@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
 from deepmimic.agents.networks.dense import DenseNetwork
-from deepmimic.agents.networks.network import views
 from deepmimic.interfaces.spaces import FROZEN, ObservationSpace
+from deepmimic.runtime.actor import views
 from deepmimic.util.arrays import Array
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.networks.keras_architecture import digest, flattened, rebuild
-from deepmimic.agents.networks.network import NetworkBuilder, views
+from deepmimic.agents.networks.network import NetworkBuilder
 from deepmimic.agents.networks.tensorflow_graphs import TensorTracer
 from deepmimic.agents.networks.tensorflow_setup import keras
+from deepmimic.runtime.actor import views
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 

@@ -1,7 +1,5 @@
 """What learners and policies need of any network."""
 
-import itertools
-import math
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
@@ -34,17 +32,6 @@ class Layered(Protocol):
 
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         """(rows, width) for each of those but the last."""
-
-
-def views(parameters: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
-    """Raises ValueError unless the shapes use up the parameters."""
-    ends = [0, *itertools.accumulate(map(math.prod, shapes))]
-    if ends[-1] != len(parameters):
-        raise ValueError("a network's weights do not fit its layers")
-    return [
-        parameters[start:end].reshape(shape)
-        for (start, end), shape in zip(itertools.pairwise(ends), shapes, strict=True)
-    ]
 
 
 # From the sizes of input and output to a Keras model.

@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
-from deepmimic.agents.networks.dense import ACTIVATIONS, DenseNetwork
+from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.encoders import Convolutions, EncodedNetwork, Recurrence
 from deepmimic.agents.networks.network import Network
+from deepmimic.runtime.actor import ACTIVATIONS
 from deepmimic.util.arrays import Array
 from deepmimic.util.lanes import aligned_copy
 

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from deepmimic.agents.networks.dense import ACTIVATIONS
 from deepmimic.agents.settings.network import network_settings
 from deepmimic.interfaces.environment import EnvSpec
+from deepmimic.runtime.actor import ACTIVATIONS
 from deepmimic.util.json_file import Fields
 
 
@@ -30,7 +30,7 @@ class OwnSettings:
     """The keys that only one kind of learner has, and what that kind needs. Subclasses read theirs."""
 
     on_policy = False  # Whether it learns from each batch once and then drops it.
-    output = "linear"  # Of the actor, for continuous actions: one of `policy.OUTPUTS`.
+    output = "linear"  # Of the actor, for continuous actions: one of `runtime.actor.OUTPUTS`.
     memory_size, save_replay, symmetric = 0, False, False
 
     def __init__(self, fields: Fields, common: "AgentSettings") -> None: ...

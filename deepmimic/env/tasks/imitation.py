@@ -3,7 +3,7 @@
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.kinematics import LINEAR, State, clearances, place_bodies
+from deepmimic.anim.kinematics import LINEAR, State, clearances
 from deepmimic.env.tally import Tally
 from deepmimic.env.tasks.episodes import EpisodeRules, to_steps
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
@@ -23,6 +23,7 @@ from deepmimic.runtime.falls import ASTRAY, ASTRAY_STEPS, FallRule, measure_gaps
 from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.runtime.references.reference import Reference
+from deepmimic.runtime.references.support_level import place, stand
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 
@@ -120,11 +121,7 @@ class ImitationTask:
         return self.terrain.courses if self.terrain else None
 
     def _place(self, ids: Array) -> None:
-        state = self.state
-        place_bodies(self.character.skeleton, state, ids)
-        if self.footing:
-            self.footing.follow(state, ids)
-        state.ground[ids] = self._level.height(state.pose[ids, 0], state.pose[ids, 2], ids)
+        place(self.character.skeleton, self.state, self._level, ids)
 
     def _lift(self, ids: Array, start: State) -> None:
         skeleton = self.character.skeleton
@@ -187,12 +184,7 @@ class ImitationTask:
     ) -> None:
         """Begin from a state that comes from elsewhere, with the reference turned and slid to it."""
         self.state.pose[ids], self.state.velocity[ids] = pose, velocity
-        if self.footing:
-            place_bodies(self.character.skeleton, self.state, ids)
-            self.footing.levels[ids] = clearances(self.character.skeleton, self.state, ids).min(
-                axis=1
-            )
-        self._place(ids)
+        stand(self.character.skeleton, self.state, self._level, ids)
         self.reference.anchor(ids, self.state.pose)
         if self.goal_term:
             self.goal_term.reset(ids, random, self.testing)

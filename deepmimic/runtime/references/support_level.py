@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from deepmimic.anim.kinematics import CENTER, State
-from deepmimic.physics.terrain.ground import Ground
+from deepmimic.anim.character import Skeleton
+from deepmimic.anim.kinematics import CENTER, State, clearances, place_bodies
+from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import heading
@@ -59,3 +60,24 @@ class SupportLevel:
         x, z = np.empty((2, len(ids), len(AHEAD)))
         _places(state, AHEAD, ids, x, z)
         _average(state, self._ground.height(x, z, ids), ids, self.levels)
+
+
+def level_over(ground: Ground | None) -> Ground:
+    """For one character. With no ground, it is on the plane."""
+    return FLOOR if ground is None else SupportLevel(ground, 1)
+
+
+def place(skeleton: Skeleton, state: State, level: Ground, ids: Array) -> None:
+    """Fill in the bodies and the ground of a state whose poses and velocities are new."""
+    place_bodies(skeleton, state, ids)
+    if isinstance(level, SupportLevel):
+        level.follow(state, ids)
+    state.ground[ids] = level.height(state.pose[ids, 0], state.pose[ids, 2], ids)
+
+
+def stand(skeleton: Skeleton, state: State, level: Ground, ids: Array) -> None:
+    """`place`, for characters that come from elsewhere. The level starts at their lowest point."""
+    if isinstance(level, SupportLevel):
+        place_bodies(skeleton, state, ids)
+        level.levels[ids] = clearances(skeleton, state, ids).min(axis=1)
+    place(skeleton, state, level, ids)

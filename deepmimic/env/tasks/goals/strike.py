@@ -8,7 +8,7 @@ from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.env.tasks.character_view import along, angle_of
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
-from deepmimic.env.tasks.goals.travel import finite
+from deepmimic.runtime.given_values import finite
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 

@@ -8,9 +8,9 @@ from deepmimic.env.tasks.character_view import along, angle_of, wrapped
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.strike import nearest_on_path
-from deepmimic.env.tasks.goals.travel import finite
 from deepmimic.physics.objects import ball_in_hand, take_hold
 from deepmimic.physics.rates import STOCK_PHYSICS
+from deepmimic.runtime.given_values import finite
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 

@@ -5,33 +5,20 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from deepmimic.env.tasks.character_view import along, angle_of, wrapped
 from deepmimic.env.tasks.goals.goal import Characters, Goal
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.goals.steering import clip_speeds, travel_direction
+from deepmimic.runtime.given_values import finite
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, brief
+from deepmimic.util.errors import InputError
 
 PACES = (0.7, 1.2)  # The speeds that are asked of a clip, as shares of its own.
 # A heading trial: the turn comes at the first time, and travel is measured between the other two.
 TURN_AT, MEASURED, MAX_TURN, TOLERANCE = 2.0, (4.0, 5.0), math.pi / 2, math.radians(15)
 TRIAL_DISTANCES = (2.0, 6.0)
 LEAST_SPEED, MAX_NAMED = 0.1, 20  # m/s; and clips that are slower.
-
-
-def finite(name: str, value: ArrayLike, shape: tuple[int, ...] = ()) -> Array:
-    """A user's value as floats of that shape. Messages name it."""
-    try:
-        array = np.array(value, float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if array.shape != shape or not (np.abs(array) < 1e9).all():
-        raise InputError(
-            f"{name} must be {f'{shape[0]} finite numbers' if shape else 'a finite number'}, not {brief(value)}"
-        )
-    return array
 
 
 def _on_ground(characters: Characters, points: Array) -> Array:
