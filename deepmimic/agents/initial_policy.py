@@ -106,7 +106,8 @@ def initial_policy(
     policy = Policy(
         actor, critic, normalizer, mean, deviation, *values, np.zeros(count, np.float32), kind
     )
-    for symmetry in symmetries(policy, spec) if settings.own.symmetric else ():
+    found = symmetries(policy, spec) if settings.own.symmetric else []
+    for symmetry in [] if isinstance(found, str) else found:
         symmetry.impose()
     return policy
 

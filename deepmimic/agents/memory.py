@@ -26,7 +26,7 @@ class Remembering:
         self.spec = replace(
             env.spec,
             observation=with_memory_columns(env.spec.observation, networks[0][0].width),
-            copyable=False,
+            uncopied="a memory",
         )
         self._rows = np.ones((env.size, len(self.spec.observation.mean)), np.float32)
         self.set_mode = env.set_mode

@@ -67,11 +67,11 @@ class PPOAgent(RLAgent):
             SyncedOptimizer(optimizers, self.communicator),
             optimizers["actor"],
         )
-        self._symmetries = (
-            [found for found in symmetries(policy, spec) if found.holds()] if own.symmetric else []
-        )
+        found = symmetries(policy, spec) if own.symmetric else []
+        self._symmetries = [] if isinstance(found, str) else [one for one in found if one.holds()]
         if own.symmetric and not self._symmetries and self.communicator.rank == 0:
-            note("Symmetric is off, as the character, the task or the starting policy is not.")
+            cause = found if isinstance(found, str) else "the starting policy"
+            note(f"Symmetric is off, as {cause} has no mirror image.")
         level = settings.first_exploration.noise
         self._distribution: Distribution = (
             Categorical()
@@ -97,8 +97,9 @@ class PPOAgent(RLAgent):
 
     def make_siblings(self) -> Siblings | None:
         own: PPOSettings = self.settings.own
-        need = "the vector engine, and no goal, terrain, robot, memory or rewards of your own"
-        if self._can("Siblings", own.siblings > 1, self.env.spec.copyable, need):
+        uncopied = self.env.spec.uncopied
+        need = f"the vector engine, and to copy episodes, which {uncopied} does not allow"
+        if self._can("Siblings", own.siblings > 1, not uncopied, need):
             return Siblings(self.env.size, own.siblings, own.sibling_steps)
         return None
 

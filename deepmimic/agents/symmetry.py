@@ -55,14 +55,11 @@ class Symmetry:
         _average(self._weights, self._twins, self._signs)
 
 
-def symmetries(policy: Policy, spec: EnvSpec) -> list[Symmetry]:
-    """The actor's and the critic's, or none if the task or the networks allow none."""
+def symmetries(policy: Policy, spec: EnvSpec) -> list[Symmetry] | str:
+    """The actor's and the critic's, or else the name of what allows none."""
     actor, critic = policy.actor, policy.critic
-    if (
-        isinstance(actor, DenseNetwork)
-        and isinstance(critic, DenseNetwork)
-        and spec.mirrors
-        and (found := spec.mirrors())
-    ):
-        return [Symmetry(actor, *found), Symmetry(critic, found[0], _VALUE)]
-    return []
+    if not (isinstance(actor, DenseNetwork) and isinstance(critic, DenseNetwork)):
+        return "a Keras network"
+    if isinstance(found := spec.mirrors(), str):
+        return found
+    return [Symmetry(actor, *found), Symmetry(critic, found[0], _VALUE)]

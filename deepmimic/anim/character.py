@@ -118,6 +118,10 @@ class Character:
             raise InputError(f"{self.name}: a robot needs a link for each body, and only hinges")
 
     @property
+    def has_only_hinges(self) -> bool:
+        return all(body.joint != SPHERICAL for body in self.bodies)
+
+    @property
     def law(self) -> str:
         return MUJOCO if self.robot else BULLET
 

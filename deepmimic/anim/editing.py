@@ -155,9 +155,9 @@ def best_cycle(
     return float(even.times[first]), float(even.times[first + span])
 
 
-def _twins(character: Character, rest: Array) -> list[int]:
-    """Each body's mirror image. `rest` is its row of `State.bodies` at the zero pose."""
-    places = rest[:, JOINT : CENTER + 3]
+def body_twins(character: Character) -> list[int]:
+    """Each body's mirror image."""
+    places = posed(character, zero_pose(character)[None]).bodies[0, :, JOINT : CENTER + 3]
     twins = [0]
     for index, body in enumerate(character.bodies[1:], 1):
         gaps = np.abs(places - places[index] * np.tile([1, 1, -1], 2)).max(axis=1)
@@ -181,7 +181,7 @@ def mirror(character: Character, motion: Motion) -> Motion:
     def turn(rows: Array) -> Rotation:
         return Rotation.from_quat(rows[..., ROTATION : ROTATION + 4], scalar_first=True)
 
-    for body, twin in enumerate(_twins(character, rest)):
+    for body, twin in enumerate(body_twins(character)):
         change = (turn(bodies[:, twin]) * turn(rest[twin]).inv()).as_rotvec()
         wanted[body] = Rotation.from_rotvec(change * [-1, -1, 1]) * turn(rest[body])
     return replace(

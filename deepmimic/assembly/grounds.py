@@ -74,5 +74,6 @@ def build_surroundings(
     difficulty = config.ground.terrain_difficulty
     if difficulty is None and config.purpose is Purpose.ENVIRONMENT:
         difficulty = 1.0  # Gym promises the same episode for the same seed.
-    term = TerrainTerm(courses, clips, difficulty) if courses else None
+    footing = level if isinstance(level, SupportLevel) else None
+    term = TerrainTerm(courses, clips, difficulty, footing) if courses else None
     return Surroundings(ground, level, _scan(config, assets, ground, clips), term), clips

@@ -28,8 +28,18 @@ def check_shape(model: SavedModel, policy: Policy, spec: EnvSpec, user: str) -> 
         )
 
 
+def check_observations(model: SavedModel, given: list[str], purpose: Purpose) -> None:
+    """Only fine-tuning may give a policy its first `observations`."""
+    trained = model.record.get("observations", [])
+    if trained != given and (trained or purpose is not Purpose.TRAIN):
+        raise InputError(
+            f"{model.path}: was trained with the observations {trained}, not {given}. Give the same "
+            "`observations` to deepmimic.train, evaluate, play or load_controller."
+        )
+
+
 def with_new_inputs(model: SavedModel, spec: EnvSpec, goal: str | None, scan: str | None) -> Policy:
-    """The model's policy. One that has no heights or no goal yet gets the inputs for them."""
+    """The model's policy. One that has no heights, goal or user's observations yet gets the inputs for them."""
     policy, space = model.policy, spec.observation
     own_goal, own_scan = model.record.get("goal"), model.settings.get("height_scan") or "none"
     if own_goal and own_goal != goal:
@@ -41,7 +51,9 @@ def with_new_inputs(model: SavedModel, spec: EnvSpec, goal: str | None, scan: st
     if space.scan_size and own_scan == "none":
         lacking.append(slice(end - space.scan_size, end))
     if goal and not own_goal:
-        lacking.append(slice(end, len(space.mean)))
+        lacking.append(slice(end, len(space.mean) - space.user_size))
+    if space.user_size and not model.record.get("observations"):
+        lacking.append(slice(len(space.mean) - space.user_size, len(space.mean)))
     if policy.feature_count + sum(part.stop - part.start for part in lacking) == len(space.mean):
         for part in lacking:
             policy = widened(policy, space, part)

@@ -11,18 +11,27 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.assets import Assets
-from deepmimic.assembly.policies import check_assets, check_shape, check_terrain, with_new_inputs
+from deepmimic.assembly.policies import (
+    check_assets,
+    check_observations,
+    check_shape,
+    check_terrain,
+    with_new_inputs,
+)
 from deepmimic.assembly.tasks import build_task
 from deepmimic.config.recipes import GENERAL_POLICY, ROAMING_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
+from deepmimic.env.paired_env import PairedEnv
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.surroundings import Surroundings
-from deepmimic.env.tasks.user_terms import UserTerms
+from deepmimic.env.tasks.user_functions import OBSERVATIONS, UserFunctions, names_in
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import SavedModel
 from deepmimic.physics.engines.engine import Engine
@@ -39,9 +48,24 @@ def engine_for(task: ImitationTask, name: str) -> Engine:
     return build_engine(name, task.world, len(task.steps))
 
 
+def joined(engine: Engine, task: ImitationTask) -> BatchEnv:
+    return (PairedEnv if task.layout.paired else BatchEnv)(engine, task)
+
+
+def _warn_of_speeds(assets: Assets) -> None:
+    if not assets.character.has_only_hinges:
+        return
+    speeds = [
+        np.diff(motion.poses[:, 7:], axis=0) / np.diff(motion.times)[:, None]
+        for motion in assets.motions
+    ]
+    if excess := over_speed(assets.character, np.concatenate(speeds)):
+        note_once(f"warning: in the motion to be learned, {excess}. A real motor cannot follow.")
+
+
 class ClipSetup:
-    def __init__(self, config: Config, own_terms: UserTerms | None = None) -> None:
-        self.config, self.own_terms = config, own_terms
+    def __init__(self, config: Config, functions: UserFunctions | None = None) -> None:
+        self.config, self.functions = config, functions
         assert config.character
         self.assets = Assets(config.inputs, config.character, config.stored, config.ground.terrain)
         self.sizes, self.has_success = (
@@ -61,13 +85,13 @@ class ClipSetup:
         `ground` takes the place of the settings' terrain.
         """
         return build_task(
-            self.config, self.assets, size, test_seconds, pushes, ground, self.own_terms
+            self.config, self.assets, size, test_seconds, pushes, ground, self.functions
         )
 
     def env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """In the run's engine, unless another is named."""
         task, name = self.task(size, **task_options), engine or self.config.run.engine
-        return BatchEnv(engine_for(task, name), task)
+        return joined(engine_for(task, name), task)
 
     def test_env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """Under the rules of a test, with the standard reward. Only a replay's --engine replaces the judge."""
@@ -91,6 +115,7 @@ class ClipSetup:
                 f"{self.assets.character.name}: the general policy is for the stock humanoid. "
                 "Name this character's model with --model_files, or train one without --recipe general."
             )
+        check_observations(model, names_in(self.functions)[OBSERVATIONS], config.purpose)
         policy = with_new_inputs(model, spec, self._goal_name(), config.ground.height_scan)
         check_shape(model, policy, spec, self.assets.character.name)
         check_assets(model, self.assets, config.inputs, config.purpose)
@@ -129,6 +154,7 @@ class ClipSetup:
             for motion in own
             for line in clip_warnings(assets.character, motion, program(), assets.has_props)
         )
+        _warn_of_speeds(assets)
         lines = list(
             itertools.islice(itertools.chain(self.assets.report, warnings), MAX_CLIP_LINES + 1)
         )
@@ -138,7 +164,7 @@ class ClipSetup:
 
     def warm_up(self, rank: int, ranks: int) -> None:
         """Rank 0 compiles for all. Rank 1, if there is one, takes the task's kernels."""
-        name, character = self.config.run.engine, self.assets.character
+        name = self.config.run.engine
         if rank > 1:
             return
         with contextlib.redirect_stderr(
@@ -146,17 +172,18 @@ class ClipSetup:
         ):  # One notice is enough.
             task = build_task(self.config, self.assets, 1)
             if rank == (ranks > 1):
-                task.reset(FIRST, np.random.default_rng(0))
-                task.targets(task.spec.action.mean[None], FIRST)
-                task.advance(FIRST, *task.state[:2], np.zeros((1, len(character.bodies)), bool))
-                task.observe(FIRST)
+                ids = np.arange(len(task.steps))
+                task.reset(ids, np.random.default_rng(0))
+                task.targets(task.actions[0], ids)
+                task.advance(ids, *task.state[:2], task.touched)
+                task.observe(ids)
         if rank == 0:
             with contextlib.closing(engine_for(task, name)) as engine:
                 engine.step(np.zeros_like(engine.pose[:, 7:]), FIRST[:0])
 
 
 class GymSetup:
-    sizes, has_success, own_terms = BatchSizes(8, 1, 8, 1024, 1), True, None
+    sizes, has_success, functions = BatchSizes(8, 1, 8, 1024, 1), True, None
 
     def __init__(self, config: Config, name: str) -> None:
         self.config, self.name = config, name
@@ -189,19 +216,20 @@ class GymSetup:
 Problem = ClipSetup | GymSetup
 
 
-def open_problem(config: Config, own_terms: UserTerms | None = None) -> Problem:
+def open_problem(config: Config, functions: UserFunctions | None = None) -> Problem:
     if not config.inputs.env:
-        return ClipSetup(config, own_terms)
-    if own_terms:
+        return ClipSetup(config, functions)
+    if functions:
         raise config.inputs.error(
-            "env", "has a reward of its own, so it takes no `rewards`. Wrap the environment."
+            "env",
+            "has rules of its own, so it takes no `rewards`, `observations` or `endings`. Wrap the environment.",
         )
     return GymSetup(config, config.inputs.env)
 
 
-def clip_problem(config: Config) -> ClipSetup:
+def clip_problem(config: Config, functions: UserFunctions | None = None) -> ClipSetup:
     if config.inputs.env:
         raise config.inputs.error(
             "env", "cannot be used here, where a character and a clip are needed"
         )
-    return ClipSetup(config)
+    return ClipSetup(config, functions)

@@ -6,22 +6,30 @@ from functools import partial
 
 from deepmimic.anim.kinematics import empty_state
 from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.codings import build_codings, check_codings
 from deepmimic.assembly.grounds import bodies_on_props, build_surroundings
-from deepmimic.assembly.robots import robot_parts
+from deepmimic.assembly.rewards import build_rewards
 from deepmimic.config.schema import Config, Purpose
+from deepmimic.env.tasks.company import read_object, read_partner
+from deepmimic.env.tasks.endings import Drop, GroundTouch, RootTurn, Straying
 from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
 from deepmimic.env.tasks.imitation import ImitationTask
-from deepmimic.env.tasks.mirroring import find_mirrors
+from deepmimic.env.tasks.mirroring import joined_mirrors
+from deepmimic.env.tasks.observations import ScannedHeights
+from deepmimic.env.tasks.placing import LooseObjects, Partner
 from deepmimic.env.tasks.pushes import RandomPushes
-from deepmimic.env.tasks.reward_mix import RewardMix
+from deepmimic.env.tasks.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
+from deepmimic.env.tasks.step_record import StepLayout
 from deepmimic.env.tasks.style import style_of
 from deepmimic.env.tasks.surroundings import Surroundings
-from deepmimic.env.tasks.user_terms import UserTerms
-from deepmimic.runtime.actions import ACTION_CODINGS
+from deepmimic.env.tasks.terms import Ending, Terms
+from deepmimic.env.tasks.user_functions import ENDINGS, OBSERVATIONS, UserFunctions
+from deepmimic.env.tasks.user_terms import UserEndings, UserObservations
 from deepmimic.runtime.inputs.observations import ObservationCoding
+from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS
 
 
 def _rules(config: Config, assets: Assets, test_seconds: float | None) -> EpisodeRules:
@@ -40,6 +48,46 @@ def _rules(config: Config, assets: Assets, test_seconds: float | None) -> Episod
     )
 
 
+def _endings(rules: EpisodeRules, surroundings: Surroundings, size: int) -> list[Ending]:
+    settings, on_terrain = rules.settings, bool(surroundings.terrain)
+    endings: list[Ending] = [GroundTouch(rules.fall_bodies)]
+    if rules.follows_clip:
+        endings.append(
+            Straying(size, settings.max_body_gap, on_terrain and not surroundings.footing)
+        )
+    if rules.follows_clip and settings.enable_root_rot_fail:
+        endings.append(RootTurn())
+    if on_terrain and surroundings.footing:
+        endings.append(Drop())
+    return endings
+
+
+def _partner(
+    config: Config, assets: Assets, size: int, surroundings: Surroundings
+) -> tuple[Partner | None, tuple[int, ...]]:
+    """Also gives the pair's clips, if they are named."""
+    if not config.company.partner:
+        return None, ()
+    placement, clips = read_partner(config.company.partner)
+    if max(clips, default=0) >= len(assets.motions):
+        raise config.company.error(
+            "partner", f"names clip {max(clips) + 1} of {len(assets.motions)}"
+        )
+    if assets.has_props or (config.goal.goal or "").lower() == "throw":
+        raise config.company.error("partner", "cannot share props or a thrown ball")
+    return Partner(assets.character, placement, size, surroundings), clips
+
+
+def _randomizer(config: Config, assets: Assets, size: int, pushes: bool) -> Randomizer | None:
+    settings = config.randomness.in_force()
+    if not (settings.changes_anything or config.task.action_coding == ROBOT_ACTIONS):
+        return None
+    settings = settings if pushes else replace(settings, shove_speed=None)
+    return Randomizer(
+        settings, assets.character, config.physics, size, config.purpose is Purpose.REPLAY
+    )
+
+
 def build_task(
     config: Config,
     assets: Assets,
@@ -47,29 +95,23 @@ def build_task(
     test_seconds: float | None = None,
     pushes: bool = True,
     ground: Surroundings | None = None,
-    own_terms: UserTerms | None = None,
+    functions: UserFunctions | None = None,
 ) -> ImitationTask:
-    """Without `pushes`, the engine's outside forces are left to the caller."""
-    settings, physics, character, library = (
-        config.task,
-        config.physics,
-        assets.character,
-        assets.library,
-    )
-    follows = settings.follows_clip
-    if not follows and (
-        settings.observation_coding != "bodies-v1" or settings.action_coding == "offset-v1"
-    ):
-        raise settings.error(
-            "scene",
-            "has no reference, so it needs bodies-v1 observations and actions other than offset-v1",
-        )
+    """Without `pushes`, the engine's outside forces are left to the caller. A partner makes `size` even."""
+    check_codings(config, assets)
+    settings, physics, character = config.task, config.physics, assets.character
+    size, follows = size + size % 2 if config.company.partner else size, settings.follows_clip
     state = empty_state(character, size)
     surroundings, reference = build_surroundings(config, assets, size, ground)
+    partner, clips_in_turn = _partner(config, assets, size, surroundings)
+    objects = LooseObjects(
+        map(read_object, config.company.objects or ()), size, surroundings.ground
+    )
+    trees = {tree.character.name: tree for tree in objects.trees}
     goal_term = random_pushes = None
     if config.goal.goal:
         names = [motion.name for motion in assets.motions]
-        goal = make_goal(Characters(character, state, reference, names), config.goal)
+        goal = make_goal(Characters(character, state, reference, names, trees), config.goal)
         # Under AMP the environment pays for the goal alone, and the agent adds the style.
         goal_term = GoalTerm(goal, config.goal.goal_weight if follows else 1.0, follows)
         test_seconds = test_seconds or goal.trial_seconds
@@ -78,28 +120,43 @@ def build_task(
         random_pushes = RandomPushes(
             config.pushes, size, len(character.bodies), physics.actions_per_second, in_tests
         )
-    rules, robot = _rules(config, assets, test_seconds), robot_parts(config, assets, size, pushes)
-    coding = robot.observations or ObservationCoding(settings.observation_coding, character)
-    actions = robot.actions or ACTION_CODINGS[settings.action_coding](
-        character, library.poses, physics
+    rules, randomizer = (
+        _rules(config, assets, test_seconds),
+        _randomizer(config, assets, size, pushes),
     )
-    starts = Starts(reference, rules, always_revisits=bool(character.robot))
-    reward = RewardMix(settings, size, own_terms, goal_term, robot.reward)
+    codings = build_codings(config, assets, randomizer)
+    scan = ScannedHeights(surroundings.scan) if surroundings.scan else None
+    events = (
+        surroundings.terrain,
+        partner,
+        random_pushes,
+        randomizer,
+        objects if trees else None,
+        goal_term,
+    )
+    terms = Terms(
+        [term for term in (codings.inputs, scan, goal_term) if term],
+        build_rewards(settings, character, size, functions),
+        _endings(rules, surroundings, size),
+        [event for event in events if event],
+    )
+    if functions and functions.names[OBSERVATIONS]:
+        terms.observations.append(UserObservations(functions))
+    if functions and functions.names[ENDINGS]:
+        terms.endings.append(UserEndings(functions))
     task = ImitationTask(
-        character, state, physics, surroundings, reference, starts, rules, coding, actions, reward,
-        random_pushes, goal_term, robot.randomizer,
+        StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
+        Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),
+        codings.actions, terms, bool(randomizer), bool(functions),
     )  # fmt: skip
-    if robot.actions:
-        task.spec = replace(task.spec, smoothness_growth=robot.actions.smoothness_growth)
-    if not isinstance(coding, ObservationCoding):
-        return task
+    mirrors = partial(joined_mirrors, terms.observations, codings.action_mirror)
+    task.spec = replace(task.spec, smoothness_growth=codings.smoothness_growth, mirrors=mirrors)
     if not follows:
-        width = len(task.spec.observation.mean)
-        task.spec = replace(task.spec, style=style_of(character, library, physics, coding, width))
-    if (
-        settings.is_general
-        and settings.action_coding == "offset-v1"
-        and not (goal_term or task.scan)
-    ):
-        task.spec = replace(task.spec, mirrors=partial(find_mirrors, character, coding))
+        coding, width = (
+            ObservationCoding(settings.observation_coding, character),
+            len(task.spec.observation.mean),
+        )
+        task.spec = replace(
+            task.spec, style=style_of(character, assets.library, physics, coding, width)
+        )
     return task

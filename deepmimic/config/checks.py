@@ -9,6 +9,7 @@ from deepmimic.config.schema import IGNORED_KEYS, KEYS, Config, Purpose, marked
 from deepmimic.config.sources import same_codings, value_of
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
+from deepmimic.env.tasks.random_settings import RandomSettings
 from deepmimic.physics.terrain.terrain_files import build_terrain
 from deepmimic.util.arguments import Arguments, only
 from deepmimic.util.errors import InputError
@@ -78,7 +79,11 @@ def idle_keys(config: Config, file: Arguments, command: Arguments) -> Iterator[s
             yield f"{argument.place}: --{key} is fixed here, and is ignored."
     pushes = fields_of(PushSettings)
     used = {
-        Purpose.REPLAY: [*marked(Mark.TASK, Mark.CLIP, Mark.REPLAY, Mark.CODING), *pushes],
+        Purpose.REPLAY: [
+            *marked(Mark.TASK, Mark.CLIP, Mark.REPLAY, Mark.CODING),
+            *pushes,
+            *fields_of(RandomSettings),
+        ],
         Purpose.RESUME: KEYS.keys() - {"recipe", "model_files"},
         Purpose.ENVIRONMENT: KEYS.keys() - marked(Mark.ANY_ENV) | {"arg_file", "num_envs", "env"},
     }.get(config.purpose, KEYS)

@@ -7,7 +7,7 @@ from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.saving import was_trained_on
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, Purpose, marked
 from deepmimic.config.sources import value_of
-from deepmimic.env.tasks.robot.settings import RobotSettings
+from deepmimic.env.tasks.random_settings import RandomSettings
 from deepmimic.models.model_file import SavedModel
 from deepmimic.util.arguments import Arguments, only, without
 from deepmimic.util.options import STORED, Mark, fields_of
@@ -18,7 +18,7 @@ TASK, CODINGS = marked(Mark.TASK, Mark.CLIP), marked(Mark.CODING)
 _RESUMED, _REPLAYED = ALL - {"model_files"}, ALL - {"agent_files"}
 _NO_POLICY = _RESUMED & _REPLAYED
 # In a file, these are for training.
-_FILE_REPLAYED = _REPLAYED - {"enable_rand_perturbs", "engine", *fields_of(RobotSettings)}
+_FILE_REPLAYED = _REPLAYED - {"enable_rand_perturbs", "engine", *fields_of(RandomSettings)}
 _PLACES = {"output_path", "mpi_args"}
 
 # The keys that are taken from each source, the weakest first. The levels are those of docs/files.md.

@@ -12,10 +12,11 @@ from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
 from deepmimic.anim.robot_frames import JOINT_ORDERS
+from deepmimic.env.tasks.company import CompanySettings
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
 from deepmimic.env.tasks.pushes import PushSettings
-from deepmimic.env.tasks.robot.settings import RobotSettings
+from deepmimic.env.tasks.random_settings import RandomSettings
 from deepmimic.env.tasks.settings import TaskSettings
 from deepmimic.env.tasks.terrain import TerrainSettings
 from deepmimic.models.model_file import SavedModel
@@ -194,8 +195,8 @@ class Purpose(Enum):
 
 GROUPS: dict[str, type[Group]] = {
     "sources": SourceSettings, "inputs": InputSettings, "run": RunSettings, "task": TaskSettings,
-    "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "robot": RobotSettings,
-    "ground": TerrainSettings,
+    "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "randomness": RandomSettings,
+    "ground": TerrainSettings, "company": CompanySettings,
 }  # fmt: skip
 KEYS = fields_of(*GROUPS.values())
 # Stock keys for what is fixed here.
@@ -234,7 +235,8 @@ class Config:
     episodes: EpisodeSettings
     pushes: PushSettings
     goal: GoalSettings
-    robot: RobotSettings
+    randomness: RandomSettings
+    company: CompanySettings
     ground: TerrainSettings
 
     def values(self) -> dict[str, Any]:

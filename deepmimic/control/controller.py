@@ -1,14 +1,14 @@
 """Driving a character in someone else's simulation."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import clearances
-from deepmimic.assembly.players import LiveGoal, Sources, build_player
+from deepmimic.assembly.players import LiveTerms, Sources, build_player
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.control.scene_ground import client_id
@@ -49,6 +49,7 @@ class Controller:
         """The last four are as `Player` takes them."""
         self._axes, self._turns = SceneAxes(up_axis, ground_height), Turns()
         self._player = build_player(problem, ground, level, reference, sources)
+        self._terms = cast(LiveTerms, self._player.sources[0])
         self._unchecked_client: int | None = None  # That a character was spawned in.
         self.reset()
 
@@ -63,12 +64,24 @@ class Controller:
 
     def set_goal(self, **values: Any) -> None:
         """Command the policy's goal: `heading` and `speed`, or `target`, in the scene's axes."""
-        if not isinstance(goal := next(iter(self._player.sources), None), LiveGoal):
+        if not self._terms.goal_term:
             raise InputError("this policy has no goal. Train it with --goal.")
         if values.get("target") is not None:
             values["target"] = self._axes.point(values["target"])
         with self._turns:
-            goal.command(values)
+            self._terms.command(values)
+
+    def has_ended(self) -> bool:
+        """Whether one of the `endings` given to `load_controller` holds for the state of the last `act`."""
+        with self._turns:
+            return self._player.anchored and self._terms.has_ended()
+
+    def see(self, name: str, pose: ArrayLike, velocity: ArrayLike) -> None:
+        """Tell your own goal or observations where a loose object or the "partner" is, in the scene's axes."""
+        state = self._terms.state
+        seen = self._axes.inward(state.character_of(name), pose, velocity)
+        with self._turns:
+            state.see(name, *seen)
 
     def reference_state(self) -> tuple[Array, Array]:
         """The clip's pose and velocity now, in the scene's axes. After `reset`, a good start."""

@@ -12,12 +12,17 @@ from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.scene_ground import Heights, SceneGround
 from deepmimic.control.tracker import Tracker
 from deepmimic.env.tasks.goals.goal import Goal
+from deepmimic.env.tasks.user_functions import StepFunctions, UserFunctions, local_functions
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
 
 def policy_problem(
-    place: str, source: File | None, model_file: File | None = None, **flags: Any
+    place: str,
+    source: File | None,
+    model_file: File | None = None,
+    functions: UserFunctions | None = None,
+    **flags: Any,
 ) -> ClipSetup:
     """`source` is an argument file or, by its name, a model or a run."""
     if (
@@ -27,7 +32,8 @@ def policy_problem(
     ):
         source, model_file = None, source
     return clip_problem(
-        resolve_keywords(Purpose.REPLAY, place, arg_file=source, model_files=model_file, **flags)
+        resolve_keywords(Purpose.REPLAY, place, arg_file=source, model_files=model_file, **flags),
+        functions,
     )
 
 
@@ -42,6 +48,8 @@ def load_controller(
     ground_height: float = 0.0,
     goal: str | type[Goal] | None = None,
     ground: Heights | None = None,
+    observations: StepFunctions | None = None,
+    endings: StepFunctions | None = None,
 ) -> Controller:
     """The policy that `arg_file` names, or `model_file` in its place. A model may also come first.
 
@@ -49,13 +57,15 @@ def load_controller(
     one of that file's takes, and `mapping` is a file that says which of its joints is which.
     `up_axis` and `ground_height` describe your scene. If it is no plane, `ground` maps (n, 2) horizontal
     positions in its axes to n heights, as `RayHeights` does.
-    `goal` is a goal of your own, as a class or as `module:Class`.
+    `goal` is a goal of your own, as a class or as `module:Class`. `observations` are those that the
+    policy was trained with, and `endings` are those that `Controller.has_ended` asks.
     Raises `InputError` if a file is bad or the model does not fit the clip or the character.
     """
     problem = policy_problem(
         "load_controller",
         arg_file,
         model_file,
+        local_functions(None, observations, endings),
         motion_file=motion_file,
         take=take,
         mapping=mapping,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deepmimic.control.scene_axes import SceneAxes
-from deepmimic.env.tasks.user_terms import checked_result
+from deepmimic.env.tasks.user_functions import checked_result
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 

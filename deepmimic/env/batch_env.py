@@ -6,7 +6,7 @@ import numpy as np
 
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.interfaces.environment import Step
-from deepmimic.physics.engines.engine import Engine
+from deepmimic.physics.engines.engine import Engine, SavedRows
 from deepmimic.util.arrays import Array
 
 FIRST = np.arange(1)  # The ids of a batch of one.
@@ -18,7 +18,8 @@ class BatchEnv:
     def __init__(self, engine: Engine, task: ImitationTask) -> None:
         self.engine, self.task = engine, task
         self.size, self.tally = len(engine.pose), task.tally
-        self.spec = replace(task.spec, copyable=task.copyable and engine.copies_quickly)
+        obstacles = task.uncopied if engine.copies_quickly else ["this engine"]
+        self.spec = replace(task.spec, uncopied=" and ".join(obstacles))
 
     def reset(
         self,
@@ -28,21 +29,36 @@ class BatchEnv:
         clips: Array | None = None,
     ) -> Array:
         self.task.reset(ids, random, phases, clips)
+        self._start_engine(ids)
+        return self.task.observe(ids)
+
+    def _start_engine(self, ids: Array) -> None:
         if self.task.variation:
             self.engine.vary(ids, self.task.variation)
         self.engine.set_state(ids, self.task.state.pose, self.task.state.velocity)
-        return self.task.observe(ids)
 
     def step(self, actions: Array, ids: Array) -> Step:
         engine, task = self.engine, self.task
         task.push(ids, engine.pushes)
-        engine.step(task.targets(actions, ids), ids)
+        self._step_engine(task.targets(actions, ids), ids)
         task.advance(ids, engine.pose, engine.velocity, engine.touched)
         return Step(task.observe(ids), task.rewards(), task.ends())
 
+    def _step_engine(self, targets: Array, ids: Array) -> None:
+        self.engine.step(targets, ids)
+
+    def save_rows(self, ids: Array) -> tuple[SavedRows, list[Array]]:
+        return self.engine.save_rows(ids), [array[ids] for array in self.task.rows()]
+
+    def restore_rows(self, ids: Array, saved: tuple[SavedRows, list[Array]]) -> Array:
+        """Make the episodes of rows `ids` those that were saved. Returns all observations."""
+        self.engine.restore_rows(ids, saved[0])
+        for array, values in zip(self.task.rows(), saved[1], strict=True):
+            array[ids] = values
+        return self.task.observations
+
     def copy_rows(self, sources: Array, ids: Array) -> Array:
-        self.engine.copy_rows(sources, ids)
-        return self.task.copy_rows(sources, ids)
+        return self.restore_rows(ids, self.save_rows(sources))
 
     def set_mode(self, testing: bool, samples: int = 0, progress: float = 0.0) -> None:
         self.task.testing, self.task.samples, self.task.progress = testing, samples, progress

@@ -12,7 +12,12 @@ from deepmimic.assembly.problems import ClipSetup, GymSetup, Problem, open_probl
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose, RunSettings
 from deepmimic.config.sources import checked, value_of
-from deepmimic.env.tasks.user_terms import checked_result
+from deepmimic.env.tasks.user_functions import (
+    StepFunctions,
+    UserFunctions,
+    checked_result,
+    local_functions,
+)
 from deepmimic.evaluation.push_test import largest_pushes
 from deepmimic.evaluation.roaming import score_roaming
 from deepmimic.evaluation.scores import Scores, score_in_gym, score_on_clip
@@ -62,7 +67,9 @@ def _score(problem: Problem, options: EvalOptions, act: Act | None = None) -> di
     return scores | score_whole_clips(problem, act) if whole else scores
 
 
-def _score_function(arguments: Arguments, options: EvalOptions, policy: Act) -> Scores:
+def _score_function(
+    arguments: Arguments, options: EvalOptions, policy: Act, functions: UserFunctions | None
+) -> Scores:
     if "model_files" in arguments or not callable(policy):
         raise InputError(
             "evaluate: `policy` must be a function, and takes the place of model_files"
@@ -73,7 +80,7 @@ def _score_function(arguments: Arguments, options: EvalOptions, policy: Act) -> 
         if "env" in arguments
         else v0_config(arguments, for_scoring=True)
     )
-    problem = open_problem(replace(config, run=read_options(RunSettings, own)))
+    problem = open_problem(replace(config, run=read_options(RunSettings, own)), functions)
     space, on_clip = problem.spec().action, isinstance(problem, ClipSetup)
 
     def act(observations: Array) -> Array:
@@ -101,16 +108,18 @@ def _summary(scores: Mapping[Path, Scores]) -> dict[str, Any]:
     return summary | {"runs": {str(run): own for run, own in scores.items()}}
 
 
-def run_evaluation(arguments: Arguments, policy: Act | None = None) -> dict[str, Any]:
+def run_evaluation(
+    arguments: Arguments, policy: Act | None = None, functions: UserFunctions | None = None
+) -> dict[str, Any]:
     options, arguments = (
         read_options(EvalOptions, arguments),
         checked(arguments, fields_of(EvalOptions)),
     )
     if policy is not None:
-        return _score_function(arguments, options, policy)
+        return _score_function(arguments, options, policy, functions)
 
     def score(model: Arguments) -> Scores:
-        return _score(open_problem(resolve(Purpose.REPLAY, arguments | model)), options)
+        return _score(open_problem(resolve(Purpose.REPLAY, arguments | model), functions), options)
 
     given = arguments.get("model_files", Argument([], ""))
     paths = [
@@ -129,7 +138,12 @@ def run_evaluation(arguments: Arguments, policy: Act | None = None) -> dict[str,
 
 
 def evaluate(
-    arg_file: File | None = None, *, policy: Act | None = None, **flags: Any
+    arg_file: File | None = None,
+    *,
+    policy: Act | None = None,
+    observations: StepFunctions | None = None,
+    endings: StepFunctions | None = None,
+    **flags: Any,
 ) -> dict[str, Any]:
     """Score as `deepmimic eval --json` does. Every flag of that command is a keyword.
 
@@ -137,6 +151,10 @@ def evaluate(
     differ only by seed: each figure's mean, its deviation as `<figure>_spread`, and `runs`.
 
     `policy` is scored in place of a model. It takes (rows, 340) observations and gives (rows, 28) actions
-    from -1 to 1, as `DeepMimic-v0` has them for the humanoid.
+    from -1 to 1, as `DeepMimic-v0` has them for the humanoid. `observations` and `endings` are as for `train`.
     """
-    return run_evaluation(from_values({**flags, "arg_file": arg_file}, "evaluate"), policy)
+    return run_evaluation(
+        from_values({**flags, "arg_file": arg_file}, "evaluate"),
+        policy,
+        local_functions(None, observations, endings),
+    )

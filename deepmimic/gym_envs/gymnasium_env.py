@@ -99,7 +99,11 @@ class _Adapter(gymnasium.Env[Array, Array]):
                 require_display(USE_ARRAYS)
             self._renderer = open_renderer(task.character, window=self.render_mode == "human")
             self._renderer.show_world(task.courses, task.world.others)
-        if task.ball and task.goal_term and (points := task.goal_term.goal.marker()) is not None:
+        if (
+            task.world.others
+            and task.goal_term
+            and (points := task.goal_term.goal.marker()) is not None
+        ):
             self._renderer.mark(points[0])
         self._renderer.show(
             task.state.pose[0],

@@ -37,6 +37,10 @@ def episode_flags(ends: Array) -> tuple[Array, Array]:
 
 
 def open_env(problem: ClipSetup, size: int) -> BatchEnv:
+    if problem.config.company.partner and size % 2:
+        raise problem.config.company.error(
+            "partner", "needs a vector environment with an even num_envs"
+        )
     env = problem.env(size)
     env.set_mode(False, samples=2**62, progress=1.0)  # Time limits as after annealing.
     return env

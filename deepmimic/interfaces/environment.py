@@ -52,9 +52,10 @@ class EnvSpec:
     smoothness_growth: float = (
         1.0  # The factor by which a charge for jerky actions grows over a run.
     )
-    # Works out the mirrors of observations and of actions, if the task is the same in a mirror.
-    mirrors: Callable[[], tuple[Mirror, Mirror] | None] | None = None
-    copyable: bool = False  # Whether the environment is also a `Copyable`.
+    # Works out the mirrors of observations and of actions, or else names what has none.
+    mirrors: Callable[[], tuple[Mirror, Mirror] | str] = lambda: "this environment"
+    # What keeps the environment from being a `Copyable`. Empty if it is one.
+    uncopied: str = "this environment"
 
 
 class Step(NamedTuple):

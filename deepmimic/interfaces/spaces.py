@@ -20,6 +20,7 @@ class ObservationSpace:
     goal_size: int = 0
     image: tuple[int, int, int] | None = None  # Height, width and channels of the first features.
     scan_size: int = 0  # Heights of the ground, which come just before the goal.
+    user_size: int = 0  # From users' functions. They come last, and `goal_size` counts them.
 
     def extended(self, count: int, group: int, goal_size: int = 0) -> "ObservationSpace":
         """With further features at the end, of mean 0 and deviation 1."""

@@ -23,7 +23,7 @@ class Tree:
     """A loose object or a further character, with a row for each row of the batch.
 
     Whoever starts an episode writes its state. An engine reads that at `set_state`, and at each
-    `step` obeys `targets` and `held` and writes the state again.
+    `step` obeys `targets`, `pushes` and `held` and writes the state again.
     """
 
     def __init__(self, character: Character, size: int, grip: Grip | None = None) -> None:
@@ -34,10 +34,20 @@ class Tree:
             (size, len(character.bodies)), bool
         )  # The ground, in the last step.
         self.targets = self.pose[:, 7:].copy()
+        self.pushes = np.zeros((size, len(character.bodies), 3))
+        self.torques = np.zeros((size, character.velocity_size - 6))
         self.held = np.zeros(size, bool)
 
     def rows(self) -> tuple[Array, ...]:
-        return self.pose, self.velocity, self.touched, self.targets, self.held
+        return (
+            self.pose,
+            self.velocity,
+            self.touched,
+            self.targets,
+            self.pushes,
+            self.torques,
+            self.held,
+        )
 
 
 class World(NamedTuple):

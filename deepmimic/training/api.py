@@ -13,7 +13,12 @@ from deepmimic.agents.networks.network import NetworkBuilder
 from deepmimic.assembly.problems import open_problem
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
-from deepmimic.env.tasks.user_terms import RewardFunction, RewardFunctions, UserTerms
+from deepmimic.env.tasks.user_functions import (
+    StepFunction,
+    StepFunctions,
+    UserFunctions,
+    local_functions,
+)
 from deepmimic.models.model_file import find_run, run_id
 from deepmimic.models.run_folder import LATEST_MODEL, PROGRESS
 from deepmimic.training.job import Job, prepare_job
@@ -67,7 +72,7 @@ def run_training(
     arguments: Arguments,
     started: float,
     monitor: Monitor,
-    terms: UserTerms | None = None,
+    functions: UserFunctions | None = None,
     network: NetworkBuilder | None = None,
     may_launch: bool = True,
 ) -> Run:
@@ -76,7 +81,7 @@ def run_training(
     words = [word for key, given in arguments.items() for word in (f"--{key}", *given.words)]
 
     def prepare() -> Job:
-        problem = open_problem(resolve(Purpose.TRAIN, arguments), terms)
+        problem = open_problem(resolve(Purpose.TRAIN, arguments), functions)
         return prepare_job(problem, network, shlex.join(["deepmimic", "train", *words]), started)
 
     with contextlib.closing(monitor), ending_all_ranks(communicator):
@@ -99,7 +104,9 @@ def run_training(
 def train(
     arg_file: File | None = None,
     *,
-    rewards: Mapping[str, tuple[float, RewardFunction]] | None = None,
+    rewards: Mapping[str, tuple[float, StepFunction]] | None = None,
+    observations: StepFunctions | None = None,
+    endings: StepFunctions | None = None,
     network: NetworkBuilder | None = None,
     callback: Callback | None = None,
     **flags: Any,
@@ -107,9 +114,11 @@ def train(
     """Train as `deepmimic train` does. Every flag of that command is a keyword.
 
     `rewards` adds terms to the reward: `{"name": (weight, function)}`, where the function takes a
-    `StepRecord` and gives (step.count,) values from 0 to 1. `network(input_size, output_size)` builds a
+    `StepRecord` and gives (step.count,) values from 0 to 1. `observations` and `endings` are
+    `{"name": function}`: the first gives (step.count, k) further inputs, and the second a truth value for
+    each row, which counts as a fall. `network(input_size, output_size)` builds a
     Keras model, once for the actor and once for the critic. `callback(row)` gets each iteration's log
-    row, and stops the run by returning True. All three run in the calling process.
+    row, and stops the run by returning True. All of them run in the calling process.
     `goal` may be a subclass of `Goal`.
 
     Raises `InputError` for bad input. A signal or an exception takes effect once the run has saved.
@@ -119,9 +128,9 @@ def train(
         is_model = hasattr(type(function), "trainable_weights")
         if function is not None and (is_model or not callable(function)):
             raise InputError(f"train: {name} must be a function, not {brief(function)}")
-    terms = RewardFunctions(rewards) if rewards else None
+    functions = local_functions(rewards, observations, endings)
     run = run_training(
-        from_values({**flags, "arg_file": arg_file}, "train"), started, monitor, terms, network
+        from_values({**flags, "arg_file": arg_file}, "train"), started, monitor, functions, network
     )
     if monitor.signal:
         signal.raise_signal(monitor.signal)

@@ -15,6 +15,7 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.assembly.problems import Problem
 from deepmimic.config.resolve import build_config
 from deepmimic.config.schema import Config, Purpose
+from deepmimic.env.tasks.user_functions import names_in
 from deepmimic.models.model_file import MAX_SIZE, SavedModel, load_model
 from deepmimic.util.arguments import Argument
 from deepmimic.util.communicator import is_first_rank
@@ -46,11 +47,8 @@ class Job:
     @property
     def python_parts(self) -> dict[str, Any]:
         """What a model records of the user's functions: never their code."""
-        terms = self.problem.own_terms
-        return {
-            "rewards": terms.weights if terms else {},
-            "network": getattr(self.policy.actor, "summary", None),
-        }
+        network = getattr(self.policy.actor, "summary", None)
+        return {**names_in(self.problem.functions), "network": network}
 
 
 def _for_discount(policy: Policy, model: SavedModel, discount: float) -> Policy:
@@ -98,14 +96,12 @@ def prepare_job(
             f"{job.agent.place}: its networks would make checkpoints of {size // MEGABYTE} MB, too near "
             f"the limit of {MAX_SIZE // MEGABYTE} MB to be read again. Give fewer or narrower layers."
         )
-    if (
-        job.resumed
-        and (earlier := job.resumed.record.get("rewards", {})) != job.python_parts["rewards"]
-    ):
-        raise InputError(
-            f"{job.resumed.path}: was trained with the rewards {earlier}, not {job.python_parts['rewards']}. "
-            "Give the same to deepmimic.train(resume=True, rewards=...), or fine-tune it with --model_files."
-        )
+    for kind, given in names_in(problem.functions).items():
+        if job.resumed and (earlier := job.resumed.record.get(kind, type(given)())) != given:
+            raise InputError(
+                f"{job.resumed.path}: was trained with the {kind} {earlier}, not {given}. Give the "
+                f"same to deepmimic.train(resume=True, {kind}=...), or fine-tune it with --model_files."
+            )
     if (repeated := config.stored) and repeated is not config.model and is_first_rank():
         for key in (
             key for key, value in job.python_parts.items() if repeated.record.get(key) and not value

@@ -25,15 +25,15 @@ from deepmimic.config.schema import RunSettings
 from deepmimic.models.model_file import SavedModel, save_model
 from deepmimic.training.job import Job, config_to_json
 from deepmimic.training.monitor import Monitor
-from deepmimic.training.remote_rewards import RewardServer
+from deepmimic.training.remote_functions import FunctionServer
 from deepmimic.util.errors import InputError, JobFailed, say
 from deepmimic.util.watchdog import SILENCE
 
 GRACE_SECONDS = 3
 CALL = b"\x1edeepmimic "  # Starts a line of output that is for the launcher.
-POLICY, REWARDS = (
+POLICY, FUNCTIONS = (
     "policy.npz",
-    "rewards",
+    "functions",
 )  # In the folder that the launcher shares with its workers.
 _WORKER = "from deepmimic.util.imports import *; import_lasting('deepmimic.training.worker').main()"
 THREAD_VARIABLES = (
@@ -86,7 +86,7 @@ def _command(settings: RunSettings) -> list[str]:
 
 class _Workers:
     def __init__(
-        self, settings: RunSettings, monitor: Monitor, server: RewardServer | None
+        self, settings: RunSettings, monitor: Monitor, server: FunctionServer | None
     ) -> None:
         self._monitor, self._server = monitor, server
         pipe = subprocess.PIPE
@@ -196,8 +196,8 @@ def launch_workers(job: Job, monitor: Monitor) -> bool:
         )
         if content["network"] and not job.config.model:
             save_model(SavedModel(job.policy, {}), shared / POLICY)
-        if problem.own_terms and isinstance(problem, ClipSetup):
-            server = RewardServer(shared / REWARDS, problem.own_terms, problem.assets.character)
+        if problem.functions and isinstance(problem, ClipSetup):
+            server = FunctionServer(shared / FUNCTIONS, problem.functions, problem.task(1).layout)
             cleanup.callback(server.close)
         workers = cleanup.enter_context(
             contextlib.closing(_Workers(job.config.run, monitor, server))

@@ -9,6 +9,7 @@ import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.env.tally import Tally
+from deepmimic.env.tasks.user_functions import KINDS
 from deepmimic.training.budget import Budget
 from deepmimic.training.diagnosis import diagnose
 from deepmimic.training.job import Job
@@ -84,7 +85,7 @@ class TrainingLoop:
         config, folder, lines = self._job.config, shown(recorder.latest.parent), []
         if stopped:
             command = f"{program()} train --resume --output_path {shlex.quote(folder)}"
-            again = ", rewards=..." if self._job.problem.own_terms else ""
+            again = "".join(f", {kind}=..." for kind in KINDS if self._job.python_parts[kind])
             again += ", goal=..." if config.goal.is_local else ""
             call = f"deepmimic.train(resume=True, output_path={folder!r}{again})"
             lines += ["Stopped and saved. Go on with:", f"  {call if again else command}"]

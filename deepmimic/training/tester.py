@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
+from deepmimic.anim.character import MUJOCO
 from deepmimic.assembly.problems import ClipSetup, Problem
 from deepmimic.interfaces.environment import Environment
 from deepmimic.physics.engines.registry import JUDGE
@@ -66,8 +67,8 @@ class Tester:
 
     def warning(self) -> str:
         problem = self._problem
-        robot = isinstance(problem, ClipSetup) and problem.assets.character.robot
-        return gap_warning(self.figures, problem.config.run.engine, bool(robot))
+        soft = isinstance(problem, ClipSetup) and problem.assets.character.law == MUJOCO
+        return gap_warning(self.figures, problem.config.run.engine, soft)
 
     def columns(self) -> Row:
         return dict.fromkeys(self._names, math.nan) | self.figures
@@ -106,13 +107,13 @@ class Tester:
         self.seconds = time.monotonic() - started
 
 
-def gap_warning(tests: Row, engine: str, robot: bool) -> str:
+def gap_warning(tests: Row, engine: str, has_mujoco_law: bool) -> str:
     own, judged = tests.get("Test_Score", 0), tests.get("PyBullet_Score", math.inf)
     if not own - judged > NOTABLE_GAP:
         return ""
     advice = (
         "PyBullet only approximates a robot's motors, so judge it with `eval --engine mujoco`."
-        if robot
+        if has_mujoco_law
         else "If `eval` confirms the gap, go on with --resume --engine pybullet and a larger budget."
     )
     return (

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from deepmimic.assembly.problems import open_problem
+from deepmimic.env.tasks.user_functions import KINDS
 from deepmimic.models.model_file import load_model
 from deepmimic.training.job import Job, config_from_json, prepare_job
-from deepmimic.training.launcher import CALL, POLICY, REWARDS
+from deepmimic.training.launcher import CALL, FUNCTIONS, POLICY
 from deepmimic.training.logs import Row
 from deepmimic.training.monitor import Monitor
 from deepmimic.training.rank import ending_all_ranks, train_rank
-from deepmimic.training.remote_rewards import RemoteRewards
+from deepmimic.training.remote_functions import RemoteFunctions
 from deepmimic.util.communicator import connect, on_every_rank
 from deepmimic.util.errors import FAILURE, InputError, reporting_errors
 from deepmimic.util.protection import protecting_inputs
@@ -59,14 +60,13 @@ class _LauncherMonitor(Monitor):
 def _job(content: dict[str, Any]) -> Job:
     config, shared = config_from_json(content["config"]), Path(content["shared"])
     own_network = content["network"] and not config.model
-    if (content["rewards"] or own_network) and not shared.exists():
+    names = {kind: content[kind] for kind in KINDS if any(map(content.get, KINDS))}
+    if (names or own_network) and not shared.exists():
         raise InputError(
-            "`rewards` and `network` reach only the workers of this machine. "
+            "`rewards`, `observations`, `endings` and `network` reach only the workers of this machine. "
             "For several hosts, start your script with mpiexec itself, and leave num_workers out."
         )
-    problem = open_problem(
-        config, RemoteRewards(shared / REWARDS, content["rewards"]) if content["rewards"] else None
-    )
+    problem = open_problem(config, RemoteFunctions(shared / FUNCTIONS, names) if names else None)
     if own_network:
         return Job(
             problem, load_model(shared / POLICY).policy, content["command"], content["started"]

@@ -12,6 +12,7 @@ from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
+from deepmimic.env.tasks.user_functions import StepFunctions, UserFunctions, local_functions
 from deepmimic.render.display import USE_VIDEO, require_display
 from deepmimic.render.look import LookOptions
 from deepmimic.util.arguments import Arguments, from_values, only
@@ -52,7 +53,9 @@ class PlayOptions(Group):
     )
 
 
-def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | GymSetup:
+def _open(
+    options: PlayOptions, arguments: Arguments, functions: UserFunctions | None
+) -> Callable[[], Player] | GymSetup:
     video = options.video
     look = read_options(LookOptions, arguments).for_video(video, "behind") if video else None
     for key in only(arguments, fields_of(LookOptions)) if not look else ():
@@ -74,7 +77,7 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
         )
         problem = open_problem(resolve(Purpose.ENVIRONMENT, arguments, offsets))
     else:
-        problem = open_problem(resolve(Purpose.REPLAY, arguments))
+        problem = open_problem(resolve(Purpose.REPLAY, arguments), functions)
     if isinstance(problem, GymSetup):
         return problem
     if problem.config.task.roams:
@@ -83,7 +86,7 @@ def _open(options: PlayOptions, arguments: Arguments) -> Callable[[], Player] | 
 
 
 @protecting_inputs()
-def run_player(arguments: Arguments) -> Path | None:
+def run_player(arguments: Arguments, functions: UserFunctions | None = None) -> Path | None:
     """Returns the video, if one was written."""
     options = read_options(PlayOptions, arguments)
     video, seconds = options.video, options.seconds
@@ -91,7 +94,7 @@ def run_player(arguments: Arguments) -> Path | None:
         raise InputError("--manual cannot be used with --video or --skills")
     if options.getups is not None and not options.skills:
         raise options.error("getups", "needs --skills")
-    source = _open(options, arguments)
+    source = _open(options, arguments, functions)
     if isinstance(source, GymSetup):
         if options.manual:
             drive_gym(source.name, source.config.run.rand_seed)
@@ -107,6 +110,18 @@ def run_player(arguments: Arguments) -> Path | None:
     return video
 
 
-def play(arg_file: File | None = None, **flags: Any) -> Path | None:
-    """Replay as `deepmimic play` does: in a window, or into the file `video`, whose path is returned."""
-    return run_player(from_values({**flags, "arg_file": arg_file}, "play"))
+def play(
+    arg_file: File | None = None,
+    *,
+    observations: StepFunctions | None = None,
+    endings: StepFunctions | None = None,
+    **flags: Any,
+) -> Path | None:
+    """Replay as `deepmimic play` does: in a window, or into the file `video`, whose path is returned.
+
+    `observations` and `endings` are as for `train`.
+    """
+    return run_player(
+        from_values({**flags, "arg_file": arg_file}, "play"),
+        local_functions(None, observations, endings),
+    )

@@ -11,9 +11,9 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.assembly.grounds import one_course
-from deepmimic.assembly.problems import ClipSetup, engine_for
+from deepmimic.assembly.problems import ClipSetup, engine_for, joined
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
-from deepmimic.env.batch_env import FIRST, BatchEnv
+from deepmimic.env.batch_env import FIRST
 from deepmimic.interfaces.environment import End
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.engines.registry import JUDGE
@@ -33,6 +33,7 @@ VIDEO_SECONDS = 5
 END_WORDS = {
     "fall": "the character fell",
     "astray": "the character lost the clip",
+    "ending": "one of the endings came true",
     "clip_end": "the clip ended",
     "exploded": "the simulation exploded",
 }
@@ -125,11 +126,11 @@ class PolicyPlayer:
         character, name = task.character, problem.config.run.engine
         self._in_scene = name == JUDGE  # Whether the renderer may draw the engine's own scene.
         if self._in_scene:
-            engine = BulletEngine(task.world, 1, window)
-            self._env = BatchEnv(engine, task)
+            engine = BulletEngine(task.world, len(task.steps), window)
+            self._env = joined(engine, task)
             self.renderer = renderer_for(engine, character, self.rate, look)
         else:
-            self._env = BatchEnv(engine_for(task, name), task)
+            self._env = joined(engine_for(task, name), task)
             self.renderer = (
                 video_renderer(character, self.rate, look)
                 if look

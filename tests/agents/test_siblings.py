@@ -66,7 +66,10 @@ def test_a_family_starts_from_one_state_and_loses_no_sample():
 def test_it_is_off_where_rows_cannot_be_copied(capsys):
     assert agent_with("pybullet", Siblings=4).siblings is None
     assert "Siblings is off" in capsys.readouterr().err
-    assert not problem_for("heading").env(1, "vector").spec.copyable
+    assert (
+        problem_for(goal="examples.crouch:Crouch").env(1, "vector").spec.uncopied
+        == "the goal Crouch"
+    )
 
 
 def test_siblings_learn_to_walk():

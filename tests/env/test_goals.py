@@ -137,7 +137,7 @@ def test_a_goal_of_ones_own_trains_from_a_policy_without_one(capsys):
     controller = deepmimic.load_controller(model_file="output", goal=own[1])
     controller.set_goal(height=1.3)
     controller.act(*controller.reference_state())
-    assert controller._player.sources[0].term.goal.height[0] == 1.3
+    assert controller._player.sources[0].goal_term.goal.height[0] == 1.3
     with pytest.raises(InputError, match="takes height, not speed"):
         controller.set_goal(speed=1)
 

@@ -237,7 +237,7 @@ def test_difficulty_rises_on_its_feet_and_drops_at_a_fall_but_not_in_tests():
     task, random, ids = problem.task(2), np.random.default_rng(0), np.arange(2)
 
     def highest_steps(steps, fallen):
-        task.steps[:], task._fallen[:] = steps, fallen
+        task.steps[:], task.fallen[:] = steps, fallen
         task.reset(ids, random)
         return [2 * np.diff(course.boxes[:, 8]).max() for course in task.courses.current]
 

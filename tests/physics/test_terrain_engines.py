@@ -187,5 +187,5 @@ def test_a_copy_in_pybullet_has_the_course_and_the_ball(skill):
                 for _ in range(10):
                     seen = own.step(policy.act(seen), ONE).observations
             assert twin.engine.pose[0, :3] == pytest.approx(env.engine.pose[0, :3], abs=0.02)
-            if ball := env.task.ball:
-                assert twin.task.ball.pose[0, :3] == pytest.approx(ball.pose[0, :3], abs=0.1)
+            for ball, copied in zip(env.task.world.others, twin.task.world.others, strict=True):
+                assert copied.pose[0, :3] == pytest.approx(ball.pose[0, :3], abs=0.1)

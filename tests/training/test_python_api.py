@@ -10,7 +10,7 @@ import pytest
 import deepmimic
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.tasks.reward import REWARD_TERMS
-from deepmimic.env.tasks.user_terms import RewardFunctions
+from deepmimic.env.tasks.user_functions import local_functions
 from deepmimic.models.model_file import load_model
 from deepmimic.util.errors import InputError
 from support.helpers import (
@@ -107,7 +107,7 @@ def test_a_step_record_holds_what_happened(engine):
         return np.full(step.count, 0.25)
 
     problem = ClipSetup(
-        problem_for(action_coding="offset-v1").config, RewardFunctions({"quarter": (3, quarter)})
+        problem_for(action_coding="offset-v1").config, local_functions({"quarter": (3, quarter)})
     )
     with contextlib.closing(problem.env(3, engine)) as env:
         env.reset(np.arange(3), np.random.default_rng(0), np.full(3, 0.1))

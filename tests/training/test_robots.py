@@ -19,7 +19,7 @@ from deepmimic.assembly.problems import ClipSetup
 from deepmimic.cli.main import main
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose
-from deepmimic.env.tasks.robot.settings import ROBOT_TERMS
+from deepmimic.env.tasks.robot_reward import ROBOT_TERMS
 from deepmimic.models.migrations import character_as_trained
 from deepmimic.models.model_file import load_model, read_header, save_model
 from deepmimic.render.look import Look

@@ -1,5 +1,7 @@
 """A batch of characters as users' rewards and goals see it."""
 
+from typing import Protocol
+
 import numpy as np
 
 from deepmimic.anim.character import Character
@@ -85,3 +87,36 @@ class CharacterView:
             [x * forward[:, 0] + z * forward[:, 2], y, z * forward[:, 0] - x * forward[:, 2]],
             axis=1,
         )
+
+
+class Moving(Protocol):
+    @property
+    def pose(self) -> Array: ...
+
+    @property
+    def velocity(self) -> Array: ...
+
+
+class ObjectView:
+    """A loose object, with a row per character. All is in world axes."""
+
+    def __init__(self, state: Moving) -> None:
+        self._state = state
+
+    @property
+    def position(self) -> Array:
+        """(count, 3), of its centre."""
+        return self._state.pose[:, :3]
+
+    @property
+    def rotation(self) -> Array:
+        """(count, 4): a quaternion (w, x, y, z)."""
+        return self._state.pose[:, 3:]
+
+    @property
+    def velocity(self) -> Array:
+        return self._state.velocity[:, :3]
+
+    @property
+    def spin(self) -> Array:
+        return self._state.velocity[:, 3:]

@@ -34,6 +34,12 @@ class EpisodeSettings(Group):
     enable_rand_rot_reset: bool = option(
         False, boolean, "start episodes at a random heading (false)", Mark.REPLAY
     )
+    random_starts: bool = option(
+        True, boolean, "false starts each training episode at the clip's first frame (true)"
+    )
+    early_termination: bool = option(
+        True, boolean, "false lets a training episode go on after a fall (true)"
+    )
     max_body_gap: float = option(
         math.inf, number(0.001), "metres from the clip that end a training episode"
     )

@@ -1,15 +1,18 @@
 """Which inputs and actions trade places in a mirror, found by encoding a random motion and its image."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import mirror
-from deepmimic.anim.library import build_library
+from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import moved
 from deepmimic.anim.poses import zero_pose
+from deepmimic.env.tasks.terms import Observation
 from deepmimic.interfaces.environment import Mirror
-from deepmimic.runtime.inputs.observations import ObservationCoding
+from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -38,18 +41,55 @@ def _match(values: Array) -> Mirror | None:
     return Mirror(order, signs) if fits and (order[order] == np.arange(len(order))).all() else None
 
 
-def find_mirrors(character: Character, coding: ObservationCoding) -> tuple[Mirror, Mirror] | None:
-    """Of observations, and of actions laid out like joint velocities. None for a lopsided character."""
+def _mirrored_library(character: Character) -> MotionLibrary | None:
     motion = _tumbling(character)
     try:
-        library = build_library(character, [motion, mirror(character, motion)])
+        return build_library(character, [motion, mirror(character, motion)])
     except InputError:
         return None
-    ids, times = np.arange(2 * ROWS), np.tile(np.linspace(0.01, motion.length - 1, ROWS), 2)
-    own, reference = (ClipReference(character, library, 2 * ROWS) for _ in range(2))
-    own.start(ids, ids // ROWS, times + 0.5)
-    reference.start(ids, ids // ROWS, times)
-    observations = np.zeros((2 * ROWS, coding.size), np.float32)
-    coding.encode(own.state, reference, ids, observations)
-    inputs, actions = _match(observations.astype(float)), _match(own.state.velocity[:, 6:])
-    return (inputs, actions) if inputs and actions else None
+
+
+def _playing(character: Character, library: MotionLibrary, lead: float) -> ClipReference:
+    """ROWS rows on the motion, and then as many on its image."""
+    ids, reference = np.arange(2 * ROWS), ClipReference(character, library, 2 * ROWS)
+    times = np.tile(np.linspace(0.01, library.length[0] - 1, ROWS), 2)
+    reference.start(ids, ids // ROWS, times + lead)
+    return reference
+
+
+def input_mirror(
+    character: Character, make_coding: Callable[[MotionLibrary, int], Observer]
+) -> Mirror | None:
+    """None for a lopsided character. `make_coding` takes the clips and the number of rows."""
+    if not (library := _mirrored_library(character)):
+        return None
+    coding, state = make_coding(library, 2 * ROWS), _playing(character, library, 0.5).state
+    observations = np.zeros((2 * ROWS, len(coding.space.mean)), np.float32)
+    coding.encode(state, _playing(character, library, 0), np.arange(2 * ROWS), observations)
+    return _match(observations.astype(float))
+
+
+def action_mirror(character: Character, axes: Array | slice) -> Mirror | None:
+    """Of actions that are laid out like those `axes` of the joints' velocities."""
+    library = _mirrored_library(character)
+    return (
+        _match(_playing(character, library, 0.5).state.velocity[:, 6:][:, axes])
+        if library
+        else None
+    )
+
+
+def joined_mirrors(
+    terms: Sequence[Observation], of_actions: Callable[[], Mirror | None]
+) -> tuple[Mirror, Mirror] | str:
+    """Those of the observations and of the actions, or else the name of what has none."""
+    orders, signs = list[Array](), []
+    for term in terms:
+        if not (found := term.mirror()):
+            return term.name
+        orders.append(found.order + sum(map(len, orders)))
+        signs.append(found.signs)
+    actions = of_actions()
+    return (
+        (Mirror(np.hstack(orders), np.hstack(signs)), actions) if actions else "the action coding"
+    )

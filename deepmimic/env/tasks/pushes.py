@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deepmimic.env.tasks.episodes import to_steps
+from deepmimic.env.tasks.task_state import TaskState
+from deepmimic.env.tasks.terms import Event
 from deepmimic.util.arrays import Array
 from deepmimic.util.options import Group, boolean, number, option, several
 
@@ -25,13 +27,15 @@ class PushSettings(Group):
     )
 
 
-class RandomPushes:
+class RandomPushes(Event):
     """Pushes in any direction."""
+
+    pushes = True
 
     def __init__(
         self, settings: PushSettings, size: int, bodies: int, rate: int, in_tests: bool
     ) -> None:
-        self.in_tests = in_tests
+        self._in_tests = in_tests
         self._choices, self._rate = settings.ids("perturb_part_ids", bodies) or range(bodies), rate
         self._pause = settings.span("perturb_time_min", "perturb_time_max")
         self._duration = settings.span("min_pertrub_duration", "max_perturb_duration")
@@ -50,16 +54,17 @@ class RandomPushes:
             * (random.uniform(*self._force, count) / np.linalg.norm(direction, axis=1))[:, None]
         )
 
-    def reset(self, ids: Array, random: np.random.Generator) -> None:
-        self._random = random
-        self._plan(ids)
+    def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
+        if self._in_tests or not task.testing:
+            self._random = random
+            self._plan(ids)
 
     def rows(self) -> tuple[Array, ...]:
-        """All that it keeps of each character."""
         return self._wait, self._left, self._body, self._push
 
-    def add(self, ids: Array, forces: Array) -> None:
-        """Add to `forces`, (batch, bodies, 3) in newtons, for the coming action."""
+    def push(self, task: TaskState, ids: Array, forces: Array) -> None:
+        if task.testing and not self._in_tests:
+            return
         self._wait[ids] -= 1
         pushed = ids[self._wait[ids] < 0]
         forces[pushed, self._body[pushed]] += self._push[pushed]

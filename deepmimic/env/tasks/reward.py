@@ -33,7 +33,7 @@ def _limb(state: State, env: int, body: int, unturn: Quaternion) -> Vector:
 
 @kernel
 def reward_terms(
-    skeleton: Skeleton, state: State, reference: State, ids: Array, terms: Array
+    skeleton: Skeleton, state: State, reference: State, ids: Array, terms: Array, start: int
 ) -> None:
     """Write each term, exp(-scale * squared error), in the order of REWARD_TERMS."""
     # The scales were tuned on 15 bodies; the joint weights sum to 1 whatever their number.
@@ -72,4 +72,4 @@ def reward_terms(
         )
         errors = 2 * size_factor * angles, 0.1 * size_factor * spins, 10 * limbs, 5 * root, drift
         for term in range(len(errors)):
-            terms[env, term] = math.exp(-errors[term])
+            terms[env, start + term] = math.exp(-errors[term])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
+from deepmimic.env.tasks.robot_reward import ROBOT_TERMS
 from deepmimic.runtime.actions import ACTION_CODINGS
 from deepmimic.runtime.inputs.observations import GENERAL_CODING, OBSERVATION_CODINGS
 from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
@@ -42,6 +43,9 @@ class TaskSettings(Group):
     )
     fidelity_weights: tuple[float, ...] = option(
         (), several(number(0, 1e6)), f"of further terms: {', '.join(FIDELITY_TERMS)} (none)"
+    )
+    robot_weights: tuple[float, ...] | None = option(
+        None, several(number(0, 1e6)), "of a robot's reward terms: " + ", ".join(ROBOT_TERMS)
     )
     max_drift: float | None = option(
         None,

@@ -28,9 +28,15 @@ def latest_falls(falls: Array, clips: int) -> Array:
 
 class Starts:
     def __init__(
-        self, reference: ClipReference, rules: EpisodeRules, always_revisits: bool = False
+        self,
+        reference: ClipReference,
+        rules: EpisodeRules,
+        always_revisits: bool = False,
+        in_turn: tuple[int, ...] = (),
     ) -> None:
-        self._reference, self._rules = reference, rules
+        """If there are clips `in_turn`, the rows take those one after another, and no others."""
+        self._in_turn = np.array(in_turn, np.int64)
+        self.reference, self.rules = reference, rules
         self._library, self._playback = reference.library, reference.playback
         self._retry_share = rules.settings.retry_share * rules.follows_clip
         self._revisits = always_revisits or self._library.length.sum() > LONG_SECONDS
@@ -48,16 +54,20 @@ class Starts:
 
         `last` says of the rows' last episodes whether they fell and how many steps they took. A test gives None.
         """
-        rules, library = self._rules, self._library
+        rules, library = self.rules, self._library
+        if clips is None and len(self._in_turn):
+            clips = self._in_turn[ids % len(self._in_turn)]
+        if last and not rules.settings.random_starts:
+            phases = np.zeros(len(ids))
         clips, times = self.anywhere(
             len(ids), random, phases, None if last else rules.test_seconds, clips
         )
-        if last:
+        if last and rules.settings.random_starts and not len(self._in_turn):
             clips, times = self.practise(ids, *last, (clips, times), random)
         yaws = (
             random.uniform(-np.pi, np.pi, len(ids)) if rules.settings.enable_rand_rot_reset else 0.0
         )
-        self._reference.start(ids, clips, times, yaws)
+        self.reference.start(ids, clips, times, yaws)
         remaining = library.length[clips] + rules.settings.hold_end_frame * bool(last) - times
         return np.where(library.loops[clips] | (not rules.follows_clip), np.inf, remaining)
 
@@ -99,7 +109,7 @@ class Starts:
             falls = np.column_stack([last_clips, last_times])[fallen]
             self._falls = latest_falls(np.vstack([self._falls, falls]), len(length))
         if len(self._falls):
-            chosen = random.random(count) < self._rules.settings.revisit_share
+            chosen = random.random(count) < self.rules.settings.revisit_share
             fall_clips, fall_times = self._falls[random.integers(len(self._falls), size=count)].T
             clips = np.where(chosen, fall_clips.astype(np.int64), clips)
             before = np.maximum(fall_times - random.uniform(*REVISIT_LEAD, count), 0)
@@ -107,5 +117,5 @@ class Starts:
         # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
         retry = fallen & (steps <= RETRY_STEPS) & (random.random(count) < self._retry_share)
         clips = np.where(retry, last_clips, clips)
-        nearby = last_times - (steps + random.uniform(-1, 1, count)) / self._reference.rate
+        nearby = last_times - (steps + random.uniform(-1, 1, count)) / self.reference.rate
         return clips, np.where(retry, nearby.clip(0, length[clips]), times)

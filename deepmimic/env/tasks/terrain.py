@@ -10,6 +10,8 @@ from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import CENTER, State, clearances
 from deepmimic.env.tasks.character_view import angle_of
 from deepmimic.env.tasks.goals.steering import clip_speeds
+from deepmimic.env.tasks.task_state import TaskState
+from deepmimic.env.tasks.terms import Event
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
 from deepmimic.runtime.references.clip_reference import ClipReference
@@ -62,8 +64,16 @@ class TerrainSettings(Group):
     )
 
 
-class TerrainTerm:
-    def __init__(self, courses: Courses, clips: ClipReference, difficulty: float | None) -> None:
+class TerrainTerm(Event):
+    def __init__(
+        self,
+        courses: Courses,
+        clips: ClipReference,
+        difficulty: float | None,
+        footing: SupportLevel | None,
+    ) -> None:
+        """There is no `footing` beside props."""
+        self._footing = footing
         self.courses, self._clips, size = courses, clips, len(courses.current)
         self._fixed = difficulty if courses.terrain.graded else 1.0
         self.difficulty = np.full(size, EASIEST if self._fixed is None else self._fixed)
@@ -74,21 +84,22 @@ class TerrainTerm:
     def rises(self) -> bool:
         return self._fixed is None
 
-    def grade(self, ids: Array, fallen: Array, seconds: Array) -> None:
-        """Take in how the rows' last episodes went."""
-        if self.rises:
-            change = self._trained[ids] * (RISE * seconds - DROP * fallen)
-            self.difficulty[ids] = (self.difficulty[ids] + change).clip(EASIEST, 1)
+    def rows(self) -> tuple[Array, ...]:
+        """The engine copies the courses."""
+        return self.difficulty, self.ends, self._trained
 
-    def begin(
-        self,
-        ids: Array,
-        random: np.random.Generator,
-        testing: bool,
-        seconds: Array,
-        footing: SupportLevel | None,
+    def conclude(self, task: TaskState, ids: Array) -> None:
+        over = ids[task.state.pose[ids, 0] > self.ends[ids]]
+        task.step_limit[over] = np.minimum(task.step_limit[over], task.steps[over])
+
+    def arrange(
+        self, task: TaskState, ids: Array, random: np.random.Generator, seconds: Array
     ) -> None:
-        """Lay courses for episodes of that length, and move the started references onto them."""
+        """Grade the last episodes, lay new courses, and move the references onto them."""
+        testing, footing = task.testing, self._footing
+        if self.rises:
+            change = self._trained[ids] * (RISE * task.seconds[ids] - DROP * task.fallen[ids])
+            self.difficulty[ids] = (self.difficulty[ids] + change).clip(EASIEST, 1)
         self._trained[ids], chance = not testing, Random(random.random())
         grades = [1.0] * len(ids) if testing and self.rises else self.difficulty[ids].tolist()
         if self.rises and self.courses.terrain.field:

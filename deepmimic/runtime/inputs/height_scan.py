@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.editing import body_twins
 from deepmimic.anim.footfalls import feet_of, next_footfalls
 from deepmimic.anim.kinematics import CENTER, State
 from deepmimic.anim.library import MotionLibrary
@@ -14,6 +15,7 @@ from deepmimic.physics.terrain.ground import Ground
 from deepmimic.runtime.references.clip_reference import ClipReference, Playback
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
+from deepmimic.util.errors import InputError
 from deepmimic.util.rotations import about_y, heading
 from deepmimic.util.vectors import quaternion_at, rotate, vector_at
 
@@ -35,6 +37,11 @@ AROUND_FOOTFALL = np.vstack(
         _grid([0], [-0.4, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3, 0.4]),
     ]
 )
+
+
+def _flipped(pattern: Array) -> Array:
+    """For each point, the number of the one on the other side."""
+    return np.abs(pattern[:, None] - pattern * [1, -1]).sum(axis=2).argmin(axis=1)
 
 
 @inline
@@ -100,6 +107,7 @@ class HeightScan:
     """
 
     def __init__(self, character: Character, ground: Ground, clips: ClipReference | None) -> None:
+        self._character = character
         self._ground, self._clips, self._feet = ground, clips, feet_of(character)
         self.size = len(AROUND_ROOT) + len(self._feet) * len(AROUND_FOOT)
         if clips:
@@ -109,6 +117,18 @@ class HeightScan:
     def extend(self, space: ObservationSpace) -> ObservationSpace:
         # Frozen, since the curriculum keeps changing their statistics.
         return replace(space.extended(self.size, FROZEN), scan_size=self.size)
+
+    def mirrored_order(self) -> Array | None:
+        """The column that each one reads in a mirror, or None for a lopsided character."""
+        try:
+            twins = np.take(body_twins(self._character), self._feet)
+        except InputError:
+            return None
+        feet, order = np.searchsorted(self._feet, twins), [_flipped(AROUND_ROOT)]
+        for pattern in (AROUND_FOOT, AROUND_FOOTFALL) if self._clips else (AROUND_FOOT,):
+            first = sum(map(len, order))
+            order += [first + foot * len(pattern) + _flipped(pattern) for foot in feet]
+        return np.concatenate(order)
 
     def observe(self, state: State, ids: Array, out: Array, start: int) -> None:
         """Write its columns of rows `ids` of `out`."""

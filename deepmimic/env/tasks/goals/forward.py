@@ -14,12 +14,15 @@ SHORTFALL_SCALE = 2.5
 class Forward(Goal):
     """The direction is that in which the clip sets off. The reference is not steered."""
 
-    size = 2
+    size, mirror_signs = 2, (1, -1)
 
     def __init__(self, characters: Characters, settings: GoalSettings) -> None:
         super().__init__(characters)
         self._wanted = settings.tar_speed
         self._direction, self._speed = np.zeros((2, characters.count))
+
+    def rows(self) -> tuple[Array, ...]:
+        return self._direction, self._speed
 
     def reset(self, ids: Array) -> None:
         library, playback = self.characters.reference.library, self.characters.reference.playback

@@ -1,13 +1,14 @@
 """What a goal is, and what it can see. Both are public: users write goals of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import State
-from deepmimic.env.tasks.character_view import CharacterView, wrapped
+from deepmimic.env.tasks.character_view import CharacterView, ObjectView, wrapped
+from deepmimic.physics.world import Tree
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -22,13 +23,20 @@ class Characters(CharacterView):
         state: State,
         reference: ClipReference,
         clip_names: Sequence[str],
+        objects: Mapping[str, Tree] | None = None,
     ) -> None:
         super().__init__(character, state)
         self.reference, self.clip_names = reference, clip_names
+        self._trees = objects or {}
         self.seconds = np.zeros(self.count)  # Since the episode began.
         self.random = np.random.default_rng(0)
         # "test" in a trial, and "live" where a person or a program gives the goals.
         self.mode = "train"
+
+    @property
+    def objects(self) -> dict[str, ObjectView]:
+        """The loose objects by name. A view that is kept follows its object."""
+        return {name: ObjectView(tree) for name, tree in self._trees.items()}
 
     @property
     def clip_yaw(self) -> Array:
@@ -47,6 +55,8 @@ class Goal:
     size: int  # The number of values that `observe` gives the policy.
     trial_seconds: float | None = None  # The length of a test episode,
     trial_phase: float | None = None  # and where in the clip it starts.
+    # For `Symmetric`: 1 or -1 for each value of `observe`, as a mirror keeps it or turns it over.
+    mirror_signs: Sequence[float] | Array | None = None
 
     def __init__(self, characters: Characters) -> None:
         self.characters = characters
@@ -76,6 +86,10 @@ class Goal:
 
     def course(self) -> tuple[Array, Array | None] | None:
         """(count,) directions for the clip to travel, in radians about +Y from +X, and speeds in m/s or None."""
+        return None
+
+    def rows(self) -> Sequence[Array] | None:
+        """For `Siblings`: each array that it keeps with a row per character."""
         return None
 
     def marker(self) -> Array | None:

@@ -2,7 +2,7 @@
 
 import importlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,10 @@ from deepmimic.env.tasks.goals.steering import steer
 from deepmimic.env.tasks.goals.strike import Strike
 from deepmimic.env.tasks.goals.throw import Throw
 from deepmimic.env.tasks.goals.travel import Heading, Target
-from deepmimic.env.tasks.user_terms import checked_result
+from deepmimic.env.tasks.task_state import TaskState
+from deepmimic.env.tasks.terms import Event, Observation
+from deepmimic.env.tasks.user_functions import checked_result
+from deepmimic.interfaces.environment import Mirror
 from deepmimic.interfaces.spaces import PER_FEATURE, ObservationSpace
 from deepmimic.util.arguments import ClassName
 from deepmimic.util.arrays import Array
@@ -60,13 +63,24 @@ def make_goal(characters: Characters, settings: GoalSettings) -> Goal:
     return kind(characters)
 
 
-class GoalTerm:
+class GoalTerm(Event, Observation):
     def __init__(self, goal: Goal, weight: float, steers: bool) -> None:
         self.goal, self.weight, self._steers = goal, weight, steers
         self.mode: str | None = None  # If set, it holds whatever the task is doing.
-        self.ball = goal.ball if isinstance(goal, Throw) else None
+        self.name = f"the goal {type(goal).__name__}"
+        self.trees = (goal.ball,) if isinstance(goal, Throw) else ()
 
-    def extend(self, space: ObservationSpace) -> ObservationSpace:
+    def rows(self) -> Iterable[Array] | None:
+        kept = self.goal.rows()
+        return None if kept is None else (self.goal.characters.seconds, *kept)
+
+    def mirror(self) -> Mirror | None:
+        if (signs := self.goal.mirror_signs) is None:
+            return None
+        signs = checked_result(f"{self.name}'s mirror_signs", signs, (self.goal.size,), slice(None))
+        return Mirror(np.arange(self.goal.size), np.array(signs, np.float32))
+
+    def extend(self, task: TaskState, space: ObservationSpace) -> ObservationSpace:
         return space.extended(self.goal.size, PER_FEATURE, self.goal.size)
 
     def start_phases(self, count: int, random: np.random.Generator, testing: bool) -> Array | None:
@@ -75,13 +89,17 @@ class GoalTerm:
             return None if self.goal.trial_phase is None else np.full(count, self.goal.trial_phase)
         return self.goal.start_phases(count, random) if isinstance(self.goal, Throw) else None
 
-    def reset(self, ids: Array, random: np.random.Generator, testing: bool) -> None:
+    def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         characters = self.goal.characters
-        characters.random, characters.mode = random, self.mode or ("test" if testing else "train")
+        characters.random, characters.mode = (
+            random,
+            self.mode or ("test" if task.testing else "train"),
+        )
         characters.seconds[ids] = 0
         self.goal.reset(ids)
 
-    def advance(self, ids: Array) -> None:
+    def advance(self, task: TaskState, ids: Array) -> None:
+        ids = task.sound(ids)
         self.goal.characters.seconds[ids] += 1 / self.goal.characters.reference.rate
         self.goal.advance(ids)
         if self._steers and (course := self.goal.course()):
@@ -102,10 +120,9 @@ class GoalTerm:
         shape = (self.goal.characters.count, *width)
         return checked_result(f"{type(self.goal).__name__}.{method}", result, shape, ids)
 
-    def observe(self, ids: Array, out: Array) -> None:
-        """Write the last columns of `out`. `ids` are the rows that must be finite."""
-        size = self.goal.size
-        out[:, out.shape[1] - size :] = self._checked("observe", self.goal.observe(), ids, size)
+    def observe(self, task: TaskState, ids: Array, out: Array, start: int) -> None:
+        size, ids = self.goal.size, task.sound(ids)
+        out[:, start : start + size] = self._checked("observe", self.goal.observe(), ids, size)
 
     def reward(self, ids: Array) -> Array:
         """(batch,). One number stands for all rows."""

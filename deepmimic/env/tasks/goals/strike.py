@@ -66,6 +66,9 @@ class Strike(Goal):
         )
         return characters.position[ids] * [1, 0, 1] + turned
 
+    def rows(self) -> tuple[Array, ...]:
+        return self._points, self._last, self._yaw, self._cycle, self._nearest
+
     def reset(self, ids: Array) -> None:
         characters, count = self.characters, len(ids)
         random, stance = characters.random, self._stance(ids)

@@ -47,7 +47,7 @@ class Throw(Goal):
         self.ball = ball_in_hand(character, count, hand, RADIUS, MASS)
         self._release, self._radius = settings.release_time, settings.target_radius
         self._points, self._last = np.zeros((2, count, 3))
-        self._nearest, self._promise = np.zeros((2, count))
+        self._nearest, self._expected_value = np.zeros((2, count))
         self._commanded = False
 
     def _due(self, ids: Array) -> Array:
@@ -72,6 +72,9 @@ class Throw(Goal):
         origins[:, 1] = self.characters.ground
         return origins
 
+    def rows(self) -> tuple[Array, ...]:
+        return self._points, self._last, self._nearest, self._expected_value
+
     def reset(self, ids: Array) -> None:
         characters, count = self.characters, len(ids)
         if not self._commanded:
@@ -83,10 +86,10 @@ class Throw(Goal):
             self._points[ids, 1] += random.uniform(*HEIGHTS, count)
         take_hold(self.ball, ids, characters._state.bodies)
         self._last[ids] = self.ball.pose[ids, :3]
-        self._nearest[ids], self._promise[ids] = np.inf, 0
+        self._nearest[ids], self._expected_value[ids] = np.inf, 0
         # An episode that starts after the release only practises the rest of the clip.
         late = self._due(ids)
-        self.ball.held[late], self._promise[late] = False, 1
+        self.ball.held[late], self._expected_value[late] = False, 1
 
     def _foreseen_miss(self, ids: Array) -> Array:
         path = self.ball.pose[ids, None, :3] + FLIGHT[:, None] * self.ball.velocity[ids, None, :3]
@@ -101,7 +104,7 @@ class Throw(Goal):
             self.ball.held[due] = False
             # In a user's scene the ball is not ours to see.
             live = self.characters.mode == "live"
-            self._promise[due] = (
+            self._expected_value[due] = (
                 1 if live else 1 / (1 + (self._foreseen_miss(due) / HALF_PAY_MISS) ** 1.5)
             )
 
@@ -110,12 +113,14 @@ class Throw(Goal):
         away = self._points - self._origins()
         bearings = wrapped(angle_of(away) - self.characters.reference.playback.yaw)
         distances = np.hypot(away[:, 0], away[:, 2])
-        return np.column_stack([distances, away[:, 1], bearings, self.ball.held, self._promise])
+        return np.column_stack(
+            [distances, away[:, 1], bearings, self.ball.held, self._expected_value]
+        )
 
     def reward(self) -> Array:
         """The paper's in a test. Training pays at once for the aim, which the ball takes half a second to show."""
         if self.characters.mode == "train":
-            return np.where(self.ball.held, 0.5, self._promise)
+            return np.where(self.ball.held, 0.5, self._expected_value)
         distances = np.linalg.norm(self._last - self._points, axis=1)
         return np.where(self.success(), 1, np.exp(-4 * distances**2))
 

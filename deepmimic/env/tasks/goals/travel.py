@@ -61,6 +61,9 @@ class Pace:
             self._pause[0], self._pause[1], len(ids)
         )
 
+    def rows(self) -> tuple[Array, ...]:
+        return self.speed, self._due
+
     def reset(self, ids: Array) -> None:
         clips = self._characters.reference.playback.clip[ids]
         self._draw(ids, clips)
@@ -108,7 +111,7 @@ class Pace:
 
 
 class Heading(Goal):
-    size, trial_seconds = 3, MEASURED[1] + 1
+    size, trial_seconds, mirror_signs = 3, MEASURED[1] + 1, (1, -1, 1)
 
     def __init__(self, characters: Characters, settings: GoalSettings) -> None:
         super().__init__(characters)
@@ -124,6 +127,9 @@ class Heading(Goal):
             random.uniform(-np.pi, np.pi, count),
             random.normal(0, self._settings.max_heading_turn_rate, count),
         )
+
+    def rows(self) -> tuple[Array, ...]:
+        return self.direction, *self._marks, *self.pace.rows()
 
     def reset(self, ids: Array) -> None:
         self.pace.reset(ids)
@@ -168,7 +174,7 @@ class Heading(Goal):
 
 
 class Target(Goal):
-    size, trial_seconds = 4, 12.0
+    size, trial_seconds, mirror_signs = 4, 12.0, (1, -1, 1, 1)
     FAR = 3.0  # Metres beyond which all distances look alike to the policy.
 
     def __init__(self, characters: Characters, settings: GoalSettings) -> None:
@@ -193,6 +199,9 @@ class Target(Goal):
     def _bearing(self) -> tuple[Array, Array]:
         offsets = self._points - self.characters.position
         return angle_of(offsets), np.hypot(offsets[:, 0], offsets[:, 2])
+
+    def rows(self) -> tuple[Array, ...]:
+        return self._points, self._reached, *self.pace.rows()
 
     def reset(self, ids: Array) -> None:
         self.pace.reset(ids)

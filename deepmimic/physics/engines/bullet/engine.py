@@ -1,5 +1,6 @@
 """PyBullet behind the `Engine` interface."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class BulletEngine(Engine):
 
     def __init__(self, world: World, size: int, window: bool = False) -> None:
         super().__init__(world, size)
-        self._rows = [_Row(world, self.courses, window) for _ in range(size)]
+        self._rows = [_Row(world, self.courses, window and not row) for row in range(size)]
 
     @property
     def bodies(self) -> list[BulletBody[BulletWorld]]:
@@ -124,10 +125,13 @@ class BulletEngine(Engine):
         delay = 0 if np.isnan(self.held[env, 0]) else self.variation.delay[env]
         wait = first.driver(self.held[env], self.torques[env]) if delay else drive
         for tree, body in zip(trees, row.bodies[1:], strict=True):
+            tree.torques[env] = 0
             if tree.grip:
                 row.hold(body.id, tree.grip, tree.held[env])
             if body.joints:
-                further.append(body.driver(tree.targets[env]))
+                further.append(body.driver(tree.targets[env], tree.torques[env]))
+            if tree.pushes[env].any():
+                further.append(partial(body.push, tree.pushes[env]))
         touching: dict[int, set[int]] = {body.id: set() for body in row.bodies}
         for substep in range(self.world.physics.substeps):
             (wait if substep < delay else drive)()

@@ -6,18 +6,18 @@ import numpy as np
 
 from deepmimic.anim.character import MUJOCO
 from deepmimic.physics.engines.engine import Engine
-from deepmimic.physics.engines.vector.collision.loose import build_loose
 from deepmimic.physics.engines.vector.collision.terrain_memory import SLOTS, build_terrain_memory
 from deepmimic.physics.engines.vector.exchange import Batch
 from deepmimic.physics.engines.vector.forest import CONTROL_INERTIA, OFFSET, Parts, build_forest
 from deepmimic.physics.engines.vector.laws.bullet_plane import build_bullet_law
 from deepmimic.physics.engines.vector.laws.law import Law
 from deepmimic.physics.engines.vector.laws.mujoco_memory import build_mujoco_law
+from deepmimic.physics.engines.vector.loose_contacts import build_loose
 from deepmimic.physics.engines.vector.step import step
 from deepmimic.physics.engines.vector.variation import RowNumbers, varied_bodies
 from deepmimic.physics.engines.vector.workspace import CACHE_POINTS, allocate_workspace
 from deepmimic.physics.variation import Variation
-from deepmimic.physics.world import World
+from deepmimic.physics.world import Tree, World
 from deepmimic.util.arrays import Array
 from deepmimic.util.lanes import allocate
 
@@ -93,7 +93,7 @@ class VectorEngine(Engine):
             self._loose.held[:] = np.transpose([tree.held for tree in trees])
             parts = [batch] + [
                 Batch(
-                    tree.pose, tree.velocity, tree.touched, np.zeros((*tree.touched.shape, 3)),
+                    tree.pose, tree.velocity, tree.touched, tree.pushes,
                     np.hstack([tree.pose[:, :7], tree.targets]),
                 )
                 for tree in trees
@@ -103,7 +103,11 @@ class VectorEngine(Engine):
             terrain = self._terrain = terrain._replace(layout=self.courses.layout)
         step(self._forest, self._law, terrain, self._loose, self._varied, batch, self._memory, ids)
         if self.world.character.law == MUJOCO:
-            self.torques[ids] = self._law.lasting[ids, 1 : 1 + self.torques.shape[1]]
+            first = 1
+            states: list[Engine | Tree] = [self, *trees]
+            for own in states:
+                own.torques[ids] = self._law.lasting[ids, first : first + own.torques.shape[1]]
+                first += own.touched.shape[1]
         if self._loose:
             for column, joined in enumerate(batch[:3]):
                 ends = np.cumsum([part[column].shape[1] for part in parts])

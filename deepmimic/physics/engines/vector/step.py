@@ -7,9 +7,7 @@ combination at its first use.
 import math
 
 from deepmimic.physics.engines.vector.algebra import hinge_rotation
-from deepmimic.physics.engines.vector.collision.loose import Loose, add_grips, add_loose_contacts
 from deepmimic.physics.engines.vector.collision.nearby import gather_terrain, scatter
-from deepmimic.physics.engines.vector.collision.terrain import add_terrain_contacts
 from deepmimic.physics.engines.vector.collision.terrain_memory import TerrainMemory
 from deepmimic.physics.engines.vector.exchange import Batch, exchange, exchange_state, load_targets
 from deepmimic.physics.engines.vector.forest import Forest
@@ -23,6 +21,8 @@ from deepmimic.physics.engines.vector.laws.law import (
     exchange_memory,
     finish_substep,
 )
+from deepmimic.physics.engines.vector.loose_contacts import Loose, add_grips, add_loose_contacts
+from deepmimic.physics.engines.vector.terrain_contacts import add_terrain_contacts
 from deepmimic.physics.engines.vector.variation import RowNumbers
 from deepmimic.physics.engines.vector.workspace import (
     ANGLE,

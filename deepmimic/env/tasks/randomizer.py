@@ -1,10 +1,15 @@
-"""The ways in which each training episode of a robot differs from its file, as a real one will."""
+"""The ways in which each episode differs from the character's file, as a real body will."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import State
-from deepmimic.env.tasks.robot.settings import RobotSettings
+from deepmimic.anim.pose_changes import moved
+from deepmimic.env.tasks.random_settings import RandomSettings
+from deepmimic.env.tasks.task_state import TaskState
+from deepmimic.env.tasks.terms import Event
 from deepmimic.physics.rates import Physics
 from deepmimic.physics.variation import Variation, no_variation
 from deepmimic.util.arrays import Array
@@ -36,13 +41,19 @@ def _turn(angles: Array, ids: Array, state: State) -> None:
         put(velocity, 3, rotate(turn, vector_at(velocity, 3)))
 
 
-class Randomizer:
-    """It does nothing in tests. `offsets`, (batch, joints), are added to the encoders' readings."""
+class Randomizer(Event):
+    """`offsets`, (batch, joint axes), are added to the encoders' readings."""
 
     def __init__(
-        self, settings: RobotSettings, character: Character, physics: Physics, size: int
+        self,
+        settings: RandomSettings,
+        character: Character,
+        physics: Physics,
+        size: int,
+        in_tests: bool,
     ) -> None:
-        self._settings = settings = RobotSettings() if settings.randomize is False else settings
+        self._settings, self._in_tests = settings, in_tests
+        self.pushes = bool(settings.shove_speed)
         self._character, self._physics, friction = character, physics, settings.random_friction
         if friction is not None and (len(friction) != 2 or friction[0] > friction[1]):
             raise settings.error("random_friction", "takes the least and then the most")
@@ -50,12 +61,19 @@ class Randomizer:
         if self._delay > physics.substeps:
             longest = 1 / physics.actions_per_second
             raise settings.error("max_delay", f"is longer than one action, {longest:g} s")
-        self.offsets, self._wait = np.zeros((size, len(character.driven))), np.zeros(size)
+        self.offsets, self._wait = np.zeros((size, character.velocity_size - 6)), np.zeros(size)
         self._masses = np.array([body.mass for body in character.bodies])[:, None]
         self._random: np.random.Generator | None = None
 
-    def reset(self, ids: Array, random: np.random.Generator | None, state: State) -> Variation:
-        """Disturb `state`, and draw what the engine is to simulate. A test gives no `random`."""
+    def rows(self) -> Iterable[Array]:
+        return self.offsets, self._wait
+
+    def disturb(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
+        is_on = self._in_tests or not task.testing
+        task.variation = self._draw(ids, random if is_on else None, task.state)
+
+    def _draw(self, ids: Array, random: np.random.Generator | None, state: State) -> Variation:
+        """Disturb `state`, and draw what the engine is to simulate."""
         own, plain = self._settings, no_variation(self._character, self._physics, len(ids))
         self._random, count = random, len(ids)
         self.offsets[ids] = 0
@@ -70,7 +88,9 @@ class Randomizer:
         if noise := own.start_noise:
             state.pose[ids, :3:2] = around(state.pose[ids, :3:2], noise * START_SHIFT)
             _turn(around(np.zeros(count), noise * START_TURN), ids, state)
-            state.pose[ids, 7:] = around(state.pose[ids, 7:], noise * START_ANGLE)
+            turns = np.zeros((count, state.velocity.shape[1]))
+            turns[:, 6:] = around(turns[:, 6:], noise * START_ANGLE)
+            state.pose[ids, 7:] = moved(self._character, state.pose[ids], turns)[:, 7:]
             state.velocity[ids, :3] = around(state.velocity[ids, :3], noise * START_SPEED)
             state.velocity[ids, 3:6] = around(state.velocity[ids, 3:6], noise * START_SPIN)
         friction = own.random_friction
@@ -83,12 +103,8 @@ class Randomizer:
             random.integers(self._delay + 1, size=count),
         )  # fmt: skip
 
-    @property
-    def shoves(self) -> bool:
-        return bool(self._settings.shove_speed)
-
-    def add_shoves(self, ids: Array, forces: Array) -> None:
-        """Add to `forces`, (batch, bodies, 3), what changes a whole robot's velocity within one action."""
+    def push(self, task: TaskState, ids: Array, forces: Array) -> None:
+        """A shove changes the whole character's velocity within one action."""
         random, rate, speed = (
             self._random,
             self._physics.actions_per_second,

@@ -1,11 +1,14 @@
 """A robot's reward terms: BeyondMimic's for tracking, and two that spare the hardware. Each is from 0 to 1."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import ANGULAR, JOINT, LINEAR, ROTATION, State
+from deepmimic.env.tasks.task_state import TaskState
+from deepmimic.env.tasks.terms import Reward
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, yaw_between
@@ -19,6 +22,10 @@ from deepmimic.util.vectors import (
     vector_at,
 )
 
+ROBOT_TERMS = (
+    "anchor_position", "anchor_rotation", "link_position", "link_rotation", "link_velocity",
+    "link_spin", "smoothness", "joint_limits",
+)  # fmt: skip
 # A term is exp(−mean squared error / width²). In the order of ROBOT_TERMS, in metres, radians and seconds.
 WIDTHS = (0.3, 0.4, 0.1, 0.35, 0.8, 3.0, 0.2, 0.1)
 FREE_SHARE = 0.9  # Of a joint's range, about its middle. The clip's own angle is always free too.
@@ -71,7 +78,7 @@ def _terms(
             terms[env, start + term] = math.exp(-errors[term] / WIDTHS[term] ** 2)
 
 
-class RobotReward:
+class RobotReward(Reward):
     def __init__(self, character: Character, size: int, weights: dict[str, float]) -> None:
         self.weights = weights
         limits = np.ascontiguousarray(character.joint_limits.T)
@@ -80,12 +87,13 @@ class RobotReward:
         self._robot = character.mechanics.anchor, np.array(character.mechanics.tracked), free
         self._earlier = np.zeros((size, len(limits)))
 
-    def reset(self, ids: Array) -> None:
+    def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         """An episode's first target is no jerk."""
         self._earlier[ids] = np.nan
 
-    def compare(
-        self, state: State, reference: State, targets: Array, ids: Array, terms: Array, start: int
-    ) -> None:
-        """Write rows `ids` of `terms` from column `start` on. `targets` are those of the last action."""
-        _terms(*self._robot, state, reference, targets, self._earlier, ids, terms, start)
+    def rows(self) -> Iterable[Array]:
+        return (self._earlier,)
+
+    def score(self, task: TaskState, ids: Array, terms: Array, start: int) -> None:
+        states = task.state, task.reference.state
+        _terms(*self._robot, *states, task.latest_targets, self._earlier, ids, terms, start)

@@ -1,4 +1,4 @@
-"""Users' reward functions for launched workers.
+"""Users' functions for launched workers.
 
 No code is sent. The functions stay in the process that called `train`, where lambdas, closures and a
 notebook's variables have their meaning, and each worker sends its steps there over a local socket.
@@ -12,18 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from deepmimic.anim.character import Character
-from deepmimic.env.tasks.step_record import StepRecord
-from deepmimic.env.tasks.user_terms import UserTerms
+from deepmimic.env.tasks.step_record import StepLayout, StepRecord
+from deepmimic.env.tasks.user_functions import KINDS, UserFunctions
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
 
-class RewardServer:
+class FunctionServer:
     """The caller's end. `serve` runs in the caller's own thread."""
 
-    def __init__(self, address: Path, terms: UserTerms, character: Character) -> None:
-        self._terms, self._character = terms, character
+    def __init__(self, address: Path, functions: UserFunctions, layout: StepLayout) -> None:
+        self._functions, self._layout = functions, layout
         self._socket = socket.create_server(str(address), family=socket.AF_UNIX, backlog=4096)
         self.sources: list[Any] = [self._socket]  # To wait on.
         self.failure: Exception | None = None
@@ -42,9 +41,8 @@ class RewardServer:
         answer = b""  # Tells the worker to save and stop.
         try:
             if not self.failure:
-                answer = self._terms(
-                    StepRecord(self._character, content[1:].reshape(int(content[0]), -1))
-                ).tobytes()
+                step = StepRecord(self._layout, content[2:].reshape(int(content[1]), -1))
+                answer = self._functions(KINDS[int(content[0])], step).tobytes()
         except Exception as error:
             self.failure = error
         with contextlib.suppress(OSError):
@@ -55,14 +53,15 @@ class RewardServer:
             source.close()
 
 
-class RemoteRewards:
-    """Implements `UserTerms` on a worker."""
+class RemoteFunctions:
+    """Implements `UserFunctions` on a worker."""
 
-    def __init__(self, address: Path, weights: dict[str, float]) -> None:
-        self.weights, self._connection = weights, Client(str(address), "AF_UNIX")
+    def __init__(self, address: Path, names: dict[str, Any]) -> None:
+        self.names, self._connection = names, Client(str(address), "AF_UNIX")
 
-    def __call__(self, step: StepRecord) -> Array:
-        self._connection.send_bytes(np.float64(step.count).tobytes() + step.table.tobytes())
+    def __call__(self, kind: str, step: StepRecord) -> Array:
+        heading = np.array([KINDS.index(kind), step.count], float)
+        self._connection.send_bytes(heading.tobytes() + step.table.tobytes())
         if not (answer := self._connection.recv_bytes()):
-            raise InputError("a reward function failed")
+            raise InputError(f"a function of `{kind}` failed")
         return np.frombuffer(answer).reshape(step.count, -1)

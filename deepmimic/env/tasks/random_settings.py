@@ -1,21 +1,21 @@
-"""The argument keys for training a robot. The recipe `robot.txt` sets them all."""
+"""The argument keys that make episodes differ from the character's file. The recipe `robot.txt` sets them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from deepmimic.util.options import Group, boolean, number, option, several
 
-ROBOT_TERMS = (
-    "anchor_position", "anchor_rotation", "link_position", "link_rotation", "link_velocity",
-    "link_spin", "smoothness", "joint_limits",
-)  # fmt: skip
+USUAL: dict[str, Any] = {
+    "random_friction": (0.3, 1.3), "random_mass": 0.1, "random_center": 0.025, "random_gains": 0.1,
+    "encoder_offset": 0.01, "sensor_noise": 1.0, "max_delay": 0.01, "shove_speed": 0.4, "start_noise": 1.0,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
-class RobotSettings(Group):
-    robot_weights: tuple[float, ...] | None = option(
-        None, several(number(0, 1e6)), "of a robot's reward terms: " + ", ".join(ROBOT_TERMS)
+class RandomSettings(Group):
+    randomize: bool | None = option(
+        None, boolean, "true gives the next nine their usual values, and false turns them off"
     )
-    randomize: bool | None = option(None, boolean, "false turns off the next nine, for a robot")
     random_friction: tuple[float, ...] | None = option(
         None, several(number(0.01, 10)), "least and most friction at the ground (0.3 1.3)"
     )
@@ -41,3 +41,14 @@ class RobotSettings(Group):
     start_noise: float | None = option(
         None, number(0, 100), "factor on how far from the clip an episode starts (1)"
     )
+
+    def in_force(self) -> "RandomSettings":
+        """With `randomize` worked into the other keys."""
+        if self.randomize is False:
+            return RandomSettings()
+        unset = [key for key in USUAL if self.randomize and getattr(self, key) is None]
+        return replace(self, **{key: USUAL[key] for key in unset})
+
+    @property
+    def changes_anything(self) -> bool:
+        return any(getattr(self.in_force(), key) for key in USUAL)

@@ -1,1 +1,0 @@
-"""The parts of the imitation task that are for real robots: their senses, rewards and randomization."""
