@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from deepmimic.env.tasks.goals.goal import Characters, Goal
     from deepmimic.env.tasks.step_record import StepRecord
     from deepmimic.evaluation.api import evaluate
+    from deepmimic.runtime.bundle import Bundle
+    from deepmimic.runtime.bundle_file import load_bundle
+    from deepmimic.runtime.player import Player
     from deepmimic.simulation.api import simulate
     from deepmimic.simulation.result import Simulation
     from deepmimic.training.api import Run, train
@@ -29,9 +32,9 @@ if TYPE_CHECKING:
     from deepmimic.viewer.api import play
 
 __all__ = [
-    "Characters", "Controller", "Goal", "InputError", "RayHeights", "Roamer", "Run", "Simulation",
-    "StepRecord", "Switcher", "Tracker", "evaluate", "load_controller", "load_skills", "play", "plot",
-    "simulate", "train",
+    "Bundle", "Characters", "Controller", "Goal", "InputError", "Player", "RayHeights", "Roamer", "Run",
+    "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "load_bundle", "load_controller",
+    "load_skills", "play", "plot", "simulate", "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
 # Each is imported when it is first used.
@@ -46,6 +49,9 @@ _MODULES = {
     "env.tasks.step_record": ("StepRecord",),
     "evaluation.api": ("evaluate",),
     "gym_envs.sb3_env": ("SB3Env",),
+    "runtime.bundle": ("Bundle",),
+    "runtime.bundle_file": ("load_bundle",),
+    "runtime.player": ("Player",),
     "simulation.api": ("simulate",),
     "simulation.result": ("Simulation",),
     "training.api": ("Run", "train"),

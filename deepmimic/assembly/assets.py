@@ -16,9 +16,9 @@ from deepmimic.config.saving import trained_sources
 from deepmimic.config.schema import InputSettings
 from deepmimic.models.migrations import has_read, sources_as_trained
 from deepmimic.models.model_file import SavedModel
-from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.physics.terrain.course import Terrain
 from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
+from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED

@@ -11,8 +11,8 @@ from deepmimic.config.saving import saved_file, trained_sources
 from deepmimic.config.schema import Config, InputSettings, Purpose
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import SavedModel
-from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.runtime.inputs.observations import GENERAL_CODING
+from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
 

@@ -13,6 +13,7 @@ from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
 from deepmimic.export.beyondmimic import export_beyondmimic
+from deepmimic.export.bundle import export_bundle
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
 from deepmimic.interfaces.environment import End
@@ -34,7 +35,7 @@ from deepmimic.util.options import (
 @dataclass(frozen=True)
 class ExportOptions(Group):
     output: Path | None = option(
-        None, destination, "or -o: motion.bvh, motion.glb, clip.txt or policy.onnx"
+        None, destination, "or -o: motion.bvh, motion.glb, clip.txt, policy.onnx or policy.bundle"
     )
     seconds: float | None = option(
         None, number(0.1, 3600), "of motion (10; a clip that ends is played to its end at most)"
@@ -58,15 +59,21 @@ HELP = f"""usage: deepmimic export --arg_file FILE | --motion_file CLIP | --mode
 EXAMPLES = [
     "--model_files output --seconds 0.2 -o motion.bvh",
     "--model_files output -o policy.onnx",
+    "--model_files output -o policy.bundle",
 ]
 
 
 def _output(options: ExportOptions) -> Path:
-    suffixes = (*WRITERS, ".txt", ".json", *([] if options.skills else [".onnx", ".csv", ".npz"]))
+    suffixes = (
+        *WRITERS,
+        ".txt",
+        ".json",
+        *([] if options.skills else [".onnx", ".bundle", ".csv", ".npz"]),
+    )
     if "format" in options.places and not str(options.output).lower().endswith(".onnx"):
         raise options.error("format", "is for a policy. Give -o and a name that ends in .onnx.")
     if not options.output or options.output.suffix.lower() not in suffixes:
-        policy = "" if options.skills else ", or .onnx (policy)"
+        policy = "" if options.skills else ", or .onnx or .bundle (policy)"
         raise InputError(
             f"Give -o and a name that ends in .bvh or .glb (motion), or .txt (clip){policy}."
         )
@@ -99,6 +106,10 @@ def run(words: Sequence[str]) -> int:
     path = _output(options)
     if options.format == "beyondmimic":
         export_beyondmimic(problem, path, options.seconds)
+        say(f"Wrote {path}")
+        return 0
+    if path.suffix.lower() == ".bundle":
+        export_bundle(problem, path)
         say(f"Wrote {path}")
         return 0
     if path.suffix.lower() == ".onnx":

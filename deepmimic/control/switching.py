@@ -14,8 +14,8 @@ from deepmimic.control.entry_search import EntrySearch
 from deepmimic.control.loading import policy_problem
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.turns import Turns
-from deepmimic.models.stored_inputs import same_bodies
 from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import File

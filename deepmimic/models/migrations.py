@@ -13,7 +13,7 @@ from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.clip_sets import Sources
 from deepmimic.anim.formats.registry import READERS, is_capture
 from deepmimic.models.run_folder import AGENT, OUTPUT, SETTINGS, is_run_settings
-from deepmimic.models.stored_inputs import same_bodies
+from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.arguments import Arguments, read_argument_file
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError

@@ -15,15 +15,15 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
 from deepmimic.models.migrations import NEWEST_VERSION, earliest_version, lift_clips, lift_header
 from deepmimic.models.run_folder import LATEST_MODEL, PREVIOUS_MODEL, set_aside_folders
-from deepmimic.models.stored_inputs import (
+from deepmimic.physics.rates import STOCK_PHYSICS, Physics
+from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
+from deepmimic.runtime.stored_inputs import (
     character_content,
     clip_arrays,
     read_character,
     read_clips,
     read_physics,
 )
-from deepmimic.physics.rates import STOCK_PHYSICS, Physics
-from deepmimic.physics.terrain.terrain_files import TerrainFile, build_terrain
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, read_archive, write_archive
 from deepmimic.util.json_file import Fields

@@ -10,6 +10,7 @@ from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.actor import Actor
 from deepmimic.runtime.codings import Codings, Conventions
+from deepmimic.runtime.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,11 @@ class Bundle:
     @cached_property
     def library(self) -> MotionLibrary:
         return build_library(self.character, self.motions)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Of the policy's inputs."""
+        return self.codings().layout
 
     def codings(self, ground: Ground = FLOOR, level: Ground = FLOOR) -> Codings:
         return Codings(self.conventions, self.character, self.library, self.physics, ground, level)

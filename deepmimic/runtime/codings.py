@@ -19,6 +19,7 @@ from deepmimic.runtime.inputs.robot_codings import (
     RobotActions,
     RobotObservations,
 )
+from deepmimic.runtime.layout import Layout, joined
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -78,6 +79,10 @@ class Codings:
             self.actions = ACTION_CODINGS[action](character, library.poses, physics)
         if scan in HEIGHT_SCANS:
             self.scan = HeightScan(character, ground, self.clips if scan == FOOTFALLS else None)
+
+    @property
+    def layout(self) -> Layout:
+        return joined(self.observer.layout, self.scan.layout if self.scan else [])
 
     @property
     def space(self) -> ObservationSpace:

@@ -53,6 +53,12 @@ class Player:
         reference: Reference | None = None,
         sources: Iterable[Callable[["Player"], InputSource]] = (),
     ) -> None:
+        if not isinstance(bundle, Bundle):
+            raise InputError(f"Player: expected what load_bundle gave, not {brief(bundle)}")
+        if ground is not None and not callable(getattr(ground, "height", None)):
+            raise InputError(
+                f"ground must have a method height(x, z, ids), and {brief(ground)} has none"
+            )
         self.bundle, self.character, self.actor = bundle, bundle.character, bundle.actor
         self.ground, self.level = ground or FLOOR, level or level_over(ground)
         self._codings = codings = bundle.codings(self.ground, self.level)

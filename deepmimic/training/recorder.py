@@ -24,7 +24,7 @@ from deepmimic.models.run_folder import (
     SETTINGS,
     numbered_model,
 )
-from deepmimic.models.stored_inputs import clip_arrays
+from deepmimic.runtime.stored_inputs import clip_arrays
 from deepmimic.training.job import Job
 from deepmimic.training.logs import Logs, Row
 from deepmimic.util.arguments import argument_lines, from_values

@@ -12,12 +12,12 @@ import pytest
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.poses import zero_pose
 from deepmimic.env.batch_env import FIRST
-from deepmimic.models.stored_inputs import character_content, read_character
 from deepmimic.physics.engines.bullet.client import BulletWorld
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.engines.vector.engine import VectorEngine
 from deepmimic.physics.rates import Physics
 from deepmimic.physics.world import World
+from deepmimic.runtime.stored_inputs import character_content, read_character
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 

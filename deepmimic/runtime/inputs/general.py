@@ -6,7 +6,7 @@ hold still for a character that lies on its face or back.
 
 import numpy as np
 
-from deepmimic.anim.character import HINGE, SPHERICAL, Skeleton
+from deepmimic.anim.character import HINGE, SPHERICAL, Character, Skeleton
 from deepmimic.anim.kinematics import (
     CENTER,
     LINEAR,
@@ -15,7 +15,8 @@ from deepmimic.anim.kinematics import (
     mass_mean,
     place_bodies,
 )
-from deepmimic.runtime.inputs.planting import clearance, planted
+from deepmimic.runtime.inputs.planting import HEIGHTS, SPEEDS, clearance, planted
+from deepmimic.runtime.layout import InputRun, Layout, each, joined
 from deepmimic.runtime.references.reference import LOOK_AHEAD, Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
@@ -38,6 +39,26 @@ UP = (0.0, 1.0, 0.0)
 def _unturn(pose: Array) -> Quaternion:
     """From world axes to facing axes."""
     return about_y(-yaw_between((1.0, 0.0, 0.0, 0.0), quaternion_at(pose, 3)))
+
+
+def posture_layout(character: Character) -> Layout:
+    axes = character.velocity_size - 6
+    return joined(
+        InputRun("root_height", 1),
+        InputRun("root_up", 3, "root"),
+        InputRun("root_velocity", 3, "facing"),
+        InputRun("root_spin", 3, "facing"),
+        InputRun("mass_velocity", 3, "facing"),
+        InputRun("joint_rotations", axes, "body"),
+        InputRun("joint_velocities", axes, "body"),
+        each(len(character.bodies) - 1, InputRun("body_position", 3, "facing")),
+        each(
+            len(character.skeleton.end_effectors),
+            InputRun("end_velocity", 3, "facing"),
+            InputRun("end_up", 3, "body"),
+            InputRun("end_clearance", 1, "", (NEAR_GROUND,)),
+        ),
+    )
 
 
 @kernel
@@ -71,6 +92,18 @@ def posture(skeleton: Skeleton, state: State, ids: Array, out: Array, start: int
             at = put(row, at, rotate(unturn, vector_at(bodies[body], LINEAR)))
             at = put(row, at, rotate(inverse(quaternion_at(bodies[body], ROTATION)), UP))
             at = put(row, at, (min(clearance(skeleton, state, env, body), NEAR_GROUND),))
+
+
+def gaps_layout(character: Character) -> Layout:
+    return joined(
+        InputRun("reference_joint_velocities", character.velocity_size - 6, "body"),
+        each(len(character.bodies) - 1, InputRun("body_gap", 3, "facing")),
+        each(
+            len(character.skeleton.end_effectors),
+            InputRun("end_rotation_error", 3, "body"),
+            InputRun("end_planted", 1, "", (*HEIGHTS, *SPEEDS)),
+        ),
+    )
 
 
 @kernel
@@ -116,6 +149,23 @@ def _changes(
             )
             height = min(clearance(skeleton, later, env, body), NEAR_GROUND)
             at = put(row, at, (*rotate(unturn, move), height, planted(skeleton, later, env, body)))
+
+
+def future_layout(character: Character) -> Layout:
+    parts: list[InputRun | Layout] = []
+    for number, seconds in enumerate(LOOK_AHEAD, 1):
+        parts += [
+            InputRun(f"travel_{number}", 3, "facing", (seconds,)),
+            InputRun(f"velocity_change_{number}", 3, "facing", (seconds,)),
+            InputRun(f"turn_{number}", 3, "reference", (seconds,)),
+            each(
+                len(character.skeleton.end_effectors),
+                InputRun(f"end_move_{number}", 3, "facing", (seconds,)),
+                InputRun(f"end_clearance_{number}", 1, "", (seconds, NEAR_GROUND)),
+                InputRun(f"end_planted_{number}", 1, "", (seconds, *HEIGHTS, *SPEEDS)),
+            ),
+        ]
+    return joined(*parts)
 
 
 def future(

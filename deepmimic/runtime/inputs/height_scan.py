@@ -12,6 +12,7 @@ from deepmimic.anim.kinematics import CENTER, State
 from deepmimic.anim.library import MotionLibrary
 from deepmimic.interfaces.spaces import FROZEN, ObservationSpace
 from deepmimic.physics.terrain.ground import Ground
+from deepmimic.runtime.layout import InputRun, each, joined, width
 from deepmimic.runtime.references.clip_reference import ClipReference, Playback
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
@@ -100,6 +101,10 @@ def _write(heights: Array, bases: Array, ids: Array, out: Array, start: int) -> 
             )
 
 
+def _heights(name: str, pattern: Array, axes: str) -> InputRun:
+    return InputRun(name, len(pattern), axes, (LOWEST, HIGHEST, UNIT, *pattern.ravel().tolist()))
+
+
 class HeightScan:
     """Heights around the root and each foot and, given the clips, where each foot is to land next.
 
@@ -109,10 +114,19 @@ class HeightScan:
     def __init__(self, character: Character, ground: Ground, clips: ClipReference | None) -> None:
         self._character = character
         self._ground, self._clips, self._feet = ground, clips, feet_of(character)
-        self.size = len(AROUND_ROOT) + len(self._feet) * len(AROUND_FOOT)
+        feet = len(self._feet)
+        self.layout = joined(
+            _heights("heights_at_root", AROUND_ROOT, "heading"),
+            each(feet, _heights("heights_at_foot", AROUND_FOOT, "heading")),
+            each(feet, _heights("heights_at_footfall", AROUND_FOOTFALL, "travel")) if clips else [],
+        )
+        self.size = width(self.layout)
         if clips:
             self._footfalls = next_footfalls(character, clips.library, self._feet)
-            self.size += len(self._feet) * len(AROUND_FOOTFALL)
+
+    def arrays(self) -> dict[str, Array]:
+        """What it has worked out from the character and the clips."""
+        return {"feet": self._feet} | ({"footfalls": self._footfalls} if self._clips else {})
 
     def extend(self, space: ObservationSpace) -> ObservationSpace:
         # Frozen, since the curriculum keeps changing their statistics.

@@ -17,7 +17,8 @@ from deepmimic.anim.kinematics import (
 )
 from deepmimic.interfaces.spaces import FROZEN, PER_FEATURE, ObservationSpace
 from deepmimic.runtime.inputs import general
-from deepmimic.runtime.references.reference import LOOK_AHEAD, Reference
+from deepmimic.runtime.layout import InputRun, Layout, each, joined, width
+from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.rotations import about_y, difference, heading
@@ -51,6 +52,17 @@ def _harmonics(phases: Array, ids: Array, out: Array, start: int) -> None:
             sine, cosine = sine * first[1] + cosine * first[0], cosine * first[1] - sine * first[0]
 
 
+def _bodies_layout(character: Character) -> Layout:
+    count = len(character.bodies)
+    return joined(
+        InputRun("root_height", 1),
+        each(
+            count, InputRun("body_position", 3, "heading"), InputRun("body_rotation", 4, "heading")
+        ),
+        each(count, InputRun("body_velocity", 3, "heading"), InputRun("body_spin", 3, "heading")),
+    )
+
+
 @kernel
 def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
     """Root height, each body's position and rotation, then its velocities, in heading axes."""
@@ -66,6 +78,17 @@ def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
         for index in range(state.bodies.shape[1]):
             at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], LINEAR)))
             at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], ANGULAR)))
+
+
+def _errors_layout(character: Character) -> Layout:
+    return joined(
+        InputRun("root_rotation_error", 3, "root"),
+        InputRun("joint_rotation_errors", character.velocity_size - 6, "body"),
+        InputRun("root_position_error", 3, "root"),
+        InputRun("mass_velocity_error", 3, "root"),
+        InputRun("root_spin_error", 3, "root"),
+        InputRun("root_height_error", 1),
+    )
 
 
 @kernel
@@ -98,6 +121,11 @@ def _errors(
         )
 
 
+def _body_errors_layout(character: Character) -> Layout:
+    runs = InputRun("body_position_error", 3, "root"), InputRun("body_rotation_error", 3, "body")
+    return each(len(character.bodies), *runs)
+
+
 @kernel
 def _body_errors(state: State, reference: State, ids: Array, out: Array, start: int) -> None:
     """Reference minus character for each body: its centre in the root's axes, its rotation in its own.
@@ -120,7 +148,7 @@ def _body_errors(state: State, reference: State, ids: Array, out: Array, start: 
 class Part(NamedTuple):
     """A run of features. `write` takes skeleton, state, reference, ids, output and the first column."""
 
-    size: Callable[[Character], int]
+    layout: Callable[[Character], Layout]
     write: Callable[[Skeleton, State, Reference, Array, Array, int], None]
     group: int = PER_FEATURE
     mean: float = 0.0
@@ -128,53 +156,38 @@ class Part(NamedTuple):
 
 
 PHASE = Part(
-    lambda _: 1,
+    lambda _: [InputRun("phase", 1)],
     lambda _, __, reference, *out: _phase(reference.phase, *out),
     FROZEN,
     0.5,
     0.5,
 )
 PHASE_HARMONICS = Part(
-    lambda _: 2 * HARMONICS,
+    lambda _: each(HARMONICS, InputRun("phase_sine", 1), InputRun("phase_cosine", 1)),
     lambda _, __, reference, *out: _harmonics(reference.phase, *out),
 )
 BODIES = Part(
-    lambda character: 1 + 13 * len(character.bodies),
+    _bodies_layout,
     lambda _, state, __, *out: _bodies(state, *out),
 )
 ERRORS = Part(
-    lambda character: character.velocity_size + 7,
+    _errors_layout,
     lambda skeleton, state, reference, *out: _errors(skeleton, state, reference.state, *out),
 )
 
 BODY_ERRORS = Part(
-    lambda character: 6 * len(character.bodies),
+    _body_errors_layout,
     lambda _, state, reference, *out: _body_errors(state, reference.state, *out),
 )
-
-
-def _count(character: Character, fixed: int, joints: int, bodies: int, effectors: int) -> int:
-    """Features, given how many each joint axis, each body but the root, and each end effector has."""
-    counts = (
-        character.velocity_size - 6,
-        len(character.bodies) - 1,
-        len(character.skeleton.end_effectors),
-    )
-    return fixed + int(np.dot((joints, bodies, effectors), counts))
-
-
 POSTURE = Part(
-    lambda character: _count(character, 13, 2, 3, 7),
+    general.posture_layout,
     lambda skeleton, state, _, *out: general.posture(skeleton, state, *out),
 )
 GAPS = Part(
-    lambda character: _count(character, 0, 1, 3, 4),
+    general.gaps_layout,
     lambda skeleton, state, reference, *out: general.gaps(skeleton, state, reference.state, *out),
 )
-FUTURE = Part(
-    lambda character: len(LOOK_AHEAD) * _count(character, 9, 0, 0, 5),
-    general.future,
-)
+FUTURE = Part(general.future_layout, general.future)
 
 GENERAL_CODING = "general-v1"
 OBSERVATION_CODINGS = {
@@ -197,7 +210,8 @@ class ObservationCoding:
 
     def __init__(self, name: str, character: Character) -> None:
         self._name, self._skeleton, parts = name, character.skeleton, OBSERVATION_CODINGS[name]
-        sizes = [part.size(character) for part in parts]
+        layouts = [part.layout(character) for part in parts]
+        self.layout, sizes = joined(*layouts), [*map(width, layouts)]
         self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
         self.size = sum(sizes)
         self.space = ObservationSpace(

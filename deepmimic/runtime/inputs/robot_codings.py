@@ -12,6 +12,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import JOINT, ROTATION, State
 from deepmimic.interfaces.spaces import PER_FEATURE, ActionSpace, ObservationSpace
 from deepmimic.runtime.inputs.clip_tables import ClipTables, look_up
+from deepmimic.runtime.layout import InputRun, joined
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
@@ -148,6 +149,12 @@ class RobotObservations:
         self._frame = character.mechanics.anchor, np.r_[link.origin, link.axes], name != ONBOARD
         self._motors, self._tables, self._errors = character.motors, tables, errors
         self._expected = np.zeros((len(errors.offsets), tables.expected.shape[1]), np.float32)
+        anchor = tuple(map(float, (self._frame[0], *self._frame[1])))
+        frames = {"motion": ("anchor", anchor), "base": ("root", ()), "joint": ("body", ())}
+        self.layout = joined(
+            *(InputRun(term, size, *frames[term.split("_")[0]]) for term, size in sizes.items()),
+            InputRun("clip_features", tables.features.shape[1]),
+        )
         ones = np.ones(len(self._noise) + tables.features.shape[1])
         self.space = ObservationSpace(0 * ones, ones, np.full(len(ones), PER_FEATURE))
 

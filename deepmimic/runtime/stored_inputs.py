@@ -1,4 +1,4 @@
-"""The character, clips and physics as a model keeps them, so that it needs no other file.
+"""The character, clips and physics as a model or a bundle keeps them, so that it needs no other file.
 
 The readers raise KeyError, TypeError or ValueError on foreign content.
 """
