@@ -78,5 +78,5 @@ def import_capture(
     path: Path, character: Character, choice: Choice = Choice()
 ) -> tuple[Motion, list[str]]:
     """A capture as a clip to train on, imported with no flags, and the importer's report."""
-    motion, report, *_ = retarget(read_rig(path, choice), character, Overrides(**choice._asdict()))
+    motion, report, *_ = retarget(read_rig(path, choice), character, Overrides.of(choice))
     return for_training(character, motion), report

@@ -69,7 +69,8 @@ def clip_sources(path: Path) -> Sources:
 def sources_digest(sources: Sources, choice: Choice) -> str:
     """Identifies the files' bytes and weights, whatever their names, and what is chosen from them."""
     # Models record the digest, so what goes into it for a given choice can never change.
-    chosen = choice[:4] if choice.quaternion_order or choice.joint_order else choice[:2]
+    orders = choice.quaternion_order, choice.joint_order
+    chosen = choice.take, choice.frame_rate, *(orders if any(orders) else ())
     digest = hashlib.sha256(repr(chosen).encode() if any(chosen) else b"")
     if choice.mapping:
         digest.update(read_bytes(choice.mapping, MEGABYTE))

@@ -10,14 +10,15 @@ from deepmimic.anim.character import HINGE, Character, Skeleton
 from deepmimic.anim.formats.rig import Placement, rig_of
 from deepmimic.anim.glitches import bridge_glitches, broken_start, describe_repairs, frame_span
 from deepmimic.anim.ground_contact import find_support, lifted
-from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
+from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, ROTATION, posed
 from deepmimic.anim.library import MotionLibrary, build_library, sample_clip
 from deepmimic.anim.motion import MAX_FRAMES, Motion
-from deepmimic.anim.poses import joint_rotations, poses_from_world, zero_pose
+from deepmimic.anim.poses import joint_rotations, poses_from_world, rest_bodies
 from deepmimic.anim.sliding import lost_travel
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.errors import InputError
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 SEARCH_RATE = 60  # Frames a second among which a cycle's ends are chosen, at most.
 
@@ -95,7 +96,7 @@ def repair(character: Character, motion: Motion) -> tuple[Motion, list[str]]:
     rig = rig_of(character, motion.poses, 1 / frame_rate(motion))
     bodies = range(len(character.bodies))
     # Half its extent stands for a leg's length, as it need not have legs.
-    centres = posed(character, zero_pose(character)[None]).bodies[0, :, CENTER : CENTER + 3]
+    centres = rest_bodies(character)[:, CENTER : CENTER + 3]
     leg = max(np.ptp(centres, axis=0).max() / 2, 0.1)
     start = broken_start(rig, bodies, leg)
     stop = rig.frames - broken_start(rig.select(slice(None, None, -1)), bodies, leg)
@@ -116,9 +117,9 @@ def close_seam(character: Character, motion: Motion) -> Motion:
     turns = joint_rotations(character, poses)
     for body, start in character.quaternion_starts.items():
         gap = (turns[body][-1].inv() * turns[body][0]).as_rotvec()
-        poses[:, start : start + 4] = (
+        poses[:, start : start + 4] = to_quaternions(
             turns[body] * Rotation.from_rotvec(np.outer(shares, gap))
-        ).as_quat(scalar_first=True)
+        )
     skeleton = character.skeleton
     plain = [1, *skeleton.pose_index[:-1][skeleton.joint == HINGE]]
     poses[:, plain] += np.outer(shares, poses[0, plain] - poses[-1, plain])
@@ -157,7 +158,7 @@ def best_cycle(
 
 def body_twins(character: Character) -> list[int]:
     """Each body's mirror image."""
-    places = posed(character, zero_pose(character)[None]).bodies[0, :, JOINT : CENTER + 3]
+    places = rest_bodies(character)[:, JOINT : CENTER + 3]
     twins = [0]
     for index, body in enumerate(character.bodies[1:], 1):
         gaps = np.abs(places - places[index] * np.tile([1, 1, -1], 2)).max(axis=1)
@@ -175,18 +176,13 @@ def body_twins(character: Character) -> list[int]:
 
 def mirror(character: Character, motion: Motion) -> Motion:
     """Left for right."""
-    rest = posed(character, zero_pose(character)[None]).bodies[0]
-    bodies, wanted = posed(character, motion.poses).bodies, {}
-
-    def turn(rows: Array) -> Rotation:
-        return Rotation.from_quat(rows[..., ROTATION : ROTATION + 4], scalar_first=True)
-
+    rest, wanted = rest_bodies(character), {}
+    turns = posed(character, motion.poses).bodies[..., ROTATION:LINEAR]
+    rests = rest[:, ROTATION:LINEAR]
     for body, twin in enumerate(body_twins(character)):
-        change = (turn(bodies[:, twin]) * turn(rest[twin]).inv()).as_rotvec()
-        wanted[body] = Rotation.from_rotvec(change * [-1, -1, 1]) * turn(rest[body])
+        change = (to_rotations(turns[:, twin]) * to_rotations(rests[twin]).inv()).as_rotvec()
+        wanted[body] = Rotation.from_rotvec(change * [-1, -1, 1]) * to_rotations(rests[body])
+    positions = motion.poses[:, :3] * [1, 1, -1]
     return replace(
-        motion,
-        poses=poses_from_world(
-            character, motion.poses[:, :3] * [1, 1, -1], wanted, within_limits=False
-        ),
+        motion, poses=poses_from_world(character, positions, wanted, within_limits=False)
     )

@@ -3,10 +3,9 @@
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, SUPPORT_SPEED, body_heights, stretches
+from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, SUPPORT_SPEED, rest_heights, stretches
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.anim.library import MotionLibrary
-from deepmimic.anim.poses import zero_pose
 from deepmimic.util.arrays import Array
 
 LEAST_STEP = 0.15  # Metres. A foot that lands nearer to where it stood has only rocked.
@@ -14,7 +13,7 @@ LEAST_STEP = 0.15  # Metres. A foot that lands nearer to where it stood has only
 
 def feet_of(character: Character) -> Array:
     """The ids of the end effectors that are in the lowest quarter of the zero pose."""
-    heights = body_heights(character, zero_pose(character)[None])[0]
+    heights = rest_heights(character)
     solid = heights[np.isfinite(heights)]
     ends = character.skeleton.end_effectors
     return ends[heights[ends] <= solid.min() + np.ptp(solid) / 4]
@@ -36,10 +35,8 @@ def next_footfalls(character: Character, library: MotionLibrary, feet: Array) ->
     for clip, loops in enumerate(library.loops):
         frames = slice(library.first_frame[clip], library.first_frame[clip + 1])
         count, cycles = frames.stop - frames.start, 3 if loops else 1
-        poses, times = (
-            np.tile(library.poses[frames], (cycles, 1)),
-            np.tile(library.times[frames], cycles),
-        )
+        poses = np.tile(library.poses[frames], (cycles, 1))
+        times = np.tile(library.times[frames], cycles)
         cycle = np.arange(len(poses)) // count
         poses[:, :3] += np.outer(cycle, library.stride[clip])
         # A cycle's last frame is the next one's first, so they are set a little apart.

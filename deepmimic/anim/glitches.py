@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.poses import unit
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 # A jump is a step over both of these, in radians and rad/s...
 JUMP_ANGLE, JUMP_SPEED = 0.45, 15.0
@@ -38,10 +39,6 @@ class Repair(NamedTuple):
     last: int
 
 
-def _rotation(rows: Array) -> Rotation:
-    return Rotation.from_quat(rows, scalar_first=True)
-
-
 class _Track:
     """One joint's (frames, 4) quaternions or (frames, 3) positions, which are changed in place."""
 
@@ -51,12 +48,12 @@ class _Track:
     def between(self, start: Array, end: Array) -> Array:
         if not self.turns:
             return end - start
-        return (_rotation(start).inv() * _rotation(end)).as_rotvec()
+        return (to_rotations(start).inv() * to_rotations(end)).as_rotvec()
 
     def moved(self, start: Array, steps: Array) -> Array:
         if not self.turns:
             return start + steps
-        return (_rotation(start) * Rotation.from_rotvec(steps)).as_quat(scalar_first=True)
+        return to_quaternions(to_rotations(start) * Rotation.from_rotvec(steps))
 
     def steps(self) -> Array:
         return self.between(self.rows[:-1], self.rows[1:])
@@ -153,7 +150,7 @@ def broken_start(rig: Rig, joints: Collection[int], leg: float) -> int:
 
 def _follow_parent(track: _Track, change: Rotation, spans: list[tuple[int, int]]) -> None:
     """Where the parent was turned by `change`, stay as in the world if that is the smoother."""
-    held = (change.inv() * _rotation(track.rows)).as_quat(scalar_first=True)
+    held = to_quaternions(change.inv() * to_rotations(track.rows))
     for first, last in spans:
         part = slice(max(first - 1, 0), last + 2)
         moving, staying = (
@@ -190,7 +187,7 @@ def bridge_glitches(
             spans = spans + mended
         if spans:
             quaternions[joint], translations[joint] = turns.rows, moves.rows * LEGS_PER_RADIAN * leg
-            own = _rotation(rig.quaternions[joint]).inv() * change * _rotation(turns.rows)
+            own = to_rotations(rig.quaternions[joint]).inv() * change * to_rotations(turns.rows)
             changes[joint] = own, spans
     # A frame in which many joints jump was lost whole, though some joints happen to be nearly right.
     for (first, last), count in Counter(repair[1:] for repair in repairs).items():

@@ -4,10 +4,11 @@ import numpy as np
 import scipy
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.kinematics import CENTER, clearances, posed
+from deepmimic.anim.kinematics import CENTER, JOINT, clearances, posed
 from deepmimic.anim.motion import Motion
-from deepmimic.anim.poses import zero_pose
+from deepmimic.anim.poses import rest_bodies, zero_pose
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import smoothed
 
 # A body bears weight if it is this near the floor and no faster than this, in metres and m/s.
 SUPPORT_HEIGHT, SUPPORT_SPEED = 0.04, 0.45
@@ -25,6 +26,16 @@ def body_heights(character: Character, poses: Array) -> Array:
     return clearances(character.skeleton, posed(character, poses), np.arange(len(poses)))
 
 
+def rest_heights(character: Character) -> Array:
+    """(bodies,): the same at the zero pose."""
+    return body_heights(character, zero_pose(character)[None])[0]
+
+
+def standing_height(character: Character, body: int) -> float:
+    """Metres from the soles up to a body's joint, at the zero pose."""
+    return float(rest_bodies(character)[body, JOINT + 1] - rest_heights(character).min())
+
+
 def lifted(character: Character, poses: Array) -> Array:
     """With each pose that is in the ground raised out of it."""
     poses = poses.copy()
@@ -39,7 +50,7 @@ def stretches(flags: Array) -> list[slice]:
 
 def _rates(values: Array, times: Array) -> Array:
     blur = 0.015 * (len(times) - 1) / times[-1]
-    smooth = scipy.ndimage.gaussian_filter1d(values, blur, axis=0, mode="nearest")
+    smooth = smoothed(values, blur)
     return np.gradient(smooth, times, axis=0)
 
 
@@ -91,7 +102,7 @@ def find_support(character: Character, times: Array, poses: Array) -> tuple[Arra
     supports |= resting
     standing = supports.any(axis=1)
     lift = -np.interp(times, times[standing], lowest[standing]) if standing.any() else -floor
-    lift = scipy.ndimage.gaussian_filter1d(np.maximum(lift, -lowest), 0.04 * rate, mode="nearest")
+    lift = smoothed(np.maximum(lift, -lowest), 0.04 * rate)
     return lift, supports
 
 
@@ -105,6 +116,6 @@ def permitted_contacts(character: Character, motions: list[Motion]) -> Array:
     heights = [rows - max(rows.min(), 0) for rows in heights]
     lowest = np.min([rows.min(axis=0) for rows in heights], axis=0)
     # Near is a share of the body's height when standing: a head at 30 cm is down, but a shin is not.
-    standing = body_heights(character, zero_pose(character)[None])[0]
+    standing = rest_heights(character)
     near = lowest < 0.025 + 0.25 * np.nan_to_num(standing - standing.min(), posinf=0)
     return near | near[0]  # Once the root is down, anything may touch.

@@ -1,17 +1,17 @@
 """How the points of a character with only hinges move with its velocity, and its mass matrix."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.inertia import link_inertias
 from deepmimic.anim.kinematics import CENTER, JOINT, LINEAR, ROTATION
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 
 def body_axes(placed: Array) -> Array:
     """(..., 3, 3) rotation matrices of rows of `State.bodies`."""
-    turns = Rotation.from_quat(placed[..., ROTATION:LINEAR].reshape(-1, 4), scalar_first=True)
+    turns = to_rotations(placed[..., ROTATION:LINEAR].reshape(-1, 4))
     return turns.as_matrix().reshape(*placed.shape[:-1], 3, 3)
 
 

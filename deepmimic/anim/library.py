@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, Character, Skeleton
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import move_pose
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
+from deepmimic.util.quaternions import to_rotations
 from deepmimic.util.vectors import add, put, scale, vector_at
 
 LEAST_TURN = 0.4  # Radians. A smaller one is taken for a flaw in the seam.
@@ -36,7 +36,7 @@ def frame_velocities(character: Character, motion: Motion) -> Array:
     changes = np.zeros((len(poses), character.velocity_size))
     changes[:-1, :3] = np.diff(poses[:, :3], axis=0)
     for body, start in character.quaternion_starts.items():
-        turns = Rotation.from_quat(poses[:, start : start + 4], scalar_first=True)
+        turns = to_rotations(poses[:, start : start + 4])
         change = turns[:-1].inv() * turns[1:] if body else turns[1:] * turns[:-1].inv()
         at = skeleton.velocity_index[body] if body else 3
         changes[:-1, at : at + 3] = change.as_rotvec()
@@ -49,7 +49,7 @@ def frame_velocities(character: Character, motion: Motion) -> Array:
 
 
 def _turn(motion: Motion) -> float:
-    first, last = Rotation.from_quat(motion.poses[[0, -1], 3:7], scalar_first=True)
+    first, last = to_rotations(motion.poses[[0, -1], 3:7])
     _, y, _, w = (last * first.inv()).as_quat(canonical=True)
     angle = 2 * math.atan2(y, w)
     return angle if abs(angle) > LEAST_TURN else 0.0

@@ -58,9 +58,8 @@ def _frame_table(fields: Fields, character: Character) -> Array:
     if not isinstance(rows, list) or not 2 <= len(rows) <= MAX_FRAMES:
         raise InputError(f"{fields.place}: Frames must be a list of 2 to {MAX_FRAMES} rows")
     width = character.pose_size + 1
-    with contextlib.suppress(
-        TypeError, ValueError, OverflowError
-    ):  # The loop below names the fault.
+    # The loop below names the fault.
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
         if {*map(type, itertools.chain.from_iterable(rows))} <= {int, float}:
             table = np.array(rows, float)
             if table.shape[1:] == (width,) and (np.abs(table) <= 1e6).all():

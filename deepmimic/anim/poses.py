@@ -4,7 +4,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, SPHERICAL, Character
+from deepmimic.anim.kinematics import posed
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 
 def unit(vectors: Array) -> Array:
@@ -20,12 +22,17 @@ def zero_pose(character: Character) -> Array:
     return pose
 
 
+def rest_bodies(character: Character) -> Array:
+    """The row of `State.bodies` at the zero pose."""
+    return posed(character, zero_pose(character)[None]).bodies[0]
+
+
 def joint_rotations(character: Character, poses: Array) -> list[Rotation]:
     """Per body: its joint's rotation in each pose."""
     turns = []
     for index, at in enumerate(character.skeleton.pose_index[:-1]):
         if (start := character.quaternion_starts.get(index)) is not None:
-            turns.append(Rotation.from_quat(poses[:, start : start + 4], scalar_first=True))
+            turns.append(to_rotations(poses[:, start : start + 4]))
         else:
             angles = (
                 poses[:, at] if character.bodies[index].joint == HINGE else np.zeros(len(poses))
@@ -39,10 +46,10 @@ def poses_from_world(
 ) -> Array:
     """Poses that turn the given bodies, the root among them, as near to `wanted` as their joints allow."""
     poses = np.tile(zero_pose(character), (len(positions), 1))
-    poses[:, :3], poses[:, 3:7] = positions, wanted[0].as_quat(scalar_first=True)
+    poses[:, :3], poses[:, 3:7] = positions, to_quaternions(wanted[0])
     reached = [wanted[0]]
     for index, body in enumerate(character.bodies[1:], 1):
-        turn = reached[body.parent] * Rotation.from_quat(body.rotation, scalar_first=True)
+        turn = reached[body.parent] * to_rotations(body.rotation)
         at = character.skeleton.pose_index[index]
         if index in wanted and body.joint != FIXED:
             local = (turn.inv() * wanted[index]).as_quat(canonical=True, scalar_first=True)

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from deepmimic.anim.formats.choice import check_extent
-from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions
+from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import leg_length, standing_frame
 from deepmimic.anim.retarget.limb_pairs import sampled
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.smoothing import blurred
+from deepmimic.util.quaternions import continuous, to_quaternions
+from deepmimic.util.smoothing import blurred, interpolated
 
 NOISE_BLUR = 0.055  # Seconds.
 # Second differences from which noise is worth removing: of a quaternion, and of a place in leg lengths.
@@ -38,9 +39,7 @@ def at_times(rig: Rig, times: Array) -> Rig:
     """Interpolated at evenly spaced seconds."""
     check_extent(rig.source, len(times), len(rig.names))
     own = np.arange(rig.frames) * rig.frame_time
-    rig = _changed(
-        rig, lambda rows: np.transpose([np.interp(times, own, column) for column in rows.T])
-    )
+    rig = _changed(rig, lambda rows: interpolated(times, own, rows))
     return replace(rig, frame_time=float(times[1] - times[0]), start=rig.start + float(times[0]))
 
 
@@ -117,10 +116,8 @@ def denoised(rig: Rig, roles: Roles) -> Rig | None:
     smooth = _changed(rig, lambda rows: blurred(rows, frames))
     translations, quaternions = list(rig.translations), list(rig.quaternions)
     for joint in {link for end in roles.values() for link in rig.ancestry(end)}:
-        translations[joint], quaternions[joint] = (
-            smooth.translations[joint],
-            smooth.quaternions[joint],
-        )
+        translations[joint] = smooth.translations[joint]
+        quaternions[joint] = smooth.quaternions[joint]
     return replace(rig, translations=translations, quaternions=quaternions)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions
 
 # From a world with Z up to ours, with Y up. X stays forward.
 UPRIGHT = Rotation.from_rotvec([-np.pi / 2, 0, 0])
+STANDING = tuple(to_quaternions(UPRIGHT).tolist())
 # Rises whenever the same robot's file comes to give another character. Models record it.
 READER_VERSION = 1
 
@@ -46,9 +48,7 @@ class Mechanics:
     anchor: int = 0  # The tracked body that carries the others' frame: the torso.
     actions_per_second: int = 50
     substeps: int = 4
-    standing: tuple[float, ...] = tuple(
-        UPRIGHT.as_quat(scalar_first=True).tolist()
-    )  # The root's rotation when it stands.
+    standing: tuple[float, ...] = STANDING  # The root's rotation.
     posed_by_solver: bool = True  # A take is fitted by inverse kinematics, not joint by joint.
 
     def __post_init__(self) -> None:

@@ -11,6 +11,7 @@ from deepmimic.anim.kinematics import CENTER, JOINT, posed
 from deepmimic.anim.poses import zero_pose
 from deepmimic.anim.robot import UPRIGHT
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 JOINT_ORDERS = ("depth_first", "breadth_first")  # MuJoCo's and the motors'; Isaac Lab's.
 
@@ -34,18 +35,18 @@ def rest_poses(character: Character, count: int) -> Array:
 
 
 def _root_axes(character: Character) -> Rotation:
-    return Rotation.from_quat(character.mechanics.links[0].axes, scalar_first=True)
+    return to_rotations(character.mechanics.links[0].axes)
 
 
 def root_pose(character: Character, places: Array, turns: Rotation) -> Array:
     """(poses, 7) in our layout, from the root link's places and rotations with Z up."""
     ours = UPRIGHT * turns * _root_axes(character).inv()
-    return np.c_[UPRIGHT.apply(places), ours.as_quat(scalar_first=True)]
+    return np.c_[UPRIGHT.apply(places), to_quaternions(ours)]
 
 
 def root_link(character: Character, poses: Array) -> tuple[Array, Rotation]:
     """The inverse of `root_pose`."""
-    down, ours = UPRIGHT.inv(), Rotation.from_quat(poses[:, 3:7], scalar_first=True)
+    down, ours = UPRIGHT.inv(), to_rotations(poses[:, 3:7])
     return down.apply(poses[:, :3]), down * ours * _root_axes(character)
 
 
@@ -53,7 +54,7 @@ def link_frames(character: Character, placed: Array, links: Sequence[int]) -> tu
     """(poses, links, 3) origins and (poses, links, 3, 3) axes with Z up, from `State.bodies`."""
     rows, down = placed[:, links], UPRIGHT.inv().as_matrix()
     axes, origins = body_axes(rows), character.mechanics.column("origin")[links]
-    own = Rotation.from_quat(character.mechanics.column("axes")[links], scalar_first=True)
+    own = to_rotations(character.mechanics.column("axes")[links])
     places = rows[..., JOINT:CENTER] + (axes @ origins[..., None])[..., 0]
     return places @ down.T, down @ axes @ own.as_matrix()
 

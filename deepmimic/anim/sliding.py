@@ -4,11 +4,12 @@ import itertools
 
 import numpy as np
 import scipy
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import ORIGIN, Character
 from deepmimic.anim.kinematics import JOINT, ROTATION, State, clearances, posed
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
+from deepmimic.util.smoothing import interpolated
 
 TOUCHING = 0.025  # Metres above the floor.
 STRIDE_SECONDS = 1.0  # The span over which a slide is judged, so that a scuff or a landing is none.
@@ -20,15 +21,13 @@ def slip(character: Character, state: State, body: int) -> Array:
     corners = np.array(
         [
             shape.position
-            + Rotation.from_quat(shape.rotation, scalar_first=True).apply(
-                np.multiply(signs, shape.half_extents)
-            )
+            + to_rotations(shape.rotation).apply(np.multiply(signs, shape.half_extents))
             for shape in shapes
             for signs in itertools.product((-1, 1), repeat=3)
         ]
         or [ORIGIN]
     )
-    rotations = Rotation.from_quat(rows[:, ROTATION : ROTATION + 4], scalar_first=True)
+    rotations = to_rotations(rows[:, ROTATION : ROTATION + 4])
     turns = rotations.as_matrix()
     points = rows[:, None, JOINT : JOINT + 3] + np.einsum("fij,cj->fci", turns, corners)
     # Corners that are nearly as low count too, or the choice would flicker on a flat foot.
@@ -67,7 +66,7 @@ def slide_velocities(character: Character, times: Array, poses: Array) -> Array:
     moves = scipy.ndimage.uniform_filter1d(
         moves.clip(usual - leeway, usual + leeway), span // 2 + 1, axis=0
     )
-    return np.transpose([np.interp(times, times[standing + 1], column) for column in moves.T])
+    return interpolated(times, times[standing + 1], moves)
 
 
 def lost_travel(character: Character, times: Array, poses: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
+from deepmimic.anim.formats.choice import CHOICE_KEYS
 from deepmimic.anim.formats.registry import HOLD_ONE_TAKE, is_capture
 from deepmimic.anim.formats.robot_clips import is_robot_clip
 from deepmimic.anim.library import MotionLibrary, build_library
@@ -52,7 +53,7 @@ class Assets:
     def digest(self) -> Any:
         """Of the clips' files."""
         return (
-            sources_digest(self._sources, self._inputs.choice)
+            sources_digest(self._sources, self._inputs)
             if self._sources
             else self._stored and self._stored.record.get("clip_files")
         )
@@ -79,7 +80,7 @@ class Assets:
         by_file = {file.resolve(): clip for (file, _), clip in zip(trained, clips, strict=False)}
         if not all(file.resolve() in by_file for file, _ in self._sources) or stored.record.get(
             "clip_files"
-        ) != sources_digest(trained, self._inputs.choice):
+        ) != sources_digest(trained, self._inputs):
             return []
         return [
             replace(by_file[file.resolve()], name=str(file), weight=weight)
@@ -90,7 +91,7 @@ class Assets:
         """Of what the user has chosen from the files, as against what the model brings."""
         inputs, files = self._inputs, [file for file, _ in self._sources]
         saved = self._stored.settings if self._stored else {}
-        chosen = [key for key, value in inputs.choice._asdict().items() if value]
+        chosen = [key for key in CHOICE_KEYS if getattr(inputs, key)]
         captures = [
             file for file in files if is_capture(file) and not is_robot_clip(file, self.character)
         ]
@@ -113,7 +114,7 @@ class Assets:
         if self._sources and not self._is_stored():
             if members := self._stored_members():
                 return members
-            motions, self.report = load_sources(self._sources, self.character, self._inputs.choice)
+            motions, self.report = load_sources(self._sources, self.character, self._inputs)
             return motions
         if not (motions := (self._stored and self._stored.clips) or []):
             raise self._inputs.error(

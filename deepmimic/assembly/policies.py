@@ -87,7 +87,7 @@ def _are_some_of_its_clips(model: SavedModel, assets: Assets, inputs: InputSetti
 
     trained = model.clips
     if not trained and len(sources := trained_sources(model)) > 1:  # Packaged ones are not held.
-        trained = load_sources(sources, assets.character, inputs.choice)[0]
+        trained = load_sources(sources, assets.character, inputs)[0]
         trained = trained if fingerprint(trained) == model.record.get("clips") else []
     return identities(assets.motions) <= identities(trained or [])
 

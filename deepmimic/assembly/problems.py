@@ -148,7 +148,7 @@ class ClipSetup:
             if inputs.motion_file != STORED and not Path(motion.name).is_relative_to(BULLET_DATA)
         ]
         # The advised command must read the same take in the same way.
-        chosen = Overrides(**inputs.choice._asdict()).flags()
+        chosen = Overrides.of(inputs).flags()
         warnings = (
             f"warning: {line} {chosen}".rstrip()
             for motion in own

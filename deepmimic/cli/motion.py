@@ -48,10 +48,8 @@ class _Edit:
         if verb == "repair":
             given = replace(given, glitches="bridge")
         self.verb, self.options, self.start = verb, options, options.start
-        self.character, self._restores_travel = (
-            _character(options.character_files),
-            given.restore_travel,
-        )
+        self.character = _character(options.character_files)
+        self._restores_travel = given.restore_travel
         # `ground` restores the travel itself.
         self.given = replace(given, restore_travel=False) if verb == "ground" else given
 
@@ -64,15 +62,15 @@ class _Edit:
         character, given, name = self.character, self.given, self.options.source_character
         source = _character(name) if name else None
         if is_robot_clip(path, source or character):
-            motion, lines = read_robot_clip(path, character, given.choice, source)
+            motion, lines = read_robot_clip(path, character, given, source)
         elif is_capture(path):
-            return self._imported(read_rig(path, given.choice), given).motion
+            return self._imported(read_rig(path, given), given).motion
         elif self.verb == "import":
             source = source or _character(HUMANOID)
-            clip = _one_clip(path, source, given.choice)
+            clip = _one_clip(path, source, given)
             motion, lines, *_ = retarget_clip(clip, source, character, given)
         else:
-            return _one_clip(path, character, given.choice)
+            return _one_clip(path, character, given)
         say("\n".join(lines))
         return motion
 
@@ -189,7 +187,7 @@ def run(words: Sequence[str]) -> int:
     # Inverse kinematics has no way back to a rig.
     keeps_rig = verb != "import" and not character.mechanics.posed_by_solver
     if keeps_rig and is_capture(path) and is_capture(output):
-        rig = edit.rig(read_rig(path, edit.given.choice), rate)
+        rig = edit.rig(read_rig(path, edit.given), rate)
         lines = write_animation(rig, output, edit.given)
         seconds = (rig.frames - 1) * rig.frame_time
         say("\n".join([*lines, f"Wrote {output}: {seconds:.3f} s, {rig.frames} frames"]))

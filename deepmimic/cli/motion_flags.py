@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deepmimic.anim.characters.load import HUMANOID
-from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
+from deepmimic.anim.formats.choice import QUATERNION_ORDERS
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.roles import ROLES
 from deepmimic.anim.robot_frames import JOINT_ORDERS

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.choice import CHOICE_KEYS
 from deepmimic.config.inputs import named_terrain
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, Config, Purpose, marked
 from deepmimic.config.sources import same_codings, value_of
@@ -23,9 +23,7 @@ def check_roaming(config: Config, file: Arguments, command: Arguments) -> None:
     task = config.task
     # A file for another scene may name the clip that its model learned from.
     written = file | command if value_of(file, "scene") == "roam" else command
-    for key, argument in only(
-        written, ["motion_file", *Choice._fields] if task.roams else ()
-    ).items():
+    for key, argument in only(written, ["motion_file", *CHOICE_KEYS] if task.roams else ()).items():
         raise InputError(
             f"{argument.place}: --{key} cannot be used with --scene roam, which has its own walk and "
             "run. To play a clip there, give it to the controller's `perform`."

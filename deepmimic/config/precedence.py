@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.choice import CHOICE_KEYS
 from deepmimic.config.saving import was_trained_on
 from deepmimic.config.schema import IGNORED_KEYS, KEYS, Purpose, marked
 from deepmimic.config.sources import value_of
@@ -69,7 +69,7 @@ EXCEPTIONS: list[tuple[set[Purpose], str, Collection[str], Callable[[Request], b
     # A file that names a clip describes its task too. Only training may name another on the command line.
     ({TRAIN}, "model", marked(Mark.CLIP), lambda request: "motion_file" in request.written),
     ({REPLAY}, "model", marked(Mark.CLIP), lambda request: "motion_file" in request.file),
-    ({TRAIN, REPLAY}, "model", Choice._fields, _names_other_clip),
+    ({TRAIN, REPLAY}, "model", CHOICE_KEYS, _names_other_clip),
     # What suits one engine would swamp the other.
     ({RESUME}, "model", ["num_envs"], _changes_engine),
 ]

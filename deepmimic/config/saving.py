@@ -14,23 +14,11 @@ from deepmimic.config.schema import marked
 from deepmimic.models.model_file import SavedModel
 from deepmimic.models.run_folder import OUTPUT, SETTINGS
 from deepmimic.physics.terrain.terrain_files import read_terrain
-from deepmimic.util.arguments import (
-    Argument,
-    Arguments,
-    from_values,
-    only,
-    without,
-)
+from deepmimic.util.arguments import Argument, Arguments, from_values, only, without
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import STORED, Mark
 from deepmimic.util.protection import protect
-from deepmimic.util.resources import (
-    MissingFile,
-    expanded,
-    is_packaged,
-    portable_name,
-    search,
-)
+from deepmimic.util.resources import MissingFile, expanded, is_packaged, portable_name, search
 
 _FILE_KINDS = {
     "motion_file": "motions",

@@ -10,8 +10,6 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
-from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
-from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.env.tasks.company import CompanySettings
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
@@ -99,22 +97,9 @@ class SourceSettings(Group):
 
 
 @dataclass(frozen=True)
-class InputSettings(Group):
+class InputSettings(Choice):
     motion_file: Path | None = option(
         None, _motion, "clip, animation file, clip list or folder of them", Mark.TASK
-    )
-    take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
-    mapping: Path | None = option(
-        None, existing("motions"), "file that says which of a take's joints is which", Mark.TASK
-    )
-    frame_rate: float | None = option(
-        None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
-    )
-    quaternion_order: str | None = option(
-        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)", Mark.TASK
-    )
-    joint_order: str | None = option(
-        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first", Mark.TASK
     )
     character_files: Path | None = option(
         None, _character, "character's file, or a robot's name (default: the humanoid)", Mark.TASK
@@ -130,10 +115,6 @@ class InputSettings(Group):
         Mark.TASK,
         Mark.TRUSTED,
     )
-
-    @property
-    def choice(self) -> Choice:
-        return Choice(*(getattr(self, name) for name in Choice._fields))
 
 
 @dataclass(frozen=True)
@@ -223,9 +204,7 @@ class Config:
     remembered: dict[str, Path]  # Files that are named again on saving, but are not read.
     agent: AgentSettings | None
     model: SavedModel | None
-    stored: (
-        SavedModel | None
-    )  # Whose character, clips and terrain stand in for files that are gone.
+    stored: SavedModel | None  # Whose copies stand in for files that are gone.
     character: Character | None  # None with --env.
     physics: Physics
     sources: SourceSettings

@@ -66,8 +66,8 @@ def write_simulation(problem: ClipSetup, motion: Motion, path: Path) -> None:
         write_clip(character, motion, path)
         return
     if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
-        given = Overrides(**inputs.choice._asdict())
-        fitted = retarget(read_rig(source, inputs.choice), character, given)
+        given = Overrides.of(inputs)
+        fitted = retarget(read_rig(source, inputs), character, given)
         for line in write_animation(clip_on_rig(character, fitted, motion), path, given):
             note(line)
         return

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.formats.rig import Placement, to_quaternions, to_rotations
+from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.kinematics import JOINT, ROTATION, posed
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import middle
 from deepmimic.anim.retarget.roles import LIMBS, Roles, limb
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 # Radii in metres, of a limb's upper bone, its lower bone and what follows.
 _LIMB_RADII = {"leg": (0.06, 0.045, 0.025), "arm": (0.042, 0.034, 0.011)}

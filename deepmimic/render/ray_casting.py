@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.formats.rig import to_rotations
 from deepmimic.anim.poses import unit
 from deepmimic.render.intersections import (
     FAR,
@@ -22,6 +21,7 @@ from deepmimic.render.terrain_casting import NO_LAND, SIGHT, Land, meet_land, su
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.compiled import inline, routine, threaded_kernel
+from deepmimic.util.quaternions import to_rotations
 from deepmimic.util.vectors import Vector, add, dot, scale, squared_distance, subtract, vector_at
 
 TILE = 16  # Pixels. Each tile has its own lists of the shapes that matter in it.

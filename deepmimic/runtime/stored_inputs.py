@@ -60,17 +60,11 @@ def _typed(kind: Any, value: Any, length: int | None = None) -> Any:
     if isinstance(kind, types.UnionType):
         return value if value is None else _typed(typing.get_args(kind)[0], value)
     if dataclasses.is_dataclass(kind):
-        given = (field for field in dataclasses.fields(kind) if field.name in value)
-        lengths = {
-            field: len(field.default) if isinstance(field.default, tuple) else None
-            for field in given
-        }
-        return kind(
-            **{
-                field.name: _typed(field.type, value[field.name], size)
-                for field, size in lengths.items()
-            }
-        )  # type: ignore[operator]
+        values = {}
+        for field in (field for field in dataclasses.fields(kind) if field.name in value):
+            size = len(field.default) if isinstance(field.default, tuple) else None
+            values[field.name] = _typed(field.type, value[field.name], size)
+        return kind(**values)  # type: ignore[operator]
     if typing.get_origin(kind) is tuple:
         if not isinstance(value, list) or len(value) != (length or len(value)):
             raise ValueError(f"its character holds {brief(value)} in place of a list")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from deepmimic.anim.formats.rig import Placement, Rig
-from deepmimic.anim.retarget.back_to_rig import FLOOR_SNAP
+from deepmimic.anim.retarget.back_to_rig import snapped_floor
 from deepmimic.anim.rig_editing import at_times
 from deepmimic.render.figures import bone_shapes
 from deepmimic.render.look import LookOptions
@@ -33,7 +33,7 @@ def write_comparison(path: Path, source: Source, result: Rig, look: LookOptions)
     )
     floor = np.percentile(own[..., 1].min(axis=1), 20)
     for shapes in (own, original):
-        shapes[..., 1] -= floor * (abs(floor) > FLOOR_SNAP)
+        shapes[..., 1] -= snapped_floor(floor)
     studio = Studio(1.7, RATE, look.for_video(path, "beside"))
 
     def pictures() -> Iterator[Array]:

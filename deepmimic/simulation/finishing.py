@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions, to_rotations
+from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.kinematics import ROTATION, posed
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import poses_from_world, unit
@@ -17,6 +17,7 @@ from deepmimic.anim.retarget.roles import Roles
 from deepmimic.anim.rig_editing import spliced
 from deepmimic.simulation.source import Source
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import continuous, to_quaternions, to_rotations
 from deepmimic.util.smoothing import blurred
 
 BLURS = (0.015, 0.024, 0.034, 0.046, 0.06)  # Seconds. The least that will do is taken.
@@ -27,10 +28,8 @@ ROUGHNESS_SHARE = 0.95  # Of the source's, which it should stay under.
 
 
 def _smooth_poses(character: Character, motion: Motion, blur: float, times: Array) -> Array:
-    poses, spans = (
-        motion.poses.copy(),
-        [slice(at, at + 4) for at in character.quaternion_starts.values()],
-    )
+    poses = motion.poses.copy()
+    spans = [slice(at, at + 4) for at in character.quaternion_starts.values()]
     for span in spans:
         poses[:, span] = continuous(poses[:, span])
     poses = scipy.interpolate.CubicSpline(motion.times, blurred(poses, blur / motion.times[1]))(

@@ -5,13 +5,7 @@ from pathlib import Path
 
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.render.look import LookOptions
-from deepmimic.util.options import (
-    boolean,
-    destination,
-    fields_of,
-    number,
-    option,
-)
+from deepmimic.util.options import boolean, destination, fields_of, number, option
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,6 @@ class Simulation:
     tuning_seconds: float = 0.0
     report: list[str] = field(default_factory=list, repr=False)  # The importer's.
     error: str | None = None  # Why a file of a folder has no output.
-    size: float = (
-        1.0  # The figure's, against that adult's. It turns the distances into its own metres.
-    )
-    remarks: list[str] = field(
-        default_factory=list, repr=False
-    )  # The report's lines on what was changed.
+    size: float = 1.0  # The figure's, against that adult's. It gives distances in its own metres.
+    # The report's lines on what was changed.
+    remarks: list[str] = field(default_factory=list, repr=False)

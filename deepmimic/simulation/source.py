@@ -45,10 +45,8 @@ def _travel(clip: Motion) -> float:
 
 def load_source(path: Path, character: Character, given: Overrides) -> Source:
     """A clip stands for an animation of the character's own bodies."""
-    if is_capture(path):
-        rig = read_rig(path, given.choice)
-    else:
-        rig = rig_of_motion(character, read_clip(path, character))
+    is_clip = not is_capture(path)
+    rig = rig_of_motion(character, read_clip(path, character)) if is_clip else read_rig(path, given)
     fitted = retarget(rig, character, given, None)
     alignment = fitted.alignment
     conclusions = [line for line in fitted.report if line not in fitted.remarks]

@@ -72,7 +72,7 @@ class MpiCommunicator:
         return values
 
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
-        length = self.sum(np.array([len(content) * (self.rank == root)]))[0]
+        length = self.sum(np.array([len(content) if self.rank == root else 0]))[0]
         buffer = bytearray(content if self.rank == root else int(length))
         with self.watchdog:
             self._world.Bcast(buffer, root)

@@ -8,13 +8,13 @@ import ast
 import functools
 import hashlib
 import importlib.util
-import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import platformdirs
 from numba.core import event
 
 from deepmimic.util.errors import note
@@ -66,8 +66,9 @@ def fingerprint(module: str, root: Path = _ROOT) -> str:
 def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile a function that Python calls, and keep the machine code in the user's cache."""
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(setting or home, "deepmimic", fingerprint(function.__module__))
+    folder = Path(
+        setting or platformdirs.user_cache_dir(), "deepmimic", fingerprint(function.__module__)
+    )
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     compiled._cache = KernelCache(folder.absolute(), function.__qualname__)
     return cast(Function, compiled)

@@ -61,10 +61,8 @@ class Fields:
 
     def expect(self, known: Sequence[str], unused: Sequence[str] = ()) -> None:
         """For formats that other programs add to: refuse a misspelt key, and name any other that is not read."""
-        lowered, missing = (
-            {key.lower() for key in (*known, *unused)},
-            [key for key in known if key not in self],
-        )
+        lowered = {key.lower() for key in (*known, *unused)}
+        missing = [key for key in known if key not in self]
         for key in (key for key in self.content if key.lower() not in lowered):
             if hint := suggestion(key, missing):
                 raise InputError(f"{self.place}: unknown key {brief(key)}.{hint}")

@@ -92,8 +92,7 @@ def _llvm(name: str) -> Callable[..., Any]:
     def build(builder: Any, *values: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
         return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"),
-            values,
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), values
         )
 
     return build

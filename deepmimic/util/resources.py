@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import platformdirs
 import pybullet_data
 
 from deepmimic.util.errors import InputError, suggestion
@@ -31,8 +32,7 @@ def location(folder: Path) -> str:
 
 def _folder_link(key: str) -> Path:
     """Where this user keeps the way to the folder whose `location` is `key`."""
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return Path(state, "deepmimic", "folders", key)
+    return platformdirs.user_state_path("deepmimic") / "folders" / key
 
 
 def expanded(name: str, beside: Path | None) -> str:
@@ -114,10 +114,8 @@ def shown(path: Path) -> str:
 
 def _are_near(path: Path, folder: Path) -> bool:
     """Whether they share a project's folder, so that the way between them tells nothing of the machine."""
-    common, home = (
-        Path(os.path.commonpath([path, folder])),
-        Path(os.path.realpath(expanded("~", None))),
-    )
+    common = Path(os.path.commonpath([path, folder]))
+    home = Path(os.path.realpath(expanded("~", None)))
     if common == common.parent or (common in home.parents and path.is_relative_to(home)):
         return False
     return len(common.parts) > 2 or common in (Path.cwd(), folder, folder.parent)

@@ -30,7 +30,7 @@ class Watchdog:
         # Ticks are counted, not read off a clock, so that a job that was suspended is not blamed.
         while waited < self.seconds:
             time.sleep(1)
-            waited, last = (waited + 1) * (self._since == last < math.inf), self._since
+            waited, last = waited + 1 if self._since == last < math.inf else 0, self._since
         with contextlib.suppress(OSError):
             note(f"{SILENCE} for {self.seconds:g} s (--rank_timeout)")
         os._exit(1)

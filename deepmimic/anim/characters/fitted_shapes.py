@@ -5,6 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Shape
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 FLAT = 1.6  # A mesh that is this many times as wide as it is thick becomes a box.
 LEAST_SIZE = 1e-3  # Metres.
@@ -48,5 +49,5 @@ def moved(shape: Shape, position: Array, rotation: Rotation) -> Shape:
         shape.radius,
         shape.half_extents,
         tuple((position + rotation.apply(shape.position)).tolist()),
-        quaternion(rotation * Rotation.from_quat(shape.rotation, scalar_first=True)),
+        quaternion(rotation * to_rotations(shape.rotation)),
     )

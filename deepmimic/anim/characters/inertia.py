@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import IDENTITY, MUJOCO, Body, Character, Shape
 from deepmimic.anim.robot import Link
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 COMPOUND_MARGIN = 0.001  # Metres by which Bullet pads a compound shape's box.
 LEAST_HALF_EXTENT = 1e-4
@@ -57,7 +58,7 @@ def bounding_box(body: Body) -> tuple[Array, Array]:
     """Its middle, from the centre of mass, and its half extents: each (3,), in metres and the body's axes."""
     corners = []
     for shape in mass_shapes(body):
-        axes = Rotation.from_quat(shape.rotation, scalar_first=True).as_matrix()
+        axes = to_rotations(shape.rotation).as_matrix()
         half = np.abs(axes) @ np.add(shape.half_extents, shape.radius)
         corners += [np.subtract(shape.position, body.center) + sign * half for sign in (-1, 1)]
     low, high = np.min(corners, axis=0), np.max(corners, axis=0)

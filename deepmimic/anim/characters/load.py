@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, Body, Character, Shape
 from deepmimic.anim.characters import robot_settings
@@ -16,10 +15,11 @@ from deepmimic.anim.characters.overlaps import overlapping_bodies
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.characters.robot_urdf import describes_robot, read_robot_urdf
 from deepmimic.anim.characters.urdf import Urdf
-from deepmimic.anim.kinematics import CENTER, posed
-from deepmimic.anim.poses import zero_pose
+from deepmimic.anim.kinematics import CENTER
+from deepmimic.anim.poses import rest_bodies
 from deepmimic.util.errors import InputError
 from deepmimic.util.json_file import Fields, read_json
+from deepmimic.util.quaternions import to_rotations
 from deepmimic.util.resources import BULLET_DATA, find
 
 ANIMATION_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
@@ -58,7 +58,7 @@ def _steadied(body: Body) -> Body:
     """
     if not body.shapes or (shape := body.shapes[0]).kind == "sphere":
         return body
-    kept = np.abs(Rotation.from_quat(shape.rotation, scalar_first=True).as_matrix().diagonal())
+    kept = np.abs(to_rotations(shape.rotation).as_matrix().diagonal())
     if (kept[1] if shape.kind == "capsule" else kept.min()) > 0.995:
         return body
     core = Shape("sphere", 0.9 * (shape.radius or min(shape.half_extents)), position=shape.position)
@@ -71,7 +71,7 @@ def _with_defaults(name: str, bodies: list[Body]) -> list[Body]:
     The factors reproduce the stock humanoid's roughly.
     """
     character = Character(name, tuple(bodies))
-    centres = posed(character, zero_pose(character)[None]).bodies[0, :, : CENTER + 3].reshape(-1, 3)
+    centres = rest_bodies(character)[:, : CENTER + 3].reshape(-1, 3)
     carried = np.array([body.mass for body in bodies])
     for index in range(len(bodies) - 1, 0, -1):
         carried[bodies[index].parent] += carried[index]

@@ -1,5 +1,6 @@
 """Finding a mesh file, and reading its vertices for putting a primitive in its place."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -8,13 +9,12 @@ import numpy as np
 
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
-from deepmimic.util.files import MEGABYTE, check_size
+from deepmimic.util.files import MEGABYTE, read_bytes
 from deepmimic.util.resources import find, search
 
 MAX_MESH_SIZE = 64 * MEGABYTE
-_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-_VERTEX = re.compile(
-    rb"^[ \t]*v(?:ertex)?[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.MULTILINE | re.IGNORECASE
+_OBJ_VERTEX = re.compile(
+    rb"^[ \t]*v[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.MULTILINE | re.IGNORECASE
 )
 
 
@@ -38,18 +38,24 @@ def mesh_path(
     return search_asset(name, urdf) or find(_without_package(name), "characters", urdf, place)
 
 
+def _vertices(content: bytes, suffix: str) -> Array:
+    # trimesh repeats an OBJ's vertices for each material, which would turn the shape that is fitted to them.
+    if suffix == ".obj":
+        return np.array(_OBJ_VERTEX.findall(content), float)
+    import trimesh  # It is slow to import, and few characters have meshes.
+
+    return trimesh.load_mesh(io.BytesIO(content), "stl", process=False).vertices
+
+
 def mesh_points(name: str, urdf: Path, place: str) -> Array:
     """(count, 3): the vertices of an OBJ or STL file, in its own units and axes."""
     path = mesh_path(name, urdf, place)
-    check_size(path, MAX_MESH_SIZE)
-    content = path.read_bytes()
     try:
-        if len(content) == 84 + _TRIANGLE.itemsize * int.from_bytes(content[80:84], "little"):
-            points = np.frombuffer(content, _TRIANGLE, offset=84)["corners"].reshape(-1, 3)
-        else:
-            points = np.array(_VERTEX.findall(content), float)
+        points = _vertices(read_bytes(path, MAX_MESH_SIZE), path.suffix.lower())
+    except InputError:
+        raise
     except ValueError:
         points = np.empty((0, 3))
     if not len(points) or not (np.abs(points) < 1e9).all():
         raise InputError(f"{path}: not a mesh with finite vertices")
-    return points.astype(float)
+    return np.array(points, float)

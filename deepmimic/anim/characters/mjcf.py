@@ -8,12 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import FIXED, HINGE, MAX_BODIES, ROOT, Body, Shape
-from deepmimic.anim.characters.fitted_shapes import (
-    cylinder_shape,
-    fitted_shape,
-    moved,
-    quaternion,
-)
+from deepmimic.anim.characters.fitted_shapes import cylinder_shape, fitted_shape, moved, quaternion
 from deepmimic.anim.characters.mjcf_model import compile_mjcf
 from deepmimic.anim.characters.mjcf_motors import Motors
 from deepmimic.anim.characters.robot_file import DRAWN_MESHES, RobotFile
@@ -22,14 +17,11 @@ from deepmimic.anim.robot import Link, Visual
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.mujoco_import import import_mujoco
+from deepmimic.util.quaternions import to_rotations
 
 BETWEEN_MASS = 1e-3  # In kg, of the body that we put between two joints of one link.
 LEAST_INERTIA = NO_MASS * UNSTATED_GYRATION**2
 Frame = tuple[Array, Rotation]
-
-
-def _rotation(values: Array) -> Rotation:
-    return Rotation.from_quat(values, scalar_first=True)
 
 
 class _Reader:
@@ -62,7 +54,7 @@ class _Reader:
     def _shape(self, geom: int, name: str) -> Shape:
         model, changes = self._model, self.robot.changes
         kind = self._mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
-        size, turn = model.geom_size[geom].tolist(), _rotation(model.geom_quat[geom])
+        size, turn = model.geom_size[geom].tolist(), to_rotations(model.geom_quat[geom])
         if kind == "sphere":
             shape = Shape(kind, size[0])
         elif kind == "box":
@@ -93,7 +85,7 @@ class _Reader:
             model.body_parentid[index], (-1, (np.zeros(3), Rotation.identity()))
         )
         origin = origin + axes.apply(model.body_pos[index])
-        axes = axes * _rotation(model.body_quat[index])
+        axes = axes * to_rotations(model.body_quat[index])
         joints = np.flatnonzero(model.jnt_bodyid == index).tolist()
         for joint in joints:
             kind = kinds(model.jnt_type[joint]).name.removeprefix("mjJNT_").lower()
@@ -134,7 +126,7 @@ class _Reader:
         name = model.body(index).name or f"body{index}"
         origin, axes = frame = self._hang(index, name)
         self._frames[index] = len(robot.bodies) - 1, frame
-        principal = (axes * _rotation(model.body_iquat[index])).as_matrix()
+        principal = (axes * to_rotations(model.body_iquat[index])).as_matrix()
         mass = max(float(model.body_mass[index]), NO_MASS)
         moments = np.maximum(model.body_inertia[index], LEAST_INERTIA)
         geoms = np.flatnonzero(solid & (model.geom_bodyid == index))
@@ -217,7 +209,7 @@ class _Reader:
             material = model.geom_matid[geom]
             color = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
             position = tuple((origin + axes.apply(model.geom_pos[geom])).tolist())
-            rotation = quaternion(axes * _rotation(model.geom_quat[geom]))
+            rotation = quaternion(axes * to_rotations(model.geom_quat[geom]))
             self.robot.visuals.append(
                 Visual(body, str(path), scale, position, rotation, tuple(color.tolist()))
             )
@@ -237,7 +229,7 @@ class _Reader:
             raise InputError(f"{self._path}: {count} bodies; the limit is {MAX_BODIES}")
         if not model.body_jntnum[root]:
             self.robot.changes.add("a fixed base floats", model.body(root).name)
-        self.robot.root_rotation = _rotation(model.body_quat[root])
+        self.robot.root_rotation = to_rotations(model.body_quat[root])
         hinges = (model.body_rootid[model.jnt_bodyid] == root) & (model.jnt_bodyid != root)
         self._motors = Motors(self._mujoco, model, np.flatnonzero(hinges), self.robot.changes)
         meets = self._meetings()

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import scipy
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import HINGE, Character
 from deepmimic.anim.kinematics import JOINT, LINEAR, ROTATION, posed
 from deepmimic.anim.poses import zero_pose
+from deepmimic.util.quaternions import to_rotations
 
 DEPTH = 1e-5  # Metres. Shapes that overlap by less only touch.
 
@@ -22,9 +22,9 @@ def overlapping_bodies(character: Character) -> set[tuple[int, int]]:
     owners, geometry = character.shape_arrays()
     rows = posed(character, pose[None]).bodies[0, owners]
     position, rotation, half, radius = np.split(geometry, [3, 7, 10], axis=1)
-    frames = Rotation.from_quat(rows[:, ROTATION:LINEAR], scalar_first=True)
+    frames = to_rotations(rows[:, ROTATION:LINEAR])
     middles = rows[:, JOINT : JOINT + 3] + frames.apply(position)
-    axes = (frames * Rotation.from_quat(rotation, scalar_first=True)).as_matrix()
+    axes = (frames * to_rotations(rotation)).as_matrix()
     # A shape is all points within its radius of middle + edges @ x, with x in [-1, 1]³.
     edges = axes * np.maximum(half - DEPTH, 0)[:, None]
     radii = np.maximum(radius[:, 0] - DEPTH, 1e-9)

@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.fitted_shapes import moved, quaternion
 from deepmimic.anim.characters.robot_file import RobotFile
-from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
-from deepmimic.anim.poses import zero_pose
+from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION
+from deepmimic.anim.poses import rest_bodies
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 # In metres: mean gaps between the two sides that count as equal, and the least reach of a toe.
 SAME_SYMMETRY, TOE_REACH = 0.002, 0.01
@@ -30,7 +31,7 @@ def _standing(name: str, file: RobotFile) -> Rotation:
         return stated
     unturned = Rotation.from_rotvec([0, 0, -np.arctan2(y, x)]) * stated
     plain = Character(name, tuple(file.bodies))
-    rest = posed(plain, zero_pose(plain)[None]).bodies[0]
+    rest = rest_bodies(plain)
     joints, centers = (
         stated.apply(rest[:, part]) for part in (slice(JOINT, CENTER), slice(CENTER, ROTATION))
     )
@@ -50,7 +51,7 @@ def stand_root(name: str, file: RobotFile) -> None:
         return tuple(turn.apply(position).tolist())
 
     def turned(rotation: tuple[float, ...]) -> tuple[float, ...]:
-        return quaternion(turn * Rotation.from_quat(rotation, scalar_first=True))
+        return quaternion(turn * to_rotations(rotation))
 
     root, link, matrix = file.bodies[0], file.links[0], turn.as_matrix()
     shapes = tuple(moved(shape, np.zeros(3), turn) for shape in root.shapes)

@@ -217,10 +217,8 @@ class Urdf:
                 axis = self.numbers(joint, "axis", "xyz", name, 3, "1 0 0")
                 if np.linalg.norm(axis) < 1e-9:
                     raise self._error(name, "the joint's axis is zero")
-                turn, limits = (
-                    Rotation.align_vectors([axis], [[0, 0, 1]])[0],
-                    self._stops(joint, name),
-                )
+                turn = Rotation.align_vectors([axis], [[0, 0, 1]])[0]
+                limits = self._stops(joint, name)
             above = self.unturns[link.parent]
             offset, rotation = above.apply(offset), above * rotation * turn
         self.unturns.append(unturn := turn.inv())

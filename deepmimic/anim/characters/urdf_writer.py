@@ -11,6 +11,7 @@ from deepmimic.anim.character import HINGE, ORIGIN, SPHERICAL, Character, Shape
 from deepmimic.anim.characters.inertia import mass_shapes, principal_inertia
 from deepmimic.anim.characters.urdf import Y_TO_Z
 from deepmimic.anim.robot import Visual
+from deepmimic.util.quaternions import to_rotations
 
 # Threads that swap the warning filters at once would leave the wrong ones in place.
 _FILTERS = threading.Lock()
@@ -40,7 +41,7 @@ def _add_link(
 
 
 def _add_shape(element: Element, shape: Shape) -> None:
-    rotation = Rotation.from_quat(shape.rotation, scalar_first=True)
+    rotation = to_rotations(shape.rotation)
     sizes = {"radius": _text(shape.radius)}
     if shape.kind == "capsule":
         rotation *= Y_TO_Z.inv()
@@ -52,7 +53,7 @@ def _add_shape(element: Element, shape: Shape) -> None:
 
 
 def _add_visual(element: Element, visual: Visual) -> None:
-    _add_origin(element, visual.position, Rotation.from_quat(visual.rotation, scalar_first=True))
+    _add_origin(element, visual.position, to_rotations(visual.rotation))
     mesh = {"filename": visual.path, "scale": _text(*visual.scale)}
     SubElement(SubElement(element, "geometry"), "mesh", mesh)
     rgba = _text(*visual.color)
@@ -93,7 +94,7 @@ def to_urdf(character: Character, drawn: bool = False) -> str:
         joint = SubElement(robot, "joint", name=names[index], type=kind)
         SubElement(joint, "parent", link=names[body.parent])
         SubElement(joint, "child", link=names[index])
-        _add_origin(joint, body.offset, Rotation.from_quat(body.rotation, scalar_first=True))
+        _add_origin(joint, body.offset, to_rotations(body.rotation))
         SubElement(joint, "axis", xyz="0 0 1")
         if body.joint == HINGE:
             low, high = map(_text, body.limits)

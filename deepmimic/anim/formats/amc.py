@@ -10,10 +10,11 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import IDENTITY
 from deepmimic.anim.formats.choice import Choice, assumed_rate, check_extent
-from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig, to_quaternions
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import read_text
+from deepmimic.util.quaternions import to_quaternions
 
 USUAL_RATE, INCH = 120, 0.0254
 Line = tuple[str, list[str]]  # A place for messages, and words.
@@ -154,10 +155,8 @@ def read_amc(path: Path, choice: Choice) -> Rig:
     translations, quaternions = [], []
     for name in names:
         bone = skeleton.bones[name]
-        values, zeros = (
-            dict(zip(bone.freedoms, tables[name].T, strict=True)),
-            np.zeros(len(tables[name])),
-        )
+        values = dict(zip(bone.freedoms, tables[name].T, strict=True))
+        zeros = np.zeros(len(tables[name]))
         axes = Rotation.from_euler(
             bone.order,
             bone.axis[["xyz".index(axis) for axis in bone.order]],

@@ -17,6 +17,7 @@ from deepmimic.anim.motion import MAX_FRAMES
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import MEGABYTE, read_text
+from deepmimic.util.quaternions import to_quaternions
 
 _CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "xyz"]
 _MOTION_HEAD = re.compile(
@@ -179,7 +180,7 @@ def _quaternions(joint: _Joint, table: Array) -> Array:
     if not turns:
         return np.array([IDENTITY])
     angles = table[:, list(turns.values())]
-    return Rotation.from_euler("".join(turns), angles, degrees=True).as_quat(scalar_first=True)
+    return to_quaternions(Rotation.from_euler("".join(turns), angles, degrees=True))
 
 
 def read_bvh(path: Path) -> Rig:

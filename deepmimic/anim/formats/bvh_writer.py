@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from deepmimic.anim.formats.bvh import BvhLayout
-from deepmimic.anim.formats.rig import Rig, to_rotations
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.util.arrays import Array
 from deepmimic.util.files import replacing
+from deepmimic.util.quaternions import to_rotations
 
 _POSITIONS = ["xposition", "yposition", "zposition"]
 _ROTATIONS = ["zrotation", "xrotation", "yrotation"]
@@ -22,7 +23,7 @@ def _layout(rig: Rig) -> BvhLayout:
         layout = rig.layout
     else:
         firsts = [np.zeros(3), *(rows[0] for rows in rig.translations[1:])]
-        channels = [_ROTATIONS * bool(name) for name in rig.names]
+        channels = [_ROTATIONS if name else [] for name in rig.names]
         channels[0] = _POSITIONS + _ROTATIONS
         layout = BvhLayout(list(rig.binding.offsets) if rig.binding else firsts, channels, False)
     tolerance = 1e-4 * max(np.abs(offset).max() for offset in layout.offsets[1:] or layout.offsets)

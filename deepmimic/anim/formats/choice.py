@@ -1,24 +1,37 @@
 """What the user can tell a reader, and choosing one of a file's takes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from deepmimic.anim.motion import MAX_FRAMES
+from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.util.errors import InputError, brief, suggestion
+from deepmimic.util.options import Group, Mark, choice, existing, fields_of, number, option, text
 
 MAX_JOINTS, MAX_JOINT_FRAMES = 1000, 12_000_000
 MAX_LISTED = 100
+QUATERNION_ORDERS = ("xyzw", "wxyz")
 
 
-class Choice(NamedTuple):
-    """The flags of those names."""
+@dataclass(frozen=True)
+class Choice(Group):
+    take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
+    frame_rate: float | None = option(
+        None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
+    )
+    quaternion_order: str | None = option(
+        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)", Mark.TASK
+    )
+    joint_order: str | None = option(
+        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first", Mark.TASK
+    )
+    mapping: Path | None = option(
+        None, existing("motions"), "file that says which of a take's joints is which", Mark.TASK
+    )
 
-    take: str | None = None
-    frame_rate: float | None = None  # For a file that states none.
-    quaternion_order: str | None = None  # This and the next are for a robot's clip.
-    joint_order: str | None = None
-    mapping: Path | None = None  # A file that says which joint is which.
+
+CHOICE_KEYS = tuple(fields_of(Choice))
 
 
 def check_extent(path: Path | str, frames: float, joints: int) -> None:

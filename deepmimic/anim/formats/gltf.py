@@ -14,7 +14,7 @@ from deepmimic.anim.formats.choice import Choice, check_extent, choose_take
 from deepmimic.anim.formats.gltf_copies import find_copies
 from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.gltf_take import RESTS, Take
-from deepmimic.anim.formats.rig import Rig, to_quaternions
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.formats.scene_graph import other_figures_note, rig_of_scene
 from deepmimic.anim.formats.scene_nodes import (
     MAX_NODES,
@@ -27,6 +27,7 @@ from deepmimic.anim.formats.scene_nodes import (
 from deepmimic.anim.formats.vrm import vrm_bones
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
+from deepmimic.util.quaternions import to_quaternions
 
 USUAL_RATE, RATES = 30.0, (9.9, 240.1)  # Keys are frames if they lie on a grid of such a rate.
 LEAST_WEIGHT = 0.01

@@ -9,8 +9,9 @@ from deepmimic.anim.formats.bind_pose import turn_of
 from deepmimic.anim.formats.gltf import GltfLayout
 from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.gltf_take import SAME_TIME, Take, WorldMatrices
-from deepmimic.anim.formats.rig import Binding, Rig, continuous, to_rotations
+from deepmimic.anim.formats.rig import Binding, Rig
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import continuous, to_rotations
 
 Tracks = dict[tuple[int, str], Array]  # By node and part: a row for each frame, or one for all.
 UNCHANGED = 1e-6  # Of a quaternion, or of the skeleton's longest bone.
@@ -121,10 +122,8 @@ def edited_source(rig: Rig, layout: GltfLayout, folder: Path) -> GltfFile:
     if rig.start > SAME_TIME or abs(length - whole) > SAME_TIME:
         _cut(Take(file, layout.take), start + rig.start, start + rig.start + length)
         start = 0.0
-    times, take = (
-        start + rig.frame_time * np.arange(rig.frames),
-        file.content["animations"][layout.take],
-    )
+    times = start + rig.frame_time * np.arange(rig.frames)
+    take = file.content["animations"][layout.take]
     add_frames(file, take, times, tracks := _changed_tracks(rig, layout))
     if tracks:
         add_frames(

@@ -119,11 +119,9 @@ class GltfFile:
     def array(self, index: int) -> Array:
         """An accessor's values as (count, width) floats."""
         accessor = self.entry("accessors", index)
-        count, width, component = (
-            accessor["count"],
-            _WIDTHS[accessor["type"]],
-            accessor["componentType"],
-        )
+        count = accessor["count"]
+        width = _WIDTHS[accessor["type"]]
+        component = accessor["componentType"]
         if not 0 < count * width <= MAX_VALUES:
             raise InputError(
                 f"{self.path}, accessors[{index}]: {brief(count)} rows; the limit is {MAX_VALUES} numbers"

@@ -11,6 +11,7 @@ from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.scene_nodes import Scene, Transform, checked
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.smoothing import interpolated
 
 RESTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 SAME_TIME = 1e-4  # Seconds. Keys have single precision.
@@ -49,7 +50,7 @@ class Curve(NamedTuple):
             return self._spline()(times)
         if self.turns:
             return Slerp(keys, Rotation.from_quat(values))(times).as_quat()
-        return np.transpose([np.interp(times, keys, column) for column in values.T])
+        return interpolated(times, keys, values)
 
     def cut(self, start: float, end: float) -> "Curve":
         """The same course from `start` to `end`, moved to begin at zero."""

@@ -19,12 +19,13 @@ from deepmimic.anim.formats.motion_features import (
     positions_of_motion_streamer,
 )
 from deepmimic.anim.formats.pickles import pickle_refusal
-from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig, to_quaternions
+from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig
 from deepmimic.anim.formats.skeletons import BY_COUNT, SMPL
 from deepmimic.anim.formats.smpl import rig_of_smpl
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import ARCHIVE_ERRORS, check_size, read_archive
+from deepmimic.util.quaternions import to_quaternions
 
 # What different programs call each array. A tracker's values in the world come before its camera's.
 _KEYS = {

@@ -34,7 +34,7 @@ def is_capture(path: Path) -> bool:
     """Whether the name is that of a capture, not of a clip. A format that we lack is refused."""
     suffix = path.suffix.lower()
     if suffix in UNREAD_FORMATS:
-        markers = ", fit a skeleton to its markers" * (suffix in (".c3d", ".trc"))
+        markers = ", fit a skeleton to its markers" if suffix in (".c3d", ".trc") else ""
         raise InputError(
             f"{path}: {suffix[1:].upper()} is not read. Import it into Blender{markers}, select the "
             "armature and choose File > Export > Motion Capture (.bvh)."
@@ -49,8 +49,8 @@ def is_capture(path: Path) -> bool:
 def read_rig(path: Path, choice: Choice = Choice()) -> Rig:
     suffix = path.suffix.lower()
     rig = READERS[suffix](path, choice)
-    idle = ["take"] * bool(choice.take and suffix in HOLD_ONE_TAKE)
-    idle += ["frame_rate"] * bool(choice.frame_rate and suffix in _STATE_A_RATE)
+    idle = ["take"] if choice.take and suffix in HOLD_ONE_TAKE else []
+    idle += ["frame_rate"] if choice.frame_rate and suffix in _STATE_A_RATE else []
     notes = [f"--{flag} means nothing for a {suffix} file, and is ignored" for flag in idle]
     return replace(rig, notes=(*rig.notes, *notes))
 

@@ -12,6 +12,7 @@ from deepmimic.anim.character import IDENTITY, Character
 from deepmimic.anim.poses import joint_rotations
 from deepmimic.util.arrays import Array
 from deepmimic.util.files import MEGABYTE
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 MAX_CAPTURE_SIZE = 512 * MEGABYTE
 AXES = {
@@ -19,20 +20,6 @@ AXES = {
     for sign in "+-"
     for name, axis in zip("xyz", np.eye(3), strict=True)
 }
-
-
-def to_rotations(quaternions: Array) -> Rotation:
-    return Rotation.from_quat(quaternions, scalar_first=True)
-
-
-def to_quaternions(rotations: Rotation) -> Array:
-    return rotations.as_quat(scalar_first=True)
-
-
-def continuous(quaternions: Array) -> Array:
-    """The same (frames, 4) rotations with no change of sign between frames, so that rows can be blended."""
-    flips = np.sum(quaternions[1:] * quaternions[:-1], axis=1) < 0
-    return quaternions * np.cumprod(np.r_[1, 1 - 2 * flips])[:, None]
 
 
 def holds_still(translations: Array, length: float) -> bool:
@@ -154,7 +141,7 @@ class Placement:
                 position, rotation = self._known[rig.parents[link]]
                 self._known[link] = (
                     position + rotation.apply(rig.translations[link] * self._scale),
-                    rotation * Rotation.from_quat(rig.quaternions[link], scalar_first=True),
+                    rotation * to_rotations(rig.quaternions[link]),
                 )
         return self._known[joint]
 
@@ -177,7 +164,7 @@ def rig_of(character: Character, poses: Array, frame_time: float) -> Rig:
     parents = [body.parent for body in bodies]
     leaves = [index for index in range(len(bodies)) if index not in parents]
     turns = [
-        Rotation.from_quat(body.rotation if index else IDENTITY, scalar_first=True) * turn
+        to_rotations(body.rotation if index else IDENTITY) * turn
         for index, (body, turn) in enumerate(
             zip(bodies, joint_rotations(character, poses), strict=True)
         )
@@ -192,5 +179,5 @@ def rig_of(character: Character, poses: Array, frame_time: float) -> Rig:
             *(np.array([body.offset]) for body in bodies[1:]),
             *(2 * np.array([bodies[leaf].center]) for leaf in leaves),
         ],
-        [turn.as_quat(scalar_first=True) for turn in turns] + [np.array([IDENTITY])] * len(leaves),
+        [to_quaternions(turn) for turn in turns] + [np.array([IDENTITY])] * len(leaves),
     )

@@ -16,7 +16,6 @@ from deepmimic.anim.formats.robot.table import (
     check_frames,
     check_rate,
 )
-from deepmimic.anim.formats.robot.table import QUATERNION_ORDERS as QUATERNION_ORDERS
 from deepmimic.anim.formats.robot.transfer import transfer
 from deepmimic.anim.formats.robot.writers import write_csv, write_npz
 from deepmimic.anim.motion import Motion

@@ -8,9 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.bind_pose import Skin, bind_pose, size_of, turn_of
 from deepmimic.anim.formats.choice import check_extent
-from deepmimic.anim.formats.rig import Binding, Rig, to_quaternions, to_rotations
+from deepmimic.anim.formats.rig import Binding, Rig
 from deepmimic.anim.formats.scene_nodes import Figure, Scene, Transform, checked
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 
 def _split_scale(scale: Array) -> tuple[float, Rotation]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
+from deepmimic.util.quaternions import to_rotations
 
 MAX_NODES, MAX_DEPTH = 20_000, 200
 # A figure has so many limbs, each of so many nodes and at least that share of the longest.
@@ -26,7 +26,7 @@ class Transform(NamedTuple):
     def matrices(self) -> Array:
         """(frames or 1, 4, 4)"""
         result = np.tile(np.eye(4), (max(map(len, self)), 1, 1))
-        turns = Rotation.from_quat(self.rotation, scalar_first=True).as_matrix()
+        turns = to_rotations(self.rotation).as_matrix()
         result[:, :3, :3], result[:, :3, 3] = turns * self.scale[:, None], self.translation
         return result
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.choice import Choice, check_extent, numbered_take
-from deepmimic.anim.formats.rig import AXES, Rig, to_quaternions
+from deepmimic.anim.formats.rig import AXES, Rig
 from deepmimic.anim.formats.skeletons import SMPL
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.quaternions import to_quaternions
 
 JOINT_COUNTS = (22, 24, 52, 55)  # The body alone, SMPL, SMPL+H and SMPL-X. All begin alike.
 

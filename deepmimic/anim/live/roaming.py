@@ -91,10 +91,8 @@ class Roaming:
             self._play(self._repertoire.getup_for(motion.poses[-1]))
             return
         speed = self._forward_speed(motion, motion.length - np.array([0.2, 0]))
-        self.gait, self.clip = (
-            Gait(self._character, self._repertoire.cycles, self._rate, speed),
-            None,
-        )
+        self.gait = Gait(self._character, self._repertoire.cycles, self._rate, speed)
+        self.clip = None
         self.timeline.add(self.gait)
 
     def plan(self) -> None:

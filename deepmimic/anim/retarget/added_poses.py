@@ -1,13 +1,13 @@
 """Finding a calibration pose that was added to a take, with the frames that blend it in."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import leg_length, middle
 from deepmimic.anim.retarget.roles import LIMBS, Roles, limb
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 # Radians from the first frame, within which a pose is held and beyond which a joint has left it.
 HELD, LEFT = np.radians([2, 15])
@@ -34,7 +34,7 @@ def _starts_in_rest_pose(rig: Rig, roles: Roles) -> bool:
     first = Placement(rig.select(slice(1)))
     limbs = [limb(roles, side, kind) for side, kind in LIMBS]
     rows = [rig.quaternions[joint][0] for joints in limbs for joint in joints[:2]]
-    if Rotation.from_quat(rows, scalar_first=True).magnitude().max() < HELD:
+    if to_rotations(rows).magnitude().max() < HELD:
         return True
     down = unit(middle(first, roles, "hip") - middle(first, roles, "shoulder"))[0]
     upper, lower = (

@@ -9,10 +9,9 @@ from scipy.spatial.transform import Rotation
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.formats.rig import Placement, Rig
-from deepmimic.anim.ground_contact import body_heights
+from deepmimic.anim.ground_contact import standing_height
 from deepmimic.anim.kinematics import JOINT, clearances, posed
 from deepmimic.anim.motion import Motion
-from deepmimic.anim.poses import zero_pose
 from deepmimic.anim.retarget.canonical_frames import BEND_SIGNS, UP, Frames, middle, standing_frame
 from deepmimic.anim.retarget.foot_planting import KNEE_BLUR, foot_shifts, reaching_frames
 from deepmimic.anim.retarget.grounding import UPRIGHT
@@ -22,6 +21,7 @@ from deepmimic.anim.retarget.rig_posing import RigPoser
 from deepmimic.anim.retarget.roles import LIMB_JOINTS, SIDES, limb
 from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import smoothed
 
 # In the character's metres. A source that stands this near to its file's zero was meant to stand on it.
 FLOOR_SNAP = 0.15
@@ -30,11 +30,15 @@ MAX_CROUCH = 0.05  # Metres that the hips give for a leg that cannot reach.
 EASING = 0.06  # Seconds.
 
 
+def snapped_floor(height: float) -> float:
+    return float(height) if abs(height) > FLOOR_SNAP else 0.0
+
+
 def _eased(needs: Array, frame_time: float) -> Array:
     """A smooth curve that is about as high as the (frames,) `needs` wherever they are above zero."""
     blur = EASING / frame_time
     highest = scipy.ndimage.maximum_filter1d(needs.clip(0), 2 * round(1.5 * blur) + 1)
-    return scipy.ndimage.gaussian_filter1d(highest, blur, mode="nearest")
+    return smoothed(highest, blur)
 
 
 def _lowest(placed: Placement, joints: list[int]) -> Array:
@@ -60,33 +64,23 @@ class _Fitting:
         blur: float,
     ) -> None:
         self._blur = blur / frame_time  # In frames.
-        self._character, self._fitter, self._frame_time = (
-            character,
-            PoseFitter(character),
-            frame_time,
-        )
+        self._character = character
+        self._fitter = PoseFitter(character)
+        self._frame_time = frame_time
         alignment = source.alignment
-        self._poser, self._state = (
-            RigPoser(alignment, shown, frame_time, blur),
-            posed(character, poses),
-        )
-        self._rise = self._ankle_height() - self._own_ankle_height()
+        self._poser = RigPoser(alignment, shown, frame_time, blur)
+        self._state = posed(character, poses)
+        own_height = standing_height(character, self._fitter.roles["right_ankle"])
+        self._rise = self._ankle_height(own_height) - own_height
         reference = _hips(self._fitter, posed(character, source.motion.poses[shown]).bodies)
         hips = middle(self._poser.source, alignment.joints, "hip")
         floors = hips[:, 1] - reference[:, 1] - alignment.flattened[shown] - self._rise
         upright = alignment.parts["pelvis"][shown].apply(UP)[:, 1] > UPRIGHT
         floor = np.median(floors[upright] if upright.any() else floors)
-        self.floor = float(floor) * (abs(floor) > FLOOR_SNAP)
+        self.floor = snapped_floor(floor)
         self._shift = alignment.scale * alignment.rotation.apply(alignment.origin) + self.floor * UP
 
-    def _own_ankle_height(self) -> float:
-        rest, foot = zero_pose(self._character)[None], self._fitter.roles["right_ankle"]
-        return (
-            posed(self._character, rest).bodies[0, foot, JOINT + 1]
-            - body_heights(self._character, rest).min()
-        )
-
-    def _ankle_height(self) -> float:
+    def _ankle_height(self, otherwise: float) -> float:
         """Above the rig's sole: by a rest pose that stands on the floor, else by its toes."""
         poser, rig = self._poser, self._poser.source.rig
         toes = np.mean([poser.sole_depth(side) for side in SIDES])
@@ -94,7 +88,7 @@ class _Fitting:
             rest = poser.place(rig.zero_pose())
             if toes - 0.01 < (height := middle(rest, poser.roles, "ankle")[0, 1]) < toes + 0.06:
                 return float(height)
-        return float(toes) if toes > 0.02 else self._own_ankle_height()
+        return float(toes) if toes > 0.02 else otherwise
 
     def _foot_goal(self, placed: Placement, frames: Frames, side: str) -> tuple[Array, Array]:
         """Where the rig's ankle should be, and the frames in which the character stands on that foot."""
@@ -116,9 +110,7 @@ class _Fitting:
         slips = slips + np.diff(gaps, axis=0, prepend=gaps[:1]) * [1, 0, 1]
         times = np.arange(len(ankle)) * self._frame_time
         shifts = foot_shifts(times, np.minimum(heights + gaps[:, 1], toes), slips, planted)
-        return ankle + scipy.ndimage.gaussian_filter1d(
-            shifts, self._blur, axis=0, mode="nearest"
-        ), planted
+        return ankle + smoothed(shifts, self._blur), planted
 
     def _reach(
         self, placed: Placement, frames: Frames, side: str, kind: str, goal: Array
@@ -126,7 +118,7 @@ class _Fitting:
         top, joint, end = map(placed.position, limb(self._poser.roles, side, kind))
         upper, lower = (f"{side}_{part}" for part in LIMB_JOINTS[kind][:2])
         # An elbow is a knee that is turned round.
-        turn = Rotation.from_rotvec(UP * np.pi * (BEND_SIGNS[kind] > 0))
+        turn = Rotation.from_rotvec(UP * (np.pi if BEND_SIGNS[kind] > 0 else 0.0))
         hinge = (frames[upper] * turn).apply([0, 0, 1])
         reached = reaching_frames(
             top, joint, end, goal, hinge, max(KNEE_BLUR / self._frame_time, self._blur)

@@ -7,13 +7,13 @@ facing +X with +Y up and +Z to its right. Limbs take theirs from joint positions
 import itertools
 
 import numpy as np
-import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, SIDES, Roles, limb
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import smoothed
 
 Frames = dict[str, Rotation]  # By role. A limb's bones go by the joints that they hang from.
 UP = np.array([0.0, 1.0, 0.0])
@@ -119,9 +119,7 @@ def _hinge_axes(
             period = np.pi if overstretched else 2 * np.pi
             twists[bend] = angles - period * np.round(mean / period)
     # A limb may straighten in one frame, but is not to spin back to its usual axis as fast.
-    blurred = scipy.ndimage.gaussian_filter1d(
-        trust * twists, _TWIST_BLUR / frame_time, mode="nearest"
-    )
+    blurred = smoothed(trust * twists, _TWIST_BLUR / frame_time)
     twists = (trust * twists + (1 - trust) * blurred)[:, None]
     return np.cos(twists) * usual + np.sin(twists) * sideways
 

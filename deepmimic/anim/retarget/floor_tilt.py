@@ -10,6 +10,7 @@ from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import leg_length, middle, standing_frame
 from deepmimic.anim.retarget.roles import SIDES, Roles
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import smoothed
 
 GRAVITY = 11.8  # In an adult's leg lengths per second squared.
 _MASS_SHARES = {
@@ -61,7 +62,7 @@ def _stance(placed: Placement, roles: Roles) -> _Stance | None:
     ankles = np.stack([placed.position(roles[f"{side}_ankle"]) for side in SIDES], axis=1) / leg
 
     def rates(values: Array) -> Array:
-        smooth = scipy.ndimage.gaussian_filter1d(values, 0.015 / step, axis=0, mode="nearest")
+        smooth = smoothed(values, 0.015 / step)
         return np.gradient(smooth, step, axis=0)
 
     velocity, trunk = rates(centre), unit(shoulders - hips)

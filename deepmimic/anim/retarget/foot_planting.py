@@ -13,6 +13,7 @@ from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.roles import SIDES, Roles, limb
 from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import interpolated, smoothed
 
 MAX_SHIFT = 0.06  # Metres that a foot may be moved sideways. A longer slide was meant.
 STILL_SPEED = 0.2  # m/s.
@@ -52,10 +53,7 @@ def foot_shifts(times: Array, heights: Array, slips: Array, planted: Array) -> A
             ~planted, return_distances=False, return_indices=True
         )[0]
         fade = (1 - np.abs(times - times[nearest]) / RELEASE_SECONDS).clip(0, 1)
-        shifts = (
-            np.transpose([np.interp(times, times[planted], column[planted]) for column in shifts.T])
-            * fade[:, None]
-        )
+        shifts = interpolated(times, times[planted], shifts[planted]) * fade[:, None]
     shifts[:, 1] = np.maximum(shifts[:, 1], -heights)
     return shifts
 
@@ -73,7 +71,7 @@ def reaching_frames(
         for reach in (np.linalg.norm(ankle - hip, axis=1, keepdims=True), span)
     )
     # Near a straight leg a millimetre is degrees at the knee, which would snap.
-    bend = old + scipy.ndimage.gaussian_filter1d(new - old, blur, axis=0, mode="nearest")
+    bend = old + smoothed(new - old, blur)
     line = unit(goal - hip)
     span = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend.clip(0, 3.1)))
     along = (thigh**2 - shin**2 + span**2) / (2 * span)

@@ -54,7 +54,7 @@ def grounded_poses(
     standing &= frames["pelvis"].apply(UP)[:, 1] > UPRIGHT
     heights = (np.percentile(lift[standing], 95) if standing.any() else lift.max()) - lift
     platforms = _platforms(times, heights, standing, start)
-    kept = heights * bool(platforms and report.given.platforms == "keep")
+    kept = heights if platforms and report.given.platforms == "keep" else np.zeros_like(heights)
     if platforms and not kept.any():
         report.repaired("platforms", f"flattened where it stands {', '.join(platforms)}")
     hips = hips + lift[:, None] * UP

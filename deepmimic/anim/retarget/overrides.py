@@ -2,16 +2,13 @@
 
 import shlex
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.choice import CHOICE_KEYS, Choice
 from deepmimic.anim.formats.rig import AXES
-from deepmimic.anim.formats.robot_clips import QUATERNION_ORDERS
-from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError
-from deepmimic.util.options import Group, boolean, choice, existing, fields_of, number, option, text
+from deepmimic.util.options import boolean, choice, fields_of, number, option
 
 
 def _axis(argument: Argument) -> str:
@@ -23,14 +20,9 @@ def _repair(change: str, explanation: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Overrides(Group):
+class Overrides(Choice):
     """What is left as None is worked out."""
 
-    take: str | None = option(None, text, "which take of a file that has several")
-    frame_rate: float | None = option(
-        None, number(1, 1000), "frames a second of a file that states none"
-    )
-    mapping: Path | None = option(None, existing("motions"), "file that says which joint is which")
     up_axis: str | None = option(None, _axis, "the file's, such as z or -y")
     facing: str | None = option(None, _axis, "the file's axis that becomes +x")
     scale: float | None = option(
@@ -42,16 +34,10 @@ class Overrides(Group):
     tilt: str | None = _repair("level", "a floor off the axes (level if sure)")
     platforms: str | None = _repair("flatten", "boxes and stairs (flatten)")
     restore_travel: bool = option(False, boolean, "move along as far as the standing feet slide")
-    quaternion_order: str | None = option(
-        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)"
-    )
-    joint_order: str | None = option(
-        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first (by its data)"
-    )
 
-    @property
-    def choice(self) -> Choice:
-        return Choice(*(getattr(self, name) for name in Choice._fields))
+    @classmethod
+    def of(cls, chosen: Choice) -> "Overrides":
+        return cls(**{key: getattr(chosen, key) for key in CHOICE_KEYS})
 
     def keeping(self, *repairs: str) -> "Overrides":
         """With those repairs turned off, unless they were asked for."""

@@ -12,9 +12,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.editing import close_seam, frame_rate, ground, resample
 from deepmimic.anim.formats.rig import AXES, Placement, Rig, rig_of
-from deepmimic.anim.glitches import (
-    describe_repairs,
-)
+from deepmimic.anim.glitches import describe_repairs
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import turned
 from deepmimic.anim.retarget.canonical_frames import (
@@ -120,7 +118,7 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
     """`ratio` is the size of the character that the user means, against the fitter's."""
     given = report.given
     report.remarks += rig.notes
-    report.conclusions += [f"take: {rig.take}"] * bool(rig.take)
+    report.conclusions += [f"take: {rig.take}"] if rig.take else []
     report.conclusions.append(f"frames: {rig.frames}, at {1 / rig.frame_time:.4g} a second")
     roles = _joints(rig, report)
     rig, kept, repairs = cleaned(rig, roles, report)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from deepmimic.anim.character import HINGE, SPHERICAL, Character
-from deepmimic.anim.formats.rig import Placement, rig_of, to_rotations
+from deepmimic.anim.formats.rig import Placement, rig_of
 from deepmimic.anim.kinematics import ROTATION
 from deepmimic.anim.poses import poses_from_world, zero_pose
 from deepmimic.anim.retarget.canonical_frames import (
@@ -18,6 +18,7 @@ from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, ROLES, limb
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.quaternions import to_rotations
 
 
 class PoseFitter:

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.formats.rig import Placement, Rig, continuous, to_quaternions, to_rotations
+from deepmimic.anim.formats.rig import Placement, Rig
 from deepmimic.anim.retarget.canonical_frames import Frames, middle
 from deepmimic.anim.retarget.pipeline import Alignment
 from deepmimic.anim.retarget.roles import Roles
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import continuous, to_quaternions, to_rotations
 from deepmimic.util.smoothing import blurred
 
 PELVIS_REACH = 0.25  # Metres.

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.formats.rig import AXES, Binding, Placement, Rig, to_quaternions
+from deepmimic.anim.formats.rig import AXES, Binding, Placement, Rig
 from deepmimic.anim.retarget.canonical_frames import (
     UP,
     canonical_frames,
@@ -17,6 +17,7 @@ from deepmimic.anim.retarget.canonical_frames import (
 from deepmimic.anim.retarget.joint_names import named
 from deepmimic.anim.retarget.rig_posing import typical_rotation
 from deepmimic.anim.retarget.roles import SIDES, VRM_NAMES, Roles
+from deepmimic.util.quaternions import to_quaternions
 
 _FINGERS = {
     "Thumb": "thumb",

@@ -159,7 +159,7 @@ def up_direction(rig: Rig, roles: Roles, given: Overrides) -> Up:
     elif not known:
         up = up._replace(rival=_rival(*readings))
     lean = 0.0 if tilt.suspected is None else degrees_between(tilt.suspected, up.normal)
-    return up._replace(lean=lean * (lean < STEEPEST))
+    return up._replace(lean=lean if lean < STEEPEST else 0.0)
 
 
 def degrees_between(first: Array, second: Array) -> float:

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.choice import QUATERNION_ORDERS, Choice
 from deepmimic.anim.formats.robot.joint_names import find_joints, named_joints
 from deepmimic.anim.formats.robot.plausibility import body_fault, limit_fault, stance, stance_fault
 from deepmimic.anim.formats.robot.table import (
     ANGLE_UNITS,
     BY_NAME,
     LENGTH_UNITS,
-    QUATERNION_ORDERS,
     USUAL_LAYOUT,
     Table,
 )
@@ -73,10 +72,8 @@ class _Reading:
     def poses(self, **trial: str) -> Array:
         """In the layout so far, with `trial` for what it leaves open."""
         table, layout = self._table, USUAL_LAYOUT | self.layout | trial
-        poses, joints = (
-            rest_poses(self._character, len(table.places)),
-            self._joints(layout["joint_order"]),
-        )
+        poses = rest_poses(self._character, len(table.places))
+        joints = self._joints(layout["joint_order"])
         angles = table.angles * ANGLE_UNITS[layout["angle_unit"]]
         poses[:, 7 + joints[joints >= 0]] = angles[:, joints >= 0]
         places = table.places * LENGTH_UNITS[layout["length_unit"]]

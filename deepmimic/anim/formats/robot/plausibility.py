@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import CENTER, ROTATION, clearances, posed
-from deepmimic.anim.poses import zero_pose
+from deepmimic.anim.poses import rest_bodies
 from deepmimic.anim.robot_frames import link_frames
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 MOST_FRAMES = 200  # That are measured.
 
@@ -37,10 +37,10 @@ def stance(character: Character, poses: Array) -> Stance:
     state, later = posed(character, poses[frames]), posed(character, poses[frames + 1])
     rows = np.arange(len(frames))
     heights = clearances(character.skeleton, state, rows)
-    lowest, rest = heights.argmin(axis=1), posed(character, zero_pose(character)[None]).bodies[0]
+    lowest, rest = heights.argmin(axis=1), rest_bodies(character)
     moves = (later.bodies - state.bodies)[rows, lowest, CENTER:ROTATION]
     level = np.vecdot(body_axes(state.bodies[rows, lowest])[:, 1], body_axes(rest[lowest])[:, 1])
-    up = Rotation.from_quat(state.pose[:, 3:7], scalar_first=True).apply([0, 0, 1])[:, 1]
+    up = to_rotations(state.pose[:, 3:7]).apply([0, 0, 1])[:, 1]
     # A runner is in the air for most of the time.
     down = np.sort(heights.min(axis=1))[: len(frames) // 3 + 1]
     others = np.linalg.norm(moves, axis=1), np.arccos(level.clip(-1, 1)), 1 - up

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from deepmimic.anim.formats.choice import QUATERNION_ORDERS
 from deepmimic.anim.motion import MAX_FRAMES
 from deepmimic.anim.robot_frames import JOINT_ORDERS
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
-QUATERNION_ORDERS = ("xyzw", "wxyz")
 CSV_RATE = 30
 LEAST_RATE, MOST_RATE = 1, 1000  # Frames a second.
 LENGTH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "inch": 0.0254}

@@ -7,8 +7,8 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.formats.robot.joint_names import find_joints, joint_names, unshared
 from deepmimic.anim.jacobians import body_axes
-from deepmimic.anim.kinematics import CENTER, JOINT, posed
-from deepmimic.anim.poses import zero_pose
+from deepmimic.anim.kinematics import CENTER, JOINT
+from deepmimic.anim.poses import rest_bodies
 from deepmimic.anim.robot_frames import rest_poses
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -19,7 +19,7 @@ SAME_PLACE, SAME_AXIS = 0.05, 0.99
 
 def _hinges(character: Character) -> tuple[Array, Array]:
     """(driven, 3) places and axes at zero angles."""
-    rest = posed(character, zero_pose(character)[None]).bodies[0, character.driven]
+    rest = rest_bodies(character)[character.driven]
     return rest[:, JOINT:CENTER], body_axes(rest)[..., 2]
 
 
@@ -46,10 +46,8 @@ def transfer(
             f"and {Path(character.name).name} {cause}. Write the clip as BVH, and import that."
         )
     result = rest_poses(character, len(poses))
-    result[:, :7], result[:, 7 + joints[shared]] = (
-        poses[:, :7],
-        poses[:, 7 + shared] * np.sign(cosines),
-    )
+    result[:, :7] = poses[:, :7]
+    result[:, 7 + joints[shared]] = poses[:, 7 + shared] * np.sign(cosines)
     missing = [joint_names(character)[joint] for joint in character.motors if joint not in joints]
     return result, unshared(
         character, [names[joint] for joint in np.flatnonzero(joints < 0)], missing

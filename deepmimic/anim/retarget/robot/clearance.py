@@ -4,13 +4,13 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character, Shape
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import CENTER, JOINT
 from deepmimic.anim.poses import unit
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 
 class Overlaps(NamedTuple):
@@ -31,7 +31,7 @@ def _capsules(shape: Shape) -> list[Array]:
         radius, count = half @ thick, min(int(np.ceil(half @ wide / (half @ thick))), 4)
         offsets = list(np.outer(np.linspace(-1, 1, count), wide * (half @ wide - radius)))
         half = long * (half @ long - radius / 2)
-    turn = Rotation.from_quat(shape.rotation, scalar_first=True)
+    turn = to_rotations(shape.rotation)
     return [
         np.r_[(shape.position + turn.apply([own - half, own + half])).ravel(), radius]
         for own in offsets

@@ -3,17 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, frame_rate, resample, sample_poses
-from deepmimic.anim.ground_contact import body_heights, find_support, lifted
+from deepmimic.anim.ground_contact import (
+    body_heights,
+    find_support,
+    lifted,
+    rest_heights,
+    standing_height,
+)
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import CENTER, JOINT, posed
 from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
-from deepmimic.anim.poses import unit, zero_pose
+from deepmimic.anim.poses import rest_bodies, unit, zero_pose
 from deepmimic.anim.retarget.canonical_frames import UP, Frames
 from deepmimic.anim.retarget.foot_planting import foot_shifts
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
@@ -22,6 +27,8 @@ from deepmimic.anim.retarget.robot.pose_solver import Goals, PoseSolver
 from deepmimic.anim.retarget.roles import SIDES
 from deepmimic.anim.sliding import slip
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
+from deepmimic.util.smoothing import smoothed
 
 RATE = 30  # Frames a second, at most.
 FEET = [f"{side}_ankle" for side in SIDES]
@@ -38,9 +45,8 @@ ROTATION_WEIGHTS = {
 HIPS_WEIGHTS, FOOT_WEIGHT = (100, 30, 100), 100
 PLANTED_FACTOR = 30  # On the weights of a foot that stands.
 SMOOTHING = 0.3
-FLAT, TILTED = np.radians(
-    [12, 25]
-)  # A standing foot is laid flat below the first, and left alone beyond the second.
+# A standing foot is laid flat below the first, and left alone beyond the second.
+FLAT, TILTED = np.radians([12, 25])
 STANCE_SHARE = 0.5  # How much of a robot's wider hips shows in its feet.
 # A foot that is not planted clears the ground by this many metres once it moves this many m/s.
 SWING_HEIGHT, SWING_SPEEDS = 0.02, (0.2, 1.0)
@@ -49,8 +55,7 @@ NOTABLE_DEPTH = 0.01  # Metres.
 
 def _sole(character: Character, foot: int) -> Array:
     """The middle of its underside, in a foot's axes."""
-    pose = zero_pose(character)[None]
-    rest, welded = posed(character, pose).bodies[0], np.equal(character.carriers, foot)
+    rest, welded = rest_bodies(character), np.equal(character.carriers, foot)
     middles = [
         rest[body, JOINT:CENTER] + body_axes(rest[body]) @ shape.position
         for body in np.flatnonzero(welded).tolist()
@@ -58,7 +63,7 @@ def _sole(character: Character, foot: int) -> Array:
         if character.meets_ground(body)
     ]
     point = np.mean(middles, axis=0)
-    point[1] = body_heights(character, pose)[0, welded].min()
+    point[1] = rest_heights(character)[welded].min()
     return (point - rest[foot, JOINT:CENTER]) @ body_axes(rest[foot])
 
 
@@ -71,16 +76,13 @@ def _flattened(foot: Rotation, standing: Array) -> Rotation:
 
 def hip_height(human: PoseFitter) -> float:
     """Metres above the soles."""
-    pose = zero_pose(human.character)[None]
-    hip = posed(human.character, pose).bodies[0, human.roles["left_hip"], JOINT + 1]
-    return float(hip - body_heights(human.character, pose).min())
+    return standing_height(human.character, human.roles["left_hip"])
 
 
 def _human_places(human: PoseFitter, placed: Array, limbs: Limbs, frames: Frames) -> Array:
     """(frames, 3, 3): the hips and the two soles, at the robot's size."""
     character, feet = human.character, [human.roles[role] for role in FEET]
-    pose, tops = zero_pose(character)[None], [human.roles[f"{side}_hip"] for side in SIDES]
-    rest = posed(character, pose).bodies[0]
+    rest, tops = rest_bodies(character), [human.roles[f"{side}_hip"] for side in SIDES]
     scale = limbs.hip_height / hip_height(human)
     wider = STANCE_SHARE * (limbs.stance - scale * np.ptp(rest[feet, JOINT + 2]))
     places = [scale * placed[:, tops, JOINT:CENTER].mean(axis=1)]
@@ -118,7 +120,7 @@ def _plant(robot: Character, goals: Goals, times: Array, poses: Array, planted: 
         speeds = np.linalg.norm(slips, axis=1) / times[1] * ~planted[:, row - 1]
         least = np.interp(speeds, SWING_SPEEDS, [0, SWING_HEIGHT])
         lifts = np.maximum(least - heights[:, welded].min(axis=1) - shifts[:, 1], 0) * (least > 0)
-        shifts[:, 1] += scipy.ndimage.gaussian_filter1d(lifts, 0.7, mode="nearest")
+        shifts[:, 1] += smoothed(lifts, 0.7)
         goals.rotations[:, row] = axes
         goals.places[:, row] = (
             state.bodies[:, foot, JOINT:CENTER] + axes @ goals.points[row] + shifts
@@ -155,14 +157,14 @@ def fit_robot(
     frames, solver = human.frames(placed), PoseSolver(robot, frame_rate(motion))
     planted = find_support(human.character, times, motion.poses)[1]
     planted = planted[:, [human.roles[role] for role in FEET]]
-    standing = scipy.ndimage.gaussian_filter1d(planted * 1.0, 1.0, axis=0, mode="nearest")
+    standing = smoothed(planted * 1.0, 1.0)
     frames |= {role: _flattened(frames[role], standing[:, row]) for row, role in enumerate(FEET)}
     goals = _goals(robot, limbs, frames, _human_places(human, placed, limbs, frames))
 
     poses = np.tile(zero_pose(robot), (len(times), 1))
-    upright = Rotation.from_quat(poses[0, 3:7], scalar_first=True)
+    upright = to_rotations(poses[0, 3:7])
     poses[:, :3] = goals.places[:, 0]
-    poses[:, 3:7] = (frames["pelvis"] * upright).as_quat(scalar_first=True)
+    poses[:, 3:7] = to_quaternions(frames["pelvis"] * upright)
     # Knees start bent, or they could not tell which way to go.
     for role in (f"{side}_knee" for side in SIDES):
         low, high = np.clip(robot.bodies[limbs.bodies[role]].limits, -2, 2)

@@ -15,6 +15,7 @@ from deepmimic.anim.jacobians import body_axes, jacobians
 from deepmimic.anim.kinematics import CENTER, JOINT, posed
 from deepmimic.anim.retarget.robot.clearance import Clearance, Overlaps
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 REST_WEIGHT, LIMIT_WEIGHT, SPEED_WEIGHT, OVERLAP_WEIGHT, STEP_WEIGHT = 0.02, 300, 30, 3000, 0.3
 HELD_WEIGHT = 1e9  # On any step of a joint without a motor.
@@ -115,8 +116,8 @@ class PoseSolver:
             # Limits and overlaps come and go between steps, so only shorter and shorter ones settle.
             longest = LONGEST_STEP * min((len(smoothings) - count) / 8, 1) ** 2
             step *= longest / np.maximum(np.abs(step).max(axis=1, keepdims=True), longest)
-            turns = Rotation.from_quat(poses[:, 3:7], scalar_first=True)
-            poses[:, 3:7] = (Rotation.from_rotvec(step[:, 3:6]) * turns).as_quat(scalar_first=True)
+            turns = to_rotations(poses[:, 3:7])
+            poses[:, 3:7] = to_quaternions(Rotation.from_rotvec(step[:, 3:6]) * turns)
             poses[:, :3] += step[:, :3]
             poses[:, 7:] = (poses[:, 7:] + step[:, 6:]).clip(*self._limits)
         return poses
