@@ -3,6 +3,9 @@
     python -m benchmarks.ablation [CHOICE ...] [--skills SKILL:SAMPLES ...]
 
 Each figure is the return and survival of 64 test episodes of 10 s in the vector engine, for one seed.
+The paper's two choices, on its skills, with its returns in brackets:
+
+    python -m benchmarks.ablation --paper
 """
 
 import argparse
@@ -21,6 +24,14 @@ CHANGES = {
     "no_whitening": {"WhitenHidden": False},
     "even_noise": {"NoiseStepsize": 0},
     "long_episodes": {"Arguments": {"time_lim_min": 10, "retry_share": 0}},
+    "no_random_starts": {"Arguments": {"random_starts": False}},
+    "no_early_termination": {"Arguments": {"early_termination": False}},
+}
+# Table 5 of Peng et al. 2018.
+PAPER = {
+    "recipe": {"walk": 0.980, "backflip": 0.791},
+    "no_random_starts": {"walk": 0.981, "backflip": 0.730},
+    "no_early_termination": {"walk": 0.974, "backflip": 0.379},
 }
 
 
@@ -48,15 +59,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("changes", nargs="*", default=list(CHANGES))
     parser.add_argument("--skills", nargs="+", default=["walk:250000", "spinkick:400000"])
+    parser.add_argument("--paper", action="store_true")
     options = parser.parse_args()
-    for change in options.changes:
-        runs = (skill.split(":") for skill in options.skills)
-        print(
-            f"| {change} | "
-            + " | ".join(score(change, skill, int(samples)) for skill, samples in runs)
-            + " |",
-            flush=True,
-        )
+    skills = ["walk:1000000", "backflip:7000000"] if options.paper else options.skills
+    for change in PAPER if options.paper else options.changes:
+        cells = [change]
+        for skill, samples in (skill.split(":") for skill in skills):
+            papers = f" ({PAPER[change][skill]:.3f})" if options.paper else ""
+            cells.append(score(change, skill, int(samples)) + papers)
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_an_engine_refuses_a_ground_that_it_cannot_simulate(engine):
         def height(self, x, z, ids):
             return 0.1 * x
 
-    with pytest.raises(InputError, match=f"{engine} cannot simulate the ground Slope"):
+    with pytest.raises(InputError, match="no engine can simulate the ground Slope"):
         problem_for().env(1, engine, ground=Surroundings(Slope(), Slope()))
 
 

@@ -128,8 +128,8 @@ def test_the_reward_charges_for_jerks_and_limits_by_hand_worked_amounts(trot):
 def test_robot_flags_and_formats_are_refused_elsewhere(trot, capsys):
     for words, message in (
         (
-            ["--motion_file", "humanoid3d_walk.txt", "--random_mass", 0.1],
-            "--random_mass is for a robot",
+            ["--motion_file", "humanoid3d_walk.txt", "--robot_weights", *[1] * 8],
+            "--robot_weights is for a robot",
         ),
         (["--motion_file", "trot.csv"], "Name the robot with --character_files"),
         ([*WORDS, "--max_delay", 0.1], "--max_delay is longer than one action"),
