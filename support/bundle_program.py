@@ -16,14 +16,13 @@ class Hills:
 
 
 def play(name):
+    """Each action's targets, and then its inputs."""
     states = np.load(f"{name}.npz")
     ground = Hills() if states["uneven"] else None
     player = deepmimic.Player(deepmimic.load_bundle(f"{name}.bundle"), ground)
     player.reset(START_SECONDS)
-    return [
-        player.act(*state).tolist()
-        for state in zip(states["poses"], states["velocities"], strict=True)
-    ]
+    rows = zip(states["poses"], states["velocities"], strict=True)
+    return [[*player.act(*state).tolist(), *player.inputs[0].tolist()] for state in rows]
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -53,7 +54,7 @@ class EnvSpec:
         1.0  # The factor by which a charge for jerky actions grows over a run.
     )
     # Works out the mirrors of observations and of actions, or else names what has none.
-    mirrors: Callable[[], tuple[Mirror, Mirror] | str] = lambda: "this environment"
+    mirrors: Callable[[], tuple[Mirror, Mirror] | str] = partial(str, "this environment")
     # What keeps the environment from being a `Copyable`. Empty if it is one.
     uncopied: str = "this environment"
 

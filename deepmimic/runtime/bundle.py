@@ -9,7 +9,7 @@ from deepmimic.anim.motion import Motion
 from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.actor import Actor
-from deepmimic.runtime.codings import Codings, Conventions
+from deepmimic.runtime.codings import Conventions, PlayerCodings
 from deepmimic.runtime.layout import Layout
 
 
@@ -32,5 +32,7 @@ class Bundle:
         """Of the policy's inputs."""
         return self.codings().layout
 
-    def codings(self, ground: Ground = FLOOR, level: Ground = FLOOR) -> Codings:
-        return Codings(self.conventions, self.character, self.library, self.physics, ground, level)
+    def codings(self, ground: Ground = FLOOR, level: Ground = FLOOR) -> PlayerCodings:
+        return PlayerCodings(
+            self.conventions, self.character, self.library, self.physics, ground, level
+        )

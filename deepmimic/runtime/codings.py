@@ -47,7 +47,7 @@ class ExactSensors:
         pass
 
 
-class Codings:
+class PlayerCodings:
     """Training uses the same classes, so the two cannot differ. The clips stand on `level`."""
 
     def __init__(
@@ -67,7 +67,7 @@ class Codings:
         if (observation in ROBOT_OBSERVATIONS) != (action == ROBOT_ACTIONS):
             raise InputError(f"{observation} observations do not go with {action} actions")
         if action == ROBOT_ACTIONS:
-            if len(character.quaternion_starts) > 1:
+            if not character.has_only_hinges:
                 raise InputError(
                     f"{character.name}: {action} actions need joints that are all hinges"
                 )

@@ -1,4 +1,5 @@
 import json
+import pickle
 import sys
 
 import numpy as np
@@ -19,7 +20,7 @@ STEPS = 45  # Past the end of the walk's first cycle.
 
 
 def task_targets(name, flags, uneven):
-    """Those of the training task, for a character that sways about its reference. Saves the states."""
+    """The training task's, with its inputs, for a character that sways about its clip. Saves the states."""
     problem, random = replay_problem(**flags), np.random.default_rng(0)
     ground = Surroundings(Hills(), SupportLevel(Hills(), 1)) if uneven else ON_A_PLANE
     task = problem.task(1, ground=ground)
@@ -39,7 +40,8 @@ def task_targets(name, flags, uneven):
             task.take_over(ONE, pose, velocity, random)
         poses.append(pose[0])
         velocities.append(velocity[0])
-        targets.append(task.targets(policy.act(task.observe(ONE)), ONE)[0].copy())
+        inputs = task.observe(ONE)
+        targets.append(np.r_[task.targets(policy.act(inputs), ONE)[0], inputs[0]])
     np.savez(name, poses=poses, velocities=velocities, uneven=uneven)
     return np.array(targets)
 
@@ -82,6 +84,13 @@ def test_controllers_build_no_task(monkeypatch):
     for name in ("heading", "roam"):
         controller = deepmimic.load_controller(f"run_humanoid3d_{name}_args.txt")
         assert np.isfinite(controller.act(*controller.reference_state())).all()
+
+
+def test_a_pickled_player_goes_on_as_its_original():
+    player = deepmimic.Player(deepmimic.load_bundle(BUNDLE), Hills())
+    state = player.reference_state()
+    player.act(*state)
+    assert (pickle.loads(pickle.dumps(player)).act(*state) == player.act(*state)).all()
 
 
 def test_further_inputs_come_last_and_in_order():
