@@ -12,6 +12,7 @@ from deepmimic.assembly.problems import ClipSetup
 from deepmimic.export.motion import warn_of_speeds
 from deepmimic.export.onnx_graph import Graph
 from deepmimic.runtime.inputs.clip_tables import ClipTables, build_tables, look_up
+from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
 from deepmimic.runtime.inputs.robot_codings import ROBOT_OBSERVATIONS, action_scales, sensor_sizes
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, note
@@ -29,12 +30,12 @@ def _check(problem: ClipSetup) -> None:
     config, assets = problem.config, problem.assets
     assert config.model
     names = [body.name for body in assets.character.bodies]
-    names += (
-        [link.joint_name for link in assets.character.robot.links] if assets.character.robot else []
-    )
+    names += [link.joint_name for link in assets.character.mechanics.links]
     for cause, found in {
         f"a robot's policy with {' or '.join(ROBOT_OBSERVATIONS)} observations": config.task.observation_coding
         not in ROBOT_OBSERVATIONS,
+        "a character that was read from a robot's file": not assets.character.robot,
+        "a policy that sees no heights": config.ground.height_scan in HEIGHT_SCANS,
         "names without commas": any("," in name for name in names),
         "a policy with no goal": config.goal.goal,
         "a policy of one clip": len(assets.motions) > 1,
@@ -78,8 +79,7 @@ def _input_map(
     columns = np.r_[:first, first + order, first + count + order]
     matrix[2 * count + np.arange(sensors), columns] = 1
     # The runner measures the root's velocities in its link's axes.
-    assert character.robot
-    axes = Rotation.from_quat(character.robot.links[0].axes, scalar_first=True).as_matrix()
+    axes = Rotation.from_quat(character.mechanics.links[0].axes, scalar_first=True).as_matrix()
     for name, start in zip(sizes, np.cumsum([0, *sizes.values()]), strict=False):
         if name.startswith("base_"):
             matrix[:, start : start + 3] = matrix[:, start : start + 3] @ axes.T
@@ -118,8 +118,8 @@ def export_beyondmimic(problem: ClipSetup, path: Path, seconds: float | None = N
     _check(problem)
     assets, config = problem.assets, problem.config
     character, (motion,), rate = assets.character, assets.motions, config.physics.actions_per_second
-    assert character.robot and config.model
-    robot, graph, motors = character.robot, Graph(path), character.motors
+    assert config.model
+    robot, graph, motors = character.mechanics, Graph(path), character.motors
     joints = joint_order(character, JOINT_ORDERS[0])
     joints = joints[np.isin(joints, motors)]
     order = np.searchsorted(motors, joints)

@@ -43,3 +43,9 @@ def test_an_export_keeps_all_that_version_1_had():
     inputs = {"observation": np.full((1, 340), 0.1, np.float32)}
     old, new = (np.hstack(one.run(["action", "value"], inputs)) for one in sessions)
     assert new == pytest.approx(old, abs=1e-5)
+
+
+def test_beyondmimics_format_refuses_a_policy_that_sees_heights(capsys):
+    words = ["--model_files", str(FIXTURES / "model_version_4.ckpt"), "--height_scan", "near-v1"]
+    assert main(["export", *words, "--format", "beyondmimic", "-o", "policy.onnx"]) == 2
+    assert "needs a policy that sees no heights" in capsys.readouterr().err
