@@ -1,4 +1,4 @@
-"""The shipped walk learns to push a crate to a mark: python examples/push_crate.py [SAMPLES]"""
+"""The general policy learns to push a crate to a mark: python examples/push_crate.py [SAMPLES]"""
 
 import sys
 
@@ -6,7 +6,7 @@ import numpy as np
 
 import deepmimic
 
-CRATE = "crate box size=0.6,0.7,0.9 mass=4 at=1.2,0 spread=0.15"
+CRATE = "crate box size=0.8,0.7,1 mass=15 at=1.3,0 spread=0.15"
 REACHED = 0.35  # Metres from the crate's centre to the mark.
 
 
@@ -69,19 +69,25 @@ class PushCrate(deepmimic.Goal):
         return self.marks
 
 
+def success(model):
+    return deepmimic.evaluate(model_files=model, episodes=64, pushes=False, **TASK)["success"]
+
+
+TASK = {"motion_file": "humanoid3d_walk.txt", "goal": PushCrate, "objects": CRATE}
+
 if __name__ == "__main__":
-    task = {"goal": PushCrate, "objects": CRATE}
     run = deepmimic.train(
-        model_files="humanoid3d_walk.npz",
-        recipe="fast",
+        **TASK,
+        recipe="general",
         engine="vector",
         goal_weight=0.5,
         time_lim_min=5,
         time_lim_max=7,
         max_samples=int(sys.argv[1]) if sys.argv[1:] else 1_500_000,
         output_path="output_crate",
-        **task,
     )
-    scores = deepmimic.evaluate(model_files=run, goal=PushCrate, pushes=False)
-    print(f"In PyBullet the crate reaches the mark in {scores['success']:.0%} of the trials.")
+    before, after = success("humanoid3d_general.npz"), success(run)
+    print(
+        f"In PyBullet the crate reached the mark in {before:.0%} of the trials, and now does in {after:.0%}."
+    )
     deepmimic.play(model_files=run, goal=PushCrate, video="crate.mp4", seconds=7)
