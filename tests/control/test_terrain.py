@@ -26,12 +26,11 @@ from support.terrains import box, written
 @pytest.mark.parametrize("name", COURSES)
 def test_a_shipped_course_beats_the_paper_with_a_fifth_of_its_samples(name):
     paper_return, paper_samples = COURSES[name]
-    scores = deepmimic.evaluate(f"run_humanoid3d_{name}_args.txt", episodes=24, engine="vector")
-    assert scores["return"] > paper_return and scores["passed"] > 0.5
+    for engine in ("vector", "pybullet"):
+        scores = deepmimic.evaluate(f"run_humanoid3d_{name}_args.txt", episodes=24, engine=engine)
+        assert scores["return"] > paper_return and scores["passed"] > 0.5, engine
     record = load_model(find(f"humanoid3d_{name}.npz", "policies")).record
-    assert (
-        record["samples"] <= paper_samples * 1e6 / 5 and record["scores"]["return"] > paper_return
-    )
+    assert record["samples"] <= paper_samples * 1e6 / 5
 
 
 def test_a_policy_that_is_blind_to_a_course_passes_little_of_it():

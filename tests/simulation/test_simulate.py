@@ -12,6 +12,7 @@ from deepmimic import InputError
 from deepmimic.anim.motion import save_motion
 from deepmimic.cli.main import main
 from deepmimic.simulation import improving
+from deepmimic.util.arguments import from_values, without
 from support import animation_files as files
 from support import takes
 from support.helpers import stock_clip
@@ -141,7 +142,27 @@ def test_a_push_makes_it_stagger_or_fall(capsys):
     assert len(table) == 90 and table[-1, 1] < 30 and table[-1, 0] > table[0, 0] + 100
 
 
-def test_it_fine_tunes_when_it_falls_and_keeps_the_best(monkeypatch, capsys):
+def test_fine_tuning_finishes_a_take_on_which_the_general_policy_falls(monkeypatch):
+    train = improving.run_training
+
+    def one_round_of_samples(arguments, *others):
+        """A budget of seconds would make the result depend on the machine's speed."""
+        monkeypatch.setattr(improving, "SHORTEST_ROUND", np.inf)
+        return train(
+            without(arguments, ["max_time"]) | from_values({"max_samples": 3e5}, ""), *others
+        )
+
+    monkeypatch.setattr(improving, "run_training", one_round_of_samples)
+    monkeypatch.setattr(improving, "RETRIES", 0)
+    kick = stock_clip("spinkick")
+    save_motion(replace(kick, times=1.25 * kick.times), Path("slow.txt"))
+    first = deepmimic.simulate("slow.txt", "out.bvh", max_time=0)
+    tuned = deepmimic.simulate("slow.txt", "out.bvh", max_time=3600, num_workers=1)
+    assert first.fell_at is not None and tuned.fell_at is None
+    assert tuned.pose_error < 0.9 * first.pose_error
+
+
+def test_fine_tuning_on_a_hopeless_take_keeps_the_best_and_leaves_no_files(monkeypatch, capsys):
     monkeypatch.setattr(improving, "SHORTEST_ROUND", 1.0)
     monkeypatch.setattr(improving, "RETRIES", 0)
     flip = stock_clip("backflip")

@@ -155,16 +155,19 @@ def test_a_reward_changes_what_the_character_does(workers):
         "max_samples": 15_000,
         "num_workers": workers,
     }
+
+    def elbow_gap(trained):
+        env, ids = replay_problem(model_files=trained).test_env(16, "vector"), np.arange(16)
+        policy = load_model(trained.model_file).policy
+        observations = env.reset(ids, np.random.default_rng(0))
+        for _ in range(10):
+            observations = env.step(policy.act(observations), ids).observations
+        return np.mean(env.task.state.pose[:, 28] - env.task.reference.state.pose[:, 28])
+
+    plain = deepmimic.train("train_humanoid3d_walk_args.txt", output_path="plain", **flags)
     result = deepmimic.train("train_humanoid3d_walk_args.txt", rewards={"bend": (9, bend)}, **flags)
-    env, ids = replay_problem(model_files=result).test_env(16, "vector"), np.arange(16)
-    policy, observations = (
-        load_model(result.model_file).policy,
-        env.reset(ids, np.random.default_rng(0)),
-    )
-    for _ in range(10):
-        observations = env.step(policy.act(observations), ids).observations
-    assert np.mean(env.task.state.pose[:, 28] - env.task.reference.state.pose[:, 28]) > 0.07
-    assert result.history["Reward_bend"][-1] > result.history["Reward_bend"][0] + 0.01
+    assert elbow_gap(result) > max(elbow_gap(plain), 0) + 0.3
+    assert result.history["Reward_bend"][-1] > result.history["Reward_bend"][0] + 0.05
     assert {f"Reward_{name}" for name in REWARD_TERMS} < result.history.keys()
     assert len(set(result.history["Test_Score"])) >= 7
 
