@@ -6,6 +6,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, SUPPORT_SPEED, rest_heights, stretches
 from deepmimic.anim.kinematics import CENTER, clearances, posed
 from deepmimic.anim.library import MotionLibrary
+from deepmimic.anim.stance import stands
 from deepmimic.util.arrays import Array
 
 LEAST_STEP = 0.15  # Metres. A foot that lands nearer to where it stood has only rocked.
@@ -45,8 +46,8 @@ def next_footfalls(character: Character, library: MotionLibrary, feet: Array) ->
         heights = clearances(character.skeleton, state, np.arange(len(poses)))[:, feet]
         places = state.bodies[:, :, CENTER : CENTER + 3 : 2]
         speeds = np.linalg.norm(np.gradient(places, times, axis=0), axis=2)
-        standing = heights < heights.min(axis=0) + SUPPORT_HEIGHT
-        standing &= speeds[:, feet] < SUPPORT_SPEED + 0.3 * speeds[:, :1]
+        low, slow = heights.min(axis=0) + SUPPORT_HEIGHT, SUPPORT_SPEED + 0.3 * speeds[:, :1]
+        standing = stands(heights, speeds[:, feet], low, slow)
         table = np.zeros((len(poses), len(feet), 2))
         for column, foot in enumerate(feet):
             table[:, column] = _landings(places[:, foot], standing[:, column]) - poses[:, 0:3:2]

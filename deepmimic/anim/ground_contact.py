@@ -7,6 +7,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import CENTER, JOINT, clearances, posed
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import rest_bodies, zero_pose
+from deepmimic.anim.stance import stands
 from deepmimic.util.arrays import Array
 from deepmimic.util.smoothing import smoothed
 
@@ -60,11 +61,9 @@ def resting_bodies(character: Character, times: Array, poses: Array) -> Array:
     heights = clearances(character.skeleton, state, np.arange(len(poses)))
     moves = _rates(state.bodies[:, :, CENTER : CENTER + 3], times)
     rising = moves[:, :, 1] @ character.skeleton.mass_share
-    resting = heights < heights.min(axis=1, keepdims=True) + SUPPORT_HEIGHT
-    speeds = np.linalg.norm(moves, axis=2)
-    resting &= (speeds < PLATFORM_SPEED + 0.1 * speeds[:, :1]) & (
-        np.abs(moves[:, :, 1]) < PLATFORM_SPEED
-    )
+    speeds, low = np.linalg.norm(moves, axis=2), heights.min(axis=1, keepdims=True) + SUPPORT_HEIGHT
+    resting = stands(heights, speeds, low, PLATFORM_SPEED + 0.1 * speeds[:, :1])
+    resting &= np.abs(moves[:, :, 1]) < PLATFORM_SPEED
     for part in stretches(resting.any(axis=1)):
         seconds = times[part][-1] - times[part][0]
         # A support is reached from above.
@@ -93,12 +92,12 @@ def find_support(character: Character, times: Array, poses: Array) -> tuple[Arra
     resting = resting_bodies(character, times, poses)
     moves = _rates(state.bodies[:, :, CENTER : CENTER + 3], times)
     # Beside a platform the floor is judged too high, and would take in a foot that is only paused.
-    low = heights < np.minimum(floor, lowest + SUPPORT_HEIGHT)[:, None] + SUPPORT_HEIGHT
+    low = np.minimum(floor, lowest + SUPPORT_HEIGHT)[:, None] + SUPPORT_HEIGHT
     # Feet of another size slip in proportion to the pace.
     limit = SUPPORT_SPEED + 0.2 * np.linalg.norm(moves[:, :1], axis=2)
-    supports = low & (np.linalg.norm(moves, axis=2) < limit)
+    supports = stands(heights, np.linalg.norm(moves, axis=2), low, limit)
     if supports.any(axis=1).mean() < 0.15:  # On a treadmill nothing is ever still.
-        supports = low & (np.abs(moves[:, :, 1]) < SUPPORT_SPEED)
+        supports = stands(heights, np.abs(moves[:, :, 1]), low, SUPPORT_SPEED)
     supports |= resting
     standing = supports.any(axis=1)
     lift = -np.interp(times, times[standing], lowest[standing]) if standing.any() else -floor

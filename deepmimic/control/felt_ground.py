@@ -4,6 +4,7 @@ import numpy as np
 
 from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import LINEAR, State, clearances
+from deepmimic.anim.stance import stands
 from deepmimic.env.batch_env import FIRST
 from deepmimic.util.arrays import Array
 
@@ -25,8 +26,7 @@ class EstimatedGround:
         heights = clearances(skeleton, state, FIRST)[0]
         lowest = heights.argmin()
         rise = heights[lowest] - self.level
-        if rise < 0 or (
-            np.linalg.norm(state.bodies[0, lowest, LINEAR : LINEAR + 3]) < RESTING_SPEED
-            and clearances(skeleton, reference, FIRST).min() - reference.ground[0] < SUPPORTED
-        ):
+        speed = np.linalg.norm(state.bodies[0, lowest, LINEAR : LINEAR + 3])
+        height = clearances(skeleton, reference, FIRST).min() - reference.ground[0]
+        if rise < 0 or stands(height, speed, SUPPORTED, RESTING_SPEED):
             self.level += min(rise, MAX_RISE)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from deepmimic.anim.kinematics import CENTER
+from deepmimic.anim.stance import stands
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.util.arrays import Array
 
@@ -37,7 +38,7 @@ class MotionQuality:
             rate * np.linalg.norm((track[0] - track[1])[:, limbs][..., ::2], axis=-1)
             for track in (own, wanted)
         )
-        held = (clip_speeds < STILL) & (wanted[0][:, limbs, 1] < LOW)
+        held = stands(wanted[0][:, limbs, 1], clip_speeds, LOW, STILL)
         self._sums["slide"] += speeds[held].sum(), held.sum()
 
     def figures(self) -> dict[str, float]:

@@ -20,6 +20,7 @@ from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.rig_posing import RigPoser
 from deepmimic.anim.retarget.roles import LIMB_JOINTS, SIDES, limb
 from deepmimic.anim.sliding import slip
+from deepmimic.anim.stance import stands
 from deepmimic.util.arrays import Array
 from deepmimic.util.smoothing import smoothed
 
@@ -96,9 +97,8 @@ class _Fitting:
         foot, ankle = self._fitter.roles[role], placed.position(self._poser.roles[role])
         heights = clearances(character.skeleton, state, np.arange(len(ankle)))[:, foot]
         slips = slip(character, state, foot)
-        planted = (heights < PLANTED_HEIGHT) & (
-            np.linalg.norm(slips, axis=1) < PLANTED_SPEED * self._frame_time
-        )
+        moves = np.linalg.norm(slips, axis=1)
+        planted = stands(heights, moves, PLANTED_HEIGHT, PLANTED_SPEED * self._frame_time)
         # The rig's foot is the character's, moved by this.
         gaps = (
             ankle

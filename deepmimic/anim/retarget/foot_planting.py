@@ -12,6 +12,7 @@ from deepmimic.anim.retarget.canonical_frames import Frames, limb_frames
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.roles import SIDES, Roles, limb
 from deepmimic.anim.sliding import slip
+from deepmimic.anim.stance import stands
 from deepmimic.util.arrays import Array
 from deepmimic.util.smoothing import interpolated, smoothed
 
@@ -35,7 +36,7 @@ def on_both_feet(placed: Placement, roles: Roles) -> Array:
             placed.position(ankle), 0.05 / rig.frame_time, axis=0
         )
         speeds.append(np.linalg.norm(np.gradient(path, rig.frame_time, axis=0), axis=1))
-    return (np.abs(lows[0] - lows[1]) < SUPPORT_HEIGHT) & (np.max(speeds, axis=0) < STILL_SPEED)
+    return stands(np.abs(lows[0] - lows[1]), np.max(speeds, axis=0), SUPPORT_HEIGHT, STILL_SPEED)
 
 
 def foot_shifts(times: Array, heights: Array, slips: Array, planted: Array) -> Array:

@@ -7,7 +7,7 @@ import math
 
 from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import CENTER, LINEAR, State
-from deepmimic.runtime.inputs.planting import planted
+from deepmimic.anim.stance import planted
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.vectors import squared_distance, subtract, vector_at

@@ -15,7 +15,7 @@ from deepmimic.anim.kinematics import (
     mass_mean,
     place_bodies,
 )
-from deepmimic.runtime.inputs.planting import HEIGHTS, SPEEDS, clearance, planted
+from deepmimic.anim.stance import HEIGHTS, SPEEDS, clearance, planted
 from deepmimic.runtime.layout import InputRun, Layout, each, joined
 from deepmimic.runtime.references.reference import LOOK_AHEAD, Reference
 from deepmimic.util.arrays import Array

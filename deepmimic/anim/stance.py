@@ -1,6 +1,7 @@
-"""Whether a foot or hand stands on the ground, for compiled code."""
+"""Whether a body stands on the ground: it is both low and slow. Each caller has its own limits."""
 
 import math
+from typing import Any
 
 from deepmimic.anim.character import Skeleton
 from deepmimic.anim.kinematics import LINEAR, State, shape_height
@@ -8,6 +9,11 @@ from deepmimic.util.compiled import inline
 
 # Planted fades out between each pair: metres above the ground, and m/s along it.
 HEIGHTS, SPEEDS = (0.03, 0.06), (0.15, 0.45)
+
+
+def stands(heights: Any, speeds: Any, low: Any, slow: Any) -> Any:
+    """For numbers, or for arrays that broadcast."""
+    return (heights < low) & (speeds < slow)
 
 
 @inline
@@ -27,7 +33,7 @@ def _fade(value: float, span: tuple[float, float]) -> float:
 
 @inline
 def planted(skeleton: Skeleton, state: State, env: int, body: int) -> float:
-    """1 for a body that rests on the ground, and 0 for one that is above it or moves along it."""
+    """`stands` with soft limits, so that a policy's inputs do not jump. It is from 0 to 1."""
     row = state.bodies[env, body]
     still = _fade(math.sqrt(row[LINEAR] ** 2 + row[LINEAR + 2] ** 2), SPEEDS)
     return still * _fade(clearance(skeleton, state, env, body), HEIGHTS) if still else 0.0
