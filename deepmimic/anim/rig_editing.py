@@ -38,14 +38,14 @@ def _changed(rig: Rig, change: Callable[[Array], Array]) -> Rig:
 def at_times(rig: Rig, times: Array) -> Rig:
     """Interpolated at evenly spaced seconds."""
     check_extent(rig.source, len(times), len(rig.names))
-    own = np.arange(rig.frames) * rig.frame_time
+    own = rig.times
     rig = _changed(rig, lambda rows: interpolated(times, own, rows))
     return replace(rig, frame_time=float(times[1] - times[0]), start=rig.start + float(times[0]))
 
 
 def trimmed(rig: Rig, start: float, end: float) -> Rig:
     """The frames from the nearest to `start` to the nearest to `end`, which are seconds."""
-    length = (rig.frames - 1) * rig.frame_time
+    length = rig.length
     first, last = (round(min(time, length) / rig.frame_time) for time in (start, end))
     if last <= first:
         raise InputError(
@@ -56,20 +56,15 @@ def trimmed(rig: Rig, start: float, end: float) -> Rig:
 
 def resampled(rig: Rig, rate: float) -> Rig:
     """Both ends stay, so the rate is the nearest that divides the length."""
-    length = (rig.frames - 1) * rig.frame_time
-    check_extent(rig.source, count := max(round(length * rate), 1) + 1, len(rig.names))
-    return at_times(rig, np.linspace(0, length, count))
+    check_extent(rig.source, count := max(round(rig.length * rate), 1) + 1, len(rig.names))
+    return at_times(rig, np.linspace(0, rig.length, count))
 
 
 def closed(rig: Rig) -> Rig:
     """With what each joint's last rotation differs from its first spread over the whole take."""
     shares = np.linspace(0, 1, rig.frames)[:, None]
-    return replace(
-        rig,
-        quaternions=[
-            unit(rows + shares * (rows[0] - rows[-1])) for rows in map(continuous, rig.quaternions)
-        ],
-    )
+    turns = map(continuous, rig.quaternions)
+    return replace(rig, quaternions=[unit(rows + shares * (rows[0] - rows[-1])) for rows in turns])
 
 
 def spliced(whole: Rig, part: Rig, start: int) -> Rig:
@@ -95,10 +90,8 @@ def _is_noisy(rows: Array, least: float) -> bool:
     bends = np.diff(rows, 2, axis=0)
     if len(bends) < 8 or np.median(sizes := np.linalg.norm(bends, axis=1)) < least:
         return False
-    return bool(
-        np.median(np.sum(bends[1:] * bends[:-1], axis=1) / (sizes[1:] * sizes[:-1] + 1e-30))
-        < NOISE_CORRELATION
-    )
+    cosines = np.sum(bends[1:] * bends[:-1], axis=1) / (sizes[1:] * sizes[:-1] + 1e-30)
+    return bool(np.median(cosines) < NOISE_CORRELATION)
 
 
 def denoised(rig: Rig, roles: Roles) -> Rig | None:
@@ -123,7 +116,7 @@ def denoised(rig: Rig, roles: Roles) -> Rig | None:
 
 def _twins(rig: Rig, rest: Placement, reflection: Array, reach: float) -> list[int]:
     """Each joint's mirror image: the one whose branch lies where its own is reflected to. Else itself."""
-    places = np.array([rest.position(joint)[0] for joint in range(len(rig.names))])
+    places = rest.positions(range(len(rig.names)))[0]
     # From the parent, the joint and the middle of its branch. The second tells joints of no length apart.
     marks = np.array(
         [

@@ -35,9 +35,8 @@ def slip(character: Character, state: State, body: int) -> Array:
     moves = np.diff(points, axis=0, prepend=points[:1]) * [1, 0, 1]
     # A round shape that rolls moves along, but its lowest point does not.
     radius = max((shape.radius for shape in shapes), default=0.0)
-    moves[1:] -= np.cross((rotations[1:] * rotations[:-1].inv()).as_rotvec(), [0, radius, 0])[
-        :, None
-    ]
+    rolls = np.cross((rotations[1:] * rotations[:-1].inv()).as_rotvec(), [0, radius, 0])
+    moves[1:] -= rolls[:, None]
     return np.einsum("fc,fci->fi", weights / weights.sum(axis=1, keepdims=True), moves)
 
 

@@ -52,11 +52,9 @@ class Assets:
     @cached_property
     def digest(self) -> Any:
         """Of the clips' files."""
-        return (
-            sources_digest(self._sources, self._inputs)
-            if self._sources
-            else self._stored and self._stored.record.get("clip_files")
-        )
+        if self._sources:
+            return sources_digest(self._sources, self._inputs)
+        return self._stored and self._stored.record.get("clip_files")
 
     @property
     def _stored_clips(self) -> list[Motion]:
@@ -78,9 +76,9 @@ class Assets:
             return []
         trained = trained_sources(stored)
         by_file = {file.resolve(): clip for (file, _), clip in zip(trained, clips, strict=False)}
-        if not all(file.resolve() in by_file for file, _ in self._sources) or stored.record.get(
-            "clip_files"
-        ) != sources_digest(trained, self._inputs):
+        if not all(file.resolve() in by_file for file, _ in self._sources):
+            return []
+        if stored.record.get("clip_files") != sources_digest(trained, self._inputs):
             return []
         return [
             replace(by_file[file.resolve()], name=str(file), weight=weight)
@@ -91,10 +89,8 @@ class Assets:
         """Of what the user has chosen from the files, as against what the model brings."""
         inputs, files = self._inputs, [file for file, _ in self._sources]
         saved = self._stored.settings if self._stored else {}
-        chosen = [key for key in CHOICE_KEYS if getattr(inputs, key)]
-        captures = [
-            file for file in files if is_capture(file) and not is_robot_clip(file, self.character)
-        ]
+        robots = [file for file in files if is_robot_clip(file, self.character)]
+        captures = [file for file in files if is_capture(file) and file not in robots]
         has_takes = any(file.suffix.lower() not in HOLD_ONE_TAKE for file in captures)
         if inputs.take not in (None, saved.get("take")) and not has_takes:
             raise inputs.error(
@@ -102,9 +98,8 @@ class Assets:
                 f"chooses among the takes of one file, and {inputs.motion_file} has none to choose "
                 "from. Name one clip of a set with --motion_file.",
             )
-        is_read = bool(captures) or any(is_robot_clip(file, self.character) for file in files)
-        for key in chosen if not is_read and is_first_rank() else ():
-            if key not in saved:
+        for key in CHOICE_KEYS if not (captures or robots) and is_first_rank() else ():
+            if getattr(inputs, key) and key not in saved:
                 idle = inputs.error(key, f"means nothing for {inputs.motion_file}, and is ignored.")
                 note(str(idle))
 

@@ -189,8 +189,7 @@ def run(words: Sequence[str]) -> int:
     if keeps_rig and is_capture(path) and is_capture(output):
         rig = edit.rig(read_rig(path, edit.given), rate)
         lines = write_animation(rig, output, edit.given)
-        seconds = (rig.frames - 1) * rig.frame_time
-        say("\n".join([*lines, f"Wrote {output}: {seconds:.3f} s, {rig.frames} frames"]))
+        say("\n".join([*lines, f"Wrote {output}: {rig.length:.3f} s, {rig.frames} frames"]))
         return 0
     result = at_written_rate(character, edit.clip(edit.read(path), rate), output, rate)
     orders = Choice(

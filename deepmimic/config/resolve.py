@@ -187,22 +187,17 @@ def build_config(
         output_path=run.output_path.absolute(),
         int_output_path=numbered and numbered.absolute(),
     )
-    for key, argument in (
-        without(arguments, marked(Mark.ANY_ENV)).items() if groups["inputs"].env else ()
-    ):
+    inputs, ground, task = groups["inputs"], groups["ground"], groups["task"]
+    for key, argument in without(arguments, marked(Mark.ANY_ENV)).items() if inputs.env else ():
         raise InputError(
             f"{argument.place}: --{key} is for imitating a clip, and means nothing with --env"
         )
-    ground, task = groups["ground"], groups["task"]
     # A replayed policy sees what it learned to see, which its model brings along.
-    if not (ground.height_scan or (purpose is Purpose.REPLAY and model)) and is_course(
-        ground.terrain, stored
-    ):
+    has_scan = ground.height_scan or (purpose is Purpose.REPLAY and model)
+    if not has_scan and is_course(ground.terrain, stored):
         steps_by_clip = task.follows_clip and not task.is_general
         groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else NEAR)
-    character = (
-        None if groups["inputs"].env else character or named_character(groups["inputs"], stored)
-    )
+    character = None if inputs.env else character or named_character(inputs, stored)
     if character and model and purpose is not Purpose.TRAIN:
         character = character_as_trained(character, model.character, model.path)
     physics = model.physics if model else physics_of(character) if character else STOCK_PHYSICS

@@ -221,12 +221,6 @@ class Config:
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""
         kept = set(marked(Mark.ANY_ENV) if self.inputs.env else KEYS) - set(marked(Mark.UNSAVED))
-        values = {
-            key: value
-            for name in GROUPS
-            for key, value in vars(getattr(self, name)).items()
-            if key in kept
-        }
-        return {
-            key: value for key, value in (values | self.remembered).items() if value is not None
-        }
+        values = {key: value for name in GROUPS for key, value in vars(getattr(self, name)).items()}
+        values = {key: value for key, value in values.items() if key in kept} | self.remembered
+        return {key: value for key, value in values.items() if value is not None}

@@ -32,9 +32,8 @@ def _smooth_poses(character: Character, motion: Motion, blur: float, times: Arra
     spans = [slice(at, at + 4) for at in character.quaternion_starts.values()]
     for span in spans:
         poses[:, span] = continuous(poses[:, span])
-    poses = scipy.interpolate.CubicSpline(motion.times, blurred(poses, blur / motion.times[1]))(
-        times
-    )
+    spline = scipy.interpolate.CubicSpline(motion.times, blurred(poses, blur / motion.times[1]))
+    poses = spline(times)
     for span in spans:
         poses[:, span] = unit(poses[:, span])
     return poses
@@ -64,7 +63,7 @@ def _with_calm_upper_body(
 def _roughness(rig: Rig, roles: Roles) -> Array:
     """The mean acceleration and jerk of the joints that have roles, and of all, in the rig's units and frames."""
     placed = Placement(rig.select(slice(MAX_JUDGED_FRAMES)))
-    places = np.stack([placed.position(joint) for joint in range(len(rig.names))], axis=1)
+    places = placed.positions(range(len(rig.names)))
     sizes = np.array(
         [np.linalg.norm(np.diff(places, order, axis=0), axis=2).mean(axis=0) for order in (2, 3)]
     )
@@ -79,9 +78,8 @@ def _without_travel(source: Source, rig: Rig) -> Rig:
     gaps = blurred(gaps * [1, 0, 1], TRAVEL_BLUR / rig.frame_time)
     carrier = pelvis_joints(Placement(alignment.rig, scale=alignment.scale), alignment.joints)[1]
     translations = list(rig.translations)
-    translations[carrier] = translations[carrier] - own.rotation(rig.parents[carrier]).inv().apply(
-        gaps
-    )
+    unturn = own.rotation(rig.parents[carrier]).inv()
+    translations[carrier] = translations[carrier] - unturn.apply(gaps)
     return replace(rig, translations=translations)
 
 

@@ -21,10 +21,8 @@ def default_picture(path: Path, subject: str) -> Path:
     def is_ours(file: Path) -> bool:
         try:
             with Image.open(file, formats=["PNG"]) as image:
-                return (image.info.get("Software"), image.info.get("Title")) == (
-                    "deepmimic",
-                    subject,
-                )
+                marks = image.info.get("Software"), image.info.get("Title")
+            return marks == ("deepmimic", subject)
         except (OSError, ValueError, Image.DecompressionBombError):
             return False
 

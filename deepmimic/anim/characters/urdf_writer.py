@@ -1,7 +1,5 @@
 """Writing a character as a URDF file for PyBullet."""
 
-import threading
-import warnings
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -11,10 +9,7 @@ from deepmimic.anim.character import HINGE, ORIGIN, SPHERICAL, Character, Shape
 from deepmimic.anim.characters.inertia import mass_shapes, principal_inertia
 from deepmimic.anim.characters.urdf import Y_TO_Z
 from deepmimic.anim.robot import Visual
-from deepmimic.util.quaternions import to_rotations
-
-# Threads that swap the warning filters at once would leave the wrong ones in place.
-_FILTERS = threading.Lock()
+from deepmimic.util.quaternions import euler_angles, to_rotations
 
 
 def _text(*values: float) -> str:
@@ -22,10 +17,7 @@ def _text(*values: float) -> str:
 
 
 def _add_origin(element: Element, position: tuple[float, ...], rotation: Rotation) -> None:
-    with _FILTERS, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
-        angles = rotation.as_euler("xyz")
-    SubElement(element, "origin", xyz=_text(*position), rpy=_text(*angles))
+    SubElement(element, "origin", xyz=_text(*position), rpy=_text(*euler_angles(rotation, "xyz")))
 
 
 def _add_link(
@@ -64,11 +56,8 @@ def _link_names(character: Character) -> list[str]:
     """The bodies' own, if they can serve, and then the base's."""
     names = [*(body.name for body in character.bodies), "floating_base"]
     fit = all(name.isascii() and name.isprintable() and 0 < len(name) < 200 for name in names)
-    return (
-        names
-        if fit and len(set(names)) == len(names)
-        else [f"link{index}" for index in range(len(names))]
-    )
+    numbered = [f"link{index}" for index in range(len(names))]
+    return names if fit and len(set(names)) == len(names) else numbered
 
 
 def to_urdf(character: Character, drawn: bool = False) -> str:

@@ -171,7 +171,7 @@ def _translations(joints: list[_Joint], table: Array) -> tuple[list[Array], bool
     translations = [joint.offset[None] for joint in joints]
     for index, (axes, values) in moved.items():
         translations[index] = translations[index].repeat(len(table), axis=0)
-        translations[index][:, axes] = values + (votes > 0) * joints[index].offset[axes]
+        translations[index][:, axes] = values + (joints[index].offset[axes] if votes > 0 else 0)
     return translations, bool(votes > 0)
 
 

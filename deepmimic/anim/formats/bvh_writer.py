@@ -1,7 +1,6 @@
 """Writing BVH files. A rig that was read from one keeps its offsets and its channels."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from deepmimic.anim.formats.bvh import BvhLayout
 from deepmimic.anim.formats.rig import Rig
 from deepmimic.util.arrays import Array
 from deepmimic.util.files import replacing
-from deepmimic.util.quaternions import to_rotations
+from deepmimic.util.quaternions import euler_angles, to_rotations
 
 _POSITIONS = ["xposition", "yposition", "zposition"]
 _ROTATIONS = ["zrotation", "xrotation", "yrotation"]
@@ -63,9 +62,7 @@ def _describe(rig: Rig, layout: BvhLayout, joint: int, order: list[int]) -> list
 def _angles(quaternions: Array, axes: str) -> Array:
     """(frames, 3) degrees about `axes`, and then about those that are missing, which stay small."""
     order = axes + "".join(axis for axis in "XYZ" if axis not in axes)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Gimbal lock makes the angles ambiguous, not wrong.
-        angles = to_rotations(quaternions).as_euler(order)
+    angles = euler_angles(to_rotations(quaternions), order)
     flipped = (np.abs(angles[:, 2]) > np.pi / 2) & (len(axes) < 3)
     angles[flipped] = np.pi + angles[flipped] * [1, -1, 1]
     # Without jumps of 360°, which an editor would show between frames.
@@ -75,12 +72,12 @@ def _angles(quaternions: Array, axes: str) -> Array:
 def _columns(rig: Rig, layout: BvhLayout, joint: int) -> list[Array]:
     channels = layout.channels[joint]
     turns = [name for name in channels if name in _ROTATIONS]
-    places = rig.translations[joint] - layout.adds * layout.offsets[joint]
+    places = rig.translations[joint] - (layout.offsets[joint] if layout.adds else 0)
     values = dict(zip(_POSITIONS, places.T, strict=True))
     if turns:
         angles = _angles(rig.quaternions[joint], "".join(name[0].upper() for name in turns))
         values.update(zip(turns, angles.T, strict=False))
-    times = rig.start + rig.frame_time * np.arange(rig.frames)
+    times = rig.start + rig.times
     values |= {name: layout.scales[joint, name](times) for name in channels if name not in values}
     return [np.broadcast_to(values[name], rig.frames) for name in channels]
 

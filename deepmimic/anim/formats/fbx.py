@@ -81,10 +81,8 @@ def read_fbx(path: Path, choice: Choice) -> Rig:
             raise InputError(f"{path}: {len(listed)} nodes; the limit is {MAX_NODES}")
         moving = [bool(take["animated"]) and take["span"][1] > take["span"][0] for take in takes]
         number = choose_take(path, [take["name"] for take in takes], moving, choice.take)
-        (start, end), rate = (
-            takes[number]["span"],
-            answer["rate"] if 1 <= answer["rate"] <= 1000 else 30,
-        )
+        start, end = takes[number]["span"]
+        rate = answer["rate"] if 1 <= answer["rate"] <= 1000 else 30
         check_extent(path, np.round((end - start) * rate) + 1, 1)
         frames = round((end - start) * rate) + 1
 

@@ -31,6 +31,7 @@ from deepmimic.util.quaternions import to_quaternions
 
 USUAL_RATE, RATES = 30.0, (9.9, 240.1)  # Keys are frames if they lie on a grid of such a rate.
 LEAST_WEIGHT = 0.01
+_MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError
 COPIED_JOINTS = 10  # A figure with so many on the joints of another is a copy of it.
 
 
@@ -51,14 +52,7 @@ def well_formed(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        RuntimeError,
-    ) as error:
+    except _MALFORMED as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else brief(str(error))
         raise InputError(f"{path}: not a glTF file, or a damaged one ({cause})") from None
 

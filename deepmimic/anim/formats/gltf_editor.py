@@ -117,18 +117,15 @@ def _copied_tracks(layout: GltfLayout, take: Take, times: Array) -> Tracks:
 def edited_source(rig: Rig, layout: GltfLayout, folder: Path) -> GltfFile:
     """To be written into `folder`. Where the rig is a part of the take, all channels are cut to that part."""
     file, start = layout.file.packed(folder), layout.start
-    length = (rig.frames - 1) * rig.frame_time
-    whole = (layout.rig.frames - 1) * layout.rig.frame_time
-    if rig.start > SAME_TIME or abs(length - whole) > SAME_TIME:
-        _cut(Take(file, layout.take), start + rig.start, start + rig.start + length)
+    if rig.start > SAME_TIME or abs(rig.length - layout.rig.length) > SAME_TIME:
+        _cut(Take(file, layout.take), start + rig.start, start + rig.start + rig.length)
         start = 0.0
-    times = start + rig.frame_time * np.arange(rig.frames)
+    times = start + rig.times
     take = file.content["animations"][layout.take]
     add_frames(file, take, times, tracks := _changed_tracks(rig, layout))
     if tracks:
-        add_frames(
-            file, take, times, copied := _copied_tracks(layout, Take(file, layout.take), times)
-        )
+        copied = _copied_tracks(layout, Take(file, layout.take), times)
+        add_frames(file, take, times, copied)
         tracks |= copied
     for node, _ in tracks:  # An animated node cannot have a matrix.
         if file.content["nodes"][node].pop("matrix", None) is not None:

@@ -39,11 +39,8 @@ def _with_whole_numbers(value: Any) -> Any:
         }
     if isinstance(value, list):
         return [_with_whole_numbers(own) for own in value]
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-        else value
-    )
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
 
 
 class GltfFile:
@@ -110,9 +107,8 @@ class GltfFile:
         start = view.get("byteOffset", 0)
         content = memoryview(self._buffer(view["buffer"]))[start : start + view["byteLength"]]
         stride, offset = view.get("byteStride") or width * kind.itemsize, where.get("byteOffset", 0)
-        if min(stride, offset) < 0 or offset + (count - 1) * stride + width * kind.itemsize > len(
-            content
-        ):
+        end = offset + (count - 1) * stride + width * kind.itemsize
+        if min(stride, offset) < 0 or end > len(content):
             raise InputError(f"{self.path}: bufferViews[{where['bufferView']}] is cut short")
         return np.ndarray((count, width), kind, content, offset, (stride, kind.itemsize))
 

@@ -39,9 +39,8 @@ def _add_sticks(file: GltfFile, rig: Rig, places: Array, skinned: list[int]) -> 
             [0 * bone, bone, *(0.2 * bone + way for way in (side, other, -side, -other))]
         )
         # A joint that travels from its parent hangs on no bone.
-        if bone.any() and np.ptp(rig.translations[joint], axis=0).max() < 0.1 * np.linalg.norm(
-            bone
-        ):
+        travel = np.ptp(rig.translations[joint], axis=0).max()
+        if bone.any() and travel < 0.1 * np.linalg.norm(bone):
             corners.append(places[parent] + points[np.ravel(_FACES)])
             owners += [skinned.index(parent)] * len(corners[-1])
     attributes = {
@@ -121,7 +120,7 @@ def _new_file(rig: Rig, path: Path, with_mesh: bool = True) -> GltfFile:
             tracks[numbers[joint], "translation"] = rows["translation"]
     take = {"name": rig.take or path.stem, "channels": [], "samplers": []}
     file.append("animations", take)
-    add_frames(file, take, rig.frame_time * np.arange(rig.frames), tracks)
+    add_frames(file, take, rig.times, tracks)
     return file
 
 
@@ -150,6 +149,5 @@ def write_vrma(rig: Rig, path: Path) -> None:
 
 
 def is_vrm_animation(rig: Rig) -> bool:
-    return isinstance(rig.layout, GltfLayout) and ANIMATION in rig.layout.file.content.get(
-        "extensions", {}
-    )
+    layout = rig.layout
+    return isinstance(layout, GltfLayout) and ANIMATION in layout.file.content.get("extensions", {})

@@ -1,6 +1,6 @@
 """A skeleton in motion as capture files describe it: any joints, in any units and axes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -69,6 +69,14 @@ class Rig:
     def frames(self) -> int:
         return max(map(len, [*self.translations, *self.quaternions]))
 
+    @property
+    def times(self) -> Array:
+        return np.arange(self.frames) * self.frame_time
+
+    @property
+    def length(self) -> float:
+        return (self.frames - 1) * self.frame_time
+
     @cached_property
     def children(self) -> list[list[int]]:
         children: list[list[int]] = [[] for _ in self.names]
@@ -127,12 +135,8 @@ class Placement:
     def __init__(self, rig: Rig, world: Rotation | None = None, scale: float = 1.0) -> None:
         self.rig, self._scale = rig, scale
         origin = np.zeros((rig.frames, 3))
-        self._known = {
-            -1: (
-                origin,
-                Rotation.from_rotvec(origin + (world.as_rotvec() if world is not None else 0)),
-            )
-        }
+        turn = Rotation.from_rotvec(origin + (0 if world is None else world.as_rotvec()))
+        self._known = {-1: (origin, turn)}
 
     def _place(self, joint: int) -> tuple[Array, Rotation]:
         rig = self.rig
@@ -148,6 +152,10 @@ class Placement:
     def position(self, joint: int) -> Array:
         """(frames, 3), after `world` and `scale`."""
         return self._place(joint)[0]
+
+    def positions(self, joints: Iterable[int]) -> Array:
+        """(frames, joints, 3)."""
+        return np.stack([self.position(joint) for joint in joints], axis=1)
 
     def rotation(self, joint: int) -> Rotation:
         """One a frame, from the joint's axes to the world's."""

@@ -89,7 +89,7 @@ def added_frames(rig: Rig, roles: Roles) -> int:
     placed, start = Placement(rig), 0
     if _starts_in_rest_pose(rig, roles):
         start = _blend_end(_limb_turns(rig, roles), rig.frame_time)
-    points = np.stack([placed.position(joint) for joint in roles.values()], axis=1)
+    points = placed.positions(roles.values())
     steps = np.linalg.norm(np.diff(points, axis=0), axis=2).max(axis=1) / leg_length(placed, roles)
     if not start:
         return _jump_end(steps, 1, 5, 0.1)

@@ -43,13 +43,12 @@ def _eased(needs: Array, frame_time: float) -> Array:
 
 
 def _lowest(placed: Placement, joints: list[int]) -> Array:
-    return np.min([placed.position(joint)[:, 1] for joint in joints], axis=0)
+    return placed.positions(joints)[:, :, 1].min(axis=1)
 
 
 def _hips(fitter: PoseFitter, bodies: Array) -> Array:
-    return bodies[:, [fitter.roles[f"{side}_hip"] for side in SIDES], JOINT : JOINT + 3].mean(
-        axis=1
-    )
+    hips = [fitter.roles[f"{side}_hip"] for side in SIDES]
+    return bodies[:, hips, JOINT : JOINT + 3].mean(axis=1)
 
 
 class _Fitting:
@@ -100,12 +99,8 @@ class _Fitting:
         moves = np.linalg.norm(slips, axis=1)
         planted = stands(heights, moves, PLANTED_HEIGHT, PLANTED_SPEED * self._frame_time)
         # The rig's foot is the character's, moved by this.
-        gaps = (
-            ankle
-            - state.bodies[:, foot, JOINT : JOINT + 3]
-            - self._shift
-            - self._rise * frames[role].apply(UP)
-        )
+        gaps = ankle - state.bodies[:, foot, JOINT : JOINT + 3] - self._shift
+        gaps -= self._rise * frames[role].apply(UP)
         toes = _lowest(placed, placed.rig.below(self._poser.roles[role])) - self.floor
         slips = slips + np.diff(gaps, axis=0, prepend=gaps[:1]) * [1, 0, 1]
         times = np.arange(len(ankle)) * self._frame_time
@@ -146,14 +141,10 @@ class _Fitting:
         for side in SIDES:
             frames |= self._reach(placed, frames, side, "leg", goals[side])
             wrist = roles[f"{side}_wrist"]
-            if (
-                lift := _eased(
-                    self.floor - _lowest(placed, placed.rig.below(wrist)), self._frame_time
-                )
-            ).any():
-                frames |= self._reach(
-                    placed, frames, side, "arm", placed.position(wrist) + np.outer(lift, UP)
-                )
+            lift = _eased(self.floor - _lowest(placed, placed.rig.below(wrist)), self._frame_time)
+            if lift.any():
+                goal = placed.position(wrist) + np.outer(lift, UP)
+                frames |= self._reach(placed, frames, side, "arm", goal)
         return poser.posed(frames, hips + np.outer(levels, UP)).rig
 
 

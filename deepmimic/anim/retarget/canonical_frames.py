@@ -39,13 +39,14 @@ def middle(placed: Placement, roles: Roles, part: str) -> Array:
     return (placed.position(roles[f"right_{part}"]) + placed.position(roles[f"left_{part}"])) / 2
 
 
+def _leg_bones(placed: Placement, roles: Roles) -> list[Array]:
+    legs = (itertools.pairwise(limb(roles, side, "leg")) for side in SIDES)
+    return [placed.bone(*bone) for leg in legs for bone in leg]
+
+
 def leg_length(placed: Placement, roles: Roles) -> float:
     """Thigh plus shin, in the placement's units."""
-    bones = (
-        placed.bone(*bone)
-        for side in SIDES
-        for bone in itertools.pairwise(limb(roles, side, "leg"))
-    )
+    bones = _leg_bones(placed, roles)
     return float(sum(np.median(np.linalg.norm(bone, axis=1)) for bone in bones) / 2)
 
 
@@ -60,11 +61,7 @@ def _trunk(placed: Placement, roles: Roles) -> Array:
 def standing_frame(rest: Placement, roles: Roles) -> Rotation | None:
     """The figure's frame in a one-frame pose, or None if that is not a standing pose."""
     up, right = unit(_trunk(rest, roles))[0], unit(_across(rest, roles, "hip"))[0]
-    legs = [
-        unit(rest.bone(*bone))[0]
-        for side in SIDES
-        for bone in itertools.pairwise(limb(roles, side, "leg"))
-    ]
+    legs = [unit(bone)[0] for bone in _leg_bones(rest, roles)]
     shoulders = unit(_across(rest, roles, "shoulder"))[0]
     if max(leg @ up for leg in legs) > -0.7 or abs(up @ right) > 0.3 or shoulders @ right < 0.9:
         return None
@@ -157,9 +154,8 @@ def canonical_frames(placed: Placement, roles: Roles) -> Frames:
             else:
                 # A leg that is splayed at rest takes its foot with it.
                 _, down, out = standing.inv().apply(rest.bone(top, end)[0])
-                frames[f"{side}_ankle"] = (
-                    turns * standing * Rotation.from_rotvec([-np.arctan2(out, -down), 0, 0])
-                )
+                splay = Rotation.from_rotvec([-np.arctan2(out, -down), 0, 0])
+                frames[f"{side}_ankle"] = turns * standing * splay
     return frames
 
 
@@ -178,7 +174,6 @@ def level_soles(placed: Placement, roles: Roles, frames: Frames, most: float) ->
             axis = np.cross(UP, up)
             angle = np.arctan2(np.linalg.norm(axis), up[1])
             if angle < 3 * most:  # Any further, and the foot is not standing at all.
-                levelled[f"{side}_ankle"] = foot * Rotation.from_rotvec(
-                    unit(axis) * min(angle, most)
-                )
+                tilt = Rotation.from_rotvec(unit(axis) * min(angle, most))
+                levelled[f"{side}_ankle"] = foot * tilt
     return levelled

@@ -55,15 +55,12 @@ def _sole_normal(placed: Placement, roles: Roles, stances: Array) -> Array | Non
 def _stance(placed: Placement, roles: Roles) -> _Stance | None:
     leg, step = leg_length(placed, roles), placed.rig.frame_time
     hips, shoulders = (middle(placed, roles, part) / leg for part in ("hip", "shoulder"))
-    centre = (
-        np.sum([share * middle(placed, roles, part) for part, share in _MASS_SHARES.items()], 0)
-        / leg
-    )
-    ankles = np.stack([placed.position(roles[f"{side}_ankle"]) for side in SIDES], axis=1) / leg
+    weighted = [share * middle(placed, roles, part) for part, share in _MASS_SHARES.items()]
+    centre = np.sum(weighted, 0) / leg
+    ankles = placed.positions(roles[f"{side}_ankle"] for side in SIDES) / leg
 
     def rates(values: Array) -> Array:
-        smooth = smoothed(values, 0.015 / step)
-        return np.gradient(smooth, step, axis=0)
+        return np.gradient(smoothed(values, 0.015 / step), step, axis=0)
 
     velocity, trunk = rates(centre), unit(shoulders - hips)
     drops = np.einsum("fsi,fi->fs", hips[:, None] - ankles, trunk)

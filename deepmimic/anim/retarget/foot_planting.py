@@ -30,8 +30,7 @@ def on_both_feet(placed: Placement, roles: Roles) -> Array:
     rig, lows, speeds = placed.rig, [], []
     for side in SIDES:
         ankle = roles[f"{side}_ankle"]
-        foot = [joint for joint in range(len(rig.names)) if ankle in rig.ancestry(joint)]
-        lows.append(np.min([placed.position(joint)[:, 1] for joint in foot], axis=0))
+        lows.append(placed.positions(rig.below(ankle))[:, :, 1].min(axis=1))
         path = scipy.ndimage.gaussian_filter1d(
             placed.position(ankle), 0.05 / rig.frame_time, axis=0
         )

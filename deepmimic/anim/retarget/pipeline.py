@@ -145,10 +145,9 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
         raise InputError(
             f"{rig.source}: the hips travel over 100 km. Check the file, or give --scale."
         )
-    times = np.arange(rig.frames) * rig.frame_time
     frames = {role: unturn * frame for role, frame in frames.items()}
     poses, flattened = grounded_poses(
-        fitter, times, hips, frames, on_both_feet(placed, roles), kept.start, report
+        fitter, rig.times, hips, frames, on_both_feet(placed, roles), kept.start, report
     )
     if given.restore_travel and not given.facing:  # Only now does it show where it goes.
         further = frame_from(UP, np.cross(facing(frames["pelvis"], poses[:, :3]), UP)).inv()
@@ -162,21 +161,10 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
         f"rest pose: {rest}",
     ]
     rig = _with_world(rig, world, unit_size(leg) or scale)
-    return Retargeted(
-        Motion(rig.source, times, poses, loops=False),
-        report.conclusions + report.remarks,
-        Alignment(
-            roles,
-            scale,
-            unturn * world,
-            world.inv().apply(origin) / scale,
-            kept,
-            rig,
-            frames,
-            flattened,
-        ),
-        report.remarks,
-    )
+    origin = world.inv().apply(origin) / scale
+    alignment = Alignment(roles, scale, unturn * world, origin, kept, rig, frames, flattened)
+    motion = Motion(rig.source, rig.times, poses, loops=False)
+    return Retargeted(motion, report.conclusions + report.remarks, alignment, report.remarks)
 
 
 def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Retargeted:
@@ -184,11 +172,9 @@ def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Reta
     limbs, human = find_limbs(robot), PoseFitter(load_character(DATA / HUMANOID))
     ratio = limbs.hip_height / hip_height(human)
     found = _retarget(rig, human, report, ratio)
-    motion = (
-        ground(human.character, close_seam(human.character, found.motion))
-        if loops
-        else found.motion
-    )
+    motion = found.motion
+    if loops:
+        motion = ground(human.character, close_seam(human.character, motion))
     motion, lines = (fit_loop if loops else fit_robot)(robot, limbs, human, motion)
     alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
     return Retargeted(motion, found.report + lines, alignment, found.remarks + lines)
@@ -221,9 +207,8 @@ def retarget(
     rig: Rig, character: Character, given: Overrides, flags: str | None = "", loops: bool = False
 ) -> Retargeted:
     """A rig in any units and axes as a clip. `flags` are those of a `Report`, less the character's."""
-    with _reporting(
-        rig, given, None if flags is None else flags + character_flag(character)
-    ) as report:
+    flags = None if flags is None else flags + character_flag(character)
+    with _reporting(rig, given, flags) as report:
         if character.mechanics.posed_by_solver:
             return _onto_robot(rig, character, report, loops)
         found = _retarget(rig, PoseFitter(character), report)

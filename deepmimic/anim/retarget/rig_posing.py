@@ -30,10 +30,9 @@ def pelvis_joints(placed: Placement, roles: Roles) -> tuple[int, int]:
     rig = placed.rig
     top = rig.fork(roles["pelvis"], roles["chest"])
     # Some rigs hang their legs from the spine. The joints above it are then the pelvis too.
+    pelvis = roles["pelvis"]
     while (
-        top
-        and np.linalg.norm(placed.bone(rig.parents[top], roles["pelvis"]), axis=1).max()
-        < PELVIS_REACH
+        top and np.linalg.norm(placed.bone(rig.parents[top], pelvis), axis=1).max() < PELVIS_REACH
     ):
         top = rig.parents[top]
     travelling = [

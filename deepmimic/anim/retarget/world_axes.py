@@ -64,7 +64,7 @@ class Up(NamedTuple):
 def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
     """One for each axis, the likeliest first."""
     leg = leg_length(placed, roles)
-    points = np.stack([placed.position(joint) for joint in roles.values()], axis=1) / leg
+    points = placed.positions(roles.values()) / leg
     hips, ankles, shoulders, wrists = (
         middle(placed, roles, part) / leg for part in ("hip", "ankle", "shoulder", "wrist")
     )
@@ -97,17 +97,8 @@ def _readings(placed: Placement, roles: Roles) -> list[_Reading]:
             + steady
             + _CUSTOMARY.get(name, -0.3)
         )
-        readings.append(
-            _Reading(
-                rating,
-                name,
-                posture @ axis > 0.7,
-                bool(lying),
-                steady > 0.2,
-                at_zero * steady > 0.3,
-                bool(propped),
-            )
-        )
+        facts = posture @ axis > 0.7, bool(lying), steady > 0.2, at_zero * steady > 0.3
+        readings.append(_Reading(rating, name, *facts, bool(propped)))
     return sorted(readings, reverse=True)
 
 

@@ -80,18 +80,9 @@ class Clearance:
         apart = np.linalg.norm(middles[:, first] - middles[:, second], axis=2)
         frames, pairs = np.nonzero(apart < reaches[first] + reaches[second] + margin)
         own, other = _nearest(segments[frames, first[pairs]], segments[frames, second[pairs]])
-        depths = (
-            self._radii[self._pairs[pairs]].sum(axis=1)
-            + margin
-            - np.linalg.norm(own - other, axis=1)
-        )
-        found = (
-            frames,
-            self._owners[self._pairs[pairs]],
-            (own + other) / 2,
-            unit(own - other),
-            depths,
-        )
+        shapes, gaps = self._pairs[pairs], own - other
+        depths = self._radii[shapes].sum(axis=1) + margin - np.linalg.norm(gaps, axis=1)
+        found = frames, self._owners[shapes], (own + other) / 2, unit(gaps), depths
         return Overlaps(*(values[depths > 0] for values in found))
 
     def in_ground(self, placed: Array) -> Overlaps:
