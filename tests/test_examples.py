@@ -1,4 +1,5 @@
 import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import nbclient
 import nbformat
 import pytest
 
+import deepmimic
 from deepmimic.training.logs import read_rows
 from support.helpers import ROOT, run
 
@@ -33,3 +35,21 @@ def test_the_notebook_trains_plots_and_shows_a_video(monkeypatch):
     assert any(
         "data:video/mp4" in output.get("data", {}).get("text/html", "") for output in outputs
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "video"), [("push_crate", "crate.mp4"), ("bumping", "bumping.mp4")]
+)
+def test_an_example_with_company_trains_and_films(name, video, monkeypatch):
+    def briefly(function, **limits):
+        return lambda **flags: function(**flags | limits)
+
+    monkeypatch.setattr(sys, "argv", [name, "2048"])
+    monkeypatch.setattr(deepmimic, "evaluate", briefly(deepmimic.evaluate, episodes=2, seconds=0.5))
+    monkeypatch.setattr(deepmimic, "play", briefly(deepmimic.play, seconds=0.1))
+    monkeypatch.setattr(
+        deepmimic, "train", briefly(deepmimic.train, time_lim_min=0.5, time_lim_max=0.5)
+    )
+    runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
+    (log,) = Path().glob("output_*/progress.csv")
+    assert read_rows(log)[-1]["Samples"] == 2048 and Path(video).exists()

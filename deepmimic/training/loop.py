@@ -9,7 +9,7 @@ import numpy as np
 
 from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.env.tally import Tally
-from deepmimic.env.tasks.user_functions import KINDS
+from deepmimic.env.tasks.user_functions import KINDS, OBSERVATIONS
 from deepmimic.training.budget import Budget
 from deepmimic.training.diagnosis import diagnose
 from deepmimic.training.job import Job
@@ -96,9 +96,11 @@ class TrainingLoop:
         words = ["play", "--model_files", shown(recorder.latest)]
         words += ["--env", config.inputs.env] if config.inputs.env else []
         words += ["--goal", goal] if ":" in (goal := config.goal.goal or "") else []
+        given = ", observations=..." if self._job.python_parts[OBSERVATIONS] else ""
+        given += ", goal=..." if config.goal.is_local or (given and ":" in goal) else ""
         replay = (
-            f"deepmimic.play(model_files={shown(recorder.latest)!r}, goal=...)"
-            if config.goal.is_local
+            f"deepmimic.play(model_files={shown(recorder.latest)!r}{given})"
+            if given
             else f"{program()} {shlex.join(words)}"
         )
         lines += ["Replay the result with:", f"  {replay}"]

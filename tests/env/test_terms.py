@@ -246,7 +246,7 @@ def test_partners_play_their_own_clips_collide_and_end_together(engine):
         assert env.task.clips.playback.clip.tolist() == [0, 1]
         for _ in range(24):
             observations, _, ends = env.step(policy.act(observations), ONE)
-            assert (ends[0] == End.RUNNING) == (ends[1] == End.RUNNING)
+            assert ends[0] == ends[1]
             if ends[0]:
                 break
         step = env.task.record(np.arange(2))
@@ -263,3 +263,11 @@ def test_a_run_keeps_its_objects_and_partner():
     again = deepmimic.train("output/settings.txt")
     assert again.history["Train_Reward"].tolist() == run.history["Train_Reward"].tolist()
     assert deepmimic.play(model_files=run, video="both.gif", seconds=0.1).exists()
+
+
+def test_in_training_a_fall_does_not_count_against_the_partner():
+    env, ids = started(2, **WALK, partner="at=0,3", time_lim_min=5)
+    actions = rest(env) + [[1], [0]]
+    while not (ends := env.step(actions, ids).ends).any():
+        pass
+    assert ends.tolist() == [End.FAIL, End.TIMEOUT]

@@ -117,7 +117,12 @@ class Partner(Event):
         task.exploded[ids] |= task.exploded[ids ^ 1]
 
     def conclude(self, task: TaskState, ids: Array) -> None:
-        """When one episode ends, the other has run out of time: its character is not to blame."""
+        """When one episode ends, the other has run out of time: its character is not to blame.
+
+        A test judges the two as one, or a fall would still score half.
+        """
+        if task.testing:
+            task.fallen[ids] |= task.fallen[ids ^ 1]
         over = task.fallen | (task.steps >= task.step_limit)
         left = ids[over[ids ^ 1] & ~over[ids]]
         task.step_limit[left], task.last_end[left] = task.steps[left], End.TIMEOUT
