@@ -1,21 +1,18 @@
-"""A walker bumps into a dancer, and they learn to keep their feet: python examples/bumping.py [SAMPLES]"""
+"""A runner jostles a walker, and they learn to keep their feet: python examples/bumping.py [SAMPLES]"""
 
-import json
 import sys
-from pathlib import Path
 
 import numpy as np
 
 import deepmimic
 
-clips = [{"File": "humanoid3d_walk.txt"}, {"File": "humanoid3d_dance_b.txt"}]
-Path("output_bumping.json").write_text(json.dumps({"Motions": clips}))
-# The dancer stands 1.5 m ahead and a little to the right, and faces the walker.
+# The second starts 2 m behind and a little to the right, and plays the list's second clip.
 MEETING = {
-    "motion_file": "output_bumping.json",
-    "partner": "at=1.5,0.35 turn=180 spread=0.1 clips=1,2",
+    "motion_file": "humanoid3d_clips_walk_run.txt",
+    "partner": "at=-2,0.4 spread=0.1 clips=1,2",
+    "enable_char_contact_fall": True,
 }
-TRIAL = {"episodes": 128, "seconds": 4, "pushes": False, "whole_clips": False}
+TRIAL = {"episodes": 128, "seconds": 3, "pushes": False, "whole_clips": False}
 
 
 def partner(step):
@@ -32,13 +29,12 @@ run = deepmimic.train(
     observations={"partner": partner},
     recipe="general",
     engine="vector",
-    time_lim_min=4,
-    time_lim_max=4,
+    time_lim_min=2.5,
+    time_lim_max=2.5,
     max_samples=int(sys.argv[1]) if sys.argv[1:] else 1_000_000,
     output_path="output_bumping",
 )
 after = deepmimic.evaluate(model_files=run, observations={"partner": partner}, **TRIAL)
-print(
-    f"In PyBullet both kept their feet in {before['survival']:.0%} of the trials, and now in {after['survival']:.0%}."
-)
-deepmimic.play(model_files=run, observations={"partner": partner}, video="bumping.mp4", seconds=4)
+print(f"In PyBullet both kept their feet in {before['survival']:.0%} of the trials.")
+print(f"Now they do in {after['survival']:.0%}.")
+deepmimic.play(model_files=run, observations={"partner": partner}, video="bumping.mp4", seconds=3)

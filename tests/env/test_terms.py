@@ -267,7 +267,7 @@ def test_a_run_keeps_its_objects_and_partner():
 
 def test_in_training_a_fall_does_not_count_against_the_partner():
     env, ids = started(2, **WALK, partner="at=0,3", time_lim_min=5)
-    actions = rest(env) + [[1], [0]]
+    actions = rest(env) + np.array([[1], [0]])
     while not (ends := env.step(actions, ids).ends).any():
         pass
     assert ends.tolist() == [End.FAIL, End.TIMEOUT]
