@@ -18,6 +18,7 @@ from deepmimic.runtime.inputs.robot_codings import (
     ROBOT_OBSERVATIONS,
     RobotActions,
     RobotObservations,
+    SensorErrors,
 )
 from deepmimic.runtime.layout import Layout, joined
 from deepmimic.runtime.references.clip_reference import ClipReference
@@ -38,13 +39,41 @@ class Conventions(NamedTuple):
 
 
 class ExactSensors:
-    """Implements `SensorErrors` for one character whose readings are taken as they come."""
+    """Implements `SensorErrors` for characters whose readings are taken as they come."""
 
-    def __init__(self, character: Character) -> None:
-        self.offsets = np.zeros((1, len(character.driven)))
+    def __init__(self, character: Character, size: int = 1) -> None:
+        self.offsets = np.zeros((size, len(character.driven)))
 
     def add_noise(self, ids: Array, sizes: Array, observations: Array) -> None:
         pass
+
+
+def named_codings(
+    observation: str,
+    action: str,
+    character: Character,
+    library: MotionLibrary,
+    physics: Physics,
+    errors: SensorErrors,
+) -> tuple[ObservationCoding | RobotObservations, ActionCoding]:
+    """Only a robot's codings read `errors`."""
+    if action != ROBOT_ACTIONS:
+        return ObservationCoding(observation, character), ACTION_CODINGS[action](
+            character, library.poses, physics
+        )
+    tables = build_tables(character, library, physics)
+    return RobotObservations(observation, character, tables, errors), RobotActions(
+        character, tables, errors
+    )
+
+
+def mismatch(observation: str, action: str, character: Character) -> str:
+    """Why that observation coding cannot be used, if it cannot."""
+    if (observation in ROBOT_OBSERVATIONS) != (action == ROBOT_ACTIONS):
+        return f"{observation} does not go with --action_coding {action}"
+    if action == ROBOT_ACTIONS and not character.has_only_hinges:
+        return f"{observation} is for a robot, all of whose joints are hinges. Those of {character.name} are not."
+    return ""
 
 
 class PlayerCodings:
@@ -61,22 +90,13 @@ class PlayerCodings:
     ) -> None:
         observation, action, scan, _, slides, turns, drift = conventions
         self.clips = ClipReference(character, library, 1, slides, turns, physics, level, drift)
-        self.observer: ObservationCoding | RobotObservations
-        self.actions: ActionCoding
-        self.tables = self.scan = None
-        if (observation in ROBOT_OBSERVATIONS) != (action == ROBOT_ACTIONS):
-            raise InputError(f"{observation} observations do not go with {action} actions")
-        if action == ROBOT_ACTIONS:
-            if not character.has_only_hinges:
-                raise InputError(
-                    f"{character.name}: {action} actions need joints that are all hinges"
-                )
-            self.tables, exact = build_tables(character, library, physics), ExactSensors(character)
-            self.observer = RobotObservations(observation, character, self.tables, exact)
-            self.actions = RobotActions(character, self.tables, exact)
-        else:
-            self.observer = ObservationCoding(observation, character)
-            self.actions = ACTION_CODINGS[action](character, library.poses, physics)
+        if problem := mismatch(observation, action, character):
+            raise InputError(problem)
+        self.observer, self.actions = named_codings(
+            observation, action, character, library, physics, ExactSensors(character)
+        )
+        self.tables = self.actions.tables if isinstance(self.actions, RobotActions) else None
+        self.scan = None
         if scan in HEIGHT_SCANS:
             self.scan = HeightScan(character, ground, self.clips if scan == FOOTFALLS else None)
 

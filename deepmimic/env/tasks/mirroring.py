@@ -80,7 +80,7 @@ def action_mirror(character: Character, axes: Array | slice) -> Mirror | None:
 
 
 def joined_mirrors(
-    terms: Sequence[Observation], of_actions: Callable[[], Mirror | None]
+    terms: Sequence[Observation], of_actions: Callable[[], Mirror | None] | None
 ) -> tuple[Mirror, Mirror] | str:
     """Those of the observations and of the actions, or else the name of what has none."""
     orders, signs = list[Array](), []
@@ -89,7 +89,7 @@ def joined_mirrors(
             return term.name
         orders.append(found.order + sum(map(len, orders)))
         signs.append(found.signs)
-    actions = of_actions()
+    actions = of_actions() if of_actions else None
     return (
         (Mirror(np.hstack(orders), np.hstack(signs)), actions) if actions else "the action coding"
     )

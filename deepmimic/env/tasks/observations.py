@@ -16,7 +16,9 @@ from deepmimic.util.arrays import Array
 class CodedInputs(Observation):
     """What `--observation_coding` names. It comes first."""
 
-    def __init__(self, name: str, coding: Observer, mirror: Callable[[], Mirror | None]) -> None:
+    def __init__(
+        self, name: str, coding: Observer, mirror: Callable[[], Mirror | None] | None
+    ) -> None:
         self.name, self._coding, self._mirror = name, coding, mirror
 
     def extend(self, task: TaskState, space: ObservationSpace) -> ObservationSpace:
@@ -26,7 +28,7 @@ class CodedInputs(Observation):
         self._coding.encode(task.state, task.reference, ids, out)
 
     def mirror(self) -> Mirror | None:
-        return self._mirror()
+        return self._mirror() if self._mirror else None
 
 
 class ScannedHeights(Observation):

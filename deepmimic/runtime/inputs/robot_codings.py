@@ -113,7 +113,7 @@ class RobotActions:
         reach = np.full(len(character.motors), np.pi)
         deviation = action_scales(character).clip(*DEVIATIONS)
         self.space = ActionSpace(0 * reach, deviation, -reach, reach)
-        self._tables, self._errors = tables, errors
+        self.tables, self._errors = tables, errors
         self._passive = np.setdiff1d(range(len(character.driven)), character.motors)
         step = np.abs(np.diff(tables.targets, axis=0)).mean()
         self.smoothness_growth = float(np.clip((step / CALM_STEP) ** 3, *GROWTHS))
@@ -121,7 +121,7 @@ class RobotActions:
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
         assert isinstance(reference, ClipReference)
-        tables, clock = self._tables, reference.playback[:2]
+        tables, clock = self.tables, reference.playback[:2]
         look_up(tables, reference.library, tables.targets, *clock, ids, self._following, 0)
         if len(self._passive):
             actions = np.insert(actions, self._passive - np.arange(len(self._passive)), 0, axis=1)
