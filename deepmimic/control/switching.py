@@ -212,7 +212,9 @@ def skill_problems(skills: Iterable[File] | Mapping[str, File], place: str) -> d
         file = search(f"run_humanoid3d_{source}_args.txt", "args") or source
         is_arguments = Path(file).suffix.lower() == ".txt"
         sources = (file, None) if is_arguments else (None, file)
-        problems[name] = policy_problem(place, *sources, terrain="plane")
+        problems[name] = policy_problem(
+            place, *sources, terrain="plane", objects="none", partner="none"
+        )
     return problems
 
 

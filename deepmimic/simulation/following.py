@@ -96,6 +96,8 @@ class Follower:
             None,
             model,
             motion_file=clip_file,
+            objects="none",
+            partner="none",
             enable_char_contact_fall=False,
             terrain="plane",
         )

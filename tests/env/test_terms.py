@@ -223,7 +223,7 @@ def test_objects_rest_where_they_are_put_and_are_seen_by_functions(engine):
             "mass takes 1 of the numbers from 0.01",
         ),
         ("objects", "crate box size=1,1,1 at=1,0", "lacks mass="),
-        ("objects", f"{CRATE} {CRATE}", "another object has that name"),
+        ("objects", f"{CRATE} {CRATE}", "that name is taken"),
         ("partner", "turn=180", "lacks at="),
         ("partner", "at=1,0 clips=1,2", "names clip 2 of 1"),
     ],
@@ -262,6 +262,14 @@ def test_a_run_keeps_its_objects_and_partner():
     assert [tree.character.name for tree in problem.task(1).world.others][1:] == ["crate"]
     again = deepmimic.train("output/settings.txt")
     assert again.history["Train_Reward"].tolist() == run.history["Train_Reward"].tolist()
+    alone = deepmimic.train(
+        **small_run(model_files=run, objects="none", partner="none", output_path="alone")
+    )
+    assert (
+        not clip_problem(resolve_keywords(Purpose.REPLAY, "test", model_files=alone))
+        .task(1)
+        .world.others
+    )
     assert deepmimic.play(model_files=run, video="both.gif", seconds=0.1).exists()
 
 

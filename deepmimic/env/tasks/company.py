@@ -11,7 +11,7 @@ from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.options import Group, Mark, option
 
-MAX_OBJECTS = 16
+MAX_OBJECTS, PARTNER = 16, "partner"
 SIZES = {"box": "length,height,width", "sphere": "diameter", "capsule": "diameter,height"}
 # For each key: the counts of numbers that it takes, their least and their most.
 _KEYS = {
@@ -96,7 +96,7 @@ def _objects(argument: Argument) -> tuple[str, ...] | None:
     """A new object begins at each name, so quotation marks are not needed."""
     text = " ".join(_words(" ".join(argument.words)))
     if text.lower() == "none":
-        return ()
+        return None
     described = tuple(re.split(rf"(?i) (?=\w+ (?:{'|'.join(SIZES)}) \w+=)", text))
     if len(described) > MAX_OBJECTS:
         raise InputError(f"{argument.place}: --objects takes up to {MAX_OBJECTS} objects")
@@ -104,8 +104,8 @@ def _objects(argument: Argument) -> tuple[str, ...] | None:
     for description in described:
         try:
             names.append(read_object(description)[0].name)
-            if names[-1] in names[:-1]:
-                raise ValueError("another object has that name")
+            if names[-1] in (*names[:-1], PARTNER):
+                raise ValueError("that name is taken")
         except ValueError as error:
             raise InputError(f"{argument.place}: --objects {brief(description)}: {error}") from None
     return described

@@ -6,6 +6,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import clearances, empty_state, place_bodies
+from deepmimic.env.tasks.company import PARTNER
 from deepmimic.env.tasks.step_record import StepLayout
 from deepmimic.env.tasks.task_state import TaskState
 from deepmimic.physics.world import Tree
@@ -13,7 +14,6 @@ from deepmimic.runtime.player import Player
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 
-PARTNER = "partner"
 # Metres. A scene's contacts are not known, so a body this near to the ground counts as touching it.
 TOUCHING = 0.005
 _ROW = np.arange(1)
