@@ -111,13 +111,19 @@ def _scene(file: GltfFile) -> Scene:
     return Scene(file.path, nodes)
 
 
+def inverse_binds(file: GltfFile, skin: dict[str, Any]) -> Array:
+    """(joints, 4, 4), from a mesh's space to each joint's."""
+    if "inverseBindMatrices" not in skin:
+        return np.tile(np.eye(4), (len(skin["joints"]), 1, 1))
+    return file.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(0, 2, 1)
+
+
 def _skins(file: GltfFile) -> list[Skin]:
-    skins: list[Skin] = []
-    for skin in file.content.get("skins", []):
-        if "inverseBindMatrices" in skin:
-            inverses = file.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(0, 2, 1)
-            skins.append(dict(zip(skin["joints"], np.linalg.pinv(inverses), strict=False)))
-    return skins
+    return [
+        dict(zip(skin["joints"], np.linalg.pinv(inverse_binds(file, skin)), strict=False))
+        for skin in file.content.get("skins", [])
+        if "inverseBindMatrices" in skin
+    ]
 
 
 def _frame_times(take: Take, figure: Figure, choice: Choice) -> tuple[Array, list[str]]:

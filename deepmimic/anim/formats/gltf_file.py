@@ -102,10 +102,14 @@ class GltfFile:
             )
         return self._buffers[index]
 
+    def _view(self, index: int) -> memoryview:
+        view = self.entry("bufferViews", index)
+        start = view.get("byteOffset", 0)
+        return memoryview(self._buffer(view["buffer"]))[start : start + view["byteLength"]]
+
     def _rows(self, where: dict[str, Any], component: int, count: int, width: int) -> Array:
         view, kind = self.entry("bufferViews", where["bufferView"]), np.dtype(_TYPES[component])
-        start = view.get("byteOffset", 0)
-        content = memoryview(self._buffer(view["buffer"]))[start : start + view["byteLength"]]
+        content = self._view(where["bufferView"])
         stride, offset = view.get("byteStride") or width * kind.itemsize, where.get("byteOffset", 0)
         end = offset + (count - 1) * stride + width * kind.itemsize
         if min(stride, offset) < 0 or end > len(content):
@@ -138,6 +142,15 @@ class GltfFile:
         if accessor.get("normalized") and component != 5126:
             return np.maximum(values / np.iinfo(_TYPES[component]).max, -1)
         return values
+
+    def image(self, index: int) -> bytes | None:
+        """An image's file, or None if it is missing or may not be read."""
+        image = self.entry("images", index)
+        if "bufferView" in image:
+            return bytes(self._view(image["bufferView"]))
+        uri = image["uri"]
+        is_there = uri.startswith("data:") or ((file := self._inside(uri)) and file.is_file())
+        return self._referred(uri) if is_there else None
 
     def append(self, kind: str, entry: dict[str, Any]) -> int:
         self.content.setdefault(kind, []).append(entry)

@@ -9,11 +9,13 @@ from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.formats.bvh_writer import write_bvh
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.fbx import read_fbx
-from deepmimic.anim.formats.gltf import GltfLayout, read_gltf
+from deepmimic.anim.formats.gltf import GltfLayout, read_gltf, well_formed
+from deepmimic.anim.formats.gltf_surfaces import gltf_surfaces
 from deepmimic.anim.formats.gltf_writer import write_glb, write_vrma
 from deepmimic.anim.formats.numpy_files import read_npy, read_npz
 from deepmimic.anim.formats.pickles import PICKLE_SUFFIXES, pickle_refusal
 from deepmimic.anim.formats.rig import Rig
+from deepmimic.anim.formats.surface import Surface
 from deepmimic.util.errors import InputError
 
 READERS: dict[str, Callable[[Path, Choice], Rig]] = {
@@ -53,6 +55,14 @@ def read_rig(path: Path, choice: Choice = Choice()) -> Rig:
     idle += ["frame_rate"] if choice.frame_rate and suffix in _STATE_A_RATE else []
     notes = [f"--{flag} means nothing for a {suffix} file, and is ignored" for flag in idle]
     return replace(rig, notes=(*rig.notes, *notes))
+
+
+def read_surfaces(rig: Rig, colored: bool = False) -> list[Surface]:
+    """The meshes that the rig's file puts on it. They are plain grey unless `colored`, which decodes images."""
+    if not isinstance(rig.layout, GltfLayout):
+        return []
+    with well_formed(rig.layout.file.path):
+        return gltf_surfaces(rig, rig.layout, colored)
 
 
 def check_writable(path: Path) -> None:

@@ -118,22 +118,31 @@ class Rig:
 
     def zero_pose(self) -> "Rig":
         """One frame without any rotation. A scene's is its rest pose, whatever the take."""
-        offsets = [np.median(rows, axis=0) for rows in self.translations]
-        # A scene whose bones have their lengths only in the take has no rest pose to speak of.
-        if self.binding and self.binding.offsets[1:].any():
-            offsets = list(self.binding.offsets)
         return replace(
             self,
-            translations=[offset[None] for offset in offsets],
+            translations=[offset[None] for offset in self._rest_offsets()],
             quaternions=[np.array([IDENTITY])] * len(self.names),
         )
+
+    def rest_places(self) -> Array:
+        """(joints, 3): where the joints of the zero pose are."""
+        places = self._rest_offsets().astype(float)
+        for joint, parent in enumerate(self.parents[1:], 1):
+            places[joint] += places[parent]
+        return places
+
+    def _rest_offsets(self) -> Array:
+        # A scene whose bones have their lengths only in the take has no rest pose to speak of.
+        if self.binding and self.binding.offsets[1:].any():
+            return self.binding.offsets
+        return np.array([np.median(rows, axis=0) for rows in self.translations])
 
 
 class Placement:
     """World positions and rotations of a rig's joints, worked out when first asked for."""
 
     def __init__(self, rig: Rig, world: Rotation | None = None, scale: float = 1.0) -> None:
-        self.rig, self._scale = rig, scale
+        self.rig, self.scale = rig, scale
         origin = np.zeros((rig.frames, 3))
         turn = Rotation.from_rotvec(origin + (0 if world is None else world.as_rotvec()))
         self._known = {-1: (origin, turn)}
@@ -144,7 +153,7 @@ class Placement:
             if link not in self._known:
                 position, rotation = self._known[rig.parents[link]]
                 self._known[link] = (
-                    position + rotation.apply(rig.translations[link] * self._scale),
+                    position + rotation.apply(rig.translations[link] * self.scale),
                     rotation * to_rotations(rig.quaternions[link]),
                 )
         return self._known[joint]
