@@ -1,40 +1,49 @@
 """Drawing shapes on a tiled floor under a sky, with soft shadows and smooth edges, on the processor."""
 
 import itertools
-import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.poses import unit
+from deepmimic.render.camera import pixel_boxes, pixel_camera
 from deepmimic.render.intersections import (
-    FAR,
     SKY_REACH,
     distance_to,
     light_past,
     normal_at,
     sky_past,
 )
+from deepmimic.render.scenery import (
+    GHOST_SHARE,
+    HORIZON,
+    LAND,
+    SOFTNESS,
+    backdrop,
+    daylight,
+    draw_backdrop,
+    drawing_threads,
+    haze,
+    lit_paint,
+    mix,
+    pixel_ray,
+    store,
+    stripes,
+)
 from deepmimic.render.terrain_casting import NO_LAND, SIGHT, Land, meet_land, sun_reaches
 from deepmimic.util.arrays import Array
-from deepmimic.util.communicator import usable_cores
 from deepmimic.util.compiled import inline, routine, threaded_kernel
 from deepmimic.util.quaternions import to_rotations
-from deepmimic.util.vectors import Vector, add, dot, scale, squared_distance, subtract, vector_at
+from deepmimic.util.vectors import Vector, add, dot, scale, squared_distance, vector_at
 
 TILE = 16  # Pixels. Each tile has its own lists of the shapes that matter in it.
 SAMPLES = 3  # Along each side of a pixel at a shape's edge.
-SOFTNESS = 0.09  # The sun's radius, in radians.
 LIFT = 0.015  # Of the figure's size: how far from a surface the look towards the sun starts.
-MAX_THREADS = 8
-HORIZON, ZENITH, FLOOR = (0.8, 0.84, 0.88), (0.32, 0.5, 0.8), (0.62, 0.63, 0.64)
-LAND = (0.36, 0.48, 0.34), (0.46, 0.56, 0.4)  # Boxes take the two in turn.
 CLIFF = (0.24, 0.19, 0.14)
 SHADOW_REACH = 3.0  # Sizes of the figure, beyond which it shades no land.
 NOTHING = -1 - 4096  # What `_sample` sees of the backdrop.
-COLOUR, GHOST_SHARE = 11, 0.45  # A shape's column; how much of a see-through one shows.
+COLOUR = 11  # A shape's column.
 
 
 class _Scene(NamedTuple):
@@ -42,40 +51,9 @@ class _Scene(NamedTuple):
     rods: Array  # (solids, 7): the capsules that cast their shadows.
     blockers: Array  # (shapes, solids): the rods that can shade each shape, then -1.
     boxes: Array  # (things, 4): the pixels that each shape, each shadow and each block can be in.
-    camera: Array  # (5, 3): the eye, a pixel rightwards and downwards, the first pixel's corner, the sun.
+    camera: Array  # As `pixel_camera` gives it.
     size: float  # Of the figure, in metres.
     land: Land
-
-
-@inline
-def _mix(first: Vector, second: Vector, share: float) -> Vector:
-    return add(first, scale(subtract(second, first), share))
-
-
-@inline
-def _stripes(place: float, width: float) -> float:
-    """A square wave from -1 to 1, averaged over `width`."""
-    before, after = 0.5 * place - 0.25 * width, 0.5 * place + 0.25 * width
-    return 2 * (abs(before - np.floor(before) - 0.5) - abs(after - np.floor(after) - 0.5)) / width
-
-
-@inline
-def _haze(distance: float, size: float) -> float:
-    return distance * distance / (distance * distance + 150 * size * size)
-
-
-@inline
-def _backdrop(eye: Vector, way: Vector, pixel: float, size: float, shade: float) -> Vector:
-    """The floor, with the share `shade` of its light, or the sky. `pixel` is one's angle."""
-    slant = -1 / min(way[1], -1e-4)
-    distance = eye[1] * slant
-    # Tiles are half a metre for an adult. A pixel covers more of them with distance and at a slant.
-    per_metre = 2.0 if 1 < size < 3 else 3.4 / size
-    width = per_metre * distance * pixel + 1e-6
-    tiles = _stripes(per_metre * (eye[0] + distance * way[0]), width * (1 + abs(way[0]) * slant))
-    tiles *= _stripes(per_metre * (eye[2] + distance * way[2]), width * (1 + abs(way[2]) * slant))
-    far = _mix(HORIZON, ZENITH, min(2.5 * max(way[1], 0.0), 1.0))
-    return _mix(scale(FLOOR, (1 + 0.09 * tiles) * shade), far, _haze(distance, size))
 
 
 @inline
@@ -87,7 +65,7 @@ def _shade(
     for at in range(first, last):
         sun *= light_past(rods[listed[at] - shift], point, light, SOFTNESS)
         sky *= sky_past(rods[listed[at] - shift], point)
-    return 0.45 * sky + 0.55 * sun
+    return daylight(sky, sun)
 
 
 @routine
@@ -105,13 +83,13 @@ def _lit_land(
     if squared_distance(point, vector_at(scene.rods[0], 0)) < (SHADOW_REACH * scene.size) ** 2:
         for rod in scene.rods:
             sun, sky = sun * light_past(rod, point, light, SOFTNESS), sky * sky_past(rod, point)
-    shade = 0.45 * sky + 0.55 * sun
+    shade = daylight(sky, sun)
     if face < 0:
-        return _backdrop(eye, way, pixel, scene.size, shade)
+        return backdrop(eye, way, pixel, scene.size, shade)
     blur = 6 * distance * pixel + 1e-6
-    tiles = _stripes(2 * point[0], blur) * _stripes(2 * point[2], blur) * (normal[1] > 0.5)
+    tiles = stripes(2 * point[0], blur) * stripes(2 * point[2], blur) * (normal[1] > 0.5)
     colour = LAND[face // 4 % 2] if normal[1] > 0.5 else CLIFF
-    return _mix(scale(colour, (1 + 0.05 * tiles) * shade), HORIZON, _haze(distance, scene.size))
+    return mix(scale(colour, (1 + 0.05 * tiles) * shade), HORIZON, haze(distance, scene.size))
 
 
 @inline
@@ -129,21 +107,7 @@ def _lit(scene: _Scene, index: int, point: Vector, way: Vector) -> Vector:
         if other < 0 or sun == 0:
             break
         sun *= light_past(scene.rods[other], above, light, SOFTNESS)
-    halfway = subtract(light, way)
-    gloss = max(dot(normal, halfway), 0.0) ** 2 / dot(halfway, halfway)
-    sheen = 0.3 * sun * gloss**16 + 0.2 * (1 + dot(normal, way)) ** 4
-    return add(
-        scale(vector_at(shape, COLOUR), 0.36 + 0.14 * normal[1] + 0.7 * sun), (sheen, sheen, sheen)
-    )
-
-
-@inline
-def _ray(camera: Array, x: float, y: float) -> Vector:
-    way = add(
-        vector_at(camera[3], 0),
-        add(scale(vector_at(camera[1], 0), x), scale(vector_at(camera[2], 0), y)),
-    )
-    return scale(way, 1 / math.sqrt(dot(way, way)))
+    return lit_paint(vector_at(shape, COLOUR), normal, way, light, sun)
 
 
 @inline
@@ -162,7 +126,7 @@ def _nearest(
 def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tuple[Vector, int]:
     """The colour, and a number for what is seen. `ends` cut `listed` into solids, ghosts, shadows and blocks."""
     camera, shapes = scene.camera, scene.shapes
-    eye, way = vector_at(camera[0], 0), _ray(camera, x, y)
+    eye, way = vector_at(camera[0], 0), pixel_ray(camera, x, y)
     distance, normal, face = -eye[1] / min(way[1], -1e-9), (0.0, 1.0, 0.0), -1
     if _has_land(scene):
         blocks, shift = listed[ends[2] : ends[3]], len(shapes) + len(scene.rods)
@@ -176,33 +140,12 @@ def _sample(scene: _Scene, x: float, y: float, listed: Array, ends: Array) -> tu
         shade = _shade(
             scene.rods, point, vector_at(camera[4], 0), listed, ends[1], ends[2], len(shapes)
         )
-        colour = _backdrop(eye, way, abs(camera[2, 1]), scene.size, shade)
+        colour = backdrop(eye, way, abs(camera[2, 1]), scene.size, shade)
     else:
         colour = _lit(scene, solid, point, way)
     if ghost >= 0:
-        colour = _mix(colour, _lit(scene, ghost, add(eye, scale(way, nearer)), way), GHOST_SHARE)
+        colour = mix(colour, _lit(scene, ghost, add(eye, scale(way, nearer)), way), GHOST_SHARE)
     return colour, solid + 4096 * ghost + 2**24 * (face + 1) * (solid < 0)
-
-
-@inline
-def _store(picture: Array, x: int, y: int, colour: Vector) -> None:
-    """With a gamma of 2, in a plane for each colour."""
-    picture[0, y, x] = np.int32(255 * math.sqrt(min(colour[0], 1.0)) + 0.5)
-    picture[1, y, x] = np.int32(255 * math.sqrt(min(colour[1], 1.0)) + 0.5)
-    picture[2, y, x] = np.int32(255 * math.sqrt(min(colour[2], 1.0)) + 0.5)
-
-
-@routine
-def _draw_backdrop(camera: Array, size: float, picture: Array, top: int, bottom: int) -> None:
-    """Without shadows. The loop has no branch, so that it is vectorized."""
-    eye, corner = vector_at(camera[0], 0), vector_at(camera[3], 0)
-    right, down = vector_at(camera[1], 0), vector_at(camera[2], 0)
-    for y in range(top, bottom):
-        start = add(corner, scale(down, y + 0.5))
-        for x in range(picture.shape[2]):
-            way = add(start, scale(right, x + 0.5))
-            way = scale(way, 1 / math.sqrt(dot(way, way)))
-            _store(picture, x, y, _backdrop(eye, way, abs(down[1]), size, 1.0))
 
 
 @inline
@@ -232,7 +175,7 @@ def _draw_band(
     (height, width), ends, listed = seen.shape, scratch[:4], scratch[4:]
     bottom = min(top + TILE, height)
     if samples == 1:
-        _draw_backdrop(scene.camera, scene.size, picture, top, bottom)
+        draw_backdrop(scene.camera, scene.size, picture, top, bottom)
     for left in range(0, width, TILE):
         _list_tile(scene, left, top, listed, ends)
         for y in range(top, bottom if ends[2 if samples == 1 else 1] or _has_land(scene) else top):
@@ -247,7 +190,7 @@ def _draw_band(
                         total = add(total, colour)
                 if samples == 1:
                     seen[y, x] = what
-                _store(picture, x, y, scale(total, 1 / (samples * samples)))
+                store(picture, x, y, scale(total, 1 / (samples * samples)))
 
 
 def _rods(shapes: Array) -> Array:
@@ -286,15 +229,6 @@ def _corners(shapes: Array) -> Array:
     )
 
 
-def _pixel_boxes(points: Array, camera: Array) -> Array:
-    """(things, 4): the least and greatest x and y of (things, points, 3). Behind the eye, anything goes."""
-    places = (points - camera[0]) @ np.linalg.inv(camera[1:4])
-    pixels = places[..., :2] / np.maximum(places[..., 2:], 1e-6)
-    boxes = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
-    boxes[(places[..., 2] <= 1e-6).any(axis=1)] = -FAR, -FAR, FAR, FAR
-    return boxes
-
-
 def draw(
     solids: Array,
     ghosts: Array,
@@ -306,13 +240,11 @@ def draw(
 ) -> Array:
     """(height, width, 3) bytes. Shapes are rows of 11 and a colour, for a figure of `figure` metres.
 
-    `axes` are the camera's right and up, each as long as half the picture's height at a distance
-    of 1, and its forward.
+    `eye` and `axes` are as for `pixel_camera`.
     """
     (width, height), shapes, rods = size, np.vstack([solids, ghosts]), _rods(solids)
-    right, down = 2 * axes[0] / height, -2 * axes[1] / height
-    sun = unit(0.5 * unit(axes[0]) - 0.45 * unit(axes[2] * [1, 0, 1]) + [0, 1, 0])
-    camera = np.array([eye, right, down, axes[2] - (width * right + height * down) / 2, sun])
+    camera = pixel_camera(eye, axes, size)
+    sun = camera[4]
     # On the floor, each end of a rod has its shadow. A low rod also hides the sky from a patch under it.
     tips, radii = np.stack([rods[:, :3], rods[:, :3] + rods[:, 3:6]], axis=1), rods[:, None, 6:]
     heights = tips[..., 1:2].clip(0)
@@ -334,7 +266,7 @@ def draw(
     ).reshape(len(rods), -1, 3)
     boxes = np.vstack(
         [
-            _pixel_boxes(points, camera)
+            pixel_boxes(points, camera)
             for points in (_corners(shapes), patches, _corners(land.blocks))
         ]
     )
@@ -344,7 +276,7 @@ def draw(
     picture = np.empty((3, height, width), np.uint8)
     seen, tops = np.full((height, width), NOTHING, np.int64), range(0, height, TILE)
     scratch = np.empty((len(tops), 4 + len(boxes)), np.int64)
-    with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(drawing_threads()) as pool:
         for samples in (1, SAMPLES):
             list(pool.map(partial(_draw_band, scene, picture, seen, samples), tops, scratch))
     return np.dstack(list(picture))

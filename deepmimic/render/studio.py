@@ -6,16 +6,15 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.poses import zero_pose
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.world import Tree
+from deepmimic.render.camera import aimed, view_axes
 from deepmimic.render.figures import character_shapes
 from deepmimic.render.look import Look
 from deepmimic.render.ray_casting import draw
+from deepmimic.render.scenery import FIGURE, MARKER, REFERENCE
 from deepmimic.render.terrain_casting import NO_LAND, land_near
 from deepmimic.util.arrays import Array
 
-# Linear red, green and blue.
-FIGURE, REFERENCE, MARKER = (0.9, 0.3, 0.06), (0.2, 0.42, 0.62), (0.8, 0.03, 0.03)
 OBJECT, PARTNER = (0.95, 0.9, 0.2), (0.15, 0.5, 0.25)
-LENS = 0.27  # The tangent of half the vertical field of view.
 FOLLOW_SECONDS, ZOOM_SECONDS = 0.25, 1.0
 
 
@@ -28,11 +27,7 @@ class Studio:
 
     def __init__(self, height: float, rate: float, look: Look) -> None:
         self._height, self._rate, self._look = height, rate, look
-        turn, rise = np.radians(look.view)
-        self._back = np.array(
-            [np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)]
-        )
-        self._right = np.array([np.cos(turn), 0, -np.sin(turn)])
+        self._right = view_axes(look.view)[0]
         self._solid = self._ghost = np.zeros((0, 14))
         self._aim: Array | None = (
             None  # Where the camera looks, then half the height that it sees there.
@@ -114,8 +109,7 @@ class Studio:
             shapes = character_shapes(tree.character, tree.pose[0])
             colour = PARTNER if tree.character.driven else OBJECT
             others.append(np.hstack([shapes, np.tile(colour, (len(shapes), 1))]))
-        eye = self._aim[:3] + self._back * self._aim[3] / LENS
-        axes = np.array([LENS * self._right, LENS * np.cross(self._back, self._right), -self._back])
+        eye, axes = aimed(self._aim, self._look.view)
         land = land_near(self.courses, self._aim[:3]) if self.courses else NO_LAND
         floor = land.layout.floor * np.eye(14)[1]
         solids = np.vstack([self._solid, *spheres, *others]) - floor
