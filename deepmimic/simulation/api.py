@@ -18,7 +18,7 @@ from deepmimic.anim.motion import save_motion
 from deepmimic.env.rollout import Push
 from deepmimic.render.look import LookOptions
 from deepmimic.render.video import check_video_name
-from deepmimic.simulation.film import write_comparison
+from deepmimic.simulation.film import Shot, View, write_comparison
 from deepmimic.simulation.finishing import finished_rig
 from deepmimic.simulation.folder import folder_jobs
 from deepmimic.simulation.following import Attempt
@@ -123,7 +123,10 @@ class _Simulator:
         attempt, tuning, stop = _best_attempt(source, options, pushes, started)
         rig, lines = _written(self._character, source, attempt, pushes, options)
         if options.video and not (stop and options.output):
-            write_comparison(options.video, source, rig, self._look)
+            alignment = source.fitted.alignment
+            view = View(alignment.rotation, alignment.scale, alignment.joints, 0.0)
+            shot = Shot(source.rig, rig, (view, view), np.zeros((0, 10)), [])
+            write_comparison(options.video, [shot], self._look)
         result = Simulation(
             path,
             options.output,

@@ -1,44 +1,164 @@
-"""A video of a simulated rig with its source."""
+"""A video of a simulated rig with its source, each in its own half of the picture."""
 
-from collections.abc import Iterator
+import collections
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement, Rig
-from deepmimic.anim.retarget.back_to_rig import snapped_floor
+from deepmimic.anim.retarget.roles import Roles
 from deepmimic.anim.rig_editing import at_times
-from deepmimic.render.figures import bone_shapes
-from deepmimic.render.look import LookOptions
-from deepmimic.render.studio import Studio
+from deepmimic.render.camera import aimed, pixel_camera
+from deepmimic.render.framing import Track, planned_aims, track
+from deepmimic.render.look import Look, LookOptions
+from deepmimic.render.mesh_drawing import draw_mesh, draw_with_ghost
+from deepmimic.render.meshes import Mesh, box_mesh
+from deepmimic.render.overlays import WHITE, draw_hit, write_label
+from deepmimic.render.rig_figures import figure_of
+from deepmimic.render.scenery import FIGURE, LAND, REFERENCE, drawing_threads
 from deepmimic.render.video import write_video
-from deepmimic.simulation.source import Source
 from deepmimic.util.arrays import Array
+from deepmimic.util.smoothing import interpolated
+from deepmimic.util.vectors import Vector
 
 RATE = 30
+HIT_SECONDS = 0.2
+# Frames that are posed at once, so that memory does not grow with the take: whole, and as outlines.
+BATCH, OUTLINE_BATCH = 30, 120
 
 
-def write_comparison(path: Path, source: Source, result: Rig, look: LookOptions) -> None:
-    """Both as figures of their own bones, at the character's size."""
-    alignment, kept = source.fitted.alignment, source.fitted.alignment.frames
-    times = (
-        kept.start * result.frame_time
-        + np.arange(max(round(source.clip.length * RATE), 1) + 1) / RATE
-    )
-    own, original = (
-        bone_shapes(
-            Placement(at_times(rig, times), alignment.rotation, alignment.scale), alignment.joints
-        )
-        for rig in (result, source.rig)
-    )
-    floor = np.percentile(own[..., 1].min(axis=1), 20)
-    for shapes in (own, original):
-        shapes[..., 1] -= snapped_floor(floor)
-    studio = Studio(1.7, RATE, look.for_video(path, "beside"))
+class View(NamedTuple):
+    """`Placement(rig, rotation, scale)` is Y up and +X forward, in metres at which the legs are an adult's."""
 
-    def pictures() -> Iterator[Array]:
-        for frame in range(len(times)):
-            studio.arrange(own[frame], original[frame])
-            yield studio.picture()
+    rotation: Rotation
+    scale: float
+    joints: Roles
+    floor: float  # Its height there.
 
-    write_video(path, pictures(), RATE)
+
+class Shot(NamedTuple):
+    """Seconds count from the rigs' first frames. The shorter rig holds its last pose."""
+
+    before: Rig
+    after: Rig
+    views: tuple[View, View]
+    boxes: Array  # (boxes, 10) as in `Course`, over the floor: what is drawn under each figure.
+    hits: Sequence[tuple[float, int, Array]]  # Seconds, the joint of `after`, and the force (3,).
+
+
+def _batches(times: Array, count: int) -> Iterator[Array]:
+    return (times[start : start + count] for start in range(0, len(times), count))
+
+
+class _Actor:
+    """One rig of a shot, over a floor at zero."""
+
+    def __init__(self, rig: Rig, view: View, colour: Vector) -> None:
+        self._rig, self._view, self._floor = rig, view, np.array([0, view.floor, 0])
+        self._figure = figure_of(rig, view.joints, colour)
+        rest = self._figure.outline(Placement(rig.zero_pose(), view.rotation, view.scale))
+        self.size = float(np.ptp(rest[0], axis=0).max())
+
+    def _placed(self, times: Array) -> Placement:
+        rig = self._rig
+        first, last = np.clip([times.min(), times.max()], 0, rig.length) // rig.frame_time
+        part = rig.select(slice(int(first), int(last) + 2))
+        # `at_times` needs two. A rig that holds still stays one frame, however many are asked for.
+        part = at_times(part, np.resize(times, max(len(times), 2)) - first * rig.frame_time)
+        return Placement(part, self._view.rotation, self._view.scale)
+
+    def places(self, joint: int, times: Array) -> Array:
+        """(times, 3)."""
+        return np.resize(self._placed(times).position(joint), (len(times), 3)) - self._floor
+
+    def track(self, times: Array, view: tuple[float, ...]) -> Track:
+        parts = []
+        for batch in _batches(times, OUTLINE_BATCH):
+            placed = self._placed(batch)
+            frames = np.arange(len(batch)) % placed.rig.frames
+            hips = placed.position(self._view.joints["pelvis"])[frames] - self._floor
+            points = self._figure.outline(placed)[frames] - self._floor
+            parts.append(track(hips, points, view, self.size))
+        return Track(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def meshes(self, times: Array) -> Iterator[Mesh]:
+        for batch in _batches(times, BATCH):
+            placed = self._placed(batch)
+            meshes = self._figure.meshes(placed)
+            if placed.rig.frames == 1:
+                meshes = itertools.repeat(next(meshes))
+            for mesh in itertools.islice(meshes, len(batch)):
+                yield mesh._replace(places=mesh.places - self._floor)
+
+
+def _frame_times(shot: Shot) -> Array:
+    return np.arange(max(round(max(shot.before.length, shot.after.length) * RATE), 1) + 1) / RATE
+
+
+class _Film:
+    def __init__(self, shot: Shot, look: Look) -> None:
+        self._hits, self._look, self._times = shot.hits, look, _frame_times(shot)
+        self._actors = [_Actor(shot.after, shot.views[1], FIGURE)]
+        if look.reference != "none":
+            self._actors.insert(0, _Actor(shot.before, shot.views[0], REFERENCE))
+        self._figure = max(actor.size for actor in self._actors)
+        colours = np.resize(LAND, (len(shot.boxes), 3))
+        self._props = box_mesh(shot.boxes, colours) if len(shot.boxes) else None
+        tracks = [actor.track(self._times, look.view) for actor in self._actors]
+        groups = [[own] for own in tracks] if look.reference == "beside" else [tracks]
+        width, height = self._size = look.size[0] // len(groups), look.size[1]
+        self._aims = planned_aims(groups, look.view, width / height, RATE, self._figure)
+
+    def _cameras(self, time: float) -> list[Array]:
+        near = slice(first := int(np.clip(time, 0, self._times[-1]) * RATE), first + 2)
+        aims = (interpolated(np.array([time]), self._times[near], own[near]) for own in self._aims)
+        return [pixel_camera(*aimed(aim[0], self._look.view), self._size) for aim in aims]
+
+    def _picture(self, time: float, meshes: Sequence[Mesh]) -> Array:
+        cameras, stage = self._cameras(time), (self._size, self._figure, self._props)
+        if self._look.reference == "behind":
+            panels = [draw_with_ghost(meshes[1], meshes[0], cameras[0], *stage)]
+        else:
+            panels = [
+                draw_mesh(mesh, camera, *stage)
+                for mesh, camera in zip(meshes, cameras, strict=True)
+            ]
+        for start, joint, force in self._hits:
+            if 0 <= (age := round((time - start) / HIT_SECONDS, 6)) < 1:
+                (place,) = self._actors[-1].places(joint, np.array([time]))
+                draw_hit(panels[-1], cameras[-1], place, force, age)
+        if len(panels) > 1:
+            write_label(panels[0], "before")
+            write_label(panels[1], "after")
+            line = max(self._size[1] // 360, 1)
+            panels[0][:, -line:] = panels[1][:, :line] = WHITE
+        return np.hstack(panels)
+
+    def pictures(self, times: Array) -> Iterator[Array]:
+        threads = drawing_threads()
+        drawing: collections.deque[Future[Array]] = collections.deque()
+        posed = zip(times, *(actor.meshes(times) for actor in self._actors), strict=True)
+        with ThreadPoolExecutor(threads) as pool:
+            for time, *meshes in posed:
+                drawing.append(pool.submit(self._picture, time, meshes))
+                if len(drawing) > threads:
+                    yield drawing.popleft().result()
+            yield from (picture.result() for picture in drawing)
+
+
+def pictures(shot: Shot, look: LookOptions, times: Iterable[float]) -> Iterator[Array]:
+    """The video's frames at any seconds, as (height, width, 3) bytes."""
+    film = _Film(shot, look.for_video(Path("film.mp4"), "beside"))
+    return film.pictures(np.fromiter(times, float))
+
+
+def write_comparison(path: Path, shots: Sequence[Shot], look: LookOptions) -> None:
+    """One shot after the other."""
+    own = look.for_video(path, "beside")
+    frames = (_Film(shot, own).pictures(_frame_times(shot)) for shot in shots)
+    write_video(path, itertools.chain.from_iterable(frames), RATE)
