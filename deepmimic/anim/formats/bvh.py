@@ -122,7 +122,7 @@ class _Hierarchy:
             raise self._error("MOTION comes before a whole skeleton with channels. Is a } missing?")
 
 
-def _read_table(path: Path, text: str, start: int, frames: int, columns: int) -> Array:
+def _read_table(path: Path, text: str, start: int, frames: int, columns: int, least: int) -> Array:
     rows: list[Array] = []
     for number, match in enumerate(
         re.compile(r"^.*$", re.MULTILINE).finditer(text, start), text.count("\n", 0, start) + 1
@@ -149,11 +149,11 @@ def _read_table(path: Path, text: str, start: int, frames: int, columns: int) ->
         if len(rows) > MAX_FRAMES:
             raise InputError(f"{place}: over the limit of {MAX_FRAMES} frames")
     # Exporters are often one out. A file that is further out has been cut short or edited.
-    if len(rows) < max(frames - 1, 2):
+    if len(rows) < max(frames - 1, least):
         raise InputError(
             f"{path}: declares {frames} frames and holds {len(rows)}. It needs all of them, and at least 2."
         )
-    return np.array(rows)
+    return np.array(rows or [np.zeros(columns)])
 
 
 def _translations(joints: list[_Joint], table: Array) -> tuple[list[Array], bool]:
@@ -183,7 +183,7 @@ def _quaternions(joint: _Joint, table: Array) -> Array:
     return to_quaternions(Rotation.from_euler("".join(turns), angles, degrees=True))
 
 
-def read_bvh(path: Path) -> Rig:
+def read_bvh(path: Path, least_frames: int = 2) -> Rig:
     """In the file's own units and axes, with each End Site as a joint without a name."""
     # Older tools write joint names in any code page.
     text = read_text(path, MAX_CAPTURE_SIZE, errors="replace")
@@ -201,7 +201,7 @@ def read_bvh(path: Path) -> Rig:
         )
     if int(head[1]) > MAX_FRAMES:
         raise InputError(f"{path}: {head[1]} frames; the limit is {MAX_FRAMES}")
-    table = _read_table(path, text, head.end(), int(head[1]), hierarchy.columns)
+    table = _read_table(path, text, head.end(), int(head[1]), hierarchy.columns, least_frames)
     joints = hierarchy.joints
     translations, adds = _translations(joints, table)
     times = np.arange(len(table)) * _number(head[2])

@@ -1,5 +1,6 @@
 """What the user can tell a reader, and choosing one of a file's takes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,12 @@ class Choice(Group):
 
 
 CHOICE_KEYS = tuple(fields_of(Choice))
+
+
+class SeveralTakes(InputError):
+    """The choice fits more than one take."""
+
+    takes: list[str]  # What `Choice.take` must be for each.
 
 
 def check_extent(path: Path | str, frames: float, joints: int) -> None:
@@ -75,9 +82,15 @@ def choose_take(
     def only(indices: Sequence[int], which: str) -> int:
         real = [index for index in indices if moving[index]] or indices
         if len(real) > 1:
-            raise InputError(
+            error = SeveralTakes(
                 f"{path}: holds {len(real)} takes{which}. Choose with --take from: {listed(real)}"
             )
+            counts = Counter(names)
+            error.takes = [
+                names[index] if names[index] and counts[names[index]] == 1 else str(index)
+                for index in real
+            ]
+            raise error
         return real[0]
 
     every = range(len(names))

@@ -16,8 +16,15 @@ import numpy as np
 from deepmimic.anim.formats.bind_pose import Skin
 from deepmimic.anim.formats.choice import Choice, check_extent, choose_take
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig
-from deepmimic.anim.formats.scene_graph import other_figures_note, rig_of_scene
-from deepmimic.anim.formats.scene_nodes import MAX_NODES, Node, Scene, Transform, find_figure
+from deepmimic.anim.formats.scene_graph import other_figures_note, resting_rig, rig_of_scene
+from deepmimic.anim.formats.scene_nodes import (
+    MAX_NODES,
+    Node,
+    Scene,
+    Transform,
+    find_figure,
+    largest_figure,
+)
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import check_size
@@ -28,6 +35,7 @@ MAX_SECONDS = 120  # That the library may take over one file.
 @contextlib.contextmanager
 def _worker(path: Path) -> Iterator[Callable[..., Any]]:
     """Yields a function that sends its arguments, if any, and returns the next answer."""
+    check_size(path, MAX_CAPTURE_SIZE)
     command = [sys.executable, str(Path(__file__).with_name("fbx_worker.py")), str(path.absolute())]
     pipe = subprocess.PIPE
     process = subprocess.Popen(
@@ -71,14 +79,28 @@ def _skin(matrices: dict[str, Any]) -> Skin:
     }
 
 
+def _scene(path: Path, answer: dict[str, Any]) -> tuple[Scene, list[Skin]]:
+    if len(listed := answer["nodes"]) > MAX_NODES:
+        raise InputError(f"{path}: {len(listed)} nodes; the limit is {MAX_NODES}")
+    nodes = [
+        Node(
+            node["name"],
+            node["parent"],
+            _transform(np.array(node["rest"], float)),
+            node["is_bone"],
+            node["has_mesh"],
+            is_weighted=str(index) in answer["clusters"],
+        )
+        for index, node in enumerate(listed)
+    ]
+    return Scene(path, nodes), [_skin(answer[key]) for key in ("bind_pose", "clusters")]
+
+
 def read_fbx(path: Path, choice: Choice) -> Rig:
     """In metres with Y up, whatever the file's own units and axes are."""
-    check_size(path, MAX_CAPTURE_SIZE)
     with _worker(path) as ask:
         answer = ask()
-        listed, takes = answer["nodes"], answer["takes"]
-        if len(listed) > MAX_NODES:
-            raise InputError(f"{path}: {len(listed)} nodes; the limit is {MAX_NODES}")
+        (scene, skins), takes = _scene(path, answer), answer["takes"]
         moving = [bool(take["animated"]) and take["span"][1] > take["span"][0] for take in takes]
         number = choose_take(path, [take["name"] for take in takes], moving, choice.take)
         start, end = takes[number]["span"]
@@ -91,20 +113,13 @@ def read_fbx(path: Path, choice: Choice) -> Rig:
                 np.frombuffer(base64.b64decode(ask(number, node, start, 1 / rate, frames))).copy()
             )
 
-        nodes = [
-            Node(
-                node["name"],
-                node["parent"],
-                _transform(np.array(node["rest"], float)),
-                node["is_bone"],
-                node["has_mesh"],
-                is_weighted=str(index) in answer["clusters"],
-            )
-            for index, node in enumerate(listed)
-        ]
-        scene, animated = Scene(path, nodes), set(takes[number]["animated"])
-        figure = find_figure(scene, animated)
-        skins = [_skin(answer[key]) for key in ("bind_pose", "clusters")]
+        figure = find_figure(scene, animated := set(takes[number]["animated"]))
         rig = rig_of_scene(scene, figure, skins, animated, sample, frames, 1 / rate)
     notes = other_figures_note(scene, figure, figure.others)
     return replace(rig, take=takes[number]["name"], notes=tuple(notes))
+
+
+def read_fbx_figure(path: Path) -> Rig:
+    with _worker(path) as ask:
+        scene, skins = _scene(path, ask())
+    return resting_rig(scene, largest_figure(scene), skins)

@@ -15,7 +15,7 @@ from deepmimic.anim.formats.gltf_copies import find_copies
 from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.gltf_take import RESTS, Take
 from deepmimic.anim.formats.rig import Rig
-from deepmimic.anim.formats.scene_graph import other_figures_note, rig_of_scene
+from deepmimic.anim.formats.scene_graph import other_figures_note, resting_rig, rig_of_scene
 from deepmimic.anim.formats.scene_nodes import (
     MAX_NODES,
     Figure,
@@ -23,6 +23,7 @@ from deepmimic.anim.formats.scene_nodes import (
     Scene,
     Transform,
     find_figure,
+    largest_figure,
 )
 from deepmimic.anim.formats.vrm import vrm_bones
 from deepmimic.util.arrays import Array
@@ -40,7 +41,7 @@ class GltfLayout(NamedTuple):
 
     file: GltfFile
     scene: Scene
-    take: int
+    take: int | None  # None for the figure at rest.
     start: float  # Seconds.
     copies: dict[int, int]  # The figure's node that each node of a copied skeleton stays on.
     rig: Rig
@@ -156,41 +157,75 @@ def _frame_times(take: Take, figure: Figure, choice: Choice) -> tuple[Array, lis
     return np.linspace(start, start + length, int(count) + 1), notes
 
 
+class _Library(NamedTuple):
+    """What all the takes of a file share."""
+
+    file: GltfFile
+    scene: Scene
+    skins: list[Skin]
+    takes: list[Take]
+    moving: list[bool]
+
+
+# The file that was read last. Parsing a library takes several times as long as sampling one take.
+_LATEST: list[_Library] = []
+
+
+def _library(path: Path) -> _Library:
+    for library in _LATEST:
+        if library.file.path == path and library.file.is_current():
+            return library
+    _LATEST.clear()
+    file = GltfFile.read(path)
+    scene = _scene(file)
+    takes = [Take(file, number) for number in range(len(file.content.get("animations", [])))]
+    library = _Library(file, scene, _skins(file), takes, [take.moves() for take in takes])
+    _LATEST.append(library)
+    return library
+
+
+def _with_layout(rig: Rig, scene: Scene, figure: Figure, take: Take, times: Array) -> Rig:
+    copies = find_copies(scene, figure, take, times)
+    # Figures that only share a root, or stand on one spot for a moment, are not copies.
+    apart = [top for top in figure.others if _is_apart(scene.below(top), copies)]
+    copies = {node: twin for node, twin in copies.items() if not {*apart} & {*scene.ancestry(node)}}
+    joints = {node: joint for joint, node in enumerate(figure.members)}
+    return replace(
+        rig,
+        humanoid={
+            name: joints[node] for name, node in vrm_bones(take.file).items() if node in joints
+        },
+        notes=(*rig.notes, *other_figures_note(scene, figure, apart)),
+        layout=GltfLayout(take.file, scene, take.number, float(times[0]), copies, rig),
+    )
+
+
 def read_gltf(path: Path, choice: Choice) -> Rig:
     """In metres with Y up."""
     with well_formed(path):
-        file = GltfFile.read(path)
-        scene = _scene(file)
-        takes = [Take(file, number) for number in range(len(file.content.get("animations", [])))]
-        names = [str(take.content.get("name", number)) for number, take in enumerate(takes)]
-        moving = [take.moves() for take in takes]
-        take = takes[number := choose_take(path, names, moving, choice.take)]
+        _, scene, skins, takes, moving = _library(path)
+        take = takes[choose_take(path, [take.name for take in takes], moving, choice.take)]
         figure = find_figure(scene, take.animated)
         times, notes = _frame_times(take, figure, choice)
         rig = rig_of_scene(
             scene,
             figure,
-            _skins(file),
+            skins,
             take.animated,
             lambda node: take.local(scene, node, times),
             len(times),
             float(np.ptp(times) / (len(times) - 1)),
         )
-        copies = find_copies(scene, figure, take, times)
-        # Figures that only share a root, or stand on one spot for a moment, are not copies.
-        apart = [top for top in figure.others if _is_apart(scene.below(top), copies)]
-        copies = {
-            node: twin for node, twin in copies.items() if not {*apart} & {*scene.ancestry(node)}
-        }
-        joints = {node: joint for joint, node in enumerate(figure.members)}
-        bones = {name: joints[node] for name, node in vrm_bones(file).items() if node in joints}
-    return replace(
-        rig,
-        take=names[number],
-        humanoid=bones,
-        notes=(*notes, *other_figures_note(scene, figure, apart)),
-        layout=GltfLayout(file, scene, number, float(times[0]), copies, rig),
-    )
+        rig = replace(rig, take=take.name, notes=tuple(notes))
+        return _with_layout(rig, scene, figure, take, times)
+
+
+def read_gltf_figure(path: Path) -> Rig:
+    with well_formed(path):
+        file, scene, skins, *_ = _library(path)
+        rig = resting_rig(scene, figure := largest_figure(scene), skins)
+        rig = _with_layout(rig, scene, figure, Take(file, None), np.zeros(1))
+    return replace(rig, notes=())  # They are about a take.
 
 
 def _is_apart(nodes: list[int], copies: dict[int, int]) -> bool:

@@ -27,7 +27,7 @@ def find_copies(scene: Scene, figure: Figure, take: Take, times: Array) -> dict[
         for node in scene.below(-1)[1:]
         if scene.nodes[node].is_bone
         and node not in members
-        and take.animated.intersection(scene.ancestry(node))
+        and (take.number is None or take.animated.intersection(scene.ancestry(node)))
     ]
     if not others:
         return {}

@@ -1,5 +1,7 @@
-"""Writing a take back into the glTF file that it came from, with all else as it was."""
+"""Writing takes into the glTF file that their rig came from, with all else as it was."""
 
+import copy
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.gltf_take import SAME_TIME, Take, WorldMatrices
 from deepmimic.anim.formats.rig import Binding, Rig
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError, brief
 from deepmimic.util.quaternions import continuous, to_rotations
 
 Tracks = dict[tuple[int, str], Array]  # By node and part: a row for each frame, or one for all.
@@ -52,6 +55,14 @@ def add_frames(file: GltfFile, take: dict[str, Any], times: Array, tracks: Track
     take["samplers"] = [take["samplers"][old] for old in used]
     for channel in take["channels"]:
         channel["sampler"] = used[channel["sampler"]]
+
+
+def names_of_takes(rigs: Sequence[Rig], path: Path) -> list[str]:
+    """A take without a name gets the file's, and its number if there are several."""
+    return [
+        rig.take or (f"{path.stem}_{number}" if len(rigs) > 1 else path.stem)
+        for number, rig in enumerate(rigs)
+    ]
 
 
 def _cut(take: Take, start: float, end: float) -> None:
@@ -114,17 +125,45 @@ def _copied_tracks(layout: GltfLayout, take: Take, times: Array) -> Tracks:
     return tracks
 
 
-def edited_source(rig: Rig, layout: GltfLayout, folder: Path) -> GltfFile:
-    """To be written into `folder`. Where the rig is a part of the take, all channels are cut to that part."""
-    file, start = layout.file.packed(folder), layout.start
+def _new_tracks(rig: Rig, layout: GltfLayout) -> Tracks:
+    """Every rotation, as the nodes may rest in any pose, and the translations that are not the nodes' own."""
+    binding, tracks = rig.binding, {}
+    assert binding
+    size = np.linalg.norm(binding.offsets, axis=1).max()
+    for joint, node in enumerate(binding.nodes):
+        rows = node_rows(rig, binding, joint, rig.translations[joint], rig.quaternions[joint])
+        tracks[node, "rotation"] = rows["rotation"]
+        gaps = rows["translation"] - layout.scene.nodes[node].rest.translation
+        if np.abs(gaps * binding.scales[rig.parents[joint]]).max() > UNCHANGED * size:
+            tracks[node, "translation"] = rows["translation"]
+    return tracks
+
+
+def _take_for(file: GltfFile, rig: Rig, layout: GltfLayout, name: str) -> int:
+    """The rig's own. Under another name it is a copy of that, in place of any take of the name."""
+    source = Take(layout.file, layout.take)
+    is_own = layout.take is not None and rig.take in (None, source.name)
+    take = copy.deepcopy(source.content) | ({} if is_own else {"name": name})
+    takes = file.content.setdefault("animations", [])
+    namesakes = (at for at, other in enumerate(takes) if other.get("name") == take["name"])
+    number = layout.take if is_own else next(namesakes, None)
+    if number is None:
+        return file.append("animations", take)
+    takes[number] = take
+    return number
+
+
+def _edit(file: GltfFile, number: int, rig: Rig, layout: GltfLayout) -> None:
+    """Where the rig is a part of its take or runs on past it, all channels are cut or held to match."""
+    start = layout.start
     if rig.start > SAME_TIME or abs(rig.length - layout.rig.length) > SAME_TIME:
-        _cut(Take(file, layout.take), start + rig.start, start + rig.start + rig.length)
+        _cut(Take(file, number), start + rig.start, start + rig.start + rig.length)
         start = 0.0
-    times = start + rig.times
-    take = file.content["animations"][layout.take]
-    add_frames(file, take, times, tracks := _changed_tracks(rig, layout))
+    times, take = start + rig.times, file.content["animations"][number]
+    tracks = (_new_tracks if layout.take is None else _changed_tracks)(rig, layout)
+    add_frames(file, take, times, tracks)
     if tracks:
-        copied = _copied_tracks(layout, Take(file, layout.take), times)
+        copied = _copied_tracks(layout, Take(file, number), times)
         add_frames(file, take, times, copied)
         tracks |= copied
     for node, _ in tracks:  # An animated node cannot have a matrix.
@@ -135,4 +174,14 @@ def edited_source(rig: Rig, layout: GltfLayout, folder: Path) -> GltfFile:
                 "rotation": np.roll(rotation, -1).tolist(),
                 "scale": scale.tolist(),
             }
+
+
+def edited_source(rigs: Sequence[Rig], layouts: Sequence[GltfLayout], path: Path) -> GltfFile:
+    """The file that all the rigs came from, with their takes in it, to be written as `path`."""
+    file, numbers = layouts[0].file.packed(path.parent), set()
+    for rig, layout, name in zip(rigs, layouts, names_of_takes(rigs, path), strict=True):
+        if (number := _take_for(file, rig, layout, name)) in numbers:
+            raise InputError(f"{path}: would get the take {brief(name)} twice")
+        numbers.add(number)
+        _edit(file, number, rig, layout)
     return file

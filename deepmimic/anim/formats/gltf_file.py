@@ -4,6 +4,7 @@ pygltflib would leave the arrays to us as well, and takes ten seconds to parse a
 """
 
 import base64
+import hashlib
 import json
 import mimetypes
 import os
@@ -49,7 +50,7 @@ class GltfFile:
     def __init__(self, path: Path, content: dict[str, Any], binary: bytes = b"") -> None:
         self.path, self.content, self._binary = path, content, binary
         self._buffers: dict[int, bytes] = {}
-        self._added = bytearray()
+        self._added, self._digest = bytearray(), b""
 
     @classmethod
     def read(cls, path: Path) -> "GltfFile":
@@ -64,10 +65,22 @@ class GltfFile:
             raise InputError(f"{path}: is glTF {brief(version)}. Export it as glTF 2.0.")
         if _COMPRESSIONS & set(file.content.get("extensionsRequired", [])):
             raise InputError(f"{path}: is compressed with meshopt. Export it without compression.")
-        for entry in (*file.content.get("buffers", []), *file.content.get("images", [])):
-            if "uri" in entry and ":" not in entry["uri"]:
-                protect(path.parent / unquote(entry["uri"]))
+        file._digest = hashlib.sha256(whole).digest()
+        file._protect_neighbours()
         return file
+
+    def _protect_neighbours(self) -> None:
+        for entry in (*self.content.get("buffers", []), *self.content.get("images", [])):
+            if "uri" in entry and ":" not in entry["uri"]:
+                protect(self.path.parent / unquote(entry["uri"]))
+
+    def is_current(self) -> bool:
+        """Whether `read` would give the same now. If so, the files are protected as it protects them."""
+        if hashlib.sha256(read_bytes(self.path, MAX_CAPTURE_SIZE)).digest() != self._digest:
+            return False
+        self._protect_neighbours()
+        uris = {index: self.entry("buffers", index).get("uri") for index in self._buffers}
+        return all(self._referred(uri) == self._buffers[at] for at, uri in uris.items() if uri)
 
     def entry(self, kind: str, index: Any) -> dict[str, Any]:
         entries = self.content.get(kind, [])

@@ -76,11 +76,19 @@ class Curve(NamedTuple):
         )
 
 
-class Take:
-    """Its methods raise as those of `GltfFile` do."""
+def empty_take(name: str) -> dict[str, Any]:
+    return {"name": name, "channels": [], "samplers": []}
 
-    def __init__(self, file: GltfFile, number: int) -> None:
-        self.file, self.content = file, file.content["animations"][number]
+
+class Take:
+    """Its methods raise as those of `GltfFile` do. Without a number, it leaves every node at rest."""
+
+    def __init__(self, file: GltfFile, number: int | None) -> None:
+        self.file, self.number = file, number
+        self.content: dict[str, Any] = (
+            empty_take("") if number is None else file.content["animations"][number]
+        )
+        self.name = str(self.content.get("name", number))
         # By node and part. The specification has a channel without a node ignored.
         self.channels: dict[tuple[int, str], dict[str, Any]] = {
             (target["node"], target["path"]): channel

@@ -1,5 +1,7 @@
 """Writing a rig as a new GLB file, with a stick figure."""
 
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +9,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.gltf import GltfLayout, well_formed
-from deepmimic.anim.formats.gltf_editor import add_frames, edited_source, node_rows
+from deepmimic.anim.formats.gltf_editor import (
+    Tracks,
+    add_frames,
+    edited_source,
+    names_of_takes,
+    node_rows,
+)
 from deepmimic.anim.formats.gltf_file import GltfFile
+from deepmimic.anim.formats.gltf_take import empty_take
 from deepmimic.anim.formats.rig import AXES, Binding, Rig
 from deepmimic.anim.formats.vrm import ANIMATION
 from deepmimic.anim.poses import unit
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
 
 VERTICES, UNSIGNED_SHORT = 34962, 5123
 # An octahedron from a joint (0) to its child (1), with a waist of four points.
@@ -63,23 +73,60 @@ def _to_gltf_axes(rig: Rig) -> Rotation:
     return Rotation.align_vectors(AXES["+y"], up)[0]
 
 
-def _new_file(rig: Rig, path: Path, with_mesh: bool = True) -> GltfFile:
-    """Named joints become the first nodes. They keep their units and axes, under a node that gives them glTF's."""
-    file = GltfFile(path, {"asset": {"version": "2.0", "generator": "deepmimic"}, "scene": 0})
-    count, named = len(rig.names), [joint for joint, name in enumerate(rig.names) if name]
-    offsets = (
-        rig.binding.offsets if rig.binding else np.array([rows[0] for rows in rig.translations])
-    )
+def _unscaled_binding(rig: Rig) -> Binding:
+    """Named joints are the first nodes of a new file. They keep their units and axes."""
+    count, named = len(rig.names), np.array([bool(name) for name in rig.names])
     turns = rig.binding.rotations[:count] if rig.binding else Rotation.identity(count)
-    numbers = [named.index(joint) if name else -1 for joint, name in enumerate(rig.names)]
-    binding = Binding(
-        numbers,
-        offsets,
+    return Binding(
+        np.where(named, named.cumsum() - 1, -1).tolist(),
+        np.array([rows[0] for rows in (rig.zero_pose() if rig.binding else rig).translations]),
         Rotation.concatenate([turns, Rotation.identity()]),
         np.ones(count + 1),
         np.zeros(3),
         Rotation.identity(count),
     )
+
+
+def _joints_in(whole: Rig, rig: Rig) -> list[int]:
+    """The joint of `whole` for each of the rig's. A scene's take leaves out the still joints above its root."""
+    own, theirs = (
+        list(zip(one.names, (one.binding and one.binding.nodes) or itertools.count(), strict=False))
+        for one in (rig, whole)
+    )
+    if not {*own} <= {*theirs}:
+        raise InputError(
+            f"{rig.source}: its takes move different figures, so each needs a file of its own"
+        )
+    return [theirs.index(joint) for joint in own]
+
+
+def _tracks(rig: Rig, whole: Rig, skeleton: Binding) -> Tracks:
+    """For the nodes of `whole`, which rest as `skeleton` says."""
+    joints, binding, tracks = _joints_in(whole, rig), _unscaled_binding(rig), {}
+    above = whole.ancestry(joints[0])[:-1]
+    binding = binding._replace(
+        rotations=Rotation.concatenate(
+            [binding.rotations[:-1], skeleton.rotations[whole.parents[joints[0]]]]
+        ),
+        origin=skeleton.offsets[above].sum(axis=0),
+    )
+    for joint, same in enumerate(joints):
+        if (node := skeleton.nodes[same]) >= 0:
+            rows = node_rows(rig, binding, joint, rig.translations[joint], rig.quaternions[joint])
+            tracks[node, "rotation"] = rows["rotation"]
+            rest = _at_rest(whole, skeleton, same)["translation"]
+            if not np.allclose(rows["translation"], rest, 0, 1e-6 * np.abs(rest).max() + 1e-9):
+                tracks[node, "translation"] = rows["translation"]
+    return tracks
+
+
+def _new_file(rigs: Sequence[Rig], path: Path, with_mesh: bool = True) -> GltfFile:
+    """The joints hang under a node that gives them glTF's units and axes."""
+    file = GltfFile(path, {"asset": {"version": "2.0", "generator": "deepmimic"}, "scene": 0})
+    rig = fullest(rigs)
+    count, named = len(rig.names), [joint for joint, name in enumerate(rig.names) if name]
+    binding = _unscaled_binding(rig)
+    numbers, offsets, turns = binding.nodes, binding.offsets, binding.rotations[:count]
     for joint in named:
         children = [numbers[child] for child in rig.children[joint] if rig.names[child]]
         node = {"name": rig.names[joint], **_at_rest(rig, binding, joint)}
@@ -112,34 +159,33 @@ def _new_file(rig: Rig, path: Path, with_mesh: bool = True) -> GltfFile:
         }
         tops.append(file.append("nodes", figure))
     file.append("scenes", {"nodes": tops})
-    tracks = {}
-    for joint in named:
-        rows = node_rows(rig, binding, joint, rig.translations[joint], rig.quaternions[joint])
-        tracks[numbers[joint], "rotation"] = rows["rotation"]
-        if not np.allclose(rig.translations[joint], offsets[joint], 1e-6, 1e-9):
-            tracks[numbers[joint], "translation"] = rows["translation"]
-    take = {"name": rig.take or path.stem, "channels": [], "samplers": []}
-    file.append("animations", take)
-    add_frames(file, take, rig.times, tracks)
+    for own, name in zip(rigs, names_of_takes(rigs, path), strict=True):
+        file.append("animations", take := empty_take(name))
+        add_frames(file, take, own.times, _tracks(own, rig, binding))
     return file
 
 
-def write_glb(rig: Rig, path: Path) -> None:
-    """Into a copy of the file that the rig came from, if that is a glTF."""
-    if isinstance(rig.layout, GltfLayout):
-        with well_formed(rig.layout.file.path):
-            file = edited_source(rig, rig.layout, path.parent)
+def fullest(rigs: Sequence[Rig]) -> Rig:
+    """The one whose skeleton a new file of them all gets."""
+    return max(rigs, key=lambda rig: len(rig.names))
+
+
+def write_glb(rigs: Sequence[Rig], path: Path) -> None:
+    """Into a copy of the file that the rigs came from, if that is a glTF."""
+    if layouts := [rig.layout for rig in rigs if isinstance(rig.layout, GltfLayout)]:
+        with well_formed(layouts[0].file.path):
+            file = edited_source(rigs, layouts, path)
     else:
-        file = _new_file(rig, path)
+        file = _new_file(rigs, path)
     file.write(path)
 
 
 def write_vrma(rig: Rig, path: Path) -> None:
     """The rig is read from such a file, or has only VRM's bones and rests in its T-pose."""
     if is_vrm_animation(rig):
-        write_glb(rig, path)
+        write_glb([rig], path)
         return
-    file = _new_file(rig, path, with_mesh=False)
+    file = _new_file([rig], path, with_mesh=False)
     bones = {name: {"node": joint} for name, joint in rig.humanoid.items()}
     file.content["extensionsUsed"] = [ANIMATION]
     file.content["extensions"] = {

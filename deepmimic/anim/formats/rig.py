@@ -124,6 +124,12 @@ class Rig:
             quaternions=[np.array([IDENTITY])] * len(self.names),
         )
 
+    def at_rest(self) -> "Rig":
+        """The zero pose as a take of two frames, which belongs to none of the file's."""
+        rig = self.zero_pose()
+        root, *others = rig.translations
+        return replace(rig, translations=[root.repeat(2, axis=0), *others], take=None, start=0.0)
+
     def rest_places(self) -> Array:
         """(joints, 3): where the joints of the zero pose are."""
         places = self._rest_offsets().astype(float)

@@ -95,6 +95,12 @@ def rig_of_scene(
     )
 
 
+def resting_rig(scene: Scene, figure: Figure, skins: Sequence[Skin]) -> Rig:
+    """The figure in the pose in which its skin was bound."""
+    rig = rig_of_scene(scene, figure, skins, (), lambda node: scene.nodes[node].rest, 2, 1 / 30)
+    return rig.at_rest()
+
+
 def _extras(scene: Scene, figure: Figure, animated: Collection[int]) -> tuple[str, ...]:
     found = {
         "meshes": any(node.has_mesh for node in scene.nodes),

@@ -184,3 +184,12 @@ def find_figure(scene: Scene, animated: Collection[int]) -> Figure:
         [node for node in scene.below(top) if node in candidates and node not in left_out],
         [node for node in beside if moving[node]],
     )
+
+
+def largest_figure(scene: Scene) -> Figure:
+    """Whatever the takes move: the one with the most bones, or with the most ends if there are none."""
+    every = range(len(scene.nodes))
+    if not every:
+        raise InputError(f"{scene.path}: has no skeleton")
+    bones = [node for node in every if scene.nodes[node].is_bone]
+    return find_figure(scene, {*(bones or (node for node in every if not scene.children[node]))})
