@@ -43,7 +43,7 @@ def projected(points: Array, camera: Array) -> Array:
 def pixel_boxes(points: Array, camera: Array) -> Array:
     """(things, 4): the least and greatest x and y of (things, points, 3). Behind the eye, anything goes."""
     places = projected(points, camera)
-    pixels = places[..., :2] / np.maximum(places[..., 2:], 1e-6)
-    boxes = np.hstack([pixels.min(axis=1) - 1, pixels.max(axis=1) + 1])
+    x, y = (places[..., axis] / np.maximum(places[..., 2], 1e-6) for axis in range(2))
+    boxes = np.c_[x.min(axis=1) - 1, y.min(axis=1) - 1, x.max(axis=1) + 1, y.max(axis=1) + 1]
     boxes[(places[..., 2] <= 1e-6).any(axis=1)] = -FAR, -FAR, FAR, FAR
     return boxes

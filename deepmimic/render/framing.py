@@ -37,34 +37,32 @@ def _above(rows: Array, blur: float) -> Array:
 
 def planned_aims(
     groups: Sequence[Sequence[Track]],
+    figures: Sequence[float],
     view: tuple[float, ...],
     aspect: float,
     rate: float,
-    figure: float,
 ) -> Array:
-    """(groups, frames, 4), as for `aimed`: a camera for each group of figures, all with one zoom.
+    """(groups, frames, 4), as for `aimed`: a camera for each group of tracks, whose size is in `figures`.
 
-    `aspect` is a picture's width over its height. The cameras move alike while the figures do, so
-    that a difference between the pictures is one between the figures.
+    `aspect` is a picture's width over its height. The cameras move and zoom alike, in sizes of their
+    figures, so that a difference between the pictures is one between the takes.
     """
-    axes, blur = view_axes(view), EASING * rate
+    axes, blur, sizes = view_axes(view), EASING * rate, np.reshape(figures, (-1, 1, 1))
     hips = [np.mean([own.hips for own in group], axis=0) for group in groups]
     paths = np.array([blurred(rows * [1, 0, 1], blur) for rows in hips])
     strays = paths - paths[0]
-    lengths = np.linalg.norm(strays, axis=2, keepdims=True) / (SLACK * figure) + 1e-9
+    lengths = np.linalg.norm(strays, axis=2, keepdims=True) / (SLACK * sizes) + 1e-9
     paths -= strays * np.tanh(lengths) / lengths
-    bounds = np.concatenate(
+    bounds = np.hstack(
         [
-            own.bounds - (path @ axes.T)[:, None]
-            for group, path in zip(groups, paths, strict=True)
+            (own.bounds - (path @ axes.T)[:, None]) / size
+            for group, path, size in zip(groups, paths, figures, strict=True)
             for own in group
-        ],
-        axis=1,
+        ]
     )
     middles = (_above(bounds.max(axis=1), blur) - _above(-bounds.min(axis=1), blur)) / 2 @ axes
-    middles[:, 1] = middles[:, 1].clip(0.1 * figure)  # The eye stays over the floor.
+    middles[:, 1] = middles[:, 1].clip(0.1)  # The eye stays over the floor.
     bounds -= (middles @ axes.T)[:, None]
     across, up, _ = np.abs(bounds).max(axis=1).T
     needs = np.maximum(across / aspect, up) / FILL + LENS * bounds[..., 2].max(axis=1)
-    halves = np.broadcast_to(_above(needs, blur)[:, None], (*paths.shape[:2], 1))
-    return np.concatenate([paths + middles, halves], axis=2)
+    return np.dstack([paths + sizes * middles, sizes * _above(needs, blur)[:, None]])

@@ -1,6 +1,8 @@
 """Drawing triangles in the studio, with soft shadows and smooth edges, on the processor."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,6 +20,7 @@ from deepmimic.render.scenery import (
     mix,
     pixel_ray,
     store,
+    towards_pixel,
 )
 from deepmimic.render.shadow_maps import Shadows, cast_shadows, floor_light, sun_share
 from deepmimic.util.arrays import Array
@@ -30,6 +33,15 @@ SAMPLES = len(SHIFTS)
 # What has sunk shows through the floor in red: from this depth in sizes of the figure, and at most so much.
 SUNK, SUNK_SHARE = 0.003, 0.55
 BEHIND = 0.005  # Of its distance, by which a see-through figure is moved back.
+
+
+class Stage(NamedTuple):
+    """What stays the same from one picture of a figure to the next."""
+
+    size: tuple[int, ...]  # Pixels.
+    figure: float  # Its size, in metres.
+    props: Sequence[Mesh] = ()
+    shows_sinking: bool = True
 
 
 @inline
@@ -63,7 +75,7 @@ def _surface(
 @threaded_kernel
 def _paint(
     mesh: Mesh,
-    skin: int,
+    marked: int,
     shadows: Shadows,
     camera: Array,
     figure: float,
@@ -72,7 +84,7 @@ def _paint(
     shaded: tuple[int, ...],
     picture: Array,
 ) -> None:
-    """The first `skin` triangles are the figure's. `seen` covers the pixels `own`, within `shaded`."""
+    """The first `marked` triangles show where they sink. `seen` covers the pixels `own`, within `shaded`."""
     draw_backdrop(camera, figure, picture, 0, picture.shape[1])
     eye, light = corner_at(camera, 0), corner_at(camera, 4)
     for y in range(shaded[1], shaded[3]):
@@ -91,14 +103,15 @@ def _paint(
                     if height < 0:
                         depth = min(max(-height / (SUNK * figure) - 1, 0.0), 1.0)
                         colour = mix(colour, MARKER, 0.75)
-                        share = SUNK_SHARE * depth * (triangle < skin)
+                        share = SUNK_SHARE * depth * (triangle < marked)
                 total, covered = add(total, scale(colour, share)), covered + share
             if covered < SAMPLES:
-                way = pixel_ray(camera, x + 0.5, y + 0.5)
+                way = towards_pixel(camera, x + 0.5, y + 0.5)
                 far = -eye[1] / min(way[1], -1e-9)
                 shade = floor_light(shadows, eye[0] + far * way[0], eye[2] + far * way[2])
                 if covered == 0 and shade > 0.999:
                     continue
+                way = pixel_ray(camera, x + 0.5, y + 0.5)
                 behind = backdrop(eye, way, abs(camera[2, 1]), figure, shade)
                 total = add(total, scale(behind, SAMPLES - covered))
             store(picture, x, y, scale(total, 1 / SAMPLES))
@@ -109,11 +122,10 @@ def _pixels(points: Array, camera: Array, size: tuple[int, ...]) -> Array:
     return np.nan_to_num(pixel_boxes(points[None], camera)[0]).clip(0, size * 2).astype(int)
 
 
-def draw_mesh(
-    skin: Mesh, camera: Array, size: tuple[int, ...], figure: float, props: Mesh | None = None
-) -> Array:
-    """(height, width, 3) bytes of a figure of `figure` metres. `camera` is from `pixel_camera`."""
-    mesh = joined([skin, props] if props else [skin])
+def draw_mesh(skin: Mesh, camera: Array, stage: Stage) -> Array:
+    """(height, width, 3) bytes. `camera` is from `pixel_camera`."""
+    size, figure = stage.size, float(stage.figure)
+    mesh = joined([skin, *stage.props])
     shadows = cast_shadows(mesh, camera[4], skin.places.mean(axis=0), figure)
     own = _pixels(mesh.places, camera, size)
     corners = projected(mesh.places, camera)
@@ -125,26 +137,19 @@ def draw_mesh(
     around = _pixels(np.array(patch), camera, size)
     shaded = *np.minimum(own, around)[:2], *np.maximum(own, around)[2:]
     picture = np.empty((3, size[1], size[0]), np.uint8)
-    _paint(mesh, len(skin.triangles), shadows, camera, figure, seen, tuple(own), shaded, picture)
+    marked = len(skin.triangles) * stage.shows_sinking
+    _paint(mesh, marked, shadows, camera, figure, seen, tuple(own), shaded, picture)
     return np.dstack(list(picture))
 
 
-def draw_with_ghost(
-    skin: Mesh,
-    ghost: Mesh,
-    camera: Array,
-    size: tuple[int, ...],
-    figure: float,
-    props: Mesh | None = None,
-) -> Array:
+def draw_with_ghost(skin: Mesh, ghost: Mesh, camera: Array, stage: Stage) -> Array:
     """With a see-through figure as well, which is hidden where `skin` is in its place."""
     ghost = ghost._replace(
         places=ghost.places + BEHIND * (ghost.places - camera[0]),
         colours=np.tile(REFERENCE, (len(ghost.places), 1)),
     )
     alone, both = (
-        draw_mesh(own, camera, size, figure, props) for own in (skin, joined([skin, ghost]))
+        Image.fromarray(draw_mesh(skin, camera, own))
+        for own in (stage, stage._replace(props=[*stage.props, ghost]))
     )
-    return np.asarray(
-        Image.blend(Image.fromarray(alone), Image.fromarray(both), GHOST_SHARE)
-    ).copy()
+    return np.array(Image.blend(alone, both, GHOST_SHARE))

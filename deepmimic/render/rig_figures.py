@@ -22,6 +22,8 @@ _DIRECTIONS = np.array([way for way in itertools.product((-1, 0, 1), repeat=3) i
 
 
 class Figure(Protocol):
+    has_skin: bool  # Without, its thickness is made up, and says nothing about sinking.
+
     def outline(self, placed: Placement) -> Array:
         """(frames, points, 3): few points that reach about as far as the figure does, every way."""
 
@@ -30,6 +32,8 @@ class Figure(Protocol):
 
 
 class BoneFigure:
+    has_skin = False
+
     def __init__(self, roles: Roles, colour: Vector) -> None:
         self._roles, self._colour = roles, np.array(colour)
 
@@ -60,6 +64,8 @@ def _outermost(surface: Surface) -> Surface:
 
 
 class SkinFigure:
+    has_skin = True
+
     def __init__(self, surfaces: Sequence[Surface]) -> None:
         self._surfaces, self._outermost = surfaces, [_outermost(own) for own in surfaces]
         self._rest = joined(

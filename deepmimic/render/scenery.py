@@ -57,20 +57,32 @@ def backdrop(eye: Vector, way: Vector, pixel: float, size: float, shade: float) 
 
 
 @inline
-def pixel_ray(camera: Array, x: float, y: float) -> Vector:
-    way = add(
+def towards_pixel(camera: Array, x: float, y: float) -> Vector:
+    """As far as a depth of 1."""
+    return add(
         vector_at(camera[3], 0),
         add(scale(vector_at(camera[1], 0), x), scale(vector_at(camera[2], 0), y)),
     )
+
+
+@inline
+def pixel_ray(camera: Array, x: float, y: float) -> Vector:
+    way = towards_pixel(camera, x, y)
     return scale(way, 1 / math.sqrt(dot(way, way)))
 
 
 @inline
+def _byte(light: float) -> Any:
+    """With a gamma of 2. Single precision is enough, and its root is quicker."""
+    return np.int32(np.float32(255) * np.sqrt(np.float32(min(light, 1.0))) + np.float32(0.5))
+
+
+@inline
 def store(picture: Array, x: int, y: int, colour: Vector) -> None:
-    """With a gamma of 2, in a plane for each colour."""
-    picture[0, y, x] = np.int32(255 * math.sqrt(min(colour[0], 1.0)) + 0.5)
-    picture[1, y, x] = np.int32(255 * math.sqrt(min(colour[1], 1.0)) + 0.5)
-    picture[2, y, x] = np.int32(255 * math.sqrt(min(colour[2], 1.0)) + 0.5)
+    """In a plane for each colour."""
+    picture[0, y, x] = _byte(colour[0])
+    picture[1, y, x] = _byte(colour[1])
+    picture[2, y, x] = _byte(colour[2])
 
 
 @routine
@@ -97,5 +109,5 @@ def lit_paint(colour: Vector, normal: Vector, way: Vector, light: Vector, sun: f
     """A figure's surface, seen along `way`. `sun` is the share of full sunlight that falls on it."""
     halfway = subtract(light, way)
     gloss = max(dot(normal, halfway), 0.0) ** 2 / dot(halfway, halfway)
-    sheen = 0.3 * sun * gloss**16 + 0.2 * (1 + dot(normal, way)) ** 4
+    sheen = 0.3 * sun * gloss**16 + 0.2 * (1 - abs(dot(normal, way))) ** 4
     return add(scale(colour, 0.36 + 0.14 * normal[1] + 0.7 * sun), (sheen, sheen, sheen))

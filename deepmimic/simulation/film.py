@@ -16,7 +16,7 @@ from deepmimic.anim.rig_editing import at_times
 from deepmimic.render.camera import aimed, pixel_camera
 from deepmimic.render.framing import Track, planned_aims, track
 from deepmimic.render.look import Look, LookOptions
-from deepmimic.render.mesh_drawing import draw_mesh, draw_with_ghost
+from deepmimic.render.mesh_drawing import Stage, draw_mesh, draw_with_ghost
 from deepmimic.render.meshes import Mesh, box_mesh
 from deepmimic.render.overlays import WHITE, draw_hit, write_label
 from deepmimic.render.rig_figures import figure_of
@@ -60,8 +60,8 @@ class _Actor:
 
     def __init__(self, rig: Rig, view: View, colour: Vector) -> None:
         self._rig, self._view, self._floor = rig, view, np.array([0, view.floor, 0])
-        self._figure = figure_of(rig, view.joints, colour)
-        rest = self._figure.outline(Placement(rig.zero_pose(), view.rotation, view.scale))
+        self.figure = figure_of(rig, view.joints, colour)
+        rest = self.figure.outline(Placement(rig.zero_pose(), view.rotation, view.scale))
         self.size = float(np.ptp(rest[0], axis=0).max())
 
     def _placed(self, times: Array) -> Placement:
@@ -82,14 +82,14 @@ class _Actor:
             placed = self._placed(batch)
             frames = np.arange(len(batch)) % placed.rig.frames
             hips = placed.position(self._view.joints["pelvis"])[frames] - self._floor
-            points = self._figure.outline(placed)[frames] - self._floor
+            points = self.figure.outline(placed)[frames] - self._floor
             parts.append(track(hips, points, view, self.size))
         return Track(*map(np.concatenate, zip(*parts, strict=True)))
 
     def meshes(self, times: Array) -> Iterator[Mesh]:
         for batch in _batches(times, BATCH):
             placed = self._placed(batch)
-            meshes = self._figure.meshes(placed)
+            meshes = self.figure.meshes(placed)
             if placed.rig.frames == 1:
                 meshes = itertools.repeat(next(meshes))
             for mesh in itertools.islice(meshes, len(batch)):
@@ -106,28 +106,30 @@ class _Film:
         self._actors = [_Actor(shot.after, shot.views[1], FIGURE)]
         if look.reference != "none":
             self._actors.insert(0, _Actor(shot.before, shot.views[0], REFERENCE))
-        self._figure = max(actor.size for actor in self._actors)
+        beside = look.reference == "beside"
+        groups = [[actor] for actor in self._actors] if beside else [self._actors]
+        size = look.size[0] // len(groups), look.size[1]
         colours = np.resize(LAND, (len(shot.boxes), 3))
-        self._props = box_mesh(shot.boxes, colours) if len(shot.boxes) else None
-        tracks = [actor.track(self._times, look.view) for actor in self._actors]
-        groups = [[own] for own in tracks] if look.reference == "beside" else [tracks]
-        width, height = self._size = look.size[0] // len(groups), look.size[1]
-        self._aims = planned_aims(groups, look.view, width / height, RATE, self._figure)
+        props = [box_mesh(shot.boxes, colours)] if len(shot.boxes) else []
+        self._stages = [
+            Stage(size, max(actor.size for actor in group), props, group[-1].figure.has_skin)
+            for group in groups
+        ]
+        tracks = [[actor.track(self._times, look.view) for actor in group] for group in groups]
+        figures = [stage.figure for stage in self._stages]
+        self._aims = planned_aims(tracks, figures, look.view, size[0] / size[1], RATE)
 
     def _cameras(self, time: float) -> list[Array]:
         near = slice(first := int(np.clip(time, 0, self._times[-1]) * RATE), first + 2)
         aims = (interpolated(np.array([time]), self._times[near], own[near]) for own in self._aims)
-        return [pixel_camera(*aimed(aim[0], self._look.view), self._size) for aim in aims]
+        return [pixel_camera(*aimed(aim[0], self._look.view), self._stages[0].size) for aim in aims]
 
     def _picture(self, time: float, meshes: Sequence[Mesh]) -> Array:
-        cameras, stage = self._cameras(time), (self._size, self._figure, self._props)
+        cameras = self._cameras(time)
         if self._look.reference == "behind":
-            panels = [draw_with_ghost(meshes[1], meshes[0], cameras[0], *stage)]
+            panels = [draw_with_ghost(meshes[1], meshes[0], cameras[0], self._stages[0])]
         else:
-            panels = [
-                draw_mesh(mesh, camera, *stage)
-                for mesh, camera in zip(meshes, cameras, strict=True)
-            ]
+            panels = list(map(draw_mesh, meshes, cameras, self._stages))
         for start, joint, force in self._hits:
             if 0 <= (age := round((time - start) / HIT_SECONDS, 6)) < 1:
                 (place,) = self._actors[-1].places(joint, np.array([time]))
@@ -135,7 +137,7 @@ class _Film:
         if len(panels) > 1:
             write_label(panels[0], "before")
             write_label(panels[1], "after")
-            line = max(self._size[1] // 360, 1)
+            line = max(len(panels[0]) // 360, 1)
             panels[0][:, -line:] = panels[1][:, :line] = WHITE
         return np.hstack(panels)
 
