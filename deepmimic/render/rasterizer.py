@@ -20,12 +20,10 @@ def corner_at(rows: Array, index: int) -> Vector:
 @inline
 def _narrowed(edge: Vector, y: float, left: float, right: float) -> tuple[float, float]:
     """The part of a span that is inside an edge. Two triangles that share it get the same bound."""
-    rest = edge[1] * y + edge[2]
-    if edge[0] > 0:
-        return max(left, -rest / edge[0]), right
-    if edge[0] < 0:
-        return left, min(right, -rest / edge[0])
-    return left, right if rest >= 0 else -1.0
+    # A level edge counts as one that rises very slightly.
+    bound = (edge[1] * y + edge[2]) * (-1 / (edge[0] + 1e-200))
+    begins = edge[0] >= 0
+    return max(left, bound if begins else left), min(right, right if begins else bound)
 
 
 @threaded_kernel
