@@ -177,10 +177,11 @@ def glb_places(path, take):
     return times, places
 
 
-def write_fbx(path, figure, span=True, scales=None):
+def write_fbx(path, figure, span=True, scales=None, dress=None):
     """As text, in centimetres with Z up, and each joint's axes as its PreRotation. An empty take comes first.
 
     `scales` has (frames, 3) for some joints, by name. Their children then keep their own size, as in Maya.
+    `dress` adds more objects. It is given the functions that write them, and each joint's id.
     """
     objects, links, upright = [], [], Rotation.from_rotvec(-np.pi / 2 * X)
     ticks = ",".join(str(round(frame / figure.rate * FBX_SECOND)) for frame in range(figure.frames))
@@ -243,6 +244,8 @@ def write_fbx(path, figure, span=True, scales=None):
                     for key, text in arrays.items()
                 )
                 link(add("AnimationCurve", "", body), node, f"d|{axis}")
+    if dress:
+        dress(add, link, properties, models)
     settings = properties(
         UpAxis=2, UpAxisSign=1, FrontAxis=1, FrontAxisSign=-1, CoordAxis=0, CoordAxisSign=1, UnitScaleFactor=1,
         TimeMode=14, CustomFrameRate=figure.rate,

@@ -7,7 +7,7 @@ from support.animation_files import read_glb, write_gltf
 
 RESTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
-_COMPONENTS = {5126: "<f4", 5123: "<u2"}
+_COMPONENTS = {5126: "<f4", 5123: "<u2", 5125: "<u4"}
 
 
 def matrix_of(node):
@@ -194,3 +194,22 @@ class ScenePlayer:
 
     def places(self, times, take=0):
         return {name: world[:, :3, 3] for name, world in self.worlds(times, take).items()}
+
+    def vertices(self, times, take=0):
+        """The (times, vertices, 3) places of each mesh's primitives, by its node's name."""
+        worlds, found = self.worlds(times, take), {}
+        for node in (node for node in self.content["nodes"] if "mesh" in node):
+            for primitive in self.content["meshes"][node["mesh"]]["primitives"]:
+                tables = {name: self.array(at) for name, at in primitive["attributes"].items()}
+                matrices = worlds[node["name"]][:, None]
+                if "skin" in node:
+                    skin = self.content["skins"][node["skin"]]
+                    inverses = self.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4).mT
+                    joints = np.stack([worlds[self.names[at]] for at in skin["joints"]], axis=1)
+                    each = (joints @ inverses)[:, tables["JOINTS_0"].astype(int)]
+                    matrices = (each * tables["WEIGHTS_0"][..., None, None]).sum(axis=2)
+                places = np.pad(tables["POSITION"], [(0, 0), (0, 1)], constant_values=1)
+                found.setdefault(node["name"], []).append(
+                    (matrices @ places[..., None])[..., :3, 0]
+                )
+        return found

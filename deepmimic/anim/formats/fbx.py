@@ -1,12 +1,6 @@
 """Reading FBX files, binary or text."""
 
 import base64
-import contextlib
-import json
-import subprocess
-import sys
-import threading
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +9,9 @@ import numpy as np
 
 from deepmimic.anim.formats.bind_pose import Skin
 from deepmimic.anim.formats.choice import Choice, check_extent, choose_take
-from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE, Rig
+from deepmimic.anim.formats.fbx_meshes import FbxLayout
+from deepmimic.anim.formats.fbx_process import fbx_worker, matrix_of
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.formats.scene_graph import other_figures_note, resting_rig, rig_of_scene
 from deepmimic.anim.formats.scene_nodes import (
     MAX_NODES,
@@ -26,45 +22,7 @@ from deepmimic.anim.formats.scene_nodes import (
     largest_figure,
 )
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError, brief
-from deepmimic.util.files import check_size
-
-MAX_SECONDS = 120  # That the library may take over one file.
-
-
-@contextlib.contextmanager
-def _worker(path: Path) -> Iterator[Callable[..., Any]]:
-    """Yields a function that sends its arguments, if any, and returns the next answer."""
-    check_size(path, MAX_CAPTURE_SIZE)
-    command = [sys.executable, str(Path(__file__).with_name("fbx_worker.py")), str(path.absolute())]
-    pipe = subprocess.PIPE
-    process = subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
-    )
-
-    def ask(*request: float) -> Any:
-        assert process.stdin and process.stdout
-        if request:
-            with contextlib.suppress(BrokenPipeError):
-                print(json.dumps(request), file=process.stdin, flush=True)
-        line = process.stdout.readline()
-        answer = (
-            json.loads(line) if line.endswith("\n") else {"error": "the reader crashed or hung"}
-        )
-        if isinstance(answer, dict) and "error" in answer:
-            raise InputError(
-                f"{path}: not an FBX file, or a damaged one ({brief(answer['error'])})"
-            )
-        return answer
-
-    timer = threading.Timer(MAX_SECONDS, process.kill)
-    timer.start()
-    with contextlib.suppress(BrokenPipeError), process:
-        try:
-            yield ask
-        finally:
-            timer.cancel()
-            process.kill()
+from deepmimic.util.errors import InputError
 
 
 def _transform(rows: Array) -> Transform:
@@ -72,11 +30,7 @@ def _transform(rows: Array) -> Transform:
 
 
 def _skin(matrices: dict[str, Any]) -> Skin:
-    """ufbx gives a matrix as its four columns of three."""
-    return {
-        int(node): np.vstack([np.array(columns, float).T, [0, 0, 0, 1]])
-        for node, columns in matrices.items()
-    }
+    return {int(node): matrix_of(columns) for node, columns in matrices.items()}
 
 
 def _scene(path: Path, answer: dict[str, Any]) -> tuple[Scene, list[Skin]]:
@@ -98,7 +52,7 @@ def _scene(path: Path, answer: dict[str, Any]) -> tuple[Scene, list[Skin]]:
 
 def read_fbx(path: Path, choice: Choice) -> Rig:
     """In metres with Y up, whatever the file's own units and axes are."""
-    with _worker(path) as ask:
+    with fbx_worker(path) as ask:
         answer = ask()
         (scene, skins), takes = _scene(path, answer), answer["takes"]
         moving = [bool(take["animated"]) and take["span"][1] > take["span"][0] for take in takes]
@@ -116,10 +70,10 @@ def read_fbx(path: Path, choice: Choice) -> Rig:
         figure = find_figure(scene, animated := set(takes[number]["animated"]))
         rig = rig_of_scene(scene, figure, skins, animated, sample, frames, 1 / rate)
     notes = other_figures_note(scene, figure, figure.others)
-    return replace(rig, take=takes[number]["name"], notes=tuple(notes))
+    return replace(rig, take=takes[number]["name"], notes=tuple(notes), layout=FbxLayout(scene))
 
 
 def read_fbx_figure(path: Path) -> Rig:
-    with _worker(path) as ask:
+    with fbx_worker(path) as ask:
         scene, skins = _scene(path, ask())
-    return resting_rig(scene, largest_figure(scene), skins)
+    return replace(resting_rig(scene, largest_figure(scene), skins), layout=FbxLayout(scene))

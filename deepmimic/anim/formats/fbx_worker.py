@@ -1,19 +1,26 @@
 """A script that evaluates an FBX file with ufbx, in a process of its own because that library can crash.
 
 It writes JSON lines: the nodes and takes, and then each node's frames of the take whose number it is sent.
+Asked for the meshes, it writes one line with those and their materials.
 It imports nothing of this package, so that it starts at once.
 """
 
 import array
 import base64
+import itertools
 import json
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import ufbx
 
 _KEPT: list[Any] = []  # ufbx 0.0.5 can crash when Python frees its objects.
+
+
+MAX_CORNERS = 2**23  # Of the faces of all meshes.
+_ALPHA_PROPERTIES = ("transparen", "opacity", "alpha")
 
 
 def _kept(value: Any) -> Any:
@@ -76,20 +83,126 @@ def _send(content: Any) -> None:
     print(json.dumps(content), flush=True)
 
 
-def _serve(path: str) -> None:
+def _packed(numbers: Iterable[float]) -> str:
+    return base64.b64encode(array.array("d", numbers)).decode()
+
+
+def _packed_rows(rows: Any) -> str:
+    return _packed(itertools.chain.from_iterable(_kept(rows)))
+
+
+def _table(attribute: Any) -> list[str] | None:
+    """Values, and the index of each corner's."""
+    if not _kept(attribute).exists:
+        return None
+    return [_packed_rows(attribute.values), _packed(_kept(attribute.indices))]
+
+
+def _true_node(node: Any) -> Any:
+    """ufbx hands a node's skin and mesh to the helper that holds its scale."""
+    return _kept(node.parent) if node and node.is_scale_helper else node
+
+
+def _material(material: Any, textures: dict[str, Any]) -> dict[str, Any]:
+    """Adds its base colour's texture to `textures`."""
+    maps = _kept(material.pbr)
+
+    def value(name: str, usual: float) -> Any:
+        return own.value_vec4 if (own := _kept(getattr(maps, name))).has_value else [usual] * 3
+
+    top = _kept(_kept(maps.base_color).texture)
+    files = _listed(top.file_textures) if top else []
+    for texture in files[:1]:
+        textures[str(texture.element_id)] = {
+            "file": texture.relative_filename or texture.absolute_filename,
+            "content": base64.b64encode(texture.content).decode(),
+            "uv_set": texture.uv_set,
+            "matrix": texture.uv_to_texture,
+            "clamped": [mode == ufbx.WrapMode.CLAMP for mode in (texture.wrap_u, texture.wrap_v)],
+        }
+    uses = [(use.material_prop.lower(), _kept(use.texture)) for use in _listed(material.textures)]
+    names = {own.relative_filename for own in (top, *files[:1]) if own}
+    return {
+        "name": material.name,
+        "values": [
+            *value("base_color", 0.8)[:3],
+            value("opacity", 1)[0],
+            value("metalness", 0)[0],
+            value("roughness", 1)[0],
+        ],
+        "texture": str(files[0].element_id) if files else None,
+        "cut_out": any(word in name for name, _ in uses for word in _ALPHA_PROPERTIES),
+        "has_other_textures": len(files) > 1
+        or any(own.relative_filename not in names for _, own in uses),
+    }
+
+
+def _cluster(node: Any, matrix: Any, numbers: dict[int, int], cluster: Any) -> dict[str, Any]:
+    """Vertices that follow a node. `matrix` takes them into its axes."""
+    scale = _flat(node.local_transform)[7:] if node.is_scale_helper else (1, 1, 1)
+    return {
+        "node": numbers[_true_node(node).element_id],
+        "matrix": [[own * scale[axis] for axis, own in enumerate(column)] for column in matrix],
+        "vertices": _packed(_kept(cluster.vertices) if cluster else ()),
+        "weights": _packed(_kept(cluster.weights) if cluster else ()),
+    }
+
+
+def _mesh(node: Any, numbers: dict[int, int], textures: dict[str, Any]) -> dict[str, Any]:
+    mesh = _kept(node.mesh)
+    clusters = [own for skin in _listed(mesh.skin_deformers)[:1] for own in _listed(skin.clusters)]
+    return {
+        "name": _true_node(node).name,
+        "is_visible": _true_node(node).visible,
+        "has_shapes": bool(_listed(mesh.blend_deformers)),
+        "places": _packed_rows(mesh.vertices),
+        "corners": _packed(_kept(mesh.vertex_indices)),
+        "faces": _packed_rows(mesh.faces),
+        "face_materials": _packed(_kept(mesh.face_material)),
+        "normals": _table(mesh.vertex_normal),
+        "colors": _table(mesh.vertex_color),
+        "uv_sets": [
+            [own.name, table] for own in _listed(mesh.uv_sets) if (table := _table(own.vertex_uv))
+        ],
+        "materials": [_material(material, textures) for material in _listed(node.materials)],
+        "clusters": [
+            _cluster(node, node.geometry_to_node, numbers, None),
+            *(
+                _cluster(bone, own.geometry_to_bone, numbers, own)
+                for own in clusters
+                if (bone := _kept(own.bone_node))
+            ),
+        ],
+    }
+
+
+def _meshes(scene: Any, numbers: dict[int, int]) -> dict[str, Any]:
+    holders = [node for node in _listed(scene.nodes) if _kept(node.mesh)]
+    if sum(_kept(node.mesh).num_indices for node in holders) > MAX_CORNERS:
+        raise ValueError("its meshes are too large")
+    textures: dict[str, Any] = {}
+    meshes = [_mesh(node, numbers, textures) for node in holders if _kept(node.mesh).num_triangles]
+    return {"nodes": len(numbers), "meshes": meshes, "textures": textures}
+
+
+def _serve(path: str, subject: str) -> None:
+    bare = subject != "meshes"
     scene = _kept(
         ufbx.load_file(
-            path, file_format=ufbx.FileFormat.FBX, ignore_geometry=True, ignore_embedded=True,
-            target_axes=ufbx.axes_right_handed_y_up, target_unit_meters=1,
-            inherit_mode_handling=ufbx.InheritModeHandling.COMPENSATE,
+            path, file_format=ufbx.FileFormat.FBX, ignore_geometry=bare, ignore_embedded=bare,
+            generate_missing_normals=not bare, target_axes=ufbx.axes_right_handed_y_up,
+            target_unit_meters=1, inherit_mode_handling=ufbx.InheritModeHandling.COMPENSATE,
         )
     )  # fmt: skip
     nodes = [node for node in _listed(scene.nodes) if not node.is_scale_helper]
     stacks, clusters = _listed(scene.anim_stacks), _listed(scene.skin_clusters)
     numbers = {node.element_id: number for number, node in enumerate(nodes)}
+    if not bare:
+        _send(_meshes(scene, numbers))
+        return
 
     def bound(entries: list[Any], matrix: str) -> dict[int, Any]:
-        pairs = ((_kept(entry.bone_node), getattr(entry, matrix)) for entry in entries)
+        pairs = ((_true_node(_kept(entry.bone_node)), getattr(entry, matrix)) for entry in entries)
         return {
             numbers[node.element_id]: own
             for node, own in pairs
@@ -104,7 +217,10 @@ def _serve(path: str) -> None:
             "parent": -1 if node.is_root else numbers[_kept((helper or node).parent).element_id],
             "rest": _with_helper(own, helper.local_transform) if helper else _flat(own),
             "is_bone": node.attrib_type == ufbx.ElementType.BONE,
-            "has_mesh": node.attrib_type == ufbx.ElementType.MESH,
+            "has_mesh": any(
+                part and part.attrib_type == ufbx.ElementType.MESH
+                for part in (node, _kept(node.scale_helper))
+            ),
         }
 
     poses = [_listed(pose.bone_poses) for pose in _listed(scene.poses) if pose.is_bind_pose]
@@ -125,12 +241,12 @@ def _serve(path: str) -> None:
             own = ufbx.evaluate_transform(animation, node, time)
             above = helper and ufbx.evaluate_transform(animation, helper, time)
             values.extend(_with_helper(own, above) if helper else _flat(own))
-        _send(base64.b64encode(values).decode())
+        _send(_packed(values))
 
 
 if __name__ == "__main__":
     try:
-        _serve(sys.argv[1])
+        _serve(*sys.argv[1:])
     except Exception as error:
         _send({"error": str(error) or type(error).__name__})
     os._exit(0)

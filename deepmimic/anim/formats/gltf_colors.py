@@ -1,23 +1,16 @@
 """The base colour that a glTF's materials give to each vertex."""
 
 import functools
-import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from deepmimic.anim.formats.gltf_file import GltfFile
+from deepmimic.anim.formats.images import decoded, linear
+from deepmimic.anim.formats.surface import GREY
 from deepmimic.util.arrays import Array
 
-GREY = 0.6  # Of a mesh without a material.
-MAX_PIXELS = 8192**2
-CLAMP, MIRROR = 33071, 33648
-
-
-def _linear(encoded: Array) -> Array:
-    """From sRGB."""
-    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
 
 
 def _wrapped(places: Array, mode: int | None) -> Array:
@@ -40,14 +33,8 @@ class Painter:
         self._file, self._pixels = file, functools.cache(self._decoded)
 
     def _decoded(self, index: int) -> Array | None:
-        try:
-            with Image.open(
-                io.BytesIO(self._file.image(index) or b""), formats=["PNG", "JPEG", "WEBP"]
-            ) as image:
-                fits = image.width * image.height <= MAX_PIXELS
-                return np.asarray(image.convert("RGB")) if fits else None
-        except (OSError, SyntaxError, Image.DecompressionBombError):
-            return None
+        image = decoded(self._file.image(index) or b"")
+        return np.asarray(image.convert("RGB")) if image else None
 
     def _sampled(self, use: dict[str, Any], attributes: dict[str, int]) -> Array | float:
         file, transform = self._file, use.get("extensions", {}).get("KHR_texture_transform", {})
@@ -64,7 +51,7 @@ class Painter:
                 (down, across), ("wrapT", "wrapS"), pixels.shape, strict=False
             )
         )
-        return _linear(pixels[rows, columns] / 255)
+        return linear(pixels[rows, columns] / 255)
 
     def colors(self, primitive: dict[str, Any], count: int) -> Array:
         """(count, 3), linear."""

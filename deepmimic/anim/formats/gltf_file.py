@@ -44,6 +44,12 @@ def _with_whole_numbers(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
+def file_inside(folder: Path, name: str) -> Path | None:
+    """The file of that name, if it is in a scene's folder or below it. No other is ever read."""
+    file = (folder.resolve() / name).resolve()
+    return file if file.is_relative_to(folder.resolve()) else None
+
+
 class GltfFile:
     """Its methods raise LookupError, TypeError or ValueError for content of the wrong form."""
 
@@ -91,10 +97,7 @@ class GltfFile:
         return entries[index]
 
     def _inside(self, uri: str) -> Path | None:
-        """The file of that name, if it is in this file's folder or below it. No other is ever read."""
-        folder = self.path.parent.resolve()
-        file = (folder / unquote(uri)).resolve()
-        return file if ":" not in uri and file.is_relative_to(folder) else None
+        return file_inside(self.path.parent, unquote(uri)) if ":" not in uri else None
 
     def _referred(self, uri: str) -> bytes:
         if uri.startswith("data:"):
@@ -186,6 +189,9 @@ class GltfFile:
         return self.append(
             "accessors", {"bufferView": self._add_view(values.tobytes(), **view), **accessor}
         )
+
+    def add_image(self, content: bytes, mime_type: str) -> int:
+        return self.append("images", {"bufferView": self._add_view(content), "mimeType": mime_type})
 
     def packed(self, folder: Path) -> "GltfFile":
         """A copy to add to and write into `folder`, with all its buffers and images in one.

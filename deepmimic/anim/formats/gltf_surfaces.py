@@ -6,40 +6,28 @@ from typing import Any
 import numpy as np
 
 from deepmimic.anim.formats.gltf import GltfLayout, inverse_binds
-from deepmimic.anim.formats.gltf_colors import GREY, Painter
+from deepmimic.anim.formats.gltf_colors import Painter
 from deepmimic.anim.formats.gltf_file import GltfFile
 from deepmimic.anim.formats.gltf_take import Take, WorldMatrices
 from deepmimic.anim.formats.rig import Rig
+from deepmimic.anim.formats.scene_meshes import LOOSE, carriers_of, resting_surface
 from deepmimic.anim.formats.surface import Surface
 from deepmimic.util.arrays import Array
 
 TRIANGLES, STRIP, FAN = 4, 5, 6
-LOOSE = -1  # In place of a joint, for a node that follows none.
 
 
 def _carriers(rig: Rig, layout: GltfLayout) -> tuple[Array, Array]:
-    """For each node: the joint that it follows, and its (4, 4) matrix in the rig's zero pose."""
-    scene, binding = layout.scene, rig.binding
-    assert binding
-    joints = np.full(len(scene.nodes), LOOSE)
-    joints[binding.nodes] = range(len(binding.nodes))
-    matrices = np.array([scene.rests[node] for node in range(len(joints))])
-    # The binding has one scale for each joint, and a box that is a limb often has three.
-    sides = np.abs([scene.nodes[node].rest.scale[0] for node in binding.nodes]).clip(1e-9)
-    sides *= binding.scales[:-1, None] / np.cbrt(sides.prod(axis=1, keepdims=True))
-    matrices[binding.nodes, :3, :3] = binding.rotations[:-1].as_matrix() * sides[:, None]
-    matrices[binding.nodes, :3, 3] = rig.rest_places()
-    take, start = Take(layout.file, layout.take), np.array([layout.start])
+    """What is no joint stays as it is in the take's first frame."""
+    scene, take, start = layout.scene, Take(layout.file, layout.take), np.array([layout.start])
     first = WorldMatrices(scene, take, start)
-    for node in scene.below(-1)[1:]:
-        parent = scene.nodes[node].parent
+
+    def held_by(node: int) -> tuple[int, Array]:
         if (twin := layout.copies.get(node)) is not None:
-            joints[node] = joints[twin]
-            matrices[node] = matrices[twin] @ np.linalg.pinv(first[twin][0]) @ first[node][0]
-        elif joints[node] == LOOSE and parent >= 0 and joints[parent] != LOOSE:
-            joints[node] = joints[parent]
-            matrices[node] = matrices[parent] @ take.local(scene, node, start).matrices()[0]
-    return joints, matrices
+            return twin, np.linalg.pinv(first[twin][0]) @ first[node][0]
+        return scene.nodes[node].parent, take.local(scene, node, start).matrices()[0]
+
+    return carriers_of(rig, scene, held_by)
 
 
 def _triangles(file: GltfFile, primitive: dict[str, Any], count: int) -> Array:
@@ -91,11 +79,7 @@ def _surface(
     weights[weights.sum(axis=1) == 0, 0] = 1
     weights /= weights.sum(axis=1, keepdims=True)
     blended = np.einsum("vk,vkab->vab", weights, matrices[nodes] @ inverses)
-    if np.median(np.linalg.det(blended[:, :3, :3])) < 0:
-        triangles = triangles[:, ::-1]
-    places = np.einsum("vab,vb->va", blended[:, :3, :3], places) + blended[:, :3, 3]
-    # The root takes what follows no joint, so that the mesh stays in one piece.
-    return Surface(places, joints.clip(0), weights, triangles, np.full((count, 3), GREY), rigid)
+    return resting_surface(places, blended, joints, weights, triangles, rigid)
 
 
 def gltf_surfaces(rig: Rig, layout: GltfLayout, colored: bool) -> list[Surface]:

@@ -63,7 +63,8 @@ class Curve(NamedTuple):
                 # Each end needs the slope on its inner side, which is flat beyond the keys.
                 inner = ends + np.array([SAME_TIME, -SAME_TIME])
                 within = (inner > self.keys[0]) & (inner < self.keys[-1])
-                slopes[within] = self._spline().derivative()(inner[within])
+                spline, back = self._spline(), (ends - inner)[within, None]
+                slopes[within] = spline(inner[within], 1) + back * spline(inner[within], 2)
             rows = np.stack([slopes, rows, slopes], axis=1)
             if self.turns:
                 rows /= np.linalg.norm(rows[:, 1:2], axis=2, keepdims=True)

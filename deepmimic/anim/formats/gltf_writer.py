@@ -1,4 +1,4 @@
-"""Writing a rig as a new GLB file, with a stick figure."""
+"""Writing rigs as a new GLB file, with an FBX's meshes or else a stick figure."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.formats.fbx_meshes import FbxLayout, fbx_meshes
 from deepmimic.anim.formats.gltf import GltfLayout, well_formed
 from deepmimic.anim.formats.gltf_editor import (
     Tracks,
@@ -17,6 +18,7 @@ from deepmimic.anim.formats.gltf_editor import (
     node_rows,
 )
 from deepmimic.anim.formats.gltf_file import GltfFile
+from deepmimic.anim.formats.gltf_meshes import VERTICES, Mesh, MeshWriter, skin_attributes
 from deepmimic.anim.formats.gltf_take import empty_take
 from deepmimic.anim.formats.rig import AXES, Binding, Rig
 from deepmimic.anim.formats.vrm import ANIMATION
@@ -24,7 +26,6 @@ from deepmimic.anim.poses import unit
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
-VERTICES, UNSIGNED_SHORT = 34962, 5123
 # An octahedron from a joint (0) to its child (1), with a waist of four points.
 _FACES = [
     face
@@ -57,12 +58,30 @@ def _add_sticks(file: GltfFile, rig: Rig, places: Array, skinned: list[int]) -> 
         "POSITION": file.add_array(
             np.concatenate(corners or [np.zeros((3, 3))]), bounds=True, target=VERTICES
         ),
-        "JOINTS_0": file.add_array(
-            np.outer(owners or [0] * 3, [1, 0, 0, 0]), UNSIGNED_SHORT, target=VERTICES
-        ),
-        "WEIGHTS_0": file.add_array(np.tile([1, 0, 0, 0], (len(owners) or 3, 1)), target=VERTICES),
+        **skin_attributes(file, np.c_[owners or [0] * 3], np.ones((len(owners) or 3, 1))),
     }
     return file.append("meshes", {"primitives": [{"attributes": attributes}]})
+
+
+def _add_meshes(file: GltfFile, meshes: Sequence[Mesh], inverses: Array) -> dict[int, str]:
+    """Returns those that need the skin, with their names. Joints are nodes, with these `inverses` at rest."""
+    writer, skinned = MeshWriter(file), {}
+    # Without a skinned mesh, importers make no skeleton.
+    has_skin = not all(mesh.parts[0].surface.rigid for mesh in meshes)
+    for name, parts in meshes:
+        hangs, joint = has_skin and parts[0].surface.rigid, parts[0].surface.joints[0, 0]
+        primitives = [
+            writer.primitive(part, inverses[joint] if hangs else np.eye(4)) for part in parts
+        ]
+        mesh = file.append("meshes", {"name": name, "primitives": primitives})
+        if hangs:
+            children = file.content["nodes"][joint].setdefault("children", [])
+            children.append(file.append("nodes", {"name": name, "mesh": mesh}))
+            continue
+        for primitive, (surface, *_) in zip(primitives, parts, strict=True):
+            primitive["attributes"] |= skin_attributes(file, surface.joints, surface.weights)
+        skinned[mesh] = name
+    return skinned
 
 
 def _to_gltf_axes(rig: Rig) -> Rotation:
@@ -146,18 +165,20 @@ def _new_file(rigs: Sequence[Rig], path: Path, with_mesh: bool = True) -> GltfFi
         )
         matrices = np.tile(np.eye(4), (count, 1, 1))
         matrices[:, :3, :3], matrices[:, :3, 3] = scale * (upright * turns).as_matrix(), places
-        inverses = np.linalg.inv(matrices[named]).transpose(0, 2, 1).reshape(-1, 16)
-        inverses[:, 3::4] = 0, 0, 0, 1
-        joints = {
-            "joints": list(range(len(named))),
-            "inverseBindMatrices": file.add_array(inverses),
+        inverses = np.linalg.inv(matrices[named])
+        inverses[:, 3] = 0, 0, 0, 1
+        columns = file.add_array(inverses.transpose(0, 2, 1).reshape(-1, 16))
+        skin = file.append(
+            "skins", {"joints": list(range(len(named))), "inverseBindMatrices": columns}
+        )
+        meshes = fbx_meshes(rig, rig.layout).meshes if isinstance(rig.layout, FbxLayout) else []
+        skinned = _add_meshes(file, meshes, inverses) or {
+            _add_sticks(file, rig, places, named): "Figure"
         }
-        figure = {
-            "name": "Figure",
-            "mesh": _add_sticks(file, rig, places, named),
-            "skin": file.append("skins", joints),
-        }
-        tops.append(file.append("nodes", figure))
+        tops += [
+            file.append("nodes", {"name": name, "mesh": mesh, "skin": skin})
+            for mesh, name in skinned.items()
+        ]
     file.append("scenes", {"nodes": tops})
     for own, name in zip(rigs, names_of_takes(rigs, path), strict=True):
         file.append("animations", take := empty_take(name))

@@ -9,12 +9,15 @@ from deepmimic.anim.formats.bvh import read_bvh
 from deepmimic.anim.formats.bvh_writer import write_bvh
 from deepmimic.anim.formats.choice import Choice, SeveralTakes
 from deepmimic.anim.formats.fbx import read_fbx, read_fbx_figure
+from deepmimic.anim.formats.fbx_meshes import FbxLayout, fbx_meshes
 from deepmimic.anim.formats.gltf import GltfLayout, read_gltf, read_gltf_figure, well_formed
+from deepmimic.anim.formats.gltf_meshes import painted
 from deepmimic.anim.formats.gltf_surfaces import gltf_surfaces
 from deepmimic.anim.formats.gltf_writer import write_glb, write_vrma
 from deepmimic.anim.formats.numpy_files import read_npy, read_npz
 from deepmimic.anim.formats.pickles import PICKLE_SUFFIXES, pickle_refusal
 from deepmimic.anim.formats.rig import Rig
+from deepmimic.anim.formats.scene_graph import MESHES
 from deepmimic.anim.formats.surface import Surface
 from deepmimic.util.errors import InputError
 
@@ -88,6 +91,11 @@ def read_figure(path: Path, choice: Choice = Choice()) -> Rig:
 
 def read_surfaces(rig: Rig, colored: bool = False) -> list[Surface]:
     """The meshes that the rig's file puts on it. They are plain grey unless `colored`, which decodes images."""
+    if isinstance(rig.layout, FbxLayout):
+        parts = [
+            part for mesh in fbx_meshes(rig, rig.layout, colored).meshes for part in mesh.parts
+        ]
+        return painted(parts) if colored else [part.surface for part in parts]
     if not isinstance(rig.layout, GltfLayout):
         return []
     with well_formed(rig.layout.file.path):
@@ -123,6 +131,9 @@ def left_behind(rig: Rig, path: Path) -> list[str]:
     stays = isinstance(rig.layout, GltfLayout) and path.suffix.lower() in (".glb", ".vrma")
     if stays or not rig.extras:
         return []
-    return [
-        f"written: the skeleton's motion alone, without the source's {' and '.join(rig.extras)}"
-    ]
+    written, lacking = "the skeleton's motion alone", list(rig.extras)
+    if isinstance(rig.layout, FbxLayout) and path.suffix.lower() == ".glb":
+        meshes, missed = fbx_meshes(rig, rig.layout)
+        written = "the figure with its meshes" if meshes else written
+        lacking = missed + [extra for extra in lacking if extra != MESHES]
+    return [f"written: {written}, without the source's {' and '.join(lacking)}"] if lacking else []

@@ -13,6 +13,8 @@ from deepmimic.anim.formats.scene_nodes import Figure, Scene, Transform, checked
 from deepmimic.util.arrays import Array
 from deepmimic.util.quaternions import to_quaternions, to_rotations
 
+MESHES = "meshes"  # Among a rig's extras.
+
 
 def _split_scale(scale: Array) -> tuple[float, Rotation]:
     """A uniform scale, which is negative for a mirror, and the half turn that makes up the signs."""
@@ -103,7 +105,7 @@ def resting_rig(scene: Scene, figure: Figure, skins: Sequence[Skin]) -> Rig:
 
 def _extras(scene: Scene, figure: Figure, animated: Collection[int]) -> tuple[str, ...]:
     found = {
-        "meshes": any(node.has_mesh for node in scene.nodes),
+        MESHES: any(node.has_mesh for node in scene.nodes),
         "other moving objects": bool(set(animated) - set(figure.members)),
     }
     return tuple(name for name, present in found.items() if present)

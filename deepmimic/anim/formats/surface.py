@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from deepmimic.util.arrays import Array
 
+GREY = 0.6  # The colour of a mesh that has none, or whose colours were not asked for.
+
 
 class Surface(NamedTuple):
     """One mesh of one material."""
