@@ -43,6 +43,7 @@ from deepmimic.physics.engines.vector.workspace import (
     BLOCK_A,
     BLOCK_B,
     BLOCK_C,
+    BRACE,
     CHANGE,
     FORCE,
     GAIN_G,
@@ -127,12 +128,16 @@ def factorize_body(forest: Forest, work: Workspace, body: int, extra: Lanes) -> 
 
 
 @routine
-def factorize(forest: Forest, work: Workspace, numbers: Array, damping_time: float) -> None:
-    """Leaves to root. Each joint's d is `damping_time` times its damping gain."""
+def factorize(
+    forest: Forest, work: Workspace, numbers: Array, per_damping: float, per_brace: float
+) -> None:
+    """Leaves to root. Each joint's d is those two factors times its damping gain and its brace's stiffness."""
     for body in range(len(forest.parent) - 1, -1, -1):
-        extra = (
-            splat(0.0) if is_root(forest, body) else splat(damping_time * numbers[body, DAMPING])
-        )
+        extra = splat(0.0)
+        if not is_root(forest, body):
+            extra = splat(per_damping * numbers[body, DAMPING])
+            if per_brace:
+                extra = extra + work.joints[body, BRACE] * per_brace
         factorize_body(forest, work, body, extra)
 
 

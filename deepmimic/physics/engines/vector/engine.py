@@ -15,7 +15,14 @@ from deepmimic.physics.engines.vector.laws.mujoco_memory import build_mujoco_law
 from deepmimic.physics.engines.vector.loose_contacts import build_loose
 from deepmimic.physics.engines.vector.step import step
 from deepmimic.physics.engines.vector.variation import RowNumbers, varied_bodies
-from deepmimic.physics.engines.vector.workspace import CACHE_POINTS, allocate_workspace
+from deepmimic.physics.engines.vector.workspace import (
+    BRACE,
+    BRACE_SPEED,
+    BRACE_TARGET,
+    CACHE_POINTS,
+    JOINT_COLUMNS,
+    allocate_workspace,
+)
 from deepmimic.physics.variation import Variation
 from deepmimic.physics.world import Tree, World
 from deepmimic.util.arrays import Array
@@ -53,12 +60,13 @@ class VectorEngine(Engine):
             shape = len(forest.parent), CONTROL_INERTIA if is_soft else OFFSET
             friction, delay = self.variation.friction, self.variation.delay
             bodies = np.zeros((size, *shape), np.float32)
-            self._varied = RowNumbers(bodies, friction, delay, self.held, allocate(*shape))
+            braces = np.zeros((size, shape[0], JOINT_COLUMNS - BRACE), np.float32)
+            self._varied = RowNumbers(bodies, braces, friction, delay, self.held, allocate(*shape))
             self._take_up_variation(np.arange(size))
 
     def _inner_rows(self) -> list[Array]:
         terrain = [self._terrain.caches, self._terrain.boxes] if self._terrain else []
-        return [self._law.lasting, *terrain, *([self._varied.bodies] if self._varied else [])]
+        return [self._law.lasting, *terrain, *(self._varied[:2] if self._varied else [])]
 
     def rows(self) -> list[Array]:
         return [*super().rows(), *self._inner_rows()]
@@ -83,6 +91,22 @@ class VectorEngine(Engine):
         assert self._varied
         own, bodies = Variation(*(column[ids] for column in self.variation)), self._varied.bodies
         bodies[ids] = varied_bodies(self.world.character, self._forest, own, bodies.shape[2])
+
+    def brace(self, ids: Array, stiffness: Array, pose: Array, velocity: Array) -> None:
+        """In the next step, also pull those rows' joints along with one pose that moves at that velocity.
+
+        `stiffness` is in N m a radian for each joint. It needs Bullet's law and a varied world.
+        """
+        assert self._varied and self.world.character.law != MUJOCO
+        forest, joints = self._forest, slice(1, len(stiffness) + 1)
+        hinges, row = forest.hinge[joints, None], np.zeros((len(stiffness), JOINT_COLUMNS))
+        row[:, BRACE] = stiffness
+        row[:, BRACE_TARGET:BRACE_SPEED] = pose[
+            forest.pose_index[joints, None] + ~hinges * np.arange(4)
+        ]
+        speeds = velocity[forest.velocity_index[joints, None] + ~hinges * np.arange(3)]
+        row[:, BRACE_SPEED:] = np.where(hinges, speeds * (0, 0, 1), speeds)
+        self._varied.braces[ids, joints] = row[:, BRACE:]
 
     def _step(self, targets: Array, ids: Array) -> None:
         # A group works on every contact that any of its lanes has, so put like with like.

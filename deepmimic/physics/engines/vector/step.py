@@ -26,6 +26,7 @@ from deepmimic.physics.engines.vector.terrain_contacts import add_terrain_contac
 from deepmimic.physics.engines.vector.variation import RowNumbers
 from deepmimic.physics.engines.vector.workspace import (
     ANGLE,
+    BRACE,
     FRICTION,
     SPEED,
     TURN,
@@ -53,6 +54,8 @@ def _load_lane(
         memory.joints[len(forest.parent), FRICTION, lane] = varied.friction[env]
         for body, row in enumerate(varied.bodies[env]):
             exchange(row, 0, varied.lanes[body], 0, len(row), lane, True)
+            brace = varied.braces[env, body]
+            exchange(brace, 0, memory.joints[body], BRACE, len(brace), lane, True)
         if varied.delay[env] and not math.isnan(varied.held[env, 0]):
             load_targets(forest, memory, varied.held[env], lane)
 

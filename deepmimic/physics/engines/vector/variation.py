@@ -19,6 +19,7 @@ from deepmimic.util.arrays import Array
 
 class RowNumbers(NamedTuple):
     bodies: Array  # (batch, bodies, columns): the first columns of `Forest.bodies`.
+    braces: Array  # (batch, bodies, columns): the last columns of `Workspace.joints`.
     friction: Array  # This and the next two are the engine's own arrays.
     delay: Array
     held: Array

@@ -23,7 +23,10 @@ def _columns(*widths: int) -> list[int]:
 # `joints`, the state. TURN and SPEED are relative to the parent, SPEED in the child's axes; the
 # root's are in world axes. A hinge keeps its ANGLE too, and its TARGET is an angle. Each slider has a
 # row too: TURN holds its height and its place from where the first began the action, and SPEED its velocity.
-TURN, ANGLE, SPEED, TARGET, JOINT_COLUMNS = _columns(4, 1, 3, 4)
+# BRACE is a stiffness, which stays zero unless rows are varied: see `laws/braces`.
+TURN, ANGLE, SPEED, TARGET, BRACE, BRACE_TARGET, BRACE_SPEED, JOINT_COLUMNS = _columns(
+    4, 1, 3, 4, 1, 4, 3
+)
 FRICTION = ANGLE  # In the first slider's row: that of a contact with the ground.
 # `frames`. LEVER runs from the parent's joint to this one. VELOCITY is the joint point's. The
 # BIAS pair is the acceleration that velocities alone cause.

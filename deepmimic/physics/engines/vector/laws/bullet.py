@@ -23,6 +23,7 @@ from deepmimic.physics.engines.vector.dynamics import (
 from deepmimic.physics.engines.vector.forest import INERTIA, Forest
 from deepmimic.physics.engines.vector.integrate import add_pushes, change_velocities
 from deepmimic.physics.engines.vector.kinematics import shape_body, spread_velocities
+from deepmimic.physics.engines.vector.laws.braces import LAG, add_braces
 from deepmimic.physics.engines.vector.laws.stable_pd import find_motor_torques
 from deepmimic.physics.engines.vector.workspace import CHANGE, IMPULSE, Workspace
 from deepmimic.physics.rates import SOLVER_ITERATIONS
@@ -45,7 +46,7 @@ def _move_freely(forest: Forest, work: Workspace, numbers: Array) -> None:
     """
     load_bodies(work, numbers, INERTIA)
     add_pushes(forest, work)
-    factorize(forest, work, numbers, 0.0)
+    factorize(forest, work, numbers, 0.0, forest.time_step * (LAG + forest.time_step))
     sweep_inward(forest, work)
     sweep_outward(forest, work)
     for slider in range(len(forest.parent), len(work.sweeps)):
@@ -73,6 +74,7 @@ def _add_stops(forest: Forest, work: Workspace) -> int:
 
 def begin_substep(_: object, forest: Forest, work: Workspace, numbers: Array) -> int:
     find_motor_torques(forest, work, numbers)
+    add_braces(forest, work)
     _move_freely(forest, work, numbers)
     stops = _add_stops(forest, work)
     spread_velocities(forest, work)

@@ -58,15 +58,20 @@ from deepmimic.util.vectors import (
 
 
 @inline
-def _spring_and_damper(forest: Forest, work: Workspace, constants: Array, body: int) -> Vector:
+def error_ahead(forest: Forest, work: Workspace, body: int, target: int) -> Vector:
+    """e, for the target in that column of `joints`."""
     joint = work.joints[body]
     speed = vector_at(joint, SPEED)
     if forest.hinge[body]:
-        error = vector(0.0, 0.0, joint[TARGET] - joint[ANGLE] - forest.time_step * speed[2])
-    else:
-        x, y, z = scale(speed, forest.time_step / 2)
-        ahead = normalized(multiply(quaternion_at(joint, TURN), (splat(1.0), x, y, z)))
-        error = logarithm(multiply(inverse(ahead), quaternion_at(joint, TARGET)))
+        return vector(0.0, 0.0, joint[target] - joint[ANGLE] - forest.time_step * speed[2])
+    x, y, z = scale(speed, forest.time_step / 2)
+    ahead = normalized(multiply(quaternion_at(joint, TURN), (splat(1.0), x, y, z)))
+    return logarithm(multiply(inverse(ahead), quaternion_at(joint, target)))
+
+
+@inline
+def _spring_and_damper(forest: Forest, work: Workspace, constants: Array, body: int) -> Vector:
+    error, speed = error_ahead(forest, work, body, TARGET), vector_at(work.joints[body], SPEED)
     return subtract(scale(error, constants[STIFFNESS]), scale(speed, constants[DAMPING]))
 
 
@@ -83,7 +88,7 @@ def find_motor_torques(forest: Forest, work: Workspace, numbers: Array) -> None:
             apply(rotation, _spring_and_damper(forest, work, numbers[body], body)),
         )
     load_bodies(work, numbers, CONTROL_INERTIA)
-    factorize(forest, work, numbers, forest.time_step)
+    factorize(forest, work, numbers, forest.time_step, 0.0)
     sweep_inward(forest, work)
     sweep_outward(forest, work)
     for body in range(1, len(forest.parent)):
