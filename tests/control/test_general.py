@@ -192,8 +192,8 @@ def test_misuse_is_named():
 
 
 def test_one_flag_fine_tunes_it():
-    # At 1 m/s this made-up walk brings a shin to the ground, which a tuned policy counts as a fall.
-    clip = takes.walk(speed=0.7).write()
+    # A captured walk. A made-up one may scuff a shin, which a tuned policy counts as a fall.
+    save_motion(replace(stock_clip("walk"), loops=False), clip := Path("step.txt"))
     tuned = deepmimic.train(motion_file=clip, recipe="general", engine="vector", max_samples=8192)
     before, after = actor_of(GENERAL_POLICY), actor_of(tuned.model_file)
     assert 0 < np.linalg.norm(after - before) < 0.05 * np.linalg.norm(before)
