@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 MODULES = (
     "pybullet tensorflow mpi4py numba scipy gym gymnasium matplotlib tqdm "
-    "threadpoolctl imageio_ffmpeg ufbx"
+    "threadpoolctl imageio_ffmpeg ufbx loky"
 )
 TEST_MODULES = "build bvhio ipykernel mujoco nbclient onnx onnxruntime pytest xdist tensorboard"
 # PyBullet has wheels for the first two only, and only for Linux on x86-64.
@@ -88,10 +88,10 @@ def build_environment() -> dict[str, str]:
 
 def compile_kernels(python: str) -> None:
     """Fill the cache by a moment's work. If that fails, the first real run compiles or says why."""
-    say("Compiling for this processor, which takes about a minute.")
+    say("Compiling for this processor, which takes a minute or two.")
     commands = (
         "train --arg_file train_humanoid3d_walk_args.txt --engine vector --max_samples 5000 --num_workers 2",
-        "simulate humanoid3d_walk.txt --video a.gif --size 16 16 --max_time 0",
+        "simulate humanoid3d_walk.txt --video a.gif --size 16 16 --max_time 0 --assist 0.1",
     )
     with tempfile.TemporaryDirectory() as folder:
         for words in commands:

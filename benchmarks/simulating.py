@@ -1,25 +1,43 @@
 """`deepmimic simulate`, timed from the command to its exit, with its results read by bvhio. Linux only.
 
-python -m benchmarks.simulating takes FILE[#TAKE] ... [--max_time 200]
+python -m benchmarks.simulating skinned FILE.glb[#TAKE] ... --judge SCRIPT
+python -m benchmarks.simulating captures TAKE.bvh ...
 python -m benchmarks.simulating spoiled WALK.bvh ...
 python -m benchmarks.simulating length
-python -m benchmarks.simulating video
+python -m benchmarks.simulating video FILE.glb#TAKE
+
+The judge is run with a source, its result and a take, and prints the figures of BARS as JSON.
 """
 
 import argparse
+import json
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 
 import numpy as np
 
+import deepmimic
 from deepmimic.anim.formats.choice import Choice
-from deepmimic.anim.formats.registry import read_rig, write_rig
+from deepmimic.anim.formats.registry import read_rig, take_names
+from deepmimic.anim.formats.rig import Placement
 from support import takes
-from support.helpers import DEEPMIMIC
-from support.motion_faults import bvh_places, faults, spoil
+from support.helpers import DEEPMIMIC, run
+from support.motion_faults import against_clean, bvh_places, spoil_like_a_tracker
+
+BARS = {
+    "pose": (0, 0.02),
+    "level": (0, 0.04),
+    "snap": (0.85, inf),
+    "sink": (0, 0.006),
+    "lift": (-0.03, inf),
+    "seam": (-inf, 2),
+}
 
 
 def simulate(*words: object) -> tuple[float, float, str]:
@@ -33,88 +51,98 @@ def simulate(*words: object) -> tuple[float, float, str]:
     return time.perf_counter() - started, usage.ru_maxrss / 1e3, said
 
 
-def compare(source: Path, result: Path, skipped: int) -> tuple[float, float, float]:
-    """The joints' gap about the centre over the height, the path's over its length, and the jerks' ratio."""
-    wanted, own = (
-        np.array([*bvh_places(file)[0].values()])[:, skipped:] for file in (source, result)
-    )
-    height = np.percentile(
-        np.linalg.norm(wanted[:, None, ::5] - wanted[None, :, ::5], axis=3).max(axis=(0, 1)), 50
-    )
-    centres, gaps = wanted.mean(axis=0), own - wanted
-    path = max(np.linalg.norm(np.diff(centres[::5], axis=0), axis=1).sum(), height)
-    jerks = [np.linalg.norm(np.diff(places, 3, axis=1), axis=2).mean() for places in (own, wanted)]
-    pose = np.linalg.norm(gaps - gaps.mean(axis=0), axis=2).mean()
-    return (
-        pose / height,
-        np.linalg.norm(gaps.mean(axis=0), axis=1).max() / path,
-        jerks[0] / jerks[1],
+def _with_takes(names: list[str]) -> list[tuple[str, str]]:
+    pairs = (name.partition("#")[::2] for name in names)
+    return [
+        (file, own) for file, take in pairs for own in ([take] if take else take_names(Path(file)))
+    ]
+
+
+def skinned(names: list[str], folder: Path, judge: str) -> None:
+    times, passed = [], 0
+    for file, take in _with_takes(names):
+        seconds, _, said = simulate(file, "--take", take, "-o", result := folder / "result.glb")
+        figures = json.loads(run(sys.executable, judge, file, result, take).stdout)
+        # A loop is known by its name, or by ending where it began.
+        places = Placement(rig := read_rig(Path(file), Choice(take))).positions(sorted(rig.skinned))
+        loops = "loop" in take.lower() or np.ptp(places[-1] - places[0], axis=0).max() < 0.01
+        missed = [
+            name
+            for name, (low, high) in BARS.items()
+            if not low <= figures[name] <= high and (loops or name != "seam")
+        ] + ["falls"] * ("character falls" in said)
+        times.append(seconds)
+        passed += not missed
+        assist = said.partition("assist: ")[2].split()[0]
+        print(f"{take}: {seconds:.1f} s, assist {assist}, {figures}", *missed, flush=True)
+    print(
+        f"{passed} of {len(times)} pass; {np.median(times):.1f} s, and at most {max(times):.1f} s"
     )
 
 
-def by_take(names: list[str], folder: Path, max_time: float) -> None:
+def captures(names: list[str], folder: Path) -> None:
+    (sources := folder / "sources").mkdir()
+    wanted, seconds = {}, 0.0
     for name in names:
-        file, _, take = name.partition("#")
-        source, result = folder / "source.bvh", folder / "result.bvh"
-        write_rig(rig := read_rig(Path(file), Choice(take or None)), source)
-        flags = "-o", result, "--in_place", "--max_time", max_time, *["--take", take] * bool(take)
-        seconds, _, said = simulate(file, *flags)
-        pose, path, jerk = compare(Path(file) if file.endswith(".bvh") else source, result, 2)
-        outcome = (
-            "falls"
-            if "The character falls" in said
-            else "tuned"
-            if "fine-tuned" in said
-            else "general"
-        )
+        places, step = bvh_places(copy := Path(shutil.copy(name, sources)))
+        wanted[copy.name] = np.array([*places.values()])
+        seconds += step * wanted[copy.name].shape[1]
+    for assist in (0, "auto"):
+        started = time.perf_counter()
+        results = deepmimic.simulate(sources, folder / "results", assist=assist)
+        pace, errors = (time.perf_counter() - started) / seconds, []
+        for result in (own for own in results if own.fell_at is None and not own.error):
+            places, rig = wanted[result.source.name], read_rig(result.source)
+            height = np.ptp(rig.rest_places()[:, 1])
+            gaps = np.array([*bvh_places(result.output)[0].values()]) - places
+            errors.append(np.linalg.norm(gaps - gaps.mean(axis=0), axis=2).mean() / height)
         print(
-            f"{Path(name).name}: {rig.frames * rig.frame_time:.1f} s in {seconds:.1f} s, {outcome}; "
-            f"joints {pose:.1%} of the height, path {path:.0%}, {jerk:.2f} x the jerk",
+            f"assist {assist}: {len(errors)} of {len(results)} finish, with joints within {np.mean(errors):.4f} "
+            f"of the height; {np.mean([own.assist for own in results]):.1%} of the weight; "
+            f"{pace:.2f} s for each of {seconds:.0f} s",
+            *(own.source.name for own in results if own.fell_at is not None or own.error),
             flush=True,
         )
 
 
-def by_fault(names: list[str], folder: Path) -> None:
-    for name in names:
+def spoiled(names: list[str], folder: Path) -> None:
+    for seed, name in enumerate(names):
         clean, step = bvh_places(name)
         metre = np.ptp([places[2, 1] for places in clean.values()]) / 1.6
-        spoiled = spoil(name, folder / "spoiled.bvh", 0.05 * metre, 0.18 * metre * step, 1.5)
-        simulate(spoiled, "-o", folder / "result.bvh", "--max_time", 0)
+        source = spoil_like_a_tracker(name, folder / "spoiled.bvh", 0.05 * metre, 0.2, 1, seed)
+        simulate(source, "-o", folder / "result.bvh")
         before, after = (
-            faults(bvh_places(file)[0], clean, step) for file in (spoiled, folder / "result.bvh")
+            against_clean(bvh_places(file)[0], clean, step)
+            for file in (source, folder / "result.bvh")
         )
         print(
             Path(name).name,
-            *(f"{fault} {after[fault] / before[fault]:.0%} left;" for fault in before),
+            *(f"{key} {before[key]:.3f} to {after[key]:.3f};" for key in before),
             flush=True,
         )
 
 
 def by_length(folder: Path) -> None:
-    for minutes in (1 / 6, 2.5, 5, 10):
-        path = takes.walk(60 * minutes).write(path=folder / "long.bvh")
-        seconds, memory, said = simulate(path, "-o", folder / "out.bvh", "--max_time", 0)
+    for minutes in (1, 10):
+        # It ends in mid-stride, so that it is no loop.
+        path = takes.walk(60 * minutes - 0.3).write(path=folder / "long.bvh")
+        seconds, memory, said = simulate(path, "-o", folder / "out.bvh")
         print(
-            f"{60 * minutes:.0f} s: {seconds:.1f} s, {memory:.0f} MB"
-            + ", falls" * ("falls" in said),
+            f"{minutes} min: {seconds:.1f} s, {memory:.0f} MB" + ", falls" * ("falls" in said),
             flush=True,
         )
 
 
-def video(folder: Path) -> None:
-    words = (
-        takes.walk(4).write(path=folder / "walk.bvh"),
-        "-o",
-        folder / "out.bvh",
-        "--max_time",
-        0,
-    )
+def video(names: list[str], folder: Path) -> None:
+    ((file, take),) = _with_takes(names)
+    words = file, "--take", take, "-o", folder / "out.glb"
     plain, filmed = (
         min(simulate(*words, *more)[0] for _ in range(2))
         for more in ([], ["--video", folder / "a.mp4"])
     )
+    length = read_rig(Path(file), Choice(take)).length
     print(
-        f"{(filmed - plain) / 4:.1f} s for each second of 720p: {filmed / plain:.1f} x the command without it"
+        f"{(filmed - plain) / length:.1f} s for each second of 720p: {filmed / plain:.1f} x the command without it"
     )
 
 
@@ -122,16 +150,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("measure", choices=["takes", "spoiled", "length", "video"])
+    parser.add_argument("measure", choices=["skinned", "captures", "spoiled", "length", "video"])
     parser.add_argument("files", nargs="*")
-    parser.add_argument("--max_time", type=float, default=200)
+    parser.add_argument("--judge")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         {
-            "takes": lambda folder: by_take(options.files, folder, options.max_time),
-            "spoiled": lambda folder: by_fault(options.files, folder),
+            "skinned": lambda folder: skinned(options.files, folder, options.judge),
+            "captures": lambda folder: captures(options.files, folder),
+            "spoiled": lambda folder: spoiled(options.files, folder),
             "length": by_length,
-            "video": video,
+            "video": lambda folder: video(options.files, folder),
         }[options.measure](Path(scratch))
 
 

@@ -1,6 +1,9 @@
 """Building whole glTF scenes, and playing any by the specification, with none of our code."""
 
+import itertools
+
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation, Slerp
 
 from support.animation_files import read_glb, write_gltf
@@ -85,6 +88,21 @@ class SceneBuilder:
         mesh = self.add("meshes", {"primitives": [{"attributes": attributes, "mode": 0}]})
         skin = self.add("skins", {"joints": joints, "inverseBindMatrices": self.array(inverses)})
         return self.node(f"skin{skin}", mesh=mesh, skin=skin)
+
+    def blocks(self, joints, halves, bare=()):
+        """A skin with a block round each joint, of those (joints, 3) half sizes, and none on the `bare` ones."""
+        node = self.skin([*joints, *bare])
+        corners = np.array([*itertools.product((-1, 1), repeat=3)])
+        middles = np.array([self.world(joint)[:3, 3] for joint in joints])
+        places = (middles[:, None] + corners * np.array(halves)[:, None]).reshape(-1, 3)
+        faces = ConvexHull(corners).simplices + 8 * np.arange(len(joints))[:, None, None]
+        attributes = {
+            "POSITION": self.array(places),
+            "JOINTS_0": self.array(np.outer(np.arange(len(places)) // 8, [1, 0, 0, 0]), 5123),
+            "WEIGHTS_0": self.array(np.tile([1, 0, 0, 0], (len(places), 1))),
+        }
+        primitive = {"attributes": attributes, "indices": self.array(faces.reshape(-1, 1), 5123)}
+        self.content["meshes"][self.content["nodes"][node]["mesh"]]["primitives"] = [primitive]
 
     def skeleton(self, figure, parent=None, prefix="", unit=1.0, top=None):
         """The nodes of a `Figure` at rest, with `unit` of them to a metre. `top` is the parent's rotation."""

@@ -33,6 +33,42 @@ def spoil(path, output, lift, slide, degrees, seed=0):
     return Path(output)
 
 
+def spoil_like_a_tracker(path, output, floating, excess, degrees, seed=0):
+    """Floating by up to `floating`, which varies, with that share of `excess` travel, and with noise."""
+    spoil(path, output, 0, 0, degrees, seed)
+    head, _, rest = Path(output).read_text().partition("Frame Time:")
+    step, *lines = rest.strip().splitlines()
+    table = np.loadtxt(lines)
+    table[:, 0:3:2] += excess * (table[:, 0:3:2] - table[0, 0:3:2])
+    table[:, 1] += floating * np.cos(2 * float(step) * np.arange(len(table)) + seed) ** 2
+    np.savetxt(output, table, "%.5f", header=f"{head}Frame Time: {step}", comments="")
+    return Path(output)
+
+
+def against_clean(places, clean, frame_time):
+    """Planted feet's slide and the jitter as ratios to the `clean` motion's, and the joints' gap from it.
+
+    A foot is planted where the clean one is low and slow. The gap is in metres, about each frame's centre.
+    """
+    own, wanted = (np.array([rows[name] for name in clean]) for rows in (places, clean))
+    metre = np.ptp(wanted[:, 0, 1]) / 1.6
+    feet = [at for at, name in enumerate(clean) if "toe" in name.lower() or "foot" in name.lower()]
+    moves, clean_moves = (
+        np.linalg.norm(np.diff(rows[feet][..., ::2], axis=1), axis=2) for rows in (own, wanted)
+    )
+    heights = wanted[feet, 1:, 1] - np.percentile(wanted[feet, :, 1], 5, axis=1)[:, None]
+    planted = (heights < 0.03 * metre) & (clean_moves < 0.3 * metre * frame_time)
+    jitter, clean_jitter = (
+        np.linalg.norm(np.diff(rows, 2, axis=1), axis=2).mean() for rows in (own, wanted)
+    )
+    gaps = own - wanted
+    return {
+        "slide": moves[planted].mean() / clean_moves[planted].mean(),
+        "jitter": jitter / clean_jitter,
+        "joints": np.linalg.norm(gaps - gaps.mean(axis=0), axis=2).mean() / metre,
+    }
+
+
 def faults(places, clean, frame_time):
     """Floating, sliding and jitter, each beyond that of the `clean` motion, whose toes say when a foot stands."""
     toes = [name for name in clean if "toe" in name.lower()]

@@ -8,14 +8,18 @@ from deepmimic.anim.formats.surface import Surface
 from deepmimic.util.arrays import Array
 
 
-def skinned_places(surface: Surface, placed: Placement) -> Array:
-    """(frames, vertices, 3) by linear blend skinning, after the placement's `world` and `scale`."""
+def skinned_places(surface: Surface, placed: Placement, rests: Array | None = None) -> Array:
+    """(frames, vertices, 3) by linear blend skinning, after the placement's `world` and `scale`.
+
+    `rests` takes the place of the rig's `rest_places`, which without a bind pose depend on its frames.
+    """
     count, rig = len(surface.positions), placed.rig
     if not count:
         return np.zeros((rig.frames, 0, 3))
     used, slots = np.unique(surface.joints, return_inverse=True)
     slots = slots.reshape(surface.joints.shape)
-    from_joints = placed.scale * (surface.positions[:, None] - rig.rest_places()[surface.joints])
+    rests = rig.rest_places() if rests is None else rests
+    from_joints = placed.scale * (surface.positions[:, None] - rests[surface.joints])
     shares = surface.weights[..., None] * np.dstack([from_joints, np.ones(slots.shape)])
     # A vertex is a weighted sum of its joints' three axes and their places, so all frames are one product.
     columns = 4 * slots[..., None] + np.arange(4)

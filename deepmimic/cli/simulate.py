@@ -1,52 +1,67 @@
 """`deepmimic simulate`."""
 
-import itertools
+import textwrap
 from collections.abc import Sequence
 
 from deepmimic import _IMPORTED_AT
 from deepmimic.cli.parsing import table
 from deepmimic.render.look import LookOptions
 from deepmimic.simulation.api import run_simulation
+from deepmimic.simulation.controls import Controls, read_controls
 from deepmimic.simulation.options import FLAGS, SimulateOptions
+from deepmimic.simulation.parts import BONES, GROUPS
 from deepmimic.simulation.result import Simulation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import BAD_INPUT, InputError, say
 from deepmimic.util.interrupts import orderly_termination
-from deepmimic.util.options import describe
+from deepmimic.util.options import describe, read_options
 from deepmimic.util.resources import find
 
-FELL, MAX_DEPARTURES = 3, 10
+FELL, MAX_LINES = 3, 10
 HELP = f"""usage: deepmimic simulate ANIMATION_OR_FOLDER -o OUTPUT
 
+  --{"hit TIME PART X Y Z":<26}newtons in the file's axes, for 0.2 s: 60 is a tap, 250 a shove and 800 a blow
+  --{"push TIME X Y Z":<26}a hit on the pelvis
+  --{"strength PART S [FROM TO]":<26}from 0 for limp to 4, between those seconds (1)
 {describe(SimulateOptions, LookOptions, keys=FLAGS)}
-  --{"push TIME X Y Z":<26}newtons in the file's axes, on the pelvis for 0.2 s; it may be repeated
 
+The first three may be repeated. A part is a bone of the rig, or one of
+{textwrap.fill(", ".join([*BONES, *GROUPS]), 110)}.
 The exit status is {FELL} if the character falls. The result is written all the same."""
 EXAMPLES = ["take.bvh --push 0.5 50 0 0 --max_time 0 -o out.glb"]
 
 
-def _take_pushes(words: Sequence[str]) -> tuple[list[str], list[list[str]]]:
-    """The other words, and each push's. This is the one flag that may be given twice."""
-    others, pushes, remaining = [], [], iter(words)
-    for word in remaining:
-        if word.lower() == "--push":
-            pushes.append(list(itertools.islice(remaining, 4)))
-        else:
-            others.append(word)
-    return others, pushes
+def _take_controls(words: Sequence[str]) -> tuple[list[str], Controls]:
+    """The other words, and the flags that may be given twice."""
+    rows: dict[str, list[list[str]]] = {"--push": [], "--hit": [], "--strength": []}
+    own = others = list[str]()
+    most = 0
+    for word in words:
+        if word.lower() in rows:
+            rows[word.lower()].append(own := [])
+            most = 5 if word.lower() == "--hit" else 4
+            continue
+        if word.startswith("--") or word == "-o" or len(own) >= most:
+            own = others
+        own.append(word)
+    return others, read_controls(*rows.values())
 
 
 def _lines(result: Simulation) -> list[str]:
-    worst = sorted(sorted(result.departures, key=lambda found: -found.metres)[:MAX_DEPARTURES])
-    policy = (
-        f"fine-tuned for {result.tuning_seconds:.0f} s"
-        if result.tuning_seconds
-        else "the general policy"
-    )
+    worst = sorted(sorted(result.departures, key=lambda found: -found.metres)[:MAX_LINES])
+    greatest = sorted(result.helps, key=lambda own: (own.start - own.end) * own.mean)[:MAX_LINES]
+    fewer = f", in {len(result.helps)} stretches. The greatest:" * (len(result.helps) > MAX_LINES)
     return [
         *result.report,
-        f"physics: {policy}; {100 * result.size * result.pose_error:.1f} cm from the source's pose on average, "
+        f"physics: {100 * result.size * result.pose_error:.1f} cm from the source's pose on average, "
         f"and at most {100 * result.size * result.path_gap:.0f} cm from its path",
+        f"assist: {result.assist:.1%} of the body's weight on average{fewer}"
+        if result.helps
+        else "assist: none",
+        *(
+            f"  from {start:.2f} s to {end:.2f} s, {mean:.0%} of the weight, and at most {peak:.0%}"
+            for start, end, mean, peak in sorted(greatest)
+        ),
         *(
             f"departs: from {start:.2f} s to {end:.2f} s, {body} by up to {100 * result.size * metres:.0f} cm"
             for start, end, body, metres in worst
@@ -56,34 +71,35 @@ def _lines(result: Simulation) -> list[str]:
     ]
 
 
-def _row(result: Simulation) -> list[str]:
+def _row(result: Simulation, with_take: bool) -> list[str]:
+    name = result.source.name + (f", {result.take}" if with_take and result.take else "")
     if result.error:
-        return [result.source.name, "not written", "", "", ""]
+        return [name, "not written", "", "", ""]
     outcome = "finished" if result.fell_at is None else f"falls at {result.fell_at:.2f} s"
     figures = (
         f"{100 * result.size * result.pose_error:.1f}",
         f"{100 * result.size * result.path_gap:.0f}",
-        f"{result.tuning_seconds:.0f}",
+        f"{100 * result.assist:.0f}",
     )
-    return [result.source.name, outcome, *figures]
+    return [name, outcome, *figures]
 
 
 def run(words: Sequence[str]) -> int:
-    words, pushes = _take_pushes(words)
+    words, controls = _take_controls(words)
     if not words or words[0].startswith("--"):
         raise InputError(
             "Name an animation or a folder first, as in: simulate dance.fbx -o dance.glb"
         )
     path, results = find(words[0], "motions"), list[Simulation]()
+    arguments = parse_command_line(words[1:])
+    all_takes = read_options(SimulateOptions, arguments).all_takes
     with orderly_termination():
         try:
-            run_simulation(
-                path, parse_command_line(words[1:]), pushes, _IMPORTED_AT, results.append
-            )
+            run_simulation(path, arguments, controls, _IMPORTED_AT, results.append)
         finally:  # After a stop, what was done is told all the same.
-            if results and path.is_dir():
-                heads = ["file", "result", "pose (cm)", "path (cm)", "fine-tuning (s)"]
-                say(table([heads, *map(_row, results)]))
+            if results and (path.is_dir() or all_takes):
+                heads = ["file", "result", "pose (cm)", "path (cm)", "assist (% of weight)"]
+                say(table([heads, *(_row(result, all_takes) for result in results)]))
             elif results:
                 say("\n".join(_lines(results[0])))
     if any(result.error for result in results):

@@ -41,7 +41,7 @@ def folder_jobs(folder: Path, options: SimulateOptions) -> dict[Path, SimulateOp
     jobs = {}
     for file in files:
         name = file.stem if uses[file.stem.casefold()] == 1 else file.name
-        suffix = ".bvh" if file.suffix.lower() == ".bvh" else ".glb"
+        suffix = ".bvh" if (options.onto or file).suffix.lower() == ".bvh" else ".glb"
         jobs[file] = replace(
             options,
             output=options.output and options.output / f"{name}{suffix}",

@@ -1,15 +1,34 @@
-"""What `simulate` tells of one file."""
+"""What `simulate` tells of one take."""
 
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from deepmimic.simulation.following import Departure
+from deepmimic.simulation.supports import Support
+
+
+class Departure(NamedTuple):
+    """From one time to another, a body is up to `metres` from its place in the pose."""
+
+    start: float
+    end: float
+    body: str
+    metres: float
+
+
+class Help(NamedTuple):
+    """From one time to another, assist is that share of the body's weight on average, and at its peak."""
+
+    start: float
+    end: float
+    mean: float
+    peak: float
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """What became of one file. Times are the source's seconds, and distances are at an adult's size."""
+    """What became of one take. Times are the source's seconds, and distances are at an adult's size."""
 
     source: Path
     output: Path | None = None
@@ -18,9 +37,13 @@ class Simulation:
     pose_error: float = math.nan
     path_gap: float = math.nan  # The most metres that it gets from the source's path.
     departures: list[Departure] = field(default_factory=list)
-    tuning_seconds: float = 0.0
+    tuning_seconds: float = 0.0  # That the search took.
     report: list[str] = field(default_factory=list, repr=False)  # The importer's.
-    error: str | None = None  # Why a file of a folder has no output.
+    error: str | None = None  # Why one of several takes has no result.
     size: float = 1.0  # The figure's, against that adult's. It gives distances in its own metres.
     # The report's lines on what was changed.
     remarks: list[str] = field(default_factory=list, repr=False)
+    take: str | None = None
+    assist: float = 0.0  # The helping forces' mean over the take, as a share of the body's weight.
+    helps: list[Help] = field(default_factory=list)
+    supports: list[Support] = field(default_factory=list)

@@ -1,73 +1,133 @@
-"""An animation file, made ready to be followed."""
+"""An animation, mended and made ready to be followed."""
 
 import math
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from deepmimic.anim.character import Character
-from deepmimic.anim.clip_files import for_training
+from deepmimic.anim.formats.choice import Choice, check_extent
 from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.formats.rig import Rig
-from deepmimic.anim.inspection import inspect
-from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.anim.motion import read_clip
+from deepmimic.anim.retarget.back_to_rig import Footing
 from deepmimic.anim.retarget.overrides import Overrides
-from deepmimic.anim.retarget.pipeline import Retargeted, retarget, rig_of_motion
-from deepmimic.anim.rig_editing import denoised, spliced
+from deepmimic.anim.retarget.pipeline import Alignment, Retargeted, retarget, rig_of_motion
+from deepmimic.anim.retarget.pose_fitting import PoseFitter
+from deepmimic.anim.rig_editing import denoised
+from deepmimic.simulation.cycles import cycle_frames, moves_at_seam, repeated
+from deepmimic.simulation.heights import standing_poses
+from deepmimic.simulation.options import SimulateOptions
+from deepmimic.simulation.travel import (
+    carrier,
+    excess_travel,
+    moved_along,
+    root_bone,
+    steady_path,
+    treadmill_travel,
+)
+from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
+from deepmimic.util.options import fields_of
 
-# The share of a take for which its feet must slide, and of their slide that its hips may travel.
-IN_PLACE_SHARE = 0.5
+# Seconds of a loop that are simulated before its start, so that it is in its stride, and after its end.
+RUN_UP, RUN_OUT = 1.0, 0.4
 
 
 class Source(NamedTuple):
+    """`footing` has the frames that are simulated, which for a loop begin early and end late."""
+
     rig: Rig  # As it was read.
-    fitted: Retargeted  # At the file's rate.
-    clip: Motion  # At the policy's.
+    read: Alignment  # The same, less any added poses and glitches.
+    footing: Footing
+    poses: Array  # The character's, for each of those frames.
+    first: int  # The frame of the file with which they begin.
+    kept: slice  # Those of them that go into the result. It may end beyond them.
+    cycle: int  # The frames of one, or 0 if it is no loop.
+    treadmill: Array | None  # (frames, 3): travel that was added for the simulation.
     conclusions: list[str]
     remarks: list[str]  # What was changed, and doubts.
-    was_in_place: bool
 
     @property
     def start(self) -> float:
-        """The seconds of the file that come before the clip."""
-        return self.fitted.alignment.frames.start * self.rig.frame_time
+        """The seconds of the file at which the simulation begins."""
+        return self.first * self.rig.frame_time
 
     @property
     def size(self) -> float:
         """The figure's own metres for each of the character's."""
-        alignment = self.fitted.alignment
-        return (alignment.rig.metres or alignment.scale) / alignment.scale
+        return (self.read.rig.metres or self.read.scale) / self.read.scale
 
 
-def _travel(clip: Motion) -> float:
-    return math.dist(clip.poses[0, 0:3:2], clip.poses[-1, 0:3:2])
-
-
-def load_source(path: Path, character: Character, given: Overrides) -> Source:
+def read_take(path: Path, character: Character, choice: Choice) -> Rig:
     """A clip stands for an animation of the character's own bodies."""
-    is_clip = not is_capture(path)
-    rig = rig_of_motion(character, read_clip(path, character)) if is_clip else read_rig(path, given)
-    fitted = retarget(rig, character, given, None)
-    alignment = fitted.alignment
-    conclusions = [line for line in fitted.report if line not in fitted.remarks]
-    report = list(fitted.remarks)
-    calm = denoised(alignment.rig, alignment.joints)
-    whole = spliced(rig, calm, alignment.frames.start) if calm else rig
-    if calm:
-        report.append("jitter: smoothed before the simulation")
-        fitted = retarget(whole, character, given, None)
-    clip = for_training(character, fitted.motion)
-    sliding = inspect(character, clip).sliding
-    in_place = bool(
-        sliding
-        and sliding.end - sliding.start > IN_PLACE_SHARE * clip.length
-        and _travel(clip) < IN_PLACE_SHARE * sliding.value * clip.length
-    )
-    if sliding and in_place:
-        fitted = retarget(whole, character, replace(given, restore_travel=True), None)
-        clip = for_training(character, fitted.motion)
-        report.append(
-            f"travel: its standing feet slide at {sliding.value:.1f} m/s, so the character travels that way. "
-            "--in_place takes that out of the result again"
+    if is_capture(path):
+        return read_rig(path, choice)
+    return rig_of_motion(character, read_clip(path, character))
+
+
+def importer_flags(options: SimulateOptions) -> Overrides:
+    """Travel is restored in the result, and not by the importer."""
+    flags = {name: getattr(options, name) for name in fields_of(Overrides)}
+    return replace(Overrides(**flags), restore_travel=False)
+
+
+def _chosen_frames(read: Alignment, interval: tuple[float, ...]) -> slice:
+    step, (start, end) = read.rig.frame_time, interval
+    first, last = (round(min(time / step, 1e9)) - read.frames.start for time in interval)
+    frames = slice(max(first, 0), min(last + 1, read.rig.frames))
+    if frames.stop - frames.start < 4:
+        raise InputError(
+            f"{read.rig.source}: --interval {start:g} {end:g} holds under four frames. "
+            f"The take ends at {(read.frames.stop - 1) * step:.2f} s."
         )
-    return Source(rig, fitted, clip, conclusions, report, in_place)
+    return frames
+
+
+def load_source(rig: Rig, fitter: PoseFitter, options: SimulateOptions, is_hit: bool) -> Source:
+    """A loop that `is_hit`, or may fall, starts on its own first frame."""
+    character, given, step = fitter.character, importer_flags(options), rig.frame_time
+    fitted = retarget(rig, character, given, None)
+    read, conclusions = fitted.alignment, [*fitted.report[: -len(fitted.remarks) or None]]
+    flat = given.platforms == "flatten"
+    remarks = [line for line in fitted.remarks if flat or not line.startswith("platforms")]
+    # Its ends are settled, and no later edit may turn it over.
+    given = replace(given, first_frame="keep", last_frame="keep", up_axis=read.rig.up)
+
+    def fit(edited: Rig) -> Retargeted:
+        return retarget(edited, character, given, None)
+
+    if calm := denoised(read.rig, read.joints):
+        remarks.append("jitter: smoothed before the simulation")
+        fitted = fit(calm)
+    if not options.interval and (excess := excess_travel(own := fitted.alignment)):
+        remarks.append(
+            f"travel: made {abs(excess):.0%} {'shorter' if excess > 0 else 'longer'}, "
+            "as the standing feet slid by that much"
+        )
+        fitted = fit(moved_along(own, own.rig, root_bone(own), -excess * steady_path(own)))
+    own, first = fitted.alignment, read.frames.start
+    count = own.rig.frames + round(options.extend / step)
+    check_extent(rig.source, count, len(rig.names))
+    kept, cycle = slice(0, count), 0 if options.interval else cycle_frames(own)
+    if options.interval:
+        frames = _chosen_frames(read, options.interval)
+        fitted, first = fit(own.rig.select(frames)), first + frames.start
+        kept = slice(0, frames.stop - frames.start)
+    elif cycle:
+        early = math.ceil(RUN_UP / step) * (
+            moves_at_seam(own) and options.assist is None and not is_hit
+        )
+        around = np.arange(-early, count + math.ceil(RUN_OUT / step))
+        fitted, first = fit(repeated(own, cycle, around)), first - early
+        kept = slice(early, early + count)
+    footing, poses = standing_poses(fitter, fitted, flat)
+    own = footing.alignment
+    if (travel := treadmill_travel(character, own, poses, bool(cycle))) is not None:
+        travel -= travel[kept.start]
+        fitted = fit(moved_along(own, own.rig, carrier(own), travel))
+        travel = (fitted.alignment.rotation * own.rotation.inv()).apply(travel)
+        footing, poses = standing_poses(fitter, fitted, flat)
+    return Source(rig, read, footing, poses, first, kept, cycle, travel, conclusions, remarks)

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import deepmimic
-from deepmimic.anim.motion import save_motion
 from deepmimic.cli.main import main
-from deepmimic.simulation import api
+from deepmimic.simulation import one_take, search
 from support import takes
 from support.animation_files import Figure, write_fbx
 from support.gltf_scenes import SceneBuilder, ScenePlayer
-from support.helpers import DEEPMIMIC, start, stock_clip, wait_until
+from support.helpers import DEEPMIMIC, start, wait_until
 from support.motion_faults import bvh_places
 from support.rigs import Kind
 
@@ -50,10 +49,13 @@ def test_travel_is_not_added_to_a_take_that_has_its_own():
 def test_a_take_on_a_box_comes_back_on_the_floor_and_on_the_box():
     take = takes.walk(4, slope=0.12)
     result = deepmimic.simulate(take.write(LEVEL), "out.bvh", max_time=0)
-    assert "To undo: the same with --platforms keep" in result.remarks[0]
+    assert result.remarks[0].startswith("platforms: it stands")
+    # A step of half a metre rises by 6 cm.
+    assert np.diff([own.height for own in result.supports[1:]]) == pytest.approx(0.06, abs=0.01)
     source, own = (bvh_places(name)[0]["LeftFoot"][:, 1] for name in ("in.bvh", "out.bvh"))
     assert np.ptp(source) > 40 and np.abs(own - source).mean() < 4
-    assert deepmimic.simulate("in.bvh", "out.bvh", max_time=0, platforms="keep").remarks == []
+    deepmimic.simulate("in.bvh", "out.bvh", max_time=0, platforms="flatten")
+    assert np.ptp(bvh_places("out.bvh")[0]["LeftFoot"][:, 1]) < 20
 
 
 def test_lengths_are_told_in_the_figures_own_metres(capsys):
@@ -68,7 +70,7 @@ def test_lengths_are_told_in_the_figures_own_metres(capsys):
             "0",
         ]
         assert main(words) == 0
-        figures.append(float(capsys.readouterr().out.partition("policy; ")[2].split()[0]))
+        figures.append(float(capsys.readouterr().out.partition("physics: ")[2].split()[0]))
     assert figures[1] == pytest.approx(10 * figures[0], rel=0.1)
 
 
@@ -88,7 +90,7 @@ def test_each_file_of_a_folder_gets_its_own_output_and_notes_and_the_rest_is_nam
     write_fbx(f"in/{'n' * 251}.fbx", Figure(takes.stand(0.3)))  # Their outputs' names are too long.
     for name in ("clip.txt", "markers.c3d"):
         Path("in", name).touch()
-    assert main(["simulate", "in", "-o", "out", "--max_time", "0"]) == 2
+    assert main(["simulate", "in", "-o", "out", "--max_time", "0", "--num_workers", "1"]) == 2
     table, notes = capsys.readouterr()
     assert sorted(
         len(ScenePlayer(path).keys((2, "rotation"))) for path in Path("out").glob("a*")
@@ -101,31 +103,41 @@ def test_a_stopped_folder_still_gives_its_table(monkeypatch, capsys):
     Path("in").mkdir()
     for name in "ab":
         takes.stand(0.3).write(path=f"in/{name}.bvh")
-    load = api.load_source
+    load = one_take.read_take
 
     def load_until_stopped(path, *more):
         if path.stem == "b":
             raise KeyboardInterrupt
         return load(path, *more)
 
-    monkeypatch.setattr(api, "load_source", load_until_stopped)
-    assert main(["simulate", "in", "-o", "out", "--max_time", "0"]) == 130
+    monkeypatch.setattr(one_take, "read_take", load_until_stopped)
+    assert main(["simulate", "in", "-o", "out", "--num_workers", "1"]) == 130
     assert capsys.readouterr().out.splitlines()[1].split()[:2] == ["a.bvh", "finished"]
 
 
-@pytest.mark.parametrize(
-    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)]
-)
-def test_a_stop_in_fine_tuning_writes_the_best_attempt_and_leaves_no_litter(
-    number, status, monkeypatch
-):
-    flip = stock_clip("backflip")
-    save_motion(replace(flip, times=2.5 * flip.times), Path("slow.txt"))  # Nothing can hover so.
-    Path("scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", str(Path("scratch").absolute()))
-    with start(*DEEPMIMIC, "simulate", "slow.txt", "-o", "out.bvh", "--num_workers", 1) as process:
-        wait_until(lambda: any(Path("scratch").rglob("agent0_log.txt")))
-        process.send_signal(number)
-        said = process.communicate()[0]
-    assert process.returncode == status and "Wrote out.bvh" in said and "Mend it" not in said
-    assert len(bvh_places("out.bvh")[0]["root"]) > 20 and not any(Path("scratch").iterdir())
+def test_a_stop_finishes_the_take_in_a_hurry_and_writes_it(monkeypatch, capsys):
+    advance, lanes = search.Search._advance, []
+
+    def stopped_once(self, start):
+        lanes.append(len(self.lanes.ids))
+        if len(lanes) == 5:
+            raise KeyboardInterrupt
+        return advance(self, start)
+
+    monkeypatch.setattr(search.Search, "_advance", stopped_once)
+    assert main(["simulate", str(takes.walk(1.2).write()), "-o", "out.bvh"]) == 130
+    assert "Wrote out.bvh" in capsys.readouterr().out and lanes[-1] < lanes[3]
+    assert len(bvh_places("out.bvh")[0]["Hips"]) == 36
+
+
+def test_a_signal_ends_a_folder_with_its_workers_and_keeps_what_was_done():
+    Path("in").mkdir()
+    takes.stand(0.3).write(path="in/a.bvh")
+    for name in "bc":
+        takes.walk(200).write(path=f"in/{name}.bvh")
+    with start(*DEEPMIMIC, "simulate", "in", "-o", "out", "--num_workers", 2) as process:
+        wait_until(Path("out/a.bvh").exists)
+        process.send_signal(signal.SIGTERM)
+        said = process.communicate()[0]  # It returns once no worker holds the pipe.
+    assert process.returncode == -signal.SIGTERM and "Traceback" not in said
+    assert [path.name for path in Path("out").iterdir()] == ["a.bvh"]

@@ -9,13 +9,9 @@ import pytest
 
 import deepmimic
 from deepmimic import InputError
-from deepmimic.anim.motion import save_motion
 from deepmimic.cli.main import main
-from deepmimic.simulation import improving
-from deepmimic.util.arguments import from_values, without
 from support import animation_files as files
 from support import takes
-from support.helpers import stock_clip
 from support.motion_faults import bvh_places, faults, spoil
 from support.rigs import Kind, X
 
@@ -48,9 +44,9 @@ def sections(path):
     ],
 )
 def test_a_bvh_comes_back_on_its_own_rig(kind):
-    path = takes.walk(rate=60).write(kind)
+    path = takes.walk(1.8, rate=60).write(kind)
     result = deepmimic.simulate(path, "out.bvh", max_time=0)
-    assert result.fell_at is None and result.pose_error < 0.05 and not result.tuning_seconds
+    assert result.fell_at is None and result.pose_error < 0.05
     (words, table), (own_words, own_table) = sections(path), sections("out.bvh")
     assert own_words == words and own_table.shape == table.shape
     source, own = (
@@ -116,11 +112,11 @@ def test_floating_sliding_and_jitter_are_taken_out():
     assert after["floating"] > -1 and unspoiled["jitter"] < 0.05  # Centimetres.
 
 
-def test_a_walk_in_place_travels_unless_it_is_asked_not_to():
+def test_a_walk_on_the_spot_stays_there_unless_it_is_asked_to_travel():
     take = takes.walk(3)
     path = replace(take, root=take.root * [0, 1, 1]).write(LEVEL)
-    for in_place, travel in ((False, 290), (True, 0)):
-        deepmimic.simulate(path, "out.bvh", max_time=0, in_place=in_place)
+    for flags, travel in (({"restore_travel": True}, 290), ({}, 0), ({"in_place": True}, 0)):
+        deepmimic.simulate(path, "out.bvh", max_time=0, **flags)
         assert sections("out.bvh")[1][-1, 0] == pytest.approx(travel, abs=50 if travel else 15)
 
 
@@ -142,46 +138,15 @@ def test_a_push_makes_it_stagger_or_fall(capsys):
     assert len(table) == 90 and table[-1, 1] < 30 and table[-1, 0] > table[0, 0] + 100
 
 
-def test_fine_tuning_finishes_a_take_on_which_the_general_policy_falls(monkeypatch):
-    train = improving.run_training
-
-    def one_round_of_samples(arguments, *others):
-        """A budget of seconds would make the result depend on the machine's speed."""
-        monkeypatch.setattr(improving, "SHORTEST_ROUND", np.inf)
-        return train(
-            without(arguments, ["max_time"]) | from_values({"max_samples": 3e5}, ""), *others
-        )
-
-    monkeypatch.setattr(improving, "run_training", one_round_of_samples)
-    monkeypatch.setattr(improving, "RETRIES", 0)
-    kick = stock_clip("spinkick")
-    save_motion(replace(kick, times=1.25 * kick.times), Path("slow.txt"))
-    first = deepmimic.simulate("slow.txt", "out.bvh", max_time=0)
-    tuned = deepmimic.simulate("slow.txt", "out.bvh", max_time=3600, num_workers=1)
-    assert first.fell_at is not None and tuned.fell_at is None
-    assert tuned.pose_error < 0.9 * first.pose_error
-
-
-def test_fine_tuning_on_a_hopeless_take_keeps_the_best_and_leaves_no_files(monkeypatch, capsys):
-    monkeypatch.setattr(improving, "SHORTEST_ROUND", 1.0)
-    monkeypatch.setattr(improving, "RETRIES", 0)
-    flip = stock_clip("backflip")
-    save_motion(replace(flip, times=2.5 * flip.times), Path("slow.txt"))  # Nothing can hover so.
-    assert main(["motion", "resample", "slow.txt", "-o", "in.bvh"]) == 0
-    first = deepmimic.simulate("in.bvh", "out.bvh", max_time=0)
-    tuned = deepmimic.simulate("in.bvh", "out.bvh", max_time=5, num_workers=1)
-    assert tuned.tuning_seconds > 1 and "Fine-tuning" in capsys.readouterr().err
-    assert (tuned.fell_at or 9) >= first.fell_at
-    assert sorted(path.name for path in Path().iterdir()) == ["in.bvh", "out.bvh", "slow.txt"]
-
-
 def test_a_folder_gives_a_folder_and_a_table(capsys):
     Path("takes").mkdir()
     take = takes.walk(1)
     take.write(path="takes/a.bvh")
     files.write_fbx("takes/b.fbx", files.Figure(take))
     Path("takes/0.glb").write_text("damaged")
-    assert main(["simulate", "takes", "-o", "results", "--max_time", "0"]) == 2
+    assert (
+        main(["simulate", "takes", "-o", "results", "--max_time", "0", "--num_workers", "1"]) == 2
+    )
     rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines()[1:]]
     assert rows == [["0.glb", "not"], ["a.bvh", "finished"], ["b.fbx", "finished"]]
     assert sorted(path.name for path in Path("results").iterdir()) == ["a.bvh", "b.glb"]
@@ -213,6 +178,17 @@ def test_misuse_is_named():
         ({"video": "a.mp4", "size": "101x100"}, "even width"),
         ({"output": "a.bvh", "push": [(1, 2, 3)]}, "three newtons"),
         ({"output": "a.bvh", "push": [(9, 1, 0, 0)]}, "before 0.47 s"),
+        ({"output": "a.bvh", "hit": [(0.1, "haed", 1, 0, 0)]}, "Did you mean head"),
+        ({"output": "a.bvh", "hit": [(0.1, 1, 0, 0)]}, "a part and three newtons"),
+        ({"output": "a.bvh", "hit": [(0.1, "head", np.inf, 0, 0)]}, "at most 100000 N"),
+        ({"output": "a.bvh", "strength": [("arms", -1)]}, "a share from 0 to 4"),
+        ({"output": "a.bvh", "strength": [("arms", 0, 2, 1)]}, "starts and ends"),
+        ({"output": "a.bvh", "parts": "wings"}, "--parts names no part"),
+        ({"output": "a.bvh", "assist": 2}, "from 0 to 1, or auto"),
+        ({"output": "a.bvh", "interval": (5, 6)}, "under four frames"),
+        ({"output": "a.bvh", "in_place": True, "restore_travel": True}, "does not go with"),
+        ({"output": "a.bvh", "terrain": "stairs.txt"}, "stairs"),
+        ({"output": "a.bvh", "onto": path.with_name("none.glb")}, "none.glb"),
         ({"output": "a.bvh", "taek": "x"}, "Did you mean --take"),
     ]:
         with pytest.raises(InputError, match=words):

@@ -218,3 +218,14 @@ def write_vrma(rig: Rig, path: Path) -> None:
 def is_vrm_animation(rig: Rig) -> bool:
     layout = rig.layout
     return isinstance(layout, GltfLayout) and ANIMATION in layout.file.content.get("extensions", {})
+
+
+def is_stick_figure(rig: Rig) -> bool:
+    """Whether the rig's only mesh is the spikes that we wrote, which say nothing of its soles."""
+    if not isinstance(rig.layout, GltfLayout):
+        return False
+    content = rig.layout.file.content
+    parts = [part for mesh in content.get("meshes", []) for part in mesh.get("primitives", [])]
+    return content["asset"].get("generator") == "deepmimic" and all(
+        "indices" not in part for part in parts
+    )

@@ -1,5 +1,7 @@
 """Planting feet: bending the legs so that a standing foot neither sinks, floats nor slides."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
@@ -8,9 +10,9 @@ from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, lifted, stretches
 from deepmimic.anim.kinematics import JOINT, clearances, posed
 from deepmimic.anim.poses import unit
-from deepmimic.anim.retarget.canonical_frames import Frames, limb_frames
+from deepmimic.anim.retarget.canonical_frames import BEND_SIGNS, UP, Frames, limb_frames
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
-from deepmimic.anim.retarget.roles import SIDES, Roles, limb
+from deepmimic.anim.retarget.roles import LIMB_JOINTS, SIDES, Roles, limb
 from deepmimic.anim.sliding import slip
 from deepmimic.anim.stance import stands
 from deepmimic.util.arrays import Array
@@ -79,6 +81,19 @@ def reaching_frames(
     return limb_frames(upper, span * line - upper, np.cross(line, np.cross(hinge, line)))
 
 
+def reaching_limb(
+    frames: Frames, side: str, kind: str, joints: Iterable[Array], goal: Array, frame_time: float
+) -> Frames:
+    """The frames of a "leg" or an "arm" that take its end to `goal`. `joints` are its three places now."""
+    top, joint, end = joints
+    upper, lower = (f"{side}_{part}" for part in LIMB_JOINTS[kind][:2])
+    # An elbow is a knee that is turned round.
+    turn = Rotation.from_rotvec(UP * (np.pi if BEND_SIGNS[kind] > 0 else 0.0))
+    hinge = (frames[upper] * turn).apply([0, 0, 1])
+    reached = reaching_frames(top, joint, end, goal, hinge, KNEE_BLUR / frame_time)
+    return {upper: reached[0] * turn, lower: reached[1] * turn}
+
+
 def planted_poses(
     fitter: PoseFitter, times: Array, hips: Array, frames: Frames, supports: Array
 ) -> Array:
@@ -97,8 +112,5 @@ def planted_poses(
         goal = ankle + foot_shifts(
             times, heights[:, foot], slip(character, state, foot), supports[:, foot]
         )
-        hinge = frames[f"{side}_hip"].apply([0, 0, 1])
-        frames[f"{side}_hip"], frames[f"{side}_knee"] = reaching_frames(
-            hip, knee, ankle, goal, hinge, KNEE_BLUR / times[1]
-        )
+        frames |= reaching_limb(frames, side, "leg", (hip, knee, ankle), goal, times[1])
     return lifted(character, fitter.poses(hips, frames))

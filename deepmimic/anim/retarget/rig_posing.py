@@ -14,7 +14,7 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.quaternions import continuous, to_quaternions, to_rotations
 from deepmimic.util.smoothing import blurred
 
-PELVIS_REACH = 0.25  # Metres.
+PELVIS_REACH, CHANGE_BLUR = 0.25, 0.04  # Metres and seconds.
 
 
 def typical_rotation(turns: Rotation) -> Rotation:
@@ -48,8 +48,7 @@ class RigPoser:
     spine and the neck share the difference between its ends. All others stay as they are on their parents.
     """
 
-    def __init__(self, alignment: Alignment, shown: Array, frame_time: float, blur: float) -> None:
-        self._blur = blur / frame_time
+    def __init__(self, alignment: Alignment, shown: Array, frame_time: float) -> None:
         self._alignment, self.roles = alignment, alignment.joints
         rig = replace(alignment.rig.select(shown), frame_time=frame_time)
         self.source = self.place(rig)
@@ -63,14 +62,6 @@ class RigPoser:
 
     def place(self, rig: Rig) -> Placement:
         return Placement(rig, self._alignment.rotation, self._alignment.scale)
-
-    def sole_depth(self, side: str) -> float:
-        """How far the foot's lowest joint is under the ankle, when the foot is flat."""
-        ankle, unturn = self.roles[f"{side}_ankle"], self._frames[f"{side}_ankle"].inv()
-        bones = (
-            unturn.apply(self.source.bone(ankle, joint)) for joint in self.source.rig.below(ankle)
-        )
-        return float(max(-np.median(bone[:, 1]) for bone in bones))
 
     def _changes(self, frames: Frames) -> dict[int, Rotation]:
         """In the world, by joint."""
@@ -93,11 +84,10 @@ class RigPoser:
             for parent, joint in itertools.pairwise(rig.ancestry(roles[role])):
                 if parent in changes:
                     changes.setdefault(joint, changes[parent])
-        # Between joints that are smooth, the source's noise would be left over.
+        # The change of a joint with a role also undoes its noise, which the joints beside it do not share.
         for joint in changes.keys() - roles.values():
-            turns = self.source.rotation(joint)
-            rows = blurred(continuous(to_quaternions(changes[joint] * turns)), self._blur)
-            changes[joint] = to_rotations(rows) * turns.inv()
+            rows = continuous(to_quaternions(changes[joint]))
+            changes[joint] = to_rotations(blurred(rows, CHANGE_BLUR / rig.frame_time))
         return changes
 
     def posed(self, frames: Frames, hips: Array) -> Placement:

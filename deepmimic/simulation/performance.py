@@ -1,0 +1,155 @@
+"""A whole take, simulated: the search, any fall, and getting up again."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deepmimic.anim.character import Character
+from deepmimic.anim.ground_contact import lifted
+from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_settled
+from deepmimic.simulation.budget import Budget
+from deepmimic.simulation.continuing import getting_up
+from deepmimic.simulation.leeway import LOOSE
+from deepmimic.simulation.options import SimulateOptions
+from deepmimic.simulation.plan import RATE, Plan
+from deepmimic.simulation.planning import Planned, bare_plan, gives_way, passing_through
+from deepmimic.simulation.search import Found, Search
+from deepmimic.util.arrays import Array
+
+LYING_STEPS, MAX_FALLS = 15, 20
+# Where a take needs over that much assist, a hit leaves it the least of these shares that it can stand on.
+NEEDED, KEPT_SHARES = 0.2, (0.0, 0.15, 0.35, 0.6)
+
+
+class Performance(NamedTuple):
+    """A row for each action and one more."""
+
+    poses: Array
+    wanted: Array  # The poses that it was to follow.
+    frames: Array  # The row of the plan that each stands for. It waits while the character gets up.
+    forces: Array  # Those that helped, as a share of the weight.
+    assist: Array
+    lively: Array  # From 0 to 1: how far the motion is a reaction, and not the take's.
+    falls: list[int]
+
+
+class _Performer:
+    def __init__(
+        self, character: Character, planned: Planned, options: SimulateOptions, budget: Budget
+    ) -> None:
+        self._character = passing_through(character, planned.plan.poses)
+        self._planned, self._options, self._budget = planned, options, budget
+
+    def _search(
+        self, plan: Plan, frames: Array, state: tuple[Array, Array] | None
+    ) -> tuple[Search, Found]:
+        random = np.random.default_rng(self._options.rand_seed)
+        search = Search(
+            self._character, plan, random, self._budget, frames / self._planned.plan.steps
+        )
+        if state is None:
+            state = lifted(self._character, plan.poses[:1])[0], search.lanes.take.joints(0)[1]
+        return search, search.run(*state)
+
+    def _letting_go(self, plan: Plan, frames: Array, state: tuple[Array, Array] | None) -> Plan:
+        """Around a hit, assist is at most a share of what the take needs without one."""
+        if not (plan.held < 1).any():
+            return plan
+        calm = plan._replace(pushes=0 * plan.pushes, strengths=plan.strengths**0)
+        needed, around = plan.least, plan.held < 1
+        if (plan.least < plan.most).any():
+            needed = self._search(calm._replace(held=plan.held**0), frames, state)[1].assist
+        bearing = ~gives_way(self._character, plan)
+        for share in KEPT_SHARES:
+            least = needed * np.maximum(plan.held, share * bearing)
+            most = np.where(around, least, plan.most)
+            # A take that no body can do would fall for want of assist, and not for the hit.
+            depends = self._options.assist is None and (needed * bearing)[around].max() > NEEDED
+            if not (
+                depends
+                and self._search(calm._replace(least=least, most=most), frames, state)[1].fell
+            ):
+                break
+        return plan._replace(least=least, most=most)
+
+    def _lying(self, search: Search, plan: Plan, first: int) -> Array:
+        """The poses of a limp character: to the plan's end, or until it is ready to get up."""
+        lanes, poses, still = search.lanes, list[Array](), 0
+        count = round(2 * MAX_LYING_SECONDS * RATE) if self._options.get_up else plan.steps - first
+        lanes.look(first)
+        while len(poses) < count and not (self._options.get_up and still >= LYING_STEPS):
+            frame, before = min(first + len(poses), plan.steps - 1), lanes.state.pose[0].copy()
+            lanes.collapse(frame)
+            if not (np.abs(lanes.state.pose[0] - before) < 10).all():
+                lanes.start(before, np.zeros(self._character.velocity_size))
+            poses.append(lanes.state.pose[0].copy())
+            weak = (
+                plan.strengths[frame, self._character.driven] < 0.5
+            ).all() and frame + 1 < plan.steps
+            still = still + 1 if has_settled(lanes.state.velocity[0]) and not weak else 0
+        return np.array(poses).reshape(-1, self._character.pose_size)
+
+    def _after_fall(self, lying: Array, frame: int, later: int) -> tuple[Plan, Array]:
+        """A plan that gets up and goes on from that frame, and its rows' frames.
+
+        The hits and strengths before the frame `later` are over.
+        """
+        whole = self._planned.plan
+        poses, rising = getting_up(self._character, lying, whole.poses[frame:])
+        plan, _ = bare_plan(self._character, poses, whole.boxes, self._options.assist, LOOSE)
+        for own, planned in zip(
+            (plan.pushes, plan.strengths, plan.held),
+            (whole.pushes, whole.strengths, whole.held),
+            strict=True,
+        ):
+            own[rising + later - frame :] = planned[later:]
+        plan.strengths[: rising + later - frame] = whole.strengths[later]
+        return plan, np.r_[np.full(rising, frame), np.arange(frame, whole.steps + 1)]
+
+    def perform(self) -> Performance:
+        plan, state = self._planned.plan, None
+        frames, parts, falls = np.arange(plan.steps + 1), list[tuple[Array, ...]](), list[int]()
+        while True:
+            plan = self._letting_go(plan, frames, state)
+            search, found = self._search(plan, frames, state)
+            rows = np.arange(len(found.poses))[bool(parts) :]
+            lively = np.maximum(1 - plan.held, (plan.strengths < 1).any(axis=1))
+            columns = found.poses, plan.poses, frames, found.forces, found.assist, lively
+            parts.append(tuple(column[rows] for column in columns))
+            if not found.fell:
+                break
+            first = len(found.poses) - 1
+            falls.append(sum(len(part[0]) for part in parts) - 1)
+            lying = self._lying(search, plan, first)
+            rows, none = (
+                (first + 1 + np.arange(len(lying))).clip(0, plan.steps),
+                np.zeros(len(lying)),
+            )
+            parts.append(
+                (
+                    lying,
+                    plan.poses[rows],
+                    frames[0 * rows + first if self._options.get_up else rows],
+                    none,
+                    none,
+                    none + 1,
+                )
+            )
+            if (
+                not self._options.get_up
+                or len(falls) >= MAX_FALLS
+                or (frames[first] == frames[0] and state)
+            ):
+                break
+            state = search.lanes.state.pose[0].copy(), search.lanes.state.velocity[0].copy()
+            plan, frames = self._after_fall(state[0], frames[first], frames[rows[-1]])
+        poses, wanted, frames, forces, assist, lively = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
+        return Performance(poses, wanted, frames, forces, assist, lively, falls)
+
+
+def perform(
+    character: Character, planned: Planned, options: SimulateOptions, budget: Budget
+) -> Performance:
+    return _Performer(character, planned, options, budget).perform()
