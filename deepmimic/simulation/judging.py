@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from deepmimic.anim.kinematics import CENTER
+from deepmimic.anim.pose_changes import axis_heights
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS, fidelity_terms
 from deepmimic.runtime.falls import FallRule, measure_gaps
 from deepmimic.simulation.lanes import Lanes
@@ -20,6 +21,7 @@ QUICK_SPEED = 1.2  # m/s about the centre.
 TERM_WEIGHTS = np.array([0.0, 0.3, 0.3, 0.2])  # Of FIDELITY_TERMS.
 POSE_COST, HEIGHT_COST, PATH_COST = 25.0, 10.0, 1.0  # For each metre.
 LEEWAY_COST = 0.3  # For each leeway by which the path is left, where that is more.
+LYING_HEIGHT, LYING_TILT = 0.4, 0.5  # Of the root: metres, and its own up axis's Y.
 END_WEIGHT = 3.0  # A hand or a foot against another body. The eye follows them.
 
 
@@ -39,6 +41,13 @@ class Judge:
         self._counted = lanes.plan.strengths >= 1
         for index, body in enumerate(character.bodies[1:], 1):
             self._counted[:, index] &= self._counted[:, body.parent]
+        # The frame from which the take itself falls, to stay down.
+        plan = lanes.plan
+        up = np.flatnonzero(plan.poses[: plan.steps + 1, 1] - plan.levels > LYING_HEIGHT)
+        falls = (
+            len(up) and up[-1] < plan.steps and axis_heights(plan.poses[plan.steps])[1] < LYING_TILT
+        )
+        self._going_down = up[-1] - RATE // 2 if falls else np.inf
         centers = lanes.take.centers[: lanes.plan.steps + 1]
         middles = self._weights @ centers / self._weights.sum()
         self._speeds = RATE * np.linalg.norm(np.diff(centers - middles[:, None], axis=0), axis=2)
@@ -69,7 +78,7 @@ class Judge:
             astray |= (speeds < speed_share * self._speeds[frame - 1, quick]).any(axis=1)
         measure_gaps(lanes.state, shown, lanes.ids, self._gaps)
         rule = TOPPLING if frame == plan.steps else FALLEN
-        fallen = rule.holds(self._gaps[:count]) | ~np.isfinite(pose)
+        fallen = (rule.holds(self._gaps[:count]) & (frame < self._going_down)) | ~np.isfinite(pose)
         fidelity_terms(lanes.character.skeleton, lanes.state, shown, lanes.ids, self._terms, 0)
         rewards = (
             self._terms[:count] @ TERM_WEIGHTS

@@ -68,7 +68,7 @@ class Saved(NamedTuple):
 
 
 class Lanes:
-    """Only the first `count` of them are stepped."""
+    """Only those of `ids` are stepped, which are the first few."""
 
     def __init__(self, character: Character, plan: Plan, size: int) -> None:
         self.character, self.plan, self.ids = character, plan, np.arange(size)
@@ -152,17 +152,9 @@ class Lanes:
             skeleton, wanted = self.character.skeleton, take.moves(frame * TICKS + tick)
             wanted[2] = lifted * (wanted[2] + (0, STOCK_PHYSICS.gravity, 0))
             place_bodies(skeleton, self.state, ids)
-            frequency = FREQUENCY * assist
+            spring = wanted, self.slack, FREQUENCY * assist
             add_helping_forces(
-                skeleton,
-                self._masses,
-                self.state,
-                wanted,
-                self.slack,
-                frequency,
-                ids,
-                self.engine.pushes,
-                sizes,
+                skeleton, self._masses, self.state, *spring, ids, self.engine.pushes, sizes
             )
 
     def step(self, frame: int, assist: float, noise: Array) -> Array:
@@ -170,11 +162,8 @@ class Lanes:
 
         Returns the sizes of each lane's helping forces added up, as a share of its weight.
         """
-        plan, ids, strengths = (
-            self.plan,
-            self.ids,
-            self.plan.strengths[frame, self.character.driven],
-        )
+        plan, ids = self.plan, self.ids
+        strengths = plan.strengths[frame, self.character.driven]
         self._vary(assist, strengths)
         # The policy has never sat, so on a seat the braces do its work.
         effort = max(assist, SEATED_EFFORT * plan.seated[frame] * plan.held[frame])
@@ -192,9 +181,8 @@ class Lanes:
             self.engine.step(self._targets, ids)
         # Only a stride can bring it back to the path without a slide.
         back = RETURNING * plan.held[frame] * np.hypot(*self.take.velocities[frame, :3:2]) / RATE
-        self.slack *= (1 - back / (np.linalg.norm(self.slack, axis=1, keepdims=True) + 1e-9)).clip(
-            0
-        )
+        distances = np.linalg.norm(self.slack, axis=1, keepdims=True)
+        self.slack *= (1 - back / (distances + 1e-9)).clip(0)
         self.look(frame + 1)
         return sizes / (TICKS * self._masses.sum() * STOCK_PHYSICS.gravity)
 

@@ -16,7 +16,7 @@ from deepmimic.simulation.planning import Planned, bare_plan, gives_way, passing
 from deepmimic.simulation.search import Found, Search
 from deepmimic.util.arrays import Array
 
-LYING_STEPS, MAX_FALLS = 15, 20
+LYING_STEPS, MAX_FALLS, LIMP = 15, 20, 0.5  # Under that strength, it does not try to get up.
 # Where a take needs over that much assist, a hit leaves it the least of these shares that it can stand on.
 NEEDED, KEPT_SHARES = 0.2, (0.0, 0.15, 0.35, 0.6)
 
@@ -65,28 +65,27 @@ class _Performer:
             most = np.where(around, least, plan.most)
             # A take that no body can do would fall for want of assist, and not for the hit.
             depends = self._options.assist is None and (needed * bearing)[around].max() > NEEDED
-            if not (
-                depends
-                and self._search(calm._replace(least=least, most=most), frames, state)[1].fell
-            ):
+            unhit = calm._replace(least=least, most=most)
+            if not depends or not self._search(unhit, frames, state)[1].fell:
                 break
         return plan._replace(least=least, most=most)
 
     def _lying(self, search: Search, plan: Plan, first: int) -> Array:
         """The poses of a limp character: to the plan's end, or until it is ready to get up."""
-        lanes, poses, still = search.lanes, list[Array](), 0
-        count = round(2 * MAX_LYING_SECONDS * RATE) if self._options.get_up else plan.steps - first
-        lanes.look(first)
-        while len(poses) < count and not (self._options.get_up and still >= LYING_STEPS):
+        lanes, poses, still, waited = search.lanes, list[Array](), 0, 0
+        is_limp = plan.strengths[:, self._character.driven].max(axis=1) < LIMP
+        while (
+            still < LYING_STEPS and waited < 2 * MAX_LYING_SECONDS * RATE
+            if self._options.get_up
+            else first + len(poses) < plan.steps
+        ):
             frame, before = min(first + len(poses), plan.steps - 1), lanes.state.pose[0].copy()
             lanes.collapse(frame)
             if not (np.abs(lanes.state.pose[0] - before) < 10).all():
                 lanes.start(before, np.zeros(self._character.velocity_size))
             poses.append(lanes.state.pose[0].copy())
-            weak = (
-                plan.strengths[frame, self._character.driven] < 0.5
-            ).all() and frame + 1 < plan.steps
-            still = still + 1 if has_settled(lanes.state.velocity[0]) and not weak else 0
+            if not is_limp[frame] or frame + 1 == plan.steps:
+                still, waited = (still + 1) * has_settled(lanes.state.velocity[0]), waited + 1
         return np.array(poses).reshape(-1, self._character.pose_size)
 
     def _after_fall(self, lying: Array, frame: int, later: int) -> tuple[Plan, Array]:
@@ -104,45 +103,36 @@ class _Performer:
         ):
             own[rising + later - frame :] = planned[later:]
         plan.strengths[: rising + later - frame] = whole.strengths[later]
-        return plan, np.r_[np.full(rising, frame), np.arange(frame, whole.steps + 1)]
+        # Once it is under way again, its pose is held as closely as before.
+        resumed = plan.leeways[rising + RATE :]
+        resumed[:, :2] = whole.leeways[frame + RATE :, :2]
+        frames = np.r_[np.full(rising, frame), np.arange(frame, whole.steps + 1)]
+        return plan._replace(searches_first=False), frames
 
     def perform(self) -> Performance:
-        plan, state = self._planned.plan, None
-        frames, parts, falls = np.arange(plan.steps + 1), list[tuple[Array, ...]](), list[int]()
+        plan, state, gets_up = self._planned.plan, None, self._options.get_up
+        frames, parts, falls = np.arange(plan.steps + 1), list[list[Array]](), list[int]()
         while True:
             plan = self._letting_go(plan, frames, state)
             search, found = self._search(plan, frames, state)
-            rows = np.arange(len(found.poses))[bool(parts) :]
-            lively = np.maximum(1 - plan.held, (plan.strengths < 1).any(axis=1))
+            last, lively = (
+                len(found.poses) - 1,
+                np.maximum(1 - plan.held, (plan.strengths < 1).any(axis=1)),
+            )
             columns = found.poses, plan.poses, frames, found.forces, found.assist, lively
-            parts.append(tuple(column[rows] for column in columns))
+            parts.append([column[bool(parts) : last + 1] for column in columns])
             if not found.fell:
                 break
-            first = len(found.poses) - 1
             falls.append(sum(len(part[0]) for part in parts) - 1)
-            lying = self._lying(search, plan, first)
-            rows, none = (
-                (first + 1 + np.arange(len(lying))).clip(0, plan.steps),
-                np.zeros(len(lying)),
-            )
-            parts.append(
-                (
-                    lying,
-                    plan.poses[rows],
-                    frames[0 * rows + first if self._options.get_up else rows],
-                    none,
-                    none,
-                    none + 1,
-                )
-            )
-            if (
-                not self._options.get_up
-                or len(falls) >= MAX_FALLS
-                or (frames[first] == frames[0] and state)
-            ):
+            lying = self._lying(search, plan, last)
+            rows = (last + 1 + np.arange(len(lying))).clip(0, plan.steps)
+            shown, none = frames[np.full_like(rows, last) if gets_up else rows], np.zeros(len(rows))
+            parts.append([lying, plan.poses[rows], shown, none, none, none + 1])
+            fell_getting_up = state is not None and frames[last] == frames[0]
+            if not gets_up or fell_getting_up or len(falls) >= MAX_FALLS:
                 break
             state = search.lanes.state.pose[0].copy(), search.lanes.state.velocity[0].copy()
-            plan, frames = self._after_fall(state[0], frames[first], frames[rows[-1]])
+            plan, frames = self._after_fall(state[0], frames[last], frames[rows[-1]])
         poses, wanted, frames, forces, assist, lively = map(
             np.concatenate, zip(*parts, strict=True)
         )

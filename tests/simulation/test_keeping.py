@@ -122,6 +122,12 @@ def test_one_who_topples_at_the_end_has_fallen_unless_the_source_does():
     path = takes.stand(1).write(LEVEL)
     late = deepmimic.simulate(path, "out.bvh", hit=[(0.65, "chest", -700, 0, 0)], max_time=0)
     assert late.fell_at is not None and bvh_places("out.bvh")[0]["Hips"][-1, 1] > 50
+    getup = stock_clip("getup_facedown")
+    save_motion(
+        replace(getup, times=getup.times / 3, poses=getup.poses[::-1], loops=False),
+        Path("death.txt"),
+    )
+    assert deepmimic.simulate("death.txt", "out.bvh", assist=0, max_time=0).fell_at is None
     assert deepmimic.simulate(takes.lie(True).write(LEVEL), "out.bvh", max_time=0).fell_at is None
 
 

@@ -125,9 +125,9 @@ def test_a_stop_finishes_the_take_in_a_hurry_and_writes_it(monkeypatch, capsys):
         return advance(self, start)
 
     monkeypatch.setattr(search.Search, "_advance", stopped_once)
-    assert main(["simulate", str(takes.walk(1.2).write()), "-o", "out.bvh"]) == 130
+    assert main(["simulate", str(takes.walk(1.3).write()), "-o", "out.bvh", "--assist", "0"]) == 130
     assert "Wrote out.bvh" in capsys.readouterr().out and lanes[-1] < lanes[3]
-    assert len(bvh_places("out.bvh")[0]["Hips"]) == 36
+    assert len(bvh_places("out.bvh")[0]["Hips"]) == 39
 
 
 def test_a_signal_ends_a_folder_with_its_workers_and_keeps_what_was_done():
