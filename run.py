@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -90,13 +91,18 @@ def compile_kernels(python: str) -> None:
     """Fill the cache by a moment's work. If that fails, the first real run compiles or says why."""
     say("Compiling for this processor, which takes a minute or two.")
     commands = (
-        "train --arg_file train_humanoid3d_walk_args.txt --engine vector --max_samples 5000 --num_workers 2",
+        "train --arg_file train_humanoid3d_walk_args.txt --engine vector --max_samples 5000 --num_workers 1",
         "simulate humanoid3d_walk.txt --video a.gif --size 16 16 --max_time 0 --assist 0.1",
     )
     with tempfile.TemporaryDirectory() as folder:
-        for words in commands:
-            command = [python, "-m", "deepmimic", *words.split()]
-            subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        quiet: dict[str, Any] = {
+            "cwd": folder,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+        }
+        lines = ([python, "-m", "deepmimic", *words.split()] for words in commands)
+        for process in [subprocess.Popen(line, **quiet) for line in lines]:
+            process.wait()
 
 
 def set_up(extra: str) -> str:
@@ -146,7 +152,9 @@ def main(words: list[str]) -> int:
         os.execv(python, [python, __file__, *words])
     if testing:
         os.environ.pop("DEEPMIMIC_PROGRAM", None)  # Tests call the package by its own name.
-        return subprocess.call([sys.executable, "-m", "pytest", "-n", "2", *words[1:]], cwd=ROOT)
+        return subprocess.call(
+            [sys.executable, "-m", "pytest", "-n", "2", "--dist", "worksteal", *words[1:]], cwd=ROOT
+        )
     os.environ.setdefault("DEEPMIMIC_PROGRAM", shlex.join(["python", os.path.relpath(__file__)]))
     from deepmimic.cli.main import main as deepmimic
 

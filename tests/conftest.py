@@ -44,3 +44,31 @@ def display(monkeypatch):
             monkeypatch.setenv("DISPLAY", ":" + pipe.readline().strip())
         yield
         server.terminate()
+
+
+# Each is long, and has a sibling that always runs: another course, learner, example, format or goal.
+SLOW = (
+    *(
+        f"test_a_shipped_course_beats_the_paper_with_a_fifth_of_its_samples[{name}]"
+        for name in ("obstacles", "stairs", "beam")
+    ),
+    *(
+        f"test_it_resumes_after_a_kill_and_its_ranks_agree[{name}]"
+        for name in ("ppo_recurrent", "td3", "ddpg", "pg")
+    ),
+    *(f"test_mutated_files_are_read_or_refused[{name}]" for name in ("asf", "fbx")),
+    "test_a_small_network_learns_to_walk_from_it",
+    "test_an_example_trains_on_two_ranks[residual_network]",
+    "test_the_viewer_takes_goals[--arg_file run_humanoid3d_heading_args.txt",
+    "test_the_viewer_takes_goals[--arg_file run_humanoid3d_target_args.txt",
+    "test_train_and_the_command_give_equal_weights[2]",
+    "test_a_reward_changes_what_the_character_does[2]",
+    "test_a_short_walk_learned_in_the_vector_engine_walks_in_pybullet",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.name.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
