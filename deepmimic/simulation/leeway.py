@@ -25,7 +25,7 @@ class Leeway(NamedTuple):
     speed_share: float
 
 
-CLOSE, LOOSE = Leeway(0.04, 0.035, 0.07, 0.06, 0.3, 0.9), Leeway(0.18, 0.22, 0.3, 0.1, 0.6, 0.0)
+CLOSE, LOOSE = Leeway(0.04, 0.035, 0.07, 0.06, 0.3, 0.9), Leeway(0.18, 0.22, 0.4, 0.1, 0.7, 0.0)
 # The policy does not see a seat or a step, so it must be led onto it from that many metres away.
 ON_BOXES, NEAR_BOXES = CLOSE._replace(path=0.05, most_path=0.05, speed_share=0.0), (0.5, 1.2)
 MAX_LOOP_SECONDS, ADULT_HEIGHT = 2.5, 1.8

@@ -29,7 +29,7 @@ NOTCHES = 0.08, 0.16, 0.3, 0.55, 1.0  # Assist rises through these.
 NOTCH_BEFORE, NOTCH_AFTER, NOTCH_FADE = 9, 9, 6
 # After a fall at one place, and after one that follows a hit. Each goes back by some actions.
 RETRIES, HIT_RETRIES, RETRY_STEPS = 10, 2, (25, 66)
-FIRST_RETRIES = 2  # Before any assist, where the plan asks for that.
+FIRST_RETRIES = 4  # Before any assist, where the plan asks for that.
 KEPT_STEPS = 120
 
 
