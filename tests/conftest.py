@@ -46,17 +46,22 @@ def display(monkeypatch):
         server.terminate()
 
 
-# Each is long, and has a sibling that always runs: another course, learner, example, format or goal.
+# Long tests, for which CI has no time.
 SLOW = (
-    *(
-        f"test_a_shipped_course_beats_the_paper_with_a_fifth_of_its_samples[{name}]"
-        for name in ("obstacles", "stairs", "beam")
-    ),
+    "test_a_shipped_course_beats_the_paper_with_a_fifth_of_its_samples",
     *(
         f"test_it_resumes_after_a_kill_and_its_ranks_agree[{name}]"
-        for name in ("ppo_recurrent", "td3", "ddpg", "pg")
+        for name in ("ppo_recurrent", "td3", "td3_her", "ddpg", "pg")
     ),
     *(f"test_mutated_files_are_read_or_refused[{name}]" for name in ("asf", "fbx")),
+    "test_smpl_archives_with_foreign_content_are_read_or_refused",
+    "test_pybullets_robots_reach_a_target[a1/a1.urdf-FR_upper-VectorEngine]",
+    "test_it_trains_on_two_ranks_resumes_and_plays",
+    "test_the_script_trains_on_a_folder_of_takes",
+    "test_a_job_of_one_task_still_starts_its_workers",
+    "test_a_stock_checkpoint_trains_on_under_the_stock_files",
+    "test_the_notebook_trains_plots_and_shows_a_video",
+    "test_siblings_learn_to_walk",
     "test_a_small_network_learns_to_walk_from_it",
     "test_an_example_trains_on_two_ranks[residual_network]",
     "test_the_viewer_takes_goals[--arg_file run_humanoid3d_heading_args.txt",

@@ -125,7 +125,21 @@ def test_a_stop_finishes_the_take_in_a_hurry_and_writes_it(monkeypatch, capsys):
         return advance(self, start)
 
     monkeypatch.setattr(search.Search, "_advance", stopped_once)
-    assert main(["simulate", str(takes.walk(1.3).write()), "-o", "out.bvh", "--assist", "0"]) == 130
+    assert (
+        main(
+            [
+                "simulate",
+                str(takes.walk(1.3).write()),
+                "-o",
+                "out.bvh",
+                "--assist",
+                "0",
+                "--max_time",
+                "1e6",
+            ]
+        )
+        == 130
+    )
     assert "Wrote out.bvh" in capsys.readouterr().out and lanes[-1] < lanes[3]
     assert len(bvh_places("out.bvh")[0]["Hips"]) == 39
 
