@@ -3,7 +3,7 @@
 import numpy as np
 
 from deepmimic.anim.formats.rig import Rig
-from deepmimic.anim.retarget.soles import Soles
+from deepmimic.anim.retarget.back_to_rig import Footing
 
 # Shares of the figure's height: the joints' mean distance about their centre, and that centre's in height.
 POSE, LEVEL = 0.016, 0.034
@@ -11,10 +11,13 @@ POSE, LEVEL = 0.016, 0.034
 SPEED_LOSS, QUICK = 0.11, 0.9
 
 
-def unlikeness(soles: Soles, result: Rig, source: Rig) -> float:
+def unlikeness(footing: Footing, result: Rig, source: Rig) -> float:
     """Over 1 where an animator would see that the take has changed."""
     joints = sorted(source.skinned) or range(len(source.names))
-    own, wanted = (soles.place(rig).positions(joints) / soles.height for rig in (result, source))
+    own, wanted = (
+        footing.alignment.place(rig).positions(joints) / footing.soles.height
+        for rig in (result, source)
+    )
     level = np.abs((own - wanted)[:, :, 1].mean(axis=1)).max()
     own, wanted = (places - places.mean(axis=1, keepdims=True) for places in (own, wanted))
     own_peaks, peaks = (

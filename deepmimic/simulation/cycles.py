@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.formats.rig import Placement, Rig
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.live.timeline import smoothstep
 from deepmimic.anim.pose_changes import changes, moved
 from deepmimic.anim.retarget.canonical_frames import middle
@@ -23,7 +23,7 @@ MOVING_SPEED = 0.15  # m/s, likewise.
 def _postures(alignment: Alignment) -> Array:
     """(4, joints, 3): the first two frames and the last two, with the hips over the origin."""
     rig = alignment.rig.select(np.array([0, 1, -2, -1]))
-    placed = Placement(rig, alignment.rotation, alignment.scale)
+    placed = alignment.place(rig)
     hips = middle(placed, alignment.joints, "hip") * LEVEL
     return placed.positions(alignment.joints.values()) - hips[:, None]
 

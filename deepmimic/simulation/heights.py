@@ -29,7 +29,7 @@ DEPTH = 1.0  # Metres from a swimmer down to the floor.
 def _skins_floor(footing: Footing, lows: Array) -> float:
     """The file's zero, unless the figure plainly stands elsewhere or swims below it."""
     alignment, lowest = footing.alignment, lowest_but_hands(lows)
-    hips = middle(footing.soles.place(alignment.rig), alignment.joints, "hip")[:, 1]
+    hips = middle(alignment.place(), alignment.joints, "hip")[:, 1]
     upright = alignment.parts["pelvis"].apply(UP)[:, 1] > UPRIGHT
     # One who lies may be deep in the floor with a big head or a cape.
     submerged = np.where(upright, lows[:, FEET].min(axis=1) < -2 * FLOOR_SNAP, hips < 0)
@@ -57,7 +57,7 @@ def _floating(clearances: Array, frame_time: float) -> Array:
 def _by_skin(fitter: PoseFitter, footing: Footing) -> tuple[Footing, Array]:
     """The character clears the floor by as much as the mesh does."""
     alignment, soles, character = footing.alignment, footing.soles, fitter.character
-    rig, placed = alignment.rig, soles.place(alignment.rig)
+    rig, placed = alignment.rig, alignment.place()
     lows = soles.lowest(rig)
     footing = footing._replace(floor=_skins_floor(footing, lows))
     depths = scipy.ndimage.maximum_filter1d(footing.floor - lows, 3, axis=0).clip(0)

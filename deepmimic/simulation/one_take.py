@@ -73,7 +73,7 @@ def _performed(
         plan = planned(fitter, source, options, controls, tightness)
         done = perform(fitter.character, plan, options, budget)
         draft = drafted(fitter, source, done, plan, options, onto)
-        own = unlikeness(soles, draft.rig, draft.original) if is_judged else 0.0
+        own = unlikeness(source.footing, draft.rig, draft.original) if is_judged else 0.0
         if own < WORTH_MORE_ASSIST * least or own <= 1:
             tries.append((plan, done, draft))
             least = own

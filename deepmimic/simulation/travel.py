@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.formats.rig import Placement, Rig
+from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.retarget.canonical_frames import UP, middle
 from deepmimic.anim.retarget.grounding import UPRIGHT
@@ -26,13 +26,9 @@ LEAST_SPEED, LEAST_WAY = 0.3, 0.8  # m/s and metres, from which travel is checke
 EXCESS = 0.05, 0.35  # The shares of the travel between which a slide is taken for a fault.
 
 
-def _placed(alignment: Alignment, rig: Rig | None = None) -> Placement:
-    return Placement(rig or alignment.rig, alignment.rotation, alignment.scale)
-
-
 def hips_path(alignment: Alignment, rig: Rig | None = None) -> Array:
     """(frames, 3) along the floor, in the clip's axes and metres, as all travel here is."""
-    return middle(_placed(alignment, rig), alignment.joints, "hip") * LEVEL
+    return middle(alignment.place(rig), alignment.joints, "hip") * LEVEL
 
 
 def steady_path(alignment: Alignment, rig: Rig | None = None) -> Array:
@@ -43,12 +39,12 @@ def steady_path(alignment: Alignment, rig: Rig | None = None) -> Array:
 
 def carrier(alignment: Alignment) -> int:
     """The joint that takes up how the simulated hips differ from the source's."""
-    return pelvis_joints(_placed(alignment), alignment.joints)[1]
+    return pelvis_joints(alignment.place(), alignment.joints)[1]
 
 
 def root_bone(alignment: Alignment) -> int:
     """The joint that has the take's root motion, or that a game would look for it on."""
-    placed, line = _placed(alignment), alignment.rig.ancestry(carrier(alignment))
+    placed, line = alignment.place(), alignment.rig.ancestry(carrier(alignment))
     travelling = (
         joint for joint in line if np.ptp(placed.position(joint) * LEVEL, axis=0).max() > 1e-3
     )
@@ -59,7 +55,7 @@ def root_bone(alignment: Alignment) -> int:
 def moved_along(alignment: Alignment, rig: Rig, joint: int, travel: Array) -> Rig:
     """With that joint, and all that hangs from it, moved by (frames, 3)."""
     translations = list(rig.translations)
-    unturn = _placed(alignment, rig).rotation(rig.parents[joint]).inv()
+    unturn = alignment.place(rig).rotation(rig.parents[joint]).inv()
     translations[joint] = translations[joint] + unturn.apply(travel) / alignment.scale
     return replace(rig, translations=translations)
 
@@ -67,7 +63,7 @@ def moved_along(alignment: Alignment, rig: Rig, joint: int, travel: Array) -> Ri
 def in_place(alignment: Alignment, rig: Rig, loops: bool) -> Rig:
     """Without its travel. A root bone comes to rest, and a loop keeps its changes of speed."""
     if (root := root_bone(alignment)) != (joint := carrier(alignment)):
-        path = _placed(alignment, rig).position(root) * LEVEL
+        path = alignment.place(rig).position(root) * LEVEL
         rig = moved_along(alignment, rig, root, path[0] - path)
     path = steady_path(alignment, rig)
     if loops:
@@ -95,7 +91,7 @@ def treadmill_travel(
 
 def excess_travel(alignment: Alignment) -> float:
     """The share of its travel for which the rig's own standing feet slide along, if that is a fault."""
-    placed, rig = _placed(alignment), alignment.rig
+    placed, rig = alignment.place(), alignment.rig
     pace = np.gradient(steady_path(alignment), rig.frame_time, axis=0)
     speeds = np.linalg.norm(pace, axis=1)
     joints = [own for side in SIDES for own in rig.below(alignment.joints[f"{side}_ankle"])]

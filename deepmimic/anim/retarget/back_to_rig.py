@@ -76,7 +76,7 @@ class Footing(NamedTuple):
 
     @property
     def shift(self) -> Array:
-        """From a place in the clip to the same in `Soles.place`."""
+        """From a place in the clip to the same in `Alignment.place`."""
         own = self.alignment
         return own.scale * own.rotation.apply(own.origin) + self.floor * UP
 
@@ -85,7 +85,7 @@ def footing_of(fitter: PoseFitter, source: Retargeted) -> Footing:
     """With the floor on which the importer found it to stand."""
     alignment, soles = source.alignment, Soles(fitter, source.alignment)
     reference = _hips(fitter, posed(fitter.character, source.motion.poses).bodies)
-    hips = middle(soles.place(alignment.rig), alignment.joints, "hip")
+    hips = middle(alignment.place(), alignment.joints, "hip")
     floors = hips[:, 1] - reference[:, 1] - alignment.flattened - soles.rise
     upright = alignment.parts["pelvis"].apply(UP)[:, 1] > UPRIGHT
     floor = np.median(floors[upright] if upright.any() else floors)

@@ -67,6 +67,10 @@ class Alignment(NamedTuple):
     parts: Frames  # Its canonical frames, in the clip's axes.
     flattened: Array  # (frames,): the metres by which the clip was brought down from platforms.
 
+    def place(self, rig: Rig | None = None) -> Placement:
+        """Its own rig, or other frames of it, in the clip's axes and metres, about the file's origin."""
+        return Placement(rig or self.rig, self.rotation, self.scale)
+
 
 class Retargeted(NamedTuple):
     """A clip, lines that say what was concluded and repaired, and how the clip lies in its source."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.formats.rig import Placement, Rig
+from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.retarget.canonical_frames import Frames, middle
 from deepmimic.anim.retarget.pipeline import Alignment
 from deepmimic.anim.retarget.roles import Roles
@@ -51,7 +51,7 @@ class RigPoser:
     def __init__(self, alignment: Alignment, shown: Array, frame_time: float) -> None:
         self._alignment, self.roles = alignment, alignment.joints
         rig = replace(alignment.rig.select(shown), frame_time=frame_time)
-        self.source = self.place(rig)
+        self.source = self._alignment.place(rig)
         self._frames = {
             role: frame[shown] for role, frame in alignment.parts.items() if role in self.roles
         }
@@ -59,9 +59,6 @@ class RigPoser:
             turns = self.source.rotation(self.roles[role])
             self._frames[role] = turns * typical_rotation(turns.inv() * self._frames[role])
         self._top, self._carrier = pelvis_joints(self.source, self.roles)
-
-    def place(self, rig: Rig) -> Placement:
-        return Placement(rig, self._alignment.rotation, self._alignment.scale)
 
     def _changes(self, frames: Frames) -> dict[int, Rotation]:
         """In the world, by joint."""
@@ -102,7 +99,9 @@ class RigPoser:
             parent = parent if above is None else above * parent
             quaternions[joint] = to_quaternions(parent.inv() * change * source.rotation(joint))
         rig, translations = replace(rig, quaternions=quaternions), list(rig.translations)
-        shift = (hips - middle(self.place(rig), self.roles, "hip")) / self._alignment.scale
+        shift = (
+            hips - middle(self._alignment.place(rig), self.roles, "hip")
+        ) / self._alignment.scale
         unturn = source.rotation(rig.parents[self._carrier]).inv()
         translations[self._carrier] = translations[self._carrier] + unturn.apply(shift)
-        return self.place(replace(rig, translations=translations))
+        return self._alignment.place(replace(rig, translations=translations))

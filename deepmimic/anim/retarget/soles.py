@@ -42,7 +42,7 @@ class Soles:
 
     def __init__(self, fitter: PoseFitter, alignment: Alignment) -> None:
         self._alignment, rig, roles = alignment, alignment.rig, alignment.joints
-        self._placed = self.place(rig.select(slice(CHUNK)))
+        self._placed = self._alignment.place(rig.select(slice(CHUNK)))
         self._rests = rig.rest_places()
         self._bodies = np.full(len(fitter.character.bodies), TRUNK)
         self._part_of = np.full(len(rig.names), TRUNK)
@@ -72,7 +72,7 @@ class Soles:
     @cached_property
     def height(self) -> float:
         """Of the figure at rest."""
-        rest = self.place(self._alignment.rig.zero_pose())
+        rest = self._alignment.place(self._alignment.rig.zero_pose())
         return float(
             np.ptp(
                 np.hstack(
@@ -80,9 +80,6 @@ class Soles:
                 )
             )
         )
-
-    def place(self, rig: Rig) -> Placement:
-        return Placement(rig, self._alignment.rotation, self._alignment.scale)
 
     def _add(self, positions: Array, joints: Array, weights: Array) -> None:
         surface = Surface(positions, joints, weights, np.zeros((0, 3), int), 0 * positions, False)
@@ -110,7 +107,7 @@ class Soles:
         rig, roles = self._alignment.rig, self._alignment.joints
         toes = np.mean([self._sole_depth(side) for side in SIDES])
         if rig.binding and standing_frame(Placement(rig.zero_pose()), roles) is not None:
-            height = middle(self.place(rig.zero_pose()), roles, "ankle")[0, 1]
+            height = middle(self._alignment.place(rig.zero_pose()), roles, "ankle")[0, 1]
             if toes - 0.01 < height < toes + 0.06:
                 return float(height)
         return float(toes) if toes > 0.02 else otherwise
@@ -128,7 +125,7 @@ class Soles:
         heights = np.full((rig.frames, TRUNK + 1), np.inf)
         for first in range(0, rig.frames, CHUNK):
             frames = slice(first, first + CHUNK)
-            placed = self.place(rig.select(frames))
+            placed = self._alignment.place(rig.select(frames))
             for surface, parts in self._surfaces:
                 own = skinned_places(surface, placed, self._rests)[:, :, 1]
                 for part in np.unique(parts):
