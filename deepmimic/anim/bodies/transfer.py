@@ -115,6 +115,9 @@ class _Transfer:
         weights = _fade(self._usual - self._usual.min(axis=0), (0.0, TOUCHING[1])) ** 2
         weights[YIELDING] *= 0.05
         lift = (weights * (self._wanted - heights)).sum(axis=0) / weights.sum(axis=0)
+        # One who lies or kneels rests on whichever part is lowest in this build.
+        resting = self._wanted[UNYIELDING].min(axis=0) - heights[UNYIELDING].min(axis=0)
+        lift += weights[UNYIELDING].max(axis=0) * (resting - lift)
         # The head can nod by about its own radius, unless it is stood on.
         give = 0.5 * self._body.bodies[HEAD].center[1] * self._head_is_level()
         least = np.maximum(-heights[UNYIELDING].min(axis=0), -heights[HEAD] - give)
