@@ -11,7 +11,7 @@ from deepmimic.anim.pose_changes import move_pose
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
 from deepmimic.util.quaternions import to_rotations
-from deepmimic.util.vectors import add, put, scale, vector_at
+from deepmimic.util.vectors import Vector, add, put, scale, vector_at
 
 LEAST_TURN = 0.4  # Radians. A smaller one is taken for a flaw in the seam.
 
@@ -106,6 +106,12 @@ def frame_at(library: MotionLibrary, clip: int, time: float) -> tuple[int, float
     return low, time - library.times[low]
 
 
+@inline
+def travel_at(library: MotionLibrary, clip: int, time: float) -> Vector:
+    """How far a looping clip's earlier cycles have gone."""
+    return scale(vector_at(library.stride[clip], 0), float(cycle_at(library, clip, time)))
+
+
 @routine
 def sample_clip(
     skeleton: Skeleton, library: MotionLibrary, clip: int, time: float, pose: Array, velocity: Array
@@ -118,6 +124,5 @@ def sample_clip(
     start, rates = library.poses[frame], library.velocities[frame]
     for index in range(len(velocity)):
         velocity[index] = rates[index]
-    travel = scale(vector_at(library.stride[clip], 0), float(cycle_at(library, clip, time)))
     move_pose(skeleton, start, rates, elapsed, pose)
-    put(pose, 0, add(vector_at(pose, 0), travel))
+    put(pose, 0, add(vector_at(pose, 0), travel_at(library, clip, time)))

@@ -9,6 +9,8 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
 from deepmimic.util.rotations import about_y, difference, from_rotation_vector
 from deepmimic.util.vectors import (
+    Quaternion,
+    Vector,
     add,
     dot,
     multiply,
@@ -22,11 +24,18 @@ from deepmimic.util.vectors import (
 
 
 @inline
+def moved_root(start: Array, rates: Array, seconds: float) -> tuple[Vector, Quaternion]:
+    """The root's part of `move_pose`."""
+    turn = from_rotation_vector(scale(vector_at(rates, 3), seconds))
+    position = add(vector_at(start, 0), scale(vector_at(rates, 0), seconds))
+    return position, multiply(turn, quaternion_at(start, 3))
+
+
+@inline
 def move_pose(skeleton: Skeleton, start: Array, rates: Array, seconds: float, pose: Array) -> None:
     """Write where `start` is after `seconds` at the velocity `rates`."""
-    put(pose, 0, add(vector_at(start, 0), scale(vector_at(rates, 0), seconds)))
-    turn = from_rotation_vector(scale(vector_at(rates, 3), seconds))
-    put(pose, 3, multiply(turn, quaternion_at(start, 3)))
+    position, rotation = moved_root(start, rates, seconds)
+    put(pose, 0, (*position, *rotation))
     for body in range(1, len(skeleton.joint)):
         at, speed_at = skeleton.pose_index[body], skeleton.velocity_index[body]
         if skeleton.joint[body] == SPHERICAL:

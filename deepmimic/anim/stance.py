@@ -35,5 +35,5 @@ def _fade(value: float, span: tuple[float, float]) -> float:
 def planted(skeleton: Skeleton, state: State, env: int, body: int) -> float:
     """`stands` with soft limits, so that a policy's inputs do not jump. It is from 0 to 1."""
     row = state.bodies[env, body]
-    still = _fade(math.sqrt(row[LINEAR] ** 2 + row[LINEAR + 2] ** 2), SPEEDS)
-    return still * _fade(clearance(skeleton, state, env, body), HEIGHTS) if still else 0.0
+    still = _fade(math.hypot(row[LINEAR], row[LINEAR + 2]), SPEEDS)
+    return still * _fade(clearance(skeleton, state, env, body), HEIGHTS)

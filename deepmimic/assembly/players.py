@@ -59,7 +59,10 @@ class LiveTerms:
 
     def has_ended(self) -> bool:
         self.state.refresh(acted=True)
-        return bool(self._endings and self._endings.judge(self.state, np.arange(1))[0])
+        failed = np.zeros(1, bool)
+        if self._endings:
+            self._endings.judge(self.state, np.arange(1), failed)
+        return bool(failed[0])
 
     def command(self, values: dict[str, Any]) -> None:
         assert self.goal_term

@@ -79,19 +79,23 @@ class ClipSetup:
         test_seconds: float | None = None,
         pushes: bool = True,
         ground: Surroundings | None = None,
+        fused: bool = False,
     ) -> ImitationTask:
         """For `size` characters. Without `test_seconds`, a test lasts as the settings or the goal say.
 
         `ground` takes the place of the settings' terrain.
         """
         return build_task(
-            self.config, self.assets, size, test_seconds, pushes, ground, self.functions
+            self.config, self.assets, size, test_seconds, pushes, ground, self.functions, fused
         )
 
     def env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """In the run's engine, unless another is named."""
         task, name = self.task(size, **task_options), engine or self.config.run.engine
         return joined(engine_for(task, name), task)
+
+    def training_env(self, size: int, engine: str | None = None) -> BatchEnv:
+        return self.env(size, engine, fused=True)
 
     def test_env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """Under the rules of a test, with the standard reward. Only a replay's --engine replaces the judge."""
@@ -170,7 +174,7 @@ class ClipSetup:
         with contextlib.redirect_stderr(
             io.StringIO() if rank else sys.stderr
         ):  # One notice is enough.
-            task = build_task(self.config, self.assets, 1)
+            task = build_task(self.config, self.assets, 1, fused=True)
             if rank == (ranks > 1):
                 ids = np.arange(len(task.steps))
                 task.reset(ids, np.random.default_rng(0))
@@ -190,6 +194,8 @@ class GymSetup:
 
     def env(self, size: int, engine: str | None = None) -> GymBatch:
         return GymBatch(self.name, size)
+
+    training_env = env
 
     def spec(self) -> EnvSpec:
         with contextlib.closing(self.env(1)) as env:

@@ -13,6 +13,7 @@ from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.tasks.company import read_object, read_partner
 from deepmimic.env.tasks.endings import Drop, GroundTouch, RootTurn, Straying
 from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
+from deepmimic.env.tasks.fused.task import FusedTask
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
 from deepmimic.env.tasks.imitation import ImitationTask
@@ -96,8 +97,12 @@ def build_task(
     pushes: bool = True,
     ground: Surroundings | None = None,
     functions: UserFunctions | None = None,
+    fused: bool = False,
 ) -> ImitationTask:
-    """Without `pushes`, the engine's outside forces are left to the caller. A partner makes `size` even."""
+    """Without `pushes`, the engine's outside forces are left to the caller. A partner makes `size` even.
+
+    A `fused` task is quicker, for a caller that reads only its observations, rewards and ends.
+    """
     check_codings(config, assets)
     settings, physics, character = config.task, config.physics, assets.character
     size, follows = size + size % 2 if config.company.partner else size, settings.follows_clip
@@ -144,7 +149,7 @@ def build_task(
         terms.observations.append(UserObservations(functions))
     if functions and functions.names[ENDINGS]:
         terms.endings.append(UserEndings(functions))
-    task = ImitationTask(
+    task = (FusedTask if fused and follows else ImitationTask)(
         StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
         Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),
         codings.actions, terms, bool(randomizer), bool(functions),

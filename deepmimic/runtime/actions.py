@@ -61,7 +61,7 @@ class ClassicActions:
 
 
 @kernel
-def _decode_offsets(
+def decode_offsets(
     skeleton: Skeleton,
     leads: Array,
     poses: Array,
@@ -93,15 +93,15 @@ class OffsetActions:
     def __init__(self, character: Character, physics: Physics) -> None:
         ones = np.ones(character.velocity_size - 6)
         self.space = ActionSpace(0 * ones, 0.5 * ones, -math.pi * ones, math.pi * ones)
-        self._leads = np.array(
+        self.leads = np.array(
             [body.damping / body.stiffness if body.stiffness else 0.0 for body in character.bodies]
         )
-        self._skeleton, self._half_action = character.skeleton, 0.5 / physics.actions_per_second
+        self._skeleton, self.half_action = character.skeleton, 0.5 / physics.actions_per_second
 
     def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
         # A target holds for a whole action, so aim at the clip half-way through it.
-        poses, velocities = reference.ahead(ids, self._half_action)
-        _decode_offsets(self._skeleton, self._leads, poses, velocities, actions, ids, targets)
+        poses, velocities = reference.ahead(ids, self.half_action)
+        decode_offsets(self._skeleton, self.leads, poses, velocities, actions, ids, targets)
 
 
 @kernel

@@ -26,8 +26,28 @@ class FallRule(NamedTuple):
     rise: float = math.inf
 
     def holds(self, gaps: Array) -> Array:
-        too_great = gaps > (self.mean_gap, self.worst_gap, math.inf, self.drop)
-        return np.logical_or.reduce(too_great | (gaps < (0, 0, self.uprightness, -self.rise)), -1)
+        """For each row of `gaps`, or for a single one."""
+        rows = np.ascontiguousarray(gaps).reshape(-1, 4)
+        held = np.empty(len(rows), bool)
+        _check_rows(self, rows, held)
+        return held.reshape(gaps.shape[:-1])
+
+
+@inline
+def breaks(rule: FallRule, gaps: Array) -> bool:
+    return bool(
+        gaps[MEAN_GAP] > rule.mean_gap
+        or gaps[WORST_GAP] > rule.worst_gap
+        or gaps[UPRIGHTNESS] < rule.uprightness
+        or gaps[DROP] > rule.drop
+        or gaps[DROP] < -rule.rise
+    )
+
+
+@kernel
+def _check_rows(rule: FallRule, gaps: Array, held: Array) -> None:
+    for row in range(len(gaps)):
+        held[row] = breaks(rule, gaps[row])
 
 
 # In a test, for that many actions on end; in the play of a whole clip; and for a controller.

@@ -69,7 +69,9 @@ def rank_environment(job: Job, communicator: Communicator) -> BatchEnv | GymBatc
             "num_envs", f"must give each of the {ranks} workers 1 to {sizes.limit} environments"
         )
     on_every_rank(communicator, lambda: job.problem.warm_up(communicator.rank, ranks))
-    return on_every_rank(communicator, lambda: job.problem.env(share_of(communicator, total)))
+    return on_every_rank(
+        communicator, lambda: job.problem.training_env(share_of(communicator, total))
+    )
 
 
 def _restore(agent: RLAgent, model: SavedModel) -> None:

@@ -40,7 +40,7 @@ class CrossCheck:
         if rounds * ranks < min(4, agent.settings.test_episodes) and not last:
             return {}
         rounds = max(rounds, 1)
-        with contextlib.closing(self._problem.env(1, JUDGE)) as env:
+        with contextlib.closing(self._problem.training_env(1, JUDGE)) as env:
             figures = agent.test(env, rounds * ranks)
         seconds = time.monotonic() - started
         self._spent += seconds
@@ -89,7 +89,9 @@ class Tester:
         ):
             self._tested_at = progress
             with contextlib.closing(
-                self._problem.env(min(width, math.ceil(episodes / agent.communicator.size)))
+                self._problem.training_env(
+                    min(width, math.ceil(episodes / agent.communicator.size))
+                )
             ) as env:
                 self._test(env, episodes)
 

@@ -89,6 +89,21 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_INTERNAL)(function))
 
 
+def callable_inside(compiled: Any) -> Any:
+    """A kernel as a routine, which other kernels may call with any types, such as arrays of lanes."""
+    return routine(compiled.py_func)
+
+
+def overload_for(
+    function: Callable[..., Any], applies: Callable[[Any], bool], version: Callable[..., Any]
+) -> None:
+    """Let compiled code run `version` for `function`, when `applies` to the type of any argument."""
+    options: Any = {"forceinline": True, **_INTERNAL}
+    numba.extending.overload(function, jit_options=options, strict=False)(
+        lambda *kinds: version if any(map(applies, kinds)) else None
+    )
+
+
 def by_type(versions: Mapping[type, Callable[..., Any]]) -> Any:
     """A routine that is one of `versions`: that for the class of its first argument, a named tuple."""
 

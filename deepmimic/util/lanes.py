@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 from deepmimic.util.arrays import Array
 
@@ -36,7 +36,9 @@ _FLOATS, _BITS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(
 
 
 class _LanesType(types.Type):
-    pass
+    def unify(self, _: Any, other: Any) -> Any:
+        """A variable may begin as a plain number, as a sum does."""
+        return self if isinstance(other, types.Number) else None
 
 
 class _MaskType(types.Type):
@@ -56,6 +58,16 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
         _FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
     )
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+lower_cast(types.Number, _LanesType)(
+    lambda context, builder, kind, _, value: _widen(context, builder, value, kind)
+)
+
+
+def is_lanes(kind: Any) -> bool:
+    """Of a Numba type."""
+    return bool(kind == _LANES)
 
 
 def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -116,6 +128,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
         _define(getattr(operator, _prefix + _name), _LANES, _LANES, _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), _LANES, _MASK, _comparison(_sign))
+# These, like `minimum` and `maximum`, keep their first operand if it is NaN.
+_define(min, _LANES, _LANES, _pick("<"))
+_define(max, _LANES, _LANES, _pick(">"))
 _define(operator.neg, _LANES, _LANES, lambda builder, a: builder.fneg(a), 1)
 _define(abs, _LANES, _LANES, _llvm("fabs"), 1)
 _define(operator.and_, _MASK, _MASK, lambda builder, a, b: builder.and_(a, b))
@@ -135,14 +150,18 @@ sqrt = _unary(_llvm("sqrt"))
 nearest_whole = _unary(_llvm("rint"))
 # a b + c, rounded once on every processor.
 multiply_add: Any = intrinsic(lambda _, a, b, c: (_LANES(a, b, c), _lowering(_llvm("fma"))))
-# Both keep their first operand if it is NaN.
 minimum, maximum = _binary(_pick("<")), _binary(_pick(">"))
-where: Any = intrinsic(
-    lambda _, mask, a, b: (
-        _LANES(mask, a, b),
-        _lowering(lambda builder, *values: builder.select(*values)),
-    )
-)
+
+
+def _where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes of `mask`, and `b` in the others. A plain truth value picks between plain numbers."""
+    if mask == _MASK:
+        return _LANES(mask, a, b), _lowering(lambda builder, *values: builder.select(*values))
+    plain = types.float64
+    return plain(mask, plain, plain), lambda _, builder, __, values: builder.select(*values)
+
+
+where: Any = intrinsic(_where)
 
 
 def _any_bit(builder: Any, mask: Any) -> Any:
@@ -155,14 +174,14 @@ anywhere: Any = intrinsic(lambda _, mask: (types.boolean(mask), _lowering(_any_b
 
 
 def _as_lanes(_: Any, floats: Any) -> Any:
-    """View an array from `allocate`, shaped (rows, columns, WIDTH), as (rows, columns) of Lanes."""
-    kind = types.Array(_LANES, 2, "C")
+    """View an array from `allocate`, shaped (..., WIDTH), as (...) of Lanes."""
+    kind = types.Array(_LANES, floats.ndim - 1, "C")
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
         source = context.make_array(floats)(context, builder, values[0])
         view = context.make_array(kind)(context, builder)
         shape, strides = (
-            cgutils.unpack_tuple(builder, part)[:2] for part in (source.shape, source.strides)
+            cgutils.unpack_tuple(builder, part)[:-1] for part in (source.shape, source.strides)
         )
         data = builder.bitcast(source.data, view.data.type)
         context.populate_array(
@@ -217,6 +236,6 @@ def aligned_copy(values: Array) -> Array:
     return copy
 
 
-def allocate(rows: int, columns: int) -> Array:
-    """Zeros shaped (rows, columns, WIDTH), aligned as `as_lanes` requires."""
-    return aligned_copy(np.zeros((rows, columns, WIDTH), np.float32))
+def allocate(*shape: int) -> Array:
+    """Zeros shaped (*shape, WIDTH), aligned as `as_lanes` requires."""
+    return aligned_copy(np.zeros((*shape, WIDTH), np.float32))

@@ -1,8 +1,9 @@
-"""Rotation vectors and headings of unit quaternions (w, x, y, z), for compiled code."""
+"""Rotation vectors and headings of unit quaternions (w, x, y, z), for compiled code on numbers or lanes."""
 
 import math
 
 from deepmimic.util.compiled import inline
+from deepmimic.util.lanes import where
 from deepmimic.util.vectors import Quaternion, Vector, dot, inverse, multiply, rotate, scale
 
 
@@ -10,7 +11,7 @@ from deepmimic.util.vectors import Quaternion, Vector, dot, inverse, multiply, r
 def from_rotation_vector(vector: Vector) -> Quaternion:
     """`vector` is the axis times the angle, in radians."""
     angle = math.sqrt(dot(vector, vector))
-    factor = math.sin(angle / 2) / angle if angle > 1e-9 else 0.5
+    factor = where(angle > 1e-9, math.sin(angle / 2) / angle, 0.5)
     return math.cos(angle / 2), vector[0] * factor, vector[1] * factor, vector[2] * factor
 
 
@@ -19,7 +20,7 @@ def to_rotation_vector(turn: Quaternion) -> Vector:
     """Axis times angle, the short way round."""
     axis = turn[1], turn[2], turn[3]
     sine = math.sqrt(dot(axis, axis))
-    factor = 2 * math.atan2(sine, abs(turn[0])) / sine if sine > 1e-9 else 2.0
+    factor = where(sine > 1e-9, 2 * math.atan2(sine, abs(turn[0])) / sine, 2.0)
     return scale(axis, math.copysign(factor, turn[0]))
 
 

@@ -58,6 +58,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @inline
+def squared(value: Any) -> Any:
+    return value * value
+
+
+@inline
 def squared_distance(a: Vector, b: Vector) -> Any:
     difference = subtract(a, b)
     return dot(difference, difference)

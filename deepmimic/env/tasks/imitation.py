@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from deepmimic.anim.kinematics import LINEAR, State, clearances
+from deepmimic.anim.kinematics import State, clearances
 from deepmimic.env.tally import Tally
+from deepmimic.env.tasks.endings import find_explosions
 from deepmimic.env.tasks.episodes import to_steps
 from deepmimic.env.tasks.goals.goal_term import GoalTerm
 from deepmimic.env.tasks.reward_mix import RewardMix
@@ -23,21 +24,24 @@ from deepmimic.runtime.references.support_level import place, stand
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 
-# The original's test for a simulation that has blown up, in m/s and rad/s.
-EXPLOSION_SPEED = 100.0
+_RUNNING, _FAIL, _EXPLODED = map(int, (End.RUNNING, End.FAIL, End.EXPLODED))
 
 
 @kernel
-def _find_explosions(state: State, ids: Array, exploded: Array) -> None:
+def _gather_failures(failures: Array, ids: Array, fallen: Array) -> None:
     for env in ids:
-        sound = True
-        for body in range(state.bodies.shape[1]):
-            for column in range(state.bodies.shape[2]):
-                # NaN fails either comparison.
-                sound &= abs(state.bodies[env, body, column]) <= (
-                    EXPLOSION_SPEED if column >= LINEAR else 1e9
-                )
-        exploded[env] = not sound
+        fallen[env] = False
+        for failed in failures:
+            fallen[env] |= failed[env]
+
+
+@kernel
+def _find_ends(
+    steps: Array, limits: Array, last_ends: Array, fallen: Array, exploded: Array, ends: Array
+) -> None:
+    for env in range(len(ends)):
+        timed = last_ends[env] if steps[env] >= limits[env] else _RUNNING
+        ends[env] = _EXPLODED if exploded[env] else _FAIL if fallen[env] else timed
 
 
 class ImitationTask(TaskState):
@@ -70,13 +74,13 @@ class ImitationTask(TaskState):
             if tree.character.name in layout.objects and not tree.grip
         }
         self.samples, self.progress = 0, 0.0
-        self._failures = np.zeros((size, len(terms.endings)), bool)
+        self._failures = np.zeros((len(terms.endings), size), bool)
         self._pushers = [event for event in terms.events if event.pushes]
         if has_user_terms:  # Only a call tells how many numbers a function gives.
             self.reset(np.arange(2 if layout.paired else 1), np.random.default_rng(0))
-        space, self._columns = ObservationSpace(*np.zeros((3, 0))), []
+        space, self._observers = ObservationSpace(*np.zeros((3, 0))), []
         for term in terms.observations:
-            self._columns.append(len(space.mean))
+            self._observers.append((term, len(space.mean)))
             space = term.extend(self, space)
         self._observations = np.zeros((size, len(space.mean)), np.float32)
         self.spec = EnvSpec(space, action.space, step_seconds=1 / physics.actions_per_second)
@@ -99,7 +103,7 @@ class ImitationTask(TaskState):
         """All that an episode holds outside the engine."""
         levels = [self.footing.levels] if self.footing else []
         of_terms = [array for term in self._each_term for array in term.rows() or ()]
-        return [*super().rows(), self._failures, self._observations, *levels, *of_terms]
+        return [*super().rows(), *self._failures, self._observations, *levels, *of_terms]
 
     def _place(self, ids: Array) -> None:
         place(self.character.skeleton, self.state, self._level, ids)
@@ -167,7 +171,7 @@ class ImitationTask(TaskState):
         """Take in the whole batch's state after one action, and move the reference and the events on."""
         self.state.pose[:], self.state.velocity[:] = pose, velocity
         self._place(ids)
-        _find_explosions(self.state, ids, self.exploded)
+        find_explosions(self.state, ids, self.exploded)
         if self.rules.follows_clip:
             self.reference.advance(ids, self.state.pose)
         for event in self.terms.events:
@@ -184,10 +188,16 @@ class ImitationTask(TaskState):
         """(batch, pose size - 7) PD targets for (batch, action size) actions. The next call overwrites them."""
         if self._keeps_actions:
             self.actions[:, ids] = actions[ids], self.actions[0, ids]
-        self._action.decode(
-            np.ascontiguousarray(actions, float), self.reference, ids, self.latest_targets
-        )
+        self._decode(actions, ids)
         return self.latest_targets
+
+    def _decode(self, actions: Array, ids: Array) -> None:
+        actions = np.ascontiguousarray(actions, float)
+        self._action.decode(actions, self.reference, ids, self.latest_targets)
+
+    def _compare(self, ids: Array) -> None:
+        self.reward.compare(self, ids)
+        measure_gaps(self.state, self.reference.state, ids, self.gaps)
 
     def advance(self, ids: Array, pose: Array, velocity: Array, touched: Array) -> None:
         """`follow`, and judge the new state. `touched` is as `Engine` has it."""
@@ -195,21 +205,17 @@ class ImitationTask(TaskState):
         self.steps[ids] += 1
         self.touched[:] = touched
         if self.rules.follows_clip:
-            self.reward.compare(self, ids)
-            measure_gaps(self.state, self.reference.state, ids, self.gaps)
+            self._compare(ids)
         if self.testing or self.rules.settings.early_termination:
-            for column, ending in enumerate(self.terms.endings):
-                self._failures[ids, column] = ending.judge(self, ids)
-            self.fallen[ids] = self._failures[ids].any(axis=1)
+            for ending, failed in zip(self.terms.endings, self._failures, strict=True):
+                ending.judge(self, ids, failed)
+            _gather_failures(self._failures, ids, self.fallen)
         for event in self.terms.events:
             event.conclude(self, ids)
-        self.reward.score_goal(sound := self.sound(ids))
-        if self.testing:
-            return
-        if self.rules.follows_clip and len(fallen := ids[self.fallen[ids]]):
-            self.tally.add_falls(self.reference.phase[fallen])
-        if self.tally.names and len(sound):
-            self.tally.add_terms(self.reward.by_name(), sound)
+        self.reward.score_goal(self, ids)
+        if not self.testing:
+            phases = self.reference.phase if self.rules.follows_clip else None
+            self.tally.add(self.reward.terms, phases, self.fallen, self.exploded, ids)
 
     @property
     def observations(self) -> Array:
@@ -218,13 +224,13 @@ class ImitationTask(TaskState):
 
     def observe(self, ids: Array) -> Array:
         """`observations`, with rows `ids` made fresh."""
-        for term, start in zip(self.terms.observations, self._columns, strict=True):
+        for term, start in self._observers:
             term.observe(self, ids, self._observations, start)
         return self._observations
 
     def rewards(self) -> Array:
         """(batch,), from 0 to 1."""
-        return np.where(self.fallen | self.exploded, 0.0, self.reward.total(self.testing))
+        return self.reward.total(self)
 
     def successes(self) -> Array:
         """(batch,): 1 or 0, or NaN without a goal. A fall spoils a goal that was met."""
@@ -233,9 +239,8 @@ class ImitationTask(TaskState):
 
     def ends(self) -> Array:
         """(batch,) values of `End`."""
-        ends = self.last_end * (self.steps >= self.step_limit)
-        ends[self.fallen] = End.FAIL
-        ends[self.exploded] = End.EXPLODED
+        ends = np.empty(len(self.steps), np.int64)
+        _find_ends(self.steps, self.step_limit, self.last_end, self.fallen, self.exploded, ends)
         return ends
 
     def end_reasons(self) -> Array:
@@ -243,4 +248,4 @@ class ImitationTask(TaskState):
         ends = self.ends()
         reasons = np.array(["", "", "clip_end", "time_limit", "", "exploded"], object)[ends]
         failures = np.array([ending.reason for ending in self.terms.endings], object)
-        return np.where(ends == End.FAIL, failures[self._failures.argmax(axis=1)], reasons)
+        return np.where(ends == End.FAIL, failures[self._failures.argmax(axis=0)], reasons)

@@ -19,13 +19,13 @@ class CodedInputs(Observation):
     def __init__(
         self, name: str, coding: Observer, mirror: Callable[[], Mirror | None] | None
     ) -> None:
-        self.name, self._coding, self._mirror = name, coding, mirror
+        self.name, self.coding, self._mirror = name, coding, mirror
 
     def extend(self, task: TaskState, space: ObservationSpace) -> ObservationSpace:
-        return self._coding.space
+        return self.coding.space
 
     def observe(self, task: TaskState, ids: Array, out: Array, start: int) -> None:
-        self._coding.encode(task.state, task.reference, ids, out)
+        self.coding.encode(task.state, task.reference, ids, out)
 
     def mirror(self) -> Mirror | None:
         return self._mirror() if self._mirror else None

@@ -30,7 +30,7 @@ class PushSettings(Group):
 class RandomPushes(Event):
     """Pushes in any direction."""
 
-    pushes = True
+    pushes, reads_states = True, False
 
     def __init__(
         self, settings: PushSettings, size: int, bodies: int, rate: int, in_tests: bool

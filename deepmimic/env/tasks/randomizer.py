@@ -44,6 +44,8 @@ def _turn(angles: Array, ids: Array, state: State) -> None:
 class Randomizer(Event):
     """`offsets`, (batch, joint axes), are added to the encoders' readings."""
 
+    reads_states = False
+
     def __init__(
         self,
         settings: RandomSettings,

@@ -13,6 +13,7 @@ from deepmimic.util.vectors import (
     dot,
     quaternion_at,
     rotate,
+    squared,
     squared_distance,
     subtract,
     vector_at,
@@ -57,9 +58,9 @@ def reward_terms(
                 turn = difference(quaternion_at(pose, at), quaternion_at(wanted, at))
                 angles += weight * dot(turn, turn)
             elif skeleton.joint[body] == HINGE:
-                angles += weight * (pose[at] - wanted[at]) ** 2
+                angles += weight * squared(pose[at] - wanted[at])
             for index in range(skeleton.velocity_index[body], skeleton.velocity_index[body + 1]):
-                spins += weight * (velocity[index] - wanted_velocity[index]) ** 2
+                spins += weight * squared(velocity[index] - wanted_velocity[index])
         limbs, unturn = 0.0, about_y(-heading(quaternion_at(pose, 3)))
         wanted_unturn = about_y(-heading(quaternion_at(wanted, 3)))
         for body in skeleton.end_effectors:

@@ -4,8 +4,9 @@ import numpy as np
 
 from deepmimic.anim.library import draw_clips
 from deepmimic.env.tasks.episodes import EpisodeRules
-from deepmimic.runtime.references.clip_reference import LONG_SECONDS, ClipReference
+from deepmimic.runtime.references.clip_reference import LONG_SECONDS, ClipReference, Playback
 from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
 
 RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
 # In over LONG_SECONDS of clips, the hard parts may be a small share. So some episodes start
@@ -26,6 +27,26 @@ def latest_falls(falls: Array, clips: int) -> Array:
     return falls[kept[-max(REMEMBERED, clips) :]]
 
 
+@kernel
+def _move_starts(
+    lengths: Array, playback: Playback, falls: Array, revisit_share: float, retry_share: float,
+    rate: int, ids: Array, fallen: Array, steps: Array, draws: Array, clips: Array, times: Array,
+) -> None:  # fmt: skip
+    """`draws` has five even random numbers for each of `ids`."""
+    for row, env in enumerate(ids):
+        draw = draws[row]
+        # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
+        if fallen[row] and steps[row] <= RETRY_STEPS and draw[0] < retry_share:
+            clip = clips[row] = playback.clip[env]
+            nearby = playback.time[env] - (steps[row] + 2 * draw[1] - 1) / rate
+            times[row] = min(max(nearby, 0.0), lengths[clip])
+        elif len(falls) and draw[2] < revisit_share:
+            fall = falls[int(draw[3] * len(falls))]
+            lead = REVISIT_LEAD[0] + draw[4] * (REVISIT_LEAD[1] - REVISIT_LEAD[0])
+            clip = clips[row] = int(fall[0])
+            times[row] = max(fall[1] - lead, 0.0) % lengths[clip]
+
+
 class Starts:
     def __init__(
         self,
@@ -41,6 +62,7 @@ class Starts:
         self._retry_share = rules.settings.retry_share * rules.follows_clip
         self._revisits = always_revisits or self._library.length.sum() > LONG_SECONDS
         self._falls = np.zeros((0, 2))  # Clip and time.
+        self._new_falls: list[Array] = []
 
     def begin(
         self,
@@ -103,19 +125,20 @@ class Starts:
         """The `drawn` starts, some moved to where episodes fail. `fallen` and `steps` are the last episodes'."""
         if not self._retry_share:
             return drawn
-        (clips, times), length, count = drawn, self._library.length, len(ids)
-        last_clips, last_times = self._playback.clip[ids], self._playback.time[ids]
         if self._revisits and fallen.any():
-            falls = np.column_stack([last_clips, last_times])[fallen]
-            self._falls = latest_falls(np.vstack([self._falls, falls]), len(length))
-        if len(self._falls):
-            chosen = random.random(count) < self.rules.settings.revisit_share
-            fall_clips, fall_times = self._falls[random.integers(len(self._falls), size=count)].T
-            clips = np.where(chosen, fall_clips.astype(np.int64), clips)
-            before = np.maximum(fall_times - random.uniform(*REVISIT_LEAD, count), 0)
-            times = np.where(chosen, before % length[clips], times)
-        # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
-        retry = fallen & (steps <= RETRY_STEPS) & (random.random(count) < self._retry_share)
-        clips = np.where(retry, last_clips, clips)
-        nearby = last_times - (steps + random.uniform(-1, 1, count)) / self.reference.rate
-        return clips, np.where(retry, nearby.clip(0, length[clips]), times)
+            last = self._playback.clip[ids], self._playback.time[ids]
+            self._remember(np.column_stack(last)[fallen])
+        shares = self.rules.settings.revisit_share, self._retry_share
+        clips, times = np.array(drawn[0], np.int64), np.array(drawn[1], float)
+        _move_starts(
+            self._library.length, self._playback, self._falls, *shares, self.reference.rate, ids,
+            fallen, steps, random.random((len(ids), 5)), clips, times,
+        )  # fmt: skip
+        return clips, times
+
+    def _remember(self, falls: Array) -> None:
+        """Many at a time once there are plenty, since sorting them costs more than a start."""
+        self._new_falls.append(falls)
+        if len(self._new_falls) > len(self._falls) // 16:
+            falls = np.vstack([self._falls, *self._new_falls])
+            self._falls, self._new_falls = latest_falls(falls, len(self._library.length)), []

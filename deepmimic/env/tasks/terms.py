@@ -14,6 +14,9 @@ from deepmimic.util.arrays import Array
 
 class Term:
     name = ""  # For notices.
+    # Whether it reads the character's bodies or the reference's state after an action. A fused task
+    # fills those in only if some term does.
+    reads_states = True
 
     def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         """Called once the characters stand at their starts."""
@@ -74,8 +77,8 @@ class Ending(Term):
 
     reason = "astray"
 
-    def judge(self, task: TaskState, ids: Array) -> Array:
-        """(len(ids),): whether each has failed."""
+    def judge(self, task: TaskState, ids: Array, failed: Array) -> None:
+        """Write rows `ids` of `failed`, (batch,)."""
         raise NotImplementedError
 
 

@@ -65,6 +65,8 @@ class TerrainSettings(Group):
 
 
 class TerrainTerm(Event):
+    reads_states = False
+
     def __init__(
         self,
         courses: Courses,

@@ -45,8 +45,7 @@ class UserEndings(Ending):
     def __init__(self, functions: UserFunctions) -> None:
         self._functions = functions
 
-    def judge(self, task: TaskState, ids: Array) -> Array:
-        failed = np.zeros(len(task.steps), bool)
+    def judge(self, task: TaskState, ids: Array, failed: Array) -> None:
+        failed[ids] = False
         if len(sound := task.sound(ids)):
             failed[sound] = self._functions(ENDINGS, task.record(sound)).any(axis=1)
-        return failed[ids]

@@ -132,9 +132,10 @@ def gaps(
 
 
 @kernel
-def _changes(
+def changes(
     skeleton: Skeleton, state: State, now: State, later: State, ids: Array, out: Array, start: int
 ) -> None:
+    """One of the runs of `future`."""
     for env in ids:
         row, bodies, unturn = out[env], later.bodies[env], _unturn(state.pose[env])
         travel = subtract(vector_at(later.pose[env], 0), vector_at(now.pose[env], 0))
@@ -149,6 +150,11 @@ def _changes(
             )
             height = min(clearance(skeleton, later, env, body), NEAR_GROUND)
             at = put(row, at, (*rotate(unturn, move), height, planted(skeleton, later, env, body)))
+
+
+@inline
+def changes_width(skeleton: Skeleton) -> int:
+    return 9 + 5 * len(skeleton.end_effectors)
 
 
 def future_layout(character: Character) -> Layout:
@@ -173,8 +179,8 @@ def future(
 ) -> None:
     """How the reference will have changed after each of LOOK_AHEAD: its root, then each end effector."""
     now = reference.state
-    bodies, size = np.empty_like(now.bodies), 9 + 5 * len(skeleton.end_effectors)
+    bodies, size = np.empty_like(now.bodies), changes_width(skeleton)
     for index, seconds in enumerate(LOOK_AHEAD):
         later = State(*reference.ahead(ids, seconds), bodies, now.ground)
         place_bodies(skeleton, later, ids)
-        _changes(skeleton, state, now, later, ids, out, start + index * size)
+        changes(skeleton, state, now, later, ids, out, start + index * size)

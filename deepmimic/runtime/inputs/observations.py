@@ -21,6 +21,7 @@ from deepmimic.runtime.layout import InputRun, Layout, each, joined, width
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
+from deepmimic.util.lanes import where
 from deepmimic.util.rotations import about_y, difference, heading
 from deepmimic.util.vectors import (
     inverse,
@@ -36,13 +37,13 @@ HARMONICS = 6
 
 
 @kernel
-def _phase(phases: Array, ids: Array, out: Array, start: int) -> None:
+def write_phase(phases: Array, ids: Array, out: Array, start: int) -> None:
     for env in ids:
         out[env, start] = phases[env]
 
 
 @kernel
-def _harmonics(phases: Array, ids: Array, out: Array, start: int) -> None:
+def write_harmonics(phases: Array, ids: Array, out: Array, start: int) -> None:
     """Sine and cosine of multiples of the phase, which let a small network keep sharp time."""
     for env in ids:
         angle = 2 * math.pi * phases[env]
@@ -64,7 +65,7 @@ def _bodies_layout(character: Character) -> Layout:
 
 
 @kernel
-def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
+def write_bodies(state: State, ids: Array, out: Array, start: int) -> None:
     """Root height, each body's position and rotation, then its velocities, in heading axes."""
     for env in ids:
         row, root = out[env], vector_at(state.pose[env], 0)
@@ -74,7 +75,8 @@ def _bodies(state: State, ids: Array, out: Array, start: int) -> None:
             body = state.bodies[env, index]
             at = put(row, at, rotate(unturn, subtract(vector_at(body, CENTER), root)))
             w, x, y, z = multiply(unturn, quaternion_at(body, ROTATION))
-            at = put(row, at, (w, x, y, z) if w >= 0 else (-w, -x, -y, -z))
+            sign = where(w >= 0, 1.0, -1.0)
+            at = put(row, at, (sign * w, sign * x, sign * y, sign * z))
         for index in range(state.bodies.shape[1]):
             at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], LINEAR)))
             at = put(row, at, rotate(unturn, vector_at(state.bodies[env, index], ANGULAR)))
@@ -92,7 +94,7 @@ def _errors_layout(character: Character) -> Layout:
 
 
 @kernel
-def _errors(
+def write_errors(
     skeleton: Skeleton, state: State, reference: State, ids: Array, out: Array, start: int
 ) -> None:
     """Reference minus character: rotations, then the root's motion in the root's axes."""
@@ -127,7 +129,7 @@ def _body_errors_layout(character: Character) -> Layout:
 
 
 @kernel
-def _body_errors(state: State, reference: State, ids: Array, out: Array, start: int) -> None:
+def write_body_errors(state: State, reference: State, ids: Array, out: Array, start: int) -> None:
     """Reference minus character for each body: its centre in the root's axes, its rotation in its own.
 
     The roots' horizontal gap is taken out, but not their gap in height.
@@ -157,27 +159,27 @@ class Part(NamedTuple):
 
 PHASE = Part(
     lambda _: [InputRun("phase", 1)],
-    lambda _, __, reference, *out: _phase(reference.phase, *out),
+    lambda _, __, reference, *out: write_phase(reference.phase, *out),
     FROZEN,
     0.5,
     0.5,
 )
 PHASE_HARMONICS = Part(
     lambda _: each(HARMONICS, InputRun("phase_sine", 1), InputRun("phase_cosine", 1)),
-    lambda _, __, reference, *out: _harmonics(reference.phase, *out),
+    lambda _, __, reference, *out: write_harmonics(reference.phase, *out),
 )
 BODIES = Part(
     _bodies_layout,
-    lambda _, state, __, *out: _bodies(state, *out),
+    lambda _, state, __, *out: write_bodies(state, *out),
 )
 ERRORS = Part(
     _errors_layout,
-    lambda skeleton, state, reference, *out: _errors(skeleton, state, reference.state, *out),
+    lambda skeleton, state, reference, *out: write_errors(skeleton, state, reference.state, *out),
 )
 
 BODY_ERRORS = Part(
     _body_errors_layout,
-    lambda _, state, reference, *out: _body_errors(state, reference.state, *out),
+    lambda _, state, reference, *out: write_body_errors(state, reference.state, *out),
 )
 POSTURE = Part(
     general.posture_layout,
@@ -209,10 +211,10 @@ class ObservationCoding:
     """Implements `Observer` with a row of parts."""
 
     def __init__(self, name: str, character: Character) -> None:
-        self._name, self._skeleton, parts = name, character.skeleton, OBSERVATION_CODINGS[name]
+        self._skeleton, parts = character.skeleton, OBSERVATION_CODINGS[name]
         layouts = [part.layout(character) for part in parts]
         self.layout, sizes = joined(*layouts), [*map(width, layouts)]
-        self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
+        self.starts = dict(zip(parts, np.cumsum([0, *sizes[:-1]]).tolist(), strict=True))
         self.size = sum(sizes)
         self.space = ObservationSpace(
             mean=np.repeat([part.mean for part in parts], sizes),
@@ -221,5 +223,5 @@ class ObservationCoding:
         )
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
-        for part, start in zip(OBSERVATION_CODINGS[self._name], self._starts, strict=True):
+        for part, start in self.starts.items():
             part.write(self._skeleton, state, reference, ids, out, start)

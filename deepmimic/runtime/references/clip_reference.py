@@ -6,14 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.anim.character import Character, Skeleton
-from deepmimic.anim.kinematics import State, empty_state, place_bodies
-from deepmimic.anim.library import MotionLibrary, cycle_at, phase_at, sample_clip
+from deepmimic.anim.kinematics import empty_state, place_bodies
+from deepmimic.anim.library import (
+    MotionLibrary,
+    cycle_at,
+    frame_at,
+    phase_at,
+    sample_clip,
+    travel_at,
+)
+from deepmimic.anim.pose_changes import moved_root
 from deepmimic.physics.rates import STOCK_PHYSICS, Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.util.arrays import Array
-from deepmimic.util.compiled import kernel, routine
+from deepmimic.util.compiled import inline, kernel, routine
 from deepmimic.util.rotations import about_y, yaw_between
-from deepmimic.util.vectors import add, multiply, put, quaternion_at, rotate, vector_at
+from deepmimic.util.vectors import (
+    Quaternion,
+    Vector,
+    add,
+    multiply,
+    put,
+    quaternion_at,
+    rotate,
+    vector_at,
+)
 
 # A clip this long lets drift build up beyond any that short training episodes meet. So its reference
 # is dragged along, within this many metres.
@@ -33,63 +50,64 @@ class Playback(NamedTuple):
     pace: Array
 
 
-@routine
-def sample_reference(
-    skeleton: Skeleton,
-    library: MotionLibrary,
-    playback: Playback,
-    env: int,
-    ahead: float,
-    pose: Array,
-    velocity: Array,
-) -> None:
-    """Write one environment's reference, `ahead` seconds from now, in the simulation's world."""
-    rate = math.sqrt(playback.pace[env])
-    time = playback.time[env] + ahead * rate
-    sample_clip(skeleton, library, playback.clip[env], time, pose, velocity)
-    if rate != 1:
-        for index in range(len(velocity)):
-            velocity[index] *= playback.pace[env] if index == 0 or index == 2 else rate
-    turn = about_y(playback.yaw[env])
-    put(pose, 0, add(rotate(turn, vector_at(pose, 0)), vector_at(playback.offset[env], 0)))
+@inline
+def time_ahead(playback: Playback, env: int, seconds: float) -> float:
+    """The clip's own time, that many seconds from now."""
+    return playback.time[env] + seconds * math.sqrt(playback.pace[env])
+
+
+@inline
+def carry(pose: Array, velocity: Array, yaw: float, offset: Vector, pace: float) -> None:
+    """Bring a state from its clip's world into the simulation's."""
+    rate, turn = math.sqrt(pace), about_y(yaw)
+    for index in range(len(velocity)):
+        velocity[index] *= pace if index == 0 or index == 2 else rate
+    put(pose, 0, add(rotate(turn, vector_at(pose, 0)), offset))
     put(pose, 3, multiply(turn, quaternion_at(pose, 3)))
     put(velocity, 0, rotate(turn, vector_at(velocity, 0)))
     put(velocity, 3, rotate(turn, vector_at(velocity, 3)))
 
 
+@routine
+def _root_now(library: MotionLibrary, playback: Playback, env: int) -> tuple[Vector, Quaternion]:
+    """In the simulation's world."""
+    clip, time, turn = playback.clip[env], playback.time[env], about_y(playback.yaw[env])
+    frame, elapsed = frame_at(library, clip, time)
+    position, rotation = moved_root(library.poses[frame], library.velocities[frame], elapsed)
+    position = rotate(turn, add(position, travel_at(library, clip, time)))
+    return add(position, vector_at(playback.offset[env], 0)), multiply(turn, rotation)
+
+
 @kernel
 def _advance(
-    skeleton: Skeleton, library: MotionLibrary, playback: Playback, state: State, phases: Array,
-    ids: Array, seconds: float, poses: Array, leeway: Array, move: bool, turn: bool, at_once: bool,
+    library: MotionLibrary, playback: Playback, phases: Array, ids: Array, seconds: float,
+    poses: Array, leeway: Array, move: bool, turn: bool, at_once: bool,
 ) -> None:  # fmt: skip
     """Advance the clocks. At a new cycle, or `at_once`, anchor the reference to `poses`.
 
     Otherwise keep it within its clip's `leeway` of them, in metres.
     """
     for env in ids:
-        clip, pose, velocity = playback.clip[env], state.pose[env], state.velocity[env]
+        clip = playback.clip[env]
         cycle = cycle_at(library, clip, playback.time[env])
-        playback.time[env] += seconds * math.sqrt(playback.pace[env])
+        playback.time[env] = time_ahead(playback, env, seconds)
         phases[env] = phase_at(library, clip, playback.time[env])
-        sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
         if at_once or cycle_at(library, clip, playback.time[env]) != cycle:
-            x, z = (poses[env, 0], poses[env, 2]) if move else (pose[0], pose[2])
+            place, rotation = _root_now(library, playback, env)
+            x, z = (poses[env, 0], poses[env, 2]) if move else (place[0], place[2])
             if turn:
-                playback.yaw[env] += yaw_between(
-                    quaternion_at(pose, 3), quaternion_at(poses[env], 3)
-                )
+                playback.yaw[env] += yaw_between(rotation, quaternion_at(poses[env], 3))
             elif not at_once:
                 playback.yaw[env] += library.turn[clip]
-            sample_reference(skeleton, library, playback, env, 0.0, pose, velocity)
-            playback.offset[env, 0] += x - pose[0]
-            playback.offset[env, 2] += z - pose[2]
-            pose[0], pose[2] = x, z
+            place, _ = _root_now(library, playback, env)
+            playback.offset[env, 0] += x - place[0]
+            playback.offset[env, 2] += z - place[2]
         elif seconds and leeway[clip] < math.inf:
-            x, z = poses[env, 0] - pose[0], poses[env, 2] - pose[2]
+            place, _ = _root_now(library, playback, env)
+            x, z = poses[env, 0] - place[0], poses[env, 2] - place[2]
             share = 1 - leeway[clip] / max(math.hypot(x, z), leeway[clip])
             playback.offset[env, 0] += share * x
             playback.offset[env, 2] += share * z
-            pose[0], pose[2] = pose[0] + share * x, pose[2] + share * z
 
 
 @kernel
@@ -98,8 +116,11 @@ def _look_ahead(
     seconds: float, poses: Array, velocities: Array,
 ) -> None:  # fmt: skip
     for env in ids:
-        sample_reference(skeleton, library, playback, env, seconds, poses[env], velocities[env])
-        poses[env, 1] += ground[env]
+        pose, velocity, time = poses[env], velocities[env], time_ahead(playback, env, seconds)
+        sample_clip(skeleton, library, playback.clip[env], time, pose, velocity)
+        offset = vector_at(playback.offset[env], 0)
+        carry(pose, velocity, playback.yaw[env], offset, playback.pace[env])
+        pose[1] += ground[env]
 
 
 class ClipReference:
@@ -129,7 +150,7 @@ class ClipReference:
         self.playback = Playback(
             np.zeros(size, np.int64), self.time, np.zeros(size), np.zeros((size, 3)), np.ones(size)
         )
-        self.state = empty_state(character, size)
+        self.state, self._no_heights = empty_state(character, size), np.zeros(size)
         self._ahead = self.state.pose.copy(), self.state.velocity.copy()
         self._sync, self._ground = (sync_position and not max_drift, sync_heading), ground
         dragged = sync_position & (library.length > LONG_SECONDS)
@@ -146,8 +167,14 @@ class ClipReference:
         return self.library.loops[self.playback.clip]
 
     def _update(self, ids: Array, seconds: float, poses: Array, *anchoring: bool) -> None:
+        clock = self.library, self.playback, self.phase
+        _advance(*clock, ids, seconds, poses, self._leeway, *anchoring)
+
+    def _show(self, ids: Array, poses: Array | None) -> None:
+        """Bring `state` up to the clocks. It stands on the ground under `poses`, or else under itself."""
         state, clips = self.state, (self.skeleton, self.library, self.playback)
-        _advance(*clips, state, self.phase, ids, seconds, poses, self._leeway, *anchoring)
+        _look_ahead(*clips, self._no_heights, ids, 0.0, state.pose, state.velocity)
+        poses = state.pose if poses is None else poses
         state.ground[ids] = heights = self._ground.height(poses[ids, 0], poses[ids, 2], ids)
         state.pose[ids, 1] += heights
         place_bodies(self.skeleton, state, ids)
@@ -159,6 +186,7 @@ class ClipReference:
         for array, values in zip(self.playback, (clips, times, yaws, 0.0, 1.0), strict=True):
             array[ids] = values
         self._update(ids, 0.0, self.state.pose, False, False, False)
+        self._show(ids, None)
 
     def ahead(self, ids: Array, seconds: float) -> tuple[Array, Array]:
         clips = self.skeleton, self.library, self.playback
@@ -167,11 +195,18 @@ class ClipReference:
 
     def anchor(self, ids: Array, poses: Array) -> None:
         self._update(ids, 0.0, poses, True, True, True)
+        self._show(ids, poses)
 
     def slide(self, ids: Array, places: Array) -> None:
         """Take up changes to `playback`, and move the roots over the first three columns of `places`."""
         self._update(ids, 0.0, np.ascontiguousarray(places), True, False, True)
+        self._show(ids, places)
+
+    def tick(self, ids: Array, poses: Array) -> None:
+        """`advance`, for a caller that works out `state` itself."""
+        self._update(ids, 1 / self.rate, poses, *self._sync, False)
 
     def advance(self, ids: Array, poses: Array) -> None:
         """Each new cycle forgives the drift of the one before."""
-        self._update(ids, 1 / self.rate, poses, *self._sync, False)
+        self.tick(ids, poses)
+        self._show(ids, poses)

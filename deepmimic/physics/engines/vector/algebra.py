@@ -1,15 +1,14 @@
-"""3 × 3 matrices (tuples of rows), rotations and trigonometry on lanes, all without branches."""
+"""3 × 3 matrices (tuples of rows) and rotations on lanes, all without branches."""
 
-import math
 
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline
+from deepmimic.util.lane_math import arctangent_ratio, cosine_and_sinc, within_half_turn
 from deepmimic.util.lanes import (
     Lanes,
     Mask,
     maximum,
     minimum,
-    nearest_whole,
     splat,
     sqrt,
     where,
@@ -180,19 +179,9 @@ def normalized(turn: Quaternion) -> Quaternion:
 
 
 @inline
-def _cosine_and_sinc(square: Lanes) -> tuple[Lanes, Lanes]:
-    """cos x and sin x / x from x², by Taylor's series. Good to float32 for |x| ≤ π / 2."""
-    cosine = sinc = splat(1.0)
-    for order in range(12, 0, -2):
-        cosine = 1.0 - cosine * square * (1 / (order * (order - 1)))
-        sinc = 1.0 - sinc * square * (1 / (order * (order + 1)))
-    return cosine, sinc
-
-
-@inline
 def exponential(rotation_vector: Vector) -> Quaternion:
     """The quaternion of a rotation vector no longer than π."""
-    cosine, sinc = _cosine_and_sinc(0.25 * dot(rotation_vector, rotation_vector))
+    cosine, sinc = cosine_and_sinc(0.25 * dot(rotation_vector, rotation_vector))
     x, y, z = scale(rotation_vector, 0.5 * sinc)
     return cosine, x, y, z
 
@@ -200,9 +189,7 @@ def exponential(rotation_vector: Vector) -> Quaternion:
 @inline
 def hinge_rotation(angle: Lanes) -> Quaternion:
     """A turn about Z by any number of radians."""
-    return exponential(
-        vector(0.0, 0.0, angle - 2 * math.pi * nearest_whole(angle * (0.5 / math.pi)))
-    )
+    return exponential(vector(0.0, 0.0, within_half_turn(angle)))
 
 
 @inline
@@ -215,7 +202,4 @@ def logarithm(turn: Quaternion) -> Vector:
     first = 1.0 / (1.0 + abs(turn[0]))
     second = first / (1.0 + sqrt(1.0 + dot(axis, axis) * first * first))
     square = dot(axis, axis) * second * second
-    series = splat(0.0)
-    for order in range(15, 0, -2):
-        series = 1 / order - square * series
-    return scale(axis, where(turn[0] < 0.0, -8.0, 8.0) * second * series)
+    return scale(axis, where(turn[0] < 0.0, -8.0, 8.0) * second * arctangent_ratio(square))

@@ -1,0 +1,1 @@
+"""The built-in terms of a training step, run together over lanes."""
