@@ -195,6 +195,18 @@ def _as_lanes(_: Any, floats: Any) -> Any:
 as_lanes: Any = intrinsic(_as_lanes)
 
 
+def _first_item(_: Any, array: Any) -> Any:
+    """A contiguous array as a bare pointer, whose flat indices need no arithmetic for shapes or signs."""
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return types.CPointer(array.dtype)(array), lower
+
+
+flat: Any = intrinsic(_first_item)
+
+
 def _address(context: Any, builder: Any, call: Any, values: Any) -> Any:
     kind = call.args[0]
     array = context.make_array(kind)(context, builder, values[0])

@@ -1,6 +1,5 @@
 """3 × 3 matrices (tuples of rows) and rotations on lanes, all without branches."""
 
-
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline
 from deepmimic.util.lane_math import arctangent_ratio, cosine_and_sinc, within_half_turn
@@ -107,6 +106,31 @@ def diagonal(value: Lanes) -> Matrix:
 @inline
 def transpose(m: Matrix) -> Matrix:
     return (m[0][0], m[1][0], m[2][0]), (m[0][1], m[1][1], m[2][1]), (m[0][2], m[1][2], m[2][2])
+
+
+@inline
+def symmetric(m: Matrix) -> Matrix:
+    """`m`, which is known to be. Its lower triangle is then never worked out or loaded."""
+    return m[0], (m[0][1], m[1][1], m[1][2]), (m[0][2], m[1][2], m[2][2])
+
+
+@inline
+def put_upper(row: Array, start: int, m: Matrix) -> None:
+    """`put_matrix`, for a matrix that is only read through `symmetric`."""
+    put(row, start, m[0])
+    put(row, start + 4, m[1][1:])
+    row[start + 8] = m[2][2]
+
+
+@inline
+def outer(a: Vector, b: Vector) -> Matrix:
+    """a bᵀ"""
+    return scale(b, a[0]), scale(b, a[1]), scale(b, a[2])
+
+
+@inline
+def times(m: Matrix, factor: Lanes) -> Matrix:
+    return scale(m[0], factor), scale(m[1], factor), scale(m[2], factor)
 
 
 @inline

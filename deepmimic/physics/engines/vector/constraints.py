@@ -6,13 +6,12 @@ y = G u at each joint on its way to the root. The inverse mass matrix is Uᵀ G 
 CHANGE, and one outward sweep turns it into joint velocities at the end.
 
 A constraint is listed if any lane needs it. In the others its inverse response is zero, which
-makes it change nothing, exactly.
+makes it change nothing, exactly. `impulses` has the solver's steps.
 """
 
 import math
 
 from deepmimic.physics.engines.vector.algebra import (
-    accumulate,
     apply,
     choose,
     matrix_at,
@@ -24,13 +23,10 @@ from deepmimic.physics.engines.vector.forest import LOWER, UPPER, Forest
 from deepmimic.physics.engines.vector.kinematics import hinge_axis
 from deepmimic.physics.engines.vector.workspace import (
     ANGLE,
-    CHANGE,
     DIRECTION_COLUMNS,
     ENTRY_COLUMNS,
     FRICTION,
     GAIN_G,
-    IMPULSE,
-    INVERSE_RESPONSE,
     LEVER,
     POSITION,
     RESIDUAL,
@@ -38,7 +34,6 @@ from deepmimic.physics.engines.vector.workspace import (
     SPEED,
     SPIN,
     VELOCITY,
-    WANTED,
     Workspace,
 )
 from deepmimic.util.compiled import inline, routine
@@ -165,35 +160,6 @@ def tangents(normal: Vector) -> tuple[Vector, Vector]:
     first = choose(abs(z) > math.sqrt(0.5), vector(0.0, -z, y), vector(-y, x, 0.0))
     first = scale(first, 1.0 / sqrt(dot(first, first)))
     return first, cross(normal, first)
-
-
-@inline
-def unclamped_impulse(work: Workspace, index: int, direction: int) -> Lanes:
-    """The total impulse that would give the wanted change of speed."""
-    row, column = work.constraints[index], direction * DIRECTION_COLUMNS
-    missing = row[column + WANTED]
-    for entry in range(work.first_entry[index], work.first_entry[index + 1]):
-        residual = vector_at(work.entries[entry], direction * ENTRY_COLUMNS + RESIDUAL)
-        missing -= dot(residual, vector_at(work.sweeps[work.entry_joint[entry]], CHANGE))
-    return row[column + IMPULSE] + missing * row[column + INVERSE_RESPONSE]
-
-
-@inline
-def set_impulse(work: Workspace, index: int, direction: int, impulse: Lanes) -> None:
-    row, column = work.constraints[index], direction * DIRECTION_COLUMNS + IMPULSE
-    change, row[column] = impulse - row[column], impulse
-    for entry in range(work.first_entry[index], work.first_entry[index + 1]):
-        response = vector_at(work.entries[entry], direction * ENTRY_COLUMNS + RESPONSE)
-        accumulate(work.sweeps[work.entry_joint[entry]], CHANGE, scale(response, change))
-
-
-@inline
-def set_friction(work: Workspace, index: int, first: Lanes, second: Lanes, limit: Lanes) -> None:
-    """Both impulses together, scaled back onto the cone."""
-    size = sqrt(first * first + second * second)
-    share = where(size > limit, limit / size, 1.0)
-    set_impulse(work, index, 1, first * share)
-    set_impulse(work, index, 2, second * share)
 
 
 @inline

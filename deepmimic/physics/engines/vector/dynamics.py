@@ -9,8 +9,9 @@ by G times the torque left over at it, where d is any extra inertia on the joint
 
     spherical: G = (A + d)⁻¹        hinge about z: G = z zᵀ / (zᵀ A z + d)
 
-With K = G A and L = G B, the parent feels only A − A K, B − A L and C − Bᵀ L. A root is a
-spherical joint on a massless slider, whose G is the inverse of the C that is left.
+With K = G A and L = G B, the parent feels only A − A K, B − A L and C − Bᵀ L. For a spherical
+joint, K = 1 − d G, and the first two are d K and d L. A root is a spherical joint on a massless
+slider, whose G is the inverse of the C that is left.
 
 Gravity is absent: it moves a floating tree as a whole, so the laws add it at the roots.
 """
@@ -27,9 +28,13 @@ from deepmimic.physics.engines.vector.algebra import (
     invert,
     matrix_at,
     minus,
+    outer,
     plus,
     product,
     put_matrix,
+    put_upper,
+    symmetric,
+    times,
     times_cross,
     transpose,
     vector,
@@ -74,11 +79,11 @@ def load_body(work: Workspace, body: int, mass: Lanes, moment: Vector, inertia: 
     """
     frame, factor = work.frames[body], work.factors[body]
     rotation = matrix_at(frame, ROTATION)
-    inertia = product(product(rotation, inertia), transpose(rotation))
+    inertia = symmetric(product(product(rotation, symmetric(inertia)), transpose(rotation)))
     x, y, z = moment = apply(rotation, moment)
-    put_matrix(factor, BLOCK_A, inertia)
+    put_upper(factor, BLOCK_A, inertia)
     put_matrix(factor, BLOCK_B, (vector(0.0, -z, y), vector(z, 0.0, -x), vector(-y, x, 0.0)))
-    put_matrix(factor, BLOCK_C, diagonal(mass))
+    put_upper(factor, BLOCK_C, diagonal(mass))
     spin = vector_at(frame, SPIN)
     angular = vector_at(frame, BIAS_SPIN)
     linear = vector_at(frame, BIAS_VELOCITY)
@@ -99,32 +104,43 @@ def load_bodies(work: Workspace, numbers: Array, inertia_column: int) -> None:
 
 
 @inline
+def _put_gains(factor: Array, gain: Matrix, angular: Matrix, linear: Matrix) -> None:
+    put_matrix(factor, GAIN_G, symmetric(gain))
+    put_matrix(factor, GAIN_K, angular)
+    put_matrix(factor, GAIN_L, linear)
+
+
+@inline
 def factorize_body(forest: Forest, work: Workspace, body: int, extra: Lanes) -> None:
     """Find a joint's G, K and L, with `extra` as d, and pass the rest to its parent."""
     factor = work.factors[body]
-    a, b, c = matrix_at(factor, BLOCK_A), matrix_at(factor, BLOCK_B), matrix_at(factor, BLOCK_C)
+    a, c = symmetric(matrix_at(factor, BLOCK_A)), symmetric(matrix_at(factor, BLOCK_C))
+    b = matrix_at(factor, BLOCK_B)
     if forest.hinge[body]:
         axis = transpose(matrix_at(work.frames[body], ROTATION))[2]
-        share = scale(axis, 1.0 / (dot(axis, apply(a, axis)) + extra))
-        gain = scale(share, axis[0]), scale(share, axis[1]), scale(share, axis[2])
+        torque, force = apply(a, axis), apply_transposed(b, axis)
+        give = 1.0 / (dot(axis, torque) + extra)
+        share, yielded = scale(axis, give), scale(torque, give)
+        _put_gains(factor, outer(share, axis), outer(share, torque), outer(share, force))
+        a, b = minus(a, outer(yielded, torque)), minus(b, outer(yielded, force))
+        c = symmetric(minus(c, outer(scale(force, give), force)))
     else:
-        gain = invert(plus(a, diagonal(extra)))
-    angular, linear = product(gain, a), product(gain, b)
-    put_matrix(factor, GAIN_G, gain)
-    put_matrix(factor, GAIN_K, angular)
-    put_matrix(factor, GAIN_L, linear)
-    c = minus(c, product(transpose(b), linear))
+        gain = symmetric(invert(symmetric(plus(a, diagonal(extra)))))
+        angular, linear = minus(diagonal(splat(1.0)), times(gain, extra)), product(gain, b)
+        _put_gains(factor, gain, angular, linear)
+        c = symmetric(minus(c, product(transpose(b), linear)))
+        a, b = times(angular, extra), times(linear, extra)
+    parent = work.factors[forest.parent[body]]
     if is_root(forest, body):
-        put_matrix(work.factors[forest.parent[body]], GAIN_G, invert(c))
+        put_matrix(parent, GAIN_G, symmetric(invert(c)))
     else:
-        a, b = minus(a, product(a, angular)), minus(b, product(a, linear))
         # Refer it to the parent's joint: B' = B + [r]× C and A' = A + [r]× Bᵀ − B' [r]×.
-        lever, parent = vector_at(work.frames[body], LEVER), work.factors[forest.parent[body]]
+        lever = vector_at(work.frames[body], LEVER)
         shifted = plus(b, cross_times(lever, c))
-        a = minus(plus(a, cross_times(lever, transpose(b))), times_cross(shifted, lever))
-        put_matrix(parent, BLOCK_A, plus(matrix_at(parent, BLOCK_A), a))
+        a = minus(plus(symmetric(a), cross_times(lever, transpose(b))), times_cross(shifted, lever))
+        put_upper(parent, BLOCK_A, plus(matrix_at(parent, BLOCK_A), a))
         put_matrix(parent, BLOCK_B, plus(matrix_at(parent, BLOCK_B), shifted))
-        put_matrix(parent, BLOCK_C, plus(matrix_at(parent, BLOCK_C), c))
+        put_upper(parent, BLOCK_C, plus(matrix_at(parent, BLOCK_C), c))
 
 
 @routine

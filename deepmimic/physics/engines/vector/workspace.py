@@ -80,7 +80,7 @@ def allocate_workspace(forest: Forest, points: int) -> Workspace:
         allocate(constraints, 3 * DIRECTION_COLUMNS),
         allocate(entries, 3 * ENTRY_COLUMNS),
         np.zeros(constraints + 1, np.int64),
-        np.zeros(entries, np.int64),
+        np.zeros(entries, np.uint32),
         np.zeros(WIDTH, np.int64),
     )
 

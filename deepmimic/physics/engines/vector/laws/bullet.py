@@ -7,12 +7,9 @@ from deepmimic.physics.engines.vector.constraints import (
     finish_row,
     friction_of,
     push_between,
-    set_friction,
-    set_impulse,
     stop_gap,
     tangents,
     turn_hinge,
-    unclamped_impulse,
 )
 from deepmimic.physics.engines.vector.dynamics import (
     factorize,
@@ -21,15 +18,16 @@ from deepmimic.physics.engines.vector.dynamics import (
     sweep_outward,
 )
 from deepmimic.physics.engines.vector.forest import INERTIA, Forest
+from deepmimic.physics.engines.vector.impulses import rows_of, solve_friction, solve_normal
 from deepmimic.physics.engines.vector.integrate import add_pushes, change_velocities
 from deepmimic.physics.engines.vector.kinematics import shape_body, spread_velocities
 from deepmimic.physics.engines.vector.laws.braces import LAG, add_braces
 from deepmimic.physics.engines.vector.laws.stable_pd import find_motor_torques
-from deepmimic.physics.engines.vector.workspace import CHANGE, IMPULSE, Workspace
+from deepmimic.physics.engines.vector.workspace import CHANGE, Workspace
 from deepmimic.physics.rates import SOLVER_ITERATIONS
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.lanes import Lanes, Mask, anywhere, maximum, splat, where
+from deepmimic.util.lanes import Lanes, Mask, anywhere, splat, where
 from deepmimic.util.vectors import Vector, put, scale, subtract
 
 # The share of a penetration that is undone per step, and the gap that Bullet adds, in metres.
@@ -142,14 +140,12 @@ def _solve(forest: Forest, work: Workspace, stops: int, grounded: int, count: in
     """Leave the joints' velocity changes in CHANGE. Each sweep takes the stops, all normals, then all friction."""
     for body in range(len(work.sweeps)):
         put(work.sweeps[body], CHANGE, zero())
+    rows = rows_of(work)
     for sweep in range(SOLVER_ITERATIONS):
         for turn in range(count):
-            index = stops - 1 - turn if turn < stops and sweep % 2 == 0 else turn
-            set_impulse(work, index, 0, maximum(unclamped_impulse(work, index, 0), 0.0))
+            solve_normal(rows, stops - 1 - turn if turn < stops and sweep % 2 == 0 else turn)
         for index in range(stops, count):
-            first, second = unclamped_impulse(work, index, 1), unclamped_impulse(work, index, 2)
-            limit = friction_of(forest, work, index < grounded) * work.constraints[index, IMPULSE]
-            set_friction(work, index, first, second, limit)
+            solve_friction(rows, index, friction_of(forest, work, index < grounded))
     sweep_outward(forest, work)
 
 

@@ -15,14 +15,17 @@ from deepmimic.physics.engines.vector.constraints import (
     friction_of,
     push_at,
     push_between,
-    set_friction,
-    set_impulse,
     stop_gap,
     tangents,
     turn_hinge,
-    unclamped_impulse,
 )
 from deepmimic.physics.engines.vector.forest import Forest
+from deepmimic.physics.engines.vector.impulses import (
+    rows_of,
+    set_impulse,
+    solve_friction,
+    solve_normal,
+)
 from deepmimic.physics.engines.vector.kinematics import first_root, shape_body, to_world
 from deepmimic.physics.engines.vector.laws.mujoco_memory import (
     BODY_INVERSE_MASS,
@@ -35,11 +38,10 @@ from deepmimic.physics.engines.vector.workspace import (
     DIRECTION_COLUMNS,
     IMPULSE,
     TOUCHED,
-    YIELD,
     Workspace,
 )
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.lanes import Lanes, Mask, anywhere, as_lanes, maximum, minimum, splat, where
+from deepmimic.util.lanes import Lanes, Mask, anywhere, as_lanes, minimum, splat, where
 from deepmimic.util.vectors import Vector, put, scale
 
 # MuJoCo's solref and solimp: seconds to undo an overlap; d at no overlap, and from WIDTH metres on.
@@ -135,7 +137,7 @@ def _add_with_friction(
         _finish(forest.time_step, work, index, direction, gap, response, speed, own)
         if key >= 0:
             set_impulse(
-                work,
+                rows_of(work),
                 index,
                 direction,
                 where(gap < 0.0, as_lanes(law.impulses)[key, direction], 0.0),
@@ -182,26 +184,19 @@ def add_plane_contacts(law: MujocoLaw, forest: Forest, work: Workspace, count: i
     return count
 
 
-@inline
-def _impulse(work: Workspace, index: int, direction: int) -> Lanes:
-    row, column = work.constraints[index], direction * DIRECTION_COLUMNS
-    return unclamped_impulse(work, index, direction) - row[column + YIELD] * row[column + IMPULSE]
-
-
 @routine
 def solve(
     law: MujocoLaw, forest: Forest, work: Workspace, frictionless: int, grounded: int, count: int
 ) -> None:
     """Add the impulses' effect to CHANGE, which holds that of all other forces after the inward sweep."""
+    rows = rows_of(work)
     for sweep in range(SWEEPS):
         for turn in range(count):
             # Back and forth, so that no corner of a foot is always the first to take the load.
             index = count - 1 - turn if sweep % 2 else turn
-            normal = maximum(_impulse(work, index, 0), 0.0)
-            set_impulse(work, index, 0, normal)
+            solve_normal(rows, index)
             if index >= frictionless:
-                limit = friction_of(forest, work, index < grounded) * normal
-                set_friction(work, index, _impulse(work, index, 1), _impulse(work, index, 2), limit)
+                solve_friction(rows, index, friction_of(forest, work, index < grounded))
     impulses = as_lanes(law.impulses)
     for key in range(len(impulses)):
         put(impulses[key], 0, zero())
