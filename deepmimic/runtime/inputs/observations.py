@@ -211,16 +211,21 @@ class ObservationCoding:
     """Implements `Observer` with a row of parts."""
 
     def __init__(self, name: str, character: Character) -> None:
-        self._skeleton, parts = character.skeleton, OBSERVATION_CODINGS[name]
+        self._name, self._skeleton, parts = name, character.skeleton, OBSERVATION_CODINGS[name]
         layouts = [part.layout(character) for part in parts]
         self.layout, sizes = joined(*layouts), [*map(width, layouts)]
-        self.starts = dict(zip(parts, np.cumsum([0, *sizes[:-1]]).tolist(), strict=True))
+        self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
         self.size = sum(sizes)
         self.space = ObservationSpace(
             mean=np.repeat([part.mean for part in parts], sizes),
             deviation=np.repeat([part.deviation for part in parts], sizes),
             groups=np.repeat([part.group for part in parts], sizes),
         )
+
+    @property
+    def starts(self) -> dict[Part, int]:
+        """Each part's first column."""
+        return dict(zip(OBSERVATION_CODINGS[self._name], self._starts, strict=True))
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
         for part, start in self.starts.items():

@@ -39,9 +39,9 @@ class Group(NamedTuple):
 def empty_group(character: Character, inputs: int, terms: int) -> Group:
     pose, velocity = character.pose_size, character.velocity_size
     shapes = (1, pose), (1, velocity), (1, len(character.bodies), BODY_COLUMNS), (1,)
+    own, wanted, later = (State(*(allocate(*shape) for shape in shapes)) for _ in range(3))
     return Group(
-        np.zeros(WIDTH, np.int64), np.zeros((WIDTH, 3)), allocate(pose), allocate(3),
-        *(State(*(allocate(*shape) for shape in shapes)) for _ in range(3)),
+        np.zeros(WIDTH, np.int64), np.zeros((WIDTH, 3)), allocate(pose), allocate(3), own, wanted, later,
         allocate(1, max(inputs, pose)), allocate(1, max(terms, velocity)), allocate(1, 4),
     )  # fmt: skip
 
