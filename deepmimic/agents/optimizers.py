@@ -1,4 +1,8 @@
-"""Gradient descent that keeps the weights equal on all ranks."""
+"""Gradient descent that keeps the weights equal on all ranks.
+
+Each rank sums its own shard of all ranks' gradients and works out the moves of those weights.
+All ranks then add the same moves, so they stay equal to the bit whatever their processors.
+"""
 
 import math
 from typing import Any
@@ -7,35 +11,36 @@ import numpy as np
 
 from deepmimic.agents.networks.network import Network
 from deepmimic.agents.settings.network import NetworkSettings
+from deepmimic.agents.shards import Shards
+from deepmimic.agents.symmetry import Symmetry
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
-from deepmimic.util.communicator import Communicator, check_agreement
+from deepmimic.util.communicator import Communicator, Exchange, SerialCommunicator, check_agreement
 from deepmimic.util.compiled import kernel
+from deepmimic.util.lanes import aligned_copy
 
 AGREEMENT_PERIOD = 1000  # Steps.
 ADAM_SQUARE_DECAY, ADAM_EPSILON = 0.99, 1e-8
 
 
 @kernel
-def _momentum_step(weights: Array, gradient: Array, velocity: Array, constants: Array) -> None:
+def _momentum_moves(shard: Array, velocity: Array, constants: Array) -> None:
     share, momentum, step_size = constants[0], constants[1], constants[2]
-    for index in range(len(weights)):
-        velocity[index] = momentum * velocity[index] + share * gradient[index]
-        weights[index] -= step_size * velocity[index]
+    for index in range(len(shard)):
+        velocity[index] = momentum * velocity[index] + share * shard[index]
+        shard[index] = -step_size * velocity[index]
 
 
 @kernel
-def _adam_step(
-    weights: Array, gradient: Array, mean: Array, square: Array, constants: Array
-) -> None:
+def _adam_moves(shard: Array, mean: Array, square: Array, constants: Array) -> None:
     share, momentum, step_size, epsilon = constants[0], constants[1], constants[2], constants[3]
     decay, one, tiny = np.float32(ADAM_SQUARE_DECAY), np.float32(1), np.float32(1e-18)
-    for index in range(len(weights)):
+    for index in range(len(shard)):
         # `tiny` keeps the moments of idle weights out of the slow subnormal range.
-        slope = share * gradient[index] + tiny
+        slope = share * shard[index] + tiny
         mean[index] = momentum * mean[index] + (one - momentum) * slope
         square[index] = decay * square[index] + (one - decay) * slope * slope + tiny * tiny
-        weights[index] -= step_size * mean[index] / (np.sqrt(square[index]) + epsilon)
+        shard[index] = -step_size * mean[index] / (np.sqrt(square[index]) + epsilon)
 
 
 def add_decay(network: Network, weight: float, gradient: Array) -> float:
@@ -56,50 +61,96 @@ class Optimizer:
         method: str,
         settings: NetworkSettings,
         whitening: Whitening | None = None,
+        symmetry: Symmetry | None = None,
     ) -> None:
-        self.weights, self.method, self.whitening = weights, method, whitening
+        self.weights, self.method = weights, method
+        self.whitening, self._symmetry = whitening, symmetry
         self.step_size = self.full_step_size = settings.step_size  # After the schedule, and before.
         self.momentum, self._max_norm = settings.momentum, settings.max_gradient_norm
-        self.moments = np.zeros((2 if method == "adam" else 1, len(weights)), np.float32)
         self.steps = 0
+        self.divide(SerialCommunicator())
+
+    def divide(self, communicator: Communicator, turn: int = 0) -> None:
+        """Before any step: take on only this rank's shard. `turn` is for `Shards`."""
+        whitened = self.whitening.kernels if self.whitening else []
+        self.shards = Shards(len(self.weights), whitened, self._symmetry, communicator.size, turn)
+        self._communicator = communicator
+        self._blocks = self.shards.blocks[communicator.rank].tolist()
+        shape = 2 if self.method == "adam" else 1, self.shards.size
+        self._moments = aligned_copy(np.zeros(shape, np.float32))
 
     def step(self, gradient_sum: Array, count: float) -> None:
-        """`gradient_sum` is flat, summed over `count` samples, and may be overwritten."""
+        """On one rank alone. `gradient_sum` is flat, and summed over `count` samples."""
+        shards = np.empty((1, self.shards.size), np.float32)
+        self.shards.collect(gradient_sum, shards)
+        self.to_moves(shards[0], count)
+        self.shards.add(shards, self.weights)
+
+    def to_moves(self, shard: Array, count: float) -> None:
+        """Replace this rank's shard of the summed gradient by the moves of its weights."""
         self.steps += 1
         if self._max_norm < math.inf:
-            count = max(count, math.sqrt(gradient_sum @ gradient_sum) / self._max_norm)
+            squares = self._communicator.sum(np.array([shard @ shard], float))[0]
+            twice = 2 if self._symmetry else 1
+            count = max(count, math.sqrt(twice * squares) / self._max_norm)
         if self.whitening:
-            move = np.zeros_like(self.weights)
-            self.whitening(gradient_sum)
-            self._descend(move, gradient_sum, count)
-            self.whitening(move)
-            self.weights += move
-        else:
-            self._descend(self.weights, gradient_sum, count)
-
-    def _descend(self, weights: Array, gradient_sum: Array, count: float) -> None:
+            self.whitening(shard, self._blocks)
         if self.method == "adam":
             square_bias = math.sqrt(1 - ADAM_SQUARE_DECAY**self.steps)
             step_size = self.step_size * square_bias / (1 - self.momentum**self.steps)
             constants = np.array(
                 [1 / count, self.momentum, step_size, ADAM_EPSILON * square_bias], np.float32
             )
-            _adam_step(weights, gradient_sum, self.moments[0], self.moments[1], constants)
+            _adam_moves(shard, self._moments[0], self._moments[1], constants)
         else:
             constants = np.array([1 / count, self.momentum, self.step_size], np.float32)
-            _momentum_step(weights, gradient_sum, self.moments[0], constants)
+            _momentum_moves(shard, self._moments[0], constants)
+        if self.whitening:
+            self.whitening(shard, self._blocks)
+
+    def whole_moments(self) -> Array:
+        """(moments, weights), which do not depend on the number of ranks. Every rank must call it."""
+        communicator = self._communicator
+        moments = np.zeros((len(self._moments), len(self.weights)), np.float32)
+        for order, (own, flat) in enumerate(zip(self._moments, moments, strict=True)):
+            shards = np.zeros((communicator.size, len(own)), np.float32)
+            shards[communicator.rank] = own
+            self.shards.add(communicator.sum(shards), flat, signed=not order)
+        return moments
+
+    def restore(self, moments: Array, steps: int) -> None:
+        """Take this rank's shard of `whole_moments`."""
+        communicator, self.steps = self._communicator, steps
+        shards = np.empty((communicator.size, self.shards.size), np.float32)
+        for order, (own, flat) in enumerate(zip(self._moments, moments, strict=True)):
+            self.shards.collect(flat, shards, signed=not order)
+            own[:] = shards[communicator.rank]
+
+    def fits(self, moments: Array) -> bool:
+        """After a change of method, the old moments mean nothing."""
+        return np.shape(moments) == (len(self._moments), len(self.weights))
 
 
 class SyncedOptimizer:
-    """Steps several optimizers from one Allreduce."""
+    """Steps several optimizers from one exchange between the ranks."""
 
     def __init__(self, optimizers: dict[str, Optimizer], communicator: Communicator) -> None:
         self.optimizers, self._communicator = optimizers, communicator
-        self._steps = 0
+        self._steps = turn = start = offset = 0
+        # Each optimizer, with its part of the flat gradient and its part of a rank's slots.
+        self._parts: list[tuple[Optimizer, slice, slice]] = []
         for optimizer in optimizers.values():
-            optimizer.weights[:] = np.frombuffer(
-                communicator.broadcast(optimizer.weights.tobytes()), np.float32
-            )
+            if communicator.size > 1:
+                optimizer.weights[:] = np.frombuffer(
+                    communicator.broadcast(optimizer.weights.tobytes()), np.float32
+                )
+                optimizer.divide(communicator, turn)
+            end, stop = start + len(optimizer.weights), offset + optimizer.shards.size
+            self._parts.append((optimizer, slice(start, end), slice(offset, stop)))
+            start, offset, turn = end, stop, optimizer.shards.next_turn
+        self._weight_count, self._slot_count = start, offset
+        self._exchange: Exchange | None = None
+        self._pooled: dict[str, Any] = {}
 
     def step(self, flat: Array) -> Array:
         """Sum `flat` over ranks, step, and return the part after the gradients.
@@ -107,20 +158,31 @@ class SyncedOptimizer:
         `flat` holds each optimizer's gradient, summed over this rank's samples, then each one's
         sample count, then any statistics. A step with a non-finite value is skipped by all ranks.
         """
-        flat = self._communicator.sum(flat)
-        tail = flat[sum(len(optimizer.weights) for optimizer in self.optimizers.values()) :]
-        if not np.isfinite(flat @ flat):
+        tail = flat[self._weight_count :]
+        last = slice(self._slot_count, self._slot_count + len(tail))
+        exchange = self._exchange = self._exchange or self._communicator.exchange(last.stop)
+        finite = [
+            optimizer.shards.collect(flat[weights], exchange.outgoing, slots.start)
+            for optimizer, weights, slots in self._parts
+        ]
+        exchange.outgoing[:, last] = tail if all(finite) else np.nan
+        own = exchange.sum_own()
+        counts = own[last].tolist()
+        sound = math.isfinite(sum(counts))
+        moving = [(part, count) for part, count in zip(self._parts, counts, strict=False) if count]
+        for (optimizer, _, slots), count in moving if sound else ():
+            optimizer.to_moves(own[slots], count)
+        moves = exchange.share_own()
+        if not sound:
             return np.zeros_like(tail)
-        start = 0
-        for optimizer, count in zip(self.optimizers.values(), tail, strict=False):
-            end = start + len(optimizer.weights)
-            if count:
-                optimizer.step(flat[start:end], float(count))
-            start = end
+        for (optimizer, _, slots), _ in moving:
+            optimizer.shards.add(moves, optimizer.weights, slots.start)
+        # Each rank summed the statistics in an order of its own, so all take the first one's.
+        sums = moves[0, last].copy()
         if self._steps % AGREEMENT_PERIOD == 0:
             self.check_agreement()
         self._steps += 1
-        return tail
+        return sums
 
     def set_schedule(self, share: float) -> None:
         """Take steps of that share of their full size."""
@@ -138,17 +200,27 @@ class SyncedOptimizer:
         for name, optimizer in self.optimizers.items():
             check_agreement(self._communicator, f"{name}'s weights", optimizer.weights)
 
-    def to_arrays(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         return {
-            f"{name}_{field}": getattr(optimizer, field)
+            f"{name}_{field}": value
             for name, optimizer in self.optimizers.items()
-            for field in ("moments", "steps")
+            for field, value in (("moments", optimizer.whole_moments()), ("steps", optimizer.steps))
         }
 
+    def pool(self) -> None:
+        """Bring all ranks' moments to the first, for `to_arrays`. Every rank must call it."""
+        if self._communicator.size > 1:
+            state = self._state()
+            self._pooled = {} if self._communicator.rank else state
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Of several ranks, the state at the last `pool`, so that the first can save after another has failed."""
+        return self._pooled if self._communicator.size > 1 else self._state()
+
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Take back what `to_arrays` gave."""
+        """Take back what `to_arrays` gave, on any number of ranks."""
         for name, optimizer in self.optimizers.items():
-            # After a change of method the old moments mean nothing.
-            if np.shape(arrays.get(f"{name}_moments", 0)) == optimizer.moments.shape:
-                optimizer.moments[:] = arrays[f"{name}_moments"]
-                optimizer.steps = int(arrays[f"{name}_steps"].reshape(()))
+            keys = moments, steps = f"{name}_moments", f"{name}_steps"
+            if moments in arrays and optimizer.fits(arrays[moments]):
+                optimizer.restore(arrays[moments], int(arrays[steps].reshape(())))
+                self._pooled |= {key: arrays[key] for key in keys}

@@ -19,6 +19,7 @@ from deepmimic.agents.losses.ppo import (
 from deepmimic.agents.memory import in_runs
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.networks.network import Layered
+from deepmimic.agents.networks.passes import DensePasses
 from deepmimic.agents.optimizers import Optimizer, SyncedOptimizer
 from deepmimic.agents.policy import terminal_range, value_range
 from deepmimic.agents.replay_buffer import Batch
@@ -27,10 +28,11 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.agents.settings.amp import AMPSettings
 from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.agents.siblings import Siblings, against_siblings
-from deepmimic.agents.symmetry import symmetries
+from deepmimic.agents.symmetry import Symmetry, symmetries
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import note
+from deepmimic.util.lane_bits import HAS_BFLOAT16
 
 _FIGURES = (
     "Critic_Loss",
@@ -55,11 +57,14 @@ class PPOAgent(RLAgent):
         self._scales_returns = self._can(
             "ReturnScaling", own.return_scaling, bool(policy.critic.output_layer)
         )
-        for name in ("actor", "critic"):
-            network = getattr(policy, name)
-            whitening = Whitening(network, self.communicator) if whitens else None
+        actor_symmetry, critic_symmetry = self._symmetries()
+        for name, symmetry in (("actor", actor_symmetry), ("critic", critic_symmetry)):
+            network, paired = getattr(policy, name), own.bfloat16 and HAS_BFLOAT16
+            whitening = (
+                Whitening(network, self.communicator, bool(symmetry), paired) if whitens else None
+            )
             optimizers[name] = Optimizer(
-                network.parameters, settings.optimizer, getattr(settings, name), whitening
+                network.parameters, settings.optimizer, getattr(settings, name), whitening, symmetry
             )
         noise = replace(settings.actor, step_size=own.noise_step_size)
         optimizers["noise"] = Optimizer(policy.noise_shares, settings.optimizer, noise)
@@ -67,22 +72,31 @@ class PPOAgent(RLAgent):
             SyncedOptimizer(optimizers, self.communicator),
             optimizers["actor"],
         )
-        found = symmetries(policy, spec) if own.symmetric else []
-        self._symmetries = [] if isinstance(found, str) else [one for one in found if one.holds()]
-        if own.symmetric and not self._symmetries and self.communicator.rank == 0:
-            cause = found if isinstance(found, str) else "the starting policy"
-            note(f"Symmetric is off, as {cause} has no mirror image.")
+        mirror = actor_symmetry.inputs if actor_symmetry and critic_symmetry else None
+        self._passes = device.passes(policy.actor, policy.critic, mirror, own.bfloat16)
         level = settings.first_exploration.noise
         self._distribution: Distribution = (
             Categorical()
             if spec.action.choices
             else Gaussian(policy.noise_shares, level, own.learn_noise, own.noise_spread)
         )
+        self.begin_rollout()
         self._loss, self._discriminator = self.make_loss(device), None
         if isinstance(own, AMPSettings) and spec.style:
             self._discriminator = Discriminator(
                 spec.style, own, settings.optimizer, policy.normalizer, self.communicator, self.seed
             )
+
+    def _symmetries(self) -> list[Symmetry | None]:
+        """The actor's and the critic's, for each that is to be kept symmetric."""
+        found = symmetries(self.policy, self.env.spec) if self._own.symmetric else ""
+        if isinstance(found, str):
+            cause, held = found, list[Symmetry | None]([None, None])
+        else:
+            cause, held = "the starting policy", [one if one.holds() else None for one in found]
+        if self._own.symmetric and not any(held) and self.communicator.rank == 0:
+            note(f"Symmetric is off, as {cause} has no mirror image.")
+        return held
 
     def _can(
         self,
@@ -105,7 +119,8 @@ class PPOAgent(RLAgent):
 
     def make_loss(self, device: Device) -> Callable[[ActorBatch, CriticBatch], Array]:
         """From a minibatch to the flat vector that `SyncedOptimizer.step` takes. Override it for another loss."""
-        return PPOLoss(self.policy, self.env.spec.action, self._distribution, self.settings, device)
+        space = self.env.spec.action
+        return PPOLoss(self.policy, space, self._distribution, self.settings, device, self._passes)
 
     def step_fields(self) -> list[tuple[Any, ...]]:
         return [
@@ -114,8 +129,19 @@ class PPOAgent(RLAgent):
             ("explored", np.float32),
         ]
 
+    def _running_function(self, index: int) -> Callable[[Array], Array]:
+        """The actor (0) or the critic (1) with its present weights, by the quickest way."""
+        passes = self._passes[index]
+        if not isinstance(passes, DensePasses):
+            return (self.policy.actor, self.policy.critic)[index]
+        passes.take_weights()
+        return passes
+
+    def begin_rollout(self) -> None:
+        self._acting = self._running_function(0)
+
     def decide(self, observations: Array) -> tuple[Array, dict[str, Array]]:
-        outputs = self.policy.actor(self.policy.normalizer.normalize(observations))
+        outputs = self._acting(self.policy.normalizer.normalize(observations))
         explored = self.random.random(len(outputs)) < self.exploration.rate
         self._distribution.set_level(self.exploration.noise)
         actions = self._distribution.sample(outputs, explored, self.random)
@@ -184,7 +210,7 @@ class PPOAgent(RLAgent):
         styled = self._discriminator and self._discriminator.rewrite(
             batch, inputs, bool(spec.observation.goal_size), self.random
         )
-        values = policy.to_value(policy.critic(inputs))
+        values = policy.to_value(self._running_function(1)(inputs))
         returns = lambda_returns(
             batch,
             values,
@@ -224,18 +250,16 @@ class PPOAgent(RLAgent):
             for chosen, judged in self._minibatches(rows, explored, rounds):
                 actor = ActorBatch(
                     self._gather(inputs, rows[chosen]),
-                    actions[chosen],
-                    outputs[chosen],
+                    actions.take(chosen, axis=0),
+                    outputs.take(chosen, axis=0),
                     advantages[chosen],
-                    None if neighbours is None else neighbours[chosen],
+                    None if neighbours is None else neighbours.take(chosen, axis=0),
                     smoothness,
                 )
                 seen = actor.inputs if chosen is judged else self._gather(inputs, rows[judged])
                 sums = self.solver.step(
                     self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
                 )
-                for symmetry in self._symmetries:
-                    symmetry.impose()
                 epochs[-1] += sums
                 if stopped := sums[STATISTICS.index("kl")] > self._own.stop_kl * max(sums[0], 1):
                     break
@@ -268,6 +292,11 @@ class PPOAgent(RLAgent):
                 factor = 1 / self._own.step_size_decay
         if factor != 1:
             self._actor.full_step_size = min(max(self._actor.full_step_size * factor, 1e-8), 1e-2)
+
+    def prepare_to_save(self) -> None:
+        super().prepare_to_save()
+        if self._discriminator:
+            self._discriminator.solver.pool()
 
     def to_arrays(self) -> dict[str, Any]:
         style = self._discriminator.to_arrays() if self._discriminator else {}

@@ -109,6 +109,9 @@ class RLAgent(ABC):
         """For a learner that compares environments with each other."""
         return None
 
+    def begin_rollout(self) -> None:  # noqa: B027
+        """The weights will not change until `update`."""
+
     def welcome(self, rows: Array) -> None:  # noqa: B027
         """Take note of new rows in `transitions`."""
 
@@ -226,6 +229,7 @@ class RLAgent(ABC):
         """One iteration: collect a batch, or what is left of `sample_limit`, and update."""
         self.mode = Mode.TRAIN
         learn = self.samples >= self.settings.initial_samples
+        self.begin_rollout()
         on_every_rank(self.communicator, partial(self._collect, self._quota(sample_limit)))
         figures = self.update(learn)
 
@@ -272,6 +276,7 @@ class RLAgent(ABC):
         self.mode = Mode.TRAIN_END
         quota = self._quota(sample_limit - 1)  # The last sample must come with an update.
         if self._observations is not None:
+            self.begin_rollout()
             on_every_rank(self.communicator, partial(self._collect, quota))
         self._observations = None
 
@@ -294,6 +299,11 @@ class RLAgent(ABC):
         if not math.isfinite(figures["Success"]):
             del figures["Success"]
         return figures
+
+    def prepare_to_save(self) -> None:
+        """Every rank calls it before the first calls `to_arrays`."""
+        self.solver.check_agreement()
+        self.solver.pool()
 
     def to_arrays(self) -> dict[str, Any]:
         """What a resumed run needs besides the policy."""

@@ -120,7 +120,7 @@ class TrainingLoop:
         return row
 
     def _save(self) -> None:
-        self._agent.solver.check_agreement()
+        self._agent.prepare_to_save()
         save_replay(self._agent, self._job.config.run.output_path)
         if self._recorder:
             self._recorder.save_checkpoint(self._budget.elapsed())

@@ -1,11 +1,12 @@
 """The only door to other ranks. Every rank must make the same calls in the same order."""
 
 import functools
+import math
 import os
 import time
 import zlib
 from collections.abc import Callable
-from typing import NoReturn, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,22 @@ from deepmimic.util.watchdog import Watchdog
 Result = TypeVar("Result")
 # What launchers set: the size under Open MPI and under MPICH, then the rank under PMIx.
 LAUNCH_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
+# Of all of a job's exchanges. Containers often allow only 64 MB of shared memory, and MPI needs some.
+MOST_SHARED_BYTES = 32 * 2**20
+
+
+class Exchange(Protocol):
+    """A sum of which each rank gets one row, works on it, and then shows it to all."""
+
+    outgoing: (
+        Array  # (ranks, size) float32: this rank's terms, to be written before each `sum_own`.
+    )
+
+    def sum_own(self) -> Array:
+        """(size,): the sum of this rank's row of every rank's `outgoing`. It may be changed."""
+
+    def share_own(self) -> Array:
+        """(ranks, size): every rank's row as it has left it. It lasts until `outgoing` is written."""
 
 
 class Communicator(Protocol):
@@ -28,8 +45,75 @@ class Communicator(Protocol):
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         """The bytes of rank `root`."""
 
+    def exchange(self, size: int) -> Exchange:
+        """For rows of at least `size` numbers."""
+
     def abort(self, status: int) -> NoReturn:
         """End every rank at once."""
+
+
+def _whole_lines(size: int) -> int:
+    return size + -size % 16
+
+
+def _rows(ranks: int, size: int) -> Array:
+    """Zeros, of which each row begins on a cache line."""
+    memory = np.zeros(ranks * _whole_lines(size) + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(ranks, -1)
+
+
+class _NoExchange:
+    def __init__(self, size: int) -> None:
+        self.outgoing = _rows(1, size)
+
+    def sum_own(self) -> Array:
+        return self.outgoing[0]
+
+    def share_own(self) -> Array:
+        return self.outgoing
+
+
+class _MessageExchange:
+    def __init__(self, size: int, world: Any, in_place: Any, meet: Callable[..., None]) -> None:
+        self.outgoing, self._rows = _rows(world.size, size), _rows(world.size, size)
+        self._world, self._in_place, self._meet = world, in_place, meet
+
+    def sum_own(self) -> Array:
+        own = self._rows[self._world.rank]
+        self._meet(self._world.Reduce_scatter_block, self.outgoing, own)
+        return own
+
+    def share_own(self) -> Array:
+        self._meet(self._world.Allgather, self._in_place, self._rows)
+        return self._rows
+
+
+class _MemoryExchange:
+    """Ranks of one host read each other's rows where they lie, which saves MPI's two copies of each."""
+
+    def __init__(self, window: Any, size: int, world: Any, meet: Callable[..., None]) -> None:
+        self._window, self._world, self._meet = window, world, meet
+        memory = np.frombuffer(window.Shared_query(0)[0], np.float32)
+        shape = world.size + 1, world.size, _whole_lines(size)
+        rows = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+        self.outgoing, self._terms, self._rows = rows[world.rank], rows[:-1, world.rank], rows[-1]
+        window.Lock_all()
+
+    def _wait(self) -> None:
+        self._window.Sync()
+        self._meet(self._world.Barrier)
+        self._window.Sync()
+
+    def sum_own(self) -> Array:
+        self._wait()
+        own = np.add(self._terms[0], self._terms[1], out=self._rows[self._world.rank])
+        for terms in self._terms[2:]:
+            own += terms
+        return own
+
+    def share_own(self) -> Array:
+        self._wait()
+        return self._rows
 
 
 class SerialCommunicator:
@@ -42,6 +126,9 @@ class SerialCommunicator:
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         return content
 
+    def exchange(self, size: int) -> Exchange:
+        return _NoExchange(size)
+
     def abort(self, status: int) -> NoReturn:
         raise SystemExit(status)
 
@@ -53,23 +140,33 @@ class MpiCommunicator:
         self.watchdog = Watchdog()
         self._world, self._in_place = MPI.COMM_WORLD, MPI.IN_PLACE
         self.rank, self.size = self._world.rank, self._world.size
-        self._crowded = False
-        crowded = self._world.Split_type(MPI.COMM_TYPE_SHARED).size > usable_cores()
-        self._crowded = bool(self.sum(np.array([float(crowded)]))[0])
+        self._crowded, self._allocate_shared = False, MPI.Win.Allocate_shared
+        neighbours = self._world.Split_type(MPI.COMM_TYPE_SHARED).size
+        self._shared_bytes_left = MOST_SHARED_BYTES * (1 < neighbours == self.size)
+        self._crowded = bool(self.sum(np.array([float(neighbours > usable_cores())]))[0])
 
-    def _gather_round(self) -> None:
-        """MPI waits by spinning, which starves the ranks still at work when they share cores."""
-        if self._crowded:
-            arrival = self._world.Ibarrier()
-            while not arrival.Test():
-                time.sleep(0.001)
+    def _meet(self, collective: Callable[..., Any], *arguments: Any) -> Any:
+        with self.watchdog:
+            # MPI waits by spinning, which starves the ranks still at work when they share cores.
+            if self._crowded:
+                arrival = self._world.Ibarrier()
+                while not arrival.Test():
+                    time.sleep(0.001)
+            return collective(*arguments)
 
     def sum(self, values: Array) -> Array:
         values = np.require(values, requirements=["C", "W"])
-        with self.watchdog:
-            self._gather_round()
-            self._world.Allreduce(self._in_place, values)
+        self._meet(self._world.Allreduce, self._in_place, values)
         return values
+
+    def exchange(self, size: int) -> Exchange:
+        needed = 4 * (self.size + 1) * self.size * _whole_lines(size) + 64
+        if needed > self._shared_bytes_left:
+            return _MessageExchange(size, self._world, self._in_place, self._meet)
+        self._shared_bytes_left -= needed
+        allocate = functools.partial(self._allocate_shared, comm=self._world)
+        window = self._meet(allocate, 0 if self.rank else needed)
+        return _MemoryExchange(window, size, self._world, self._meet)
 
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         length = self.sum(np.array([len(content) if self.rank == root else 0]))[0]

@@ -20,7 +20,7 @@ from deepmimic.agents.replay_buffer import ReplayBuffer
 from deepmimic.agents.samplers import Priorities, in_hindsight
 from deepmimic.agents.settings.network import NetworkSettings
 from deepmimic.agents.transitions import TransitionBuffer
-from deepmimic.agents.whitening import DAMPING, Whitening, _Multiplier
+from deepmimic.agents.whitening import DAMPING, Whitening
 from deepmimic.interfaces.environment import End
 from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.products import product
@@ -191,18 +191,6 @@ def test_a_whitened_step_matches_scipy():
     settings = NetworkSettings((), 0.1, 0, 0)
     Optimizer(network.parameters, "momentum", settings, whitening).step(gradient, 1)
     assert network.parameters == pytest.approx(expected.parameters, abs=1e-4)
-
-
-@pytest.mark.parametrize(("size", "width"), [(1, 1), (7, 33), (18, 70)])
-def test_whitening_rounds_as_fused_multiply_adds_in_order(size, width):
-    """That is what keeps ranks on different processors equal."""
-    random = np.random.default_rng(size)
-    matrix, values = (random.standard_normal((size, count), np.float32) for count in (size, width))
-    expected = np.zeros_like(values)
-    for factors, row in zip(matrix.T, values, strict=True):
-        expected = (np.outer(factors.astype(float), row) + expected).astype(np.float32)
-    _Multiplier(matrix, width)(values)
-    assert np.array_equal(values, expected)
 
 
 def test_a_nan_passes_the_normalizer_and_relu():

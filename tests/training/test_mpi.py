@@ -11,12 +11,17 @@ from support.helpers import DEEPMIMIC, ROOT, environment, mpiexec, run, small_ag
 PROGRAM = "-m", "support.mpi_program"
 
 
-def test_two_ranks_on_half_a_batch_each_match_one_rank_on_all_of_it():
+def test_ranks_on_a_share_of_a_batch_each_match_one_rank_on_all_of_it():
     # Unlike Adam, momentum SGD would show a gradient of the wrong scale.
-    mpiexec(1, *PROGRAM, "shared batch", "momentum")
-    mpiexec(2, *PROGRAM, "shared batch", "momentum")
-    assert (np.load("2-0.npy") == np.load("2-1.npy")).all()
-    assert np.load("2-0.npy") == pytest.approx(np.load("1-0.npy"), abs=1e-6)
+    mpiexec(1, *PROGRAM, "shared batch")
+    os.rename("state-1.npz", "earlier.npz")  # All go on from one rank's moments.
+    mpiexec(1, *PROGRAM, "shared batch")
+    for ranks, way in ((2, "by memory"), (3, "by messages")):
+        mpiexec(ranks, *PROGRAM, "shared batch", way)
+        assert len({np.load(f"{ranks}-{rank}.npy").tobytes() for rank in range(ranks)}) == 1
+        assert np.load(f"{ranks}-0.npy") == pytest.approx(np.load("1-0.npy"), abs=1e-6)
+        for name, values in np.load("state-1.npz").items():
+            assert np.load(f"state-{ranks}.npz")[name] == pytest.approx(values, abs=1e-5)
 
 
 def test_ranks_agree_with_unequal_episodes_and_more_ranks_than_tests():

@@ -45,18 +45,37 @@ class Distribution(Protocol):
 
 @kernel
 def _compare_draws(
-    outputs: Array, old_outputs: Array, actions: Array, gains: Array, old_gains: Array, terms: Array
-) -> None:
-    """Fill (4, rows, actions) `terms`. Gains are one over the deviations."""
-    half, one = np.float32(0.5), np.float32(1)
+    outputs: Array,
+    old_outputs: Array,
+    actions: Array,
+    gains: Array,
+    old_gains: Array,
+    log_ratios: Array,
+    scores: Array,
+) -> tuple[float, float, float]:
+    """Fill `log_ratios`, and the (2, rows, actions) `scores` of the outputs and the noise.
+
+    Gains are one over the deviations. Returns the KL that is due to the outputs, in all; and for one
+    row, the KL that is due to the deviations, and the entropy.
+    """
+    growth = widening = entropy = moved = 0.0
+    for at in range(len(gains)):
+        ratio = np.float64(old_gains[at]) / gains[at]
+        growth += math.log(ratio)
+        widening += (ratio * ratio - 1) / 2 - math.log(ratio)
+        entropy += GAUSSIAN_ENTROPY - math.log(gains[at])
     for row in range(len(outputs)):
+        closer = moves = np.float32(0)
         for at in range(len(gains)):
             old = (actions[row, at] - old_outputs[row, at]) * old_gains[at]
             new = (actions[row, at] - outputs[row, at]) * gains[at]
-            terms[0, row, at] = half * (old - new) * (old + new)
-            terms[1, row, at] = new * gains[at]
-            terms[2, row, at] = new * new - one
-            terms[3, row, at] = (outputs[row, at] - old_outputs[row, at]) * old_gains[at]
+            move = (outputs[row, at] - old_outputs[row, at]) * old_gains[at]
+            closer += (old - new) * (old + new)
+            moves += move * move
+            scores[0, row, at], scores[1, row, at] = new * gains[at], new * new - np.float32(1)
+        log_ratios[row] = closer / 2 - growth
+        moved += float(moves) / 2
+    return moved, widening, entropy
 
 
 class Gaussian:
@@ -86,27 +105,21 @@ class Gaussian:
         return actions
 
     def begin_update(self) -> None:
-        self._old = self._deviations()
+        self._old_gains = 1 / self._deviations()
 
     def compare(self, outputs: Array, old_outputs: Array, actions: Array) -> Comparison:
-        noise, count = self._deviations(), len(outputs)
-        log_ratios, scores, noise_scores, moves = terms = np.empty(
-            (4, *outputs.shape), outputs.dtype
+        count, gains = len(outputs), 1 / self._deviations()
+        log_ratios, scores = np.empty(count, np.float32), np.empty((2, *outputs.shape), np.float32)
+        moved, widening, entropy = _compare_draws(
+            outputs, old_outputs, actions, gains, self._old_gains, log_ratios, scores
         )
-        _compare_draws(outputs, old_outputs, actions, 1 / noise, 1 / self._old, terms)
-        growth = np.log(noise / self._old)
-        widening = self._learned * float(np.sum(np.expm1(2 * growth) / 2 - growth))
-        return Comparison(
-            log_ratios @ np.ones_like(noise) - growth.sum(),
-            scores,
-            noise_scores,
-            count * float(np.sum(np.log(noise) + GAUSSIAN_ENTROPY)),
-            0.0,
-            float(np.vdot(moves, moves)) / 2 + count * widening,
-        )
+        kl = moved + count * self._learned * widening
+        return Comparison(log_ratios, scores[0], scores[1], count * entropy, 0.0, kl)
 
     def noise_gradient(self, from_scores: Array, entropy_weight: float) -> Array:
-        return from_scores - (entropy_weight if self._learned else from_scores.mean())
+        return from_scores - (
+            entropy_weight if self._learned else from_scores.sum() / len(from_scores)
+        )
 
     def end_update(self) -> None:
         # Unbounded, one action's noise can collapse. It then uses up the whole KL target.

@@ -7,12 +7,15 @@ import numpy as np
 
 from deepmimic.agents.losses.distributions import Distribution
 from deepmimic.agents.networks.device import Device
+from deepmimic.agents.networks.passes import Passes
 from deepmimic.agents.optimizers import add_decay
 from deepmimic.agents.policy import Policy
 from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.agents.settings.ppo import PPOSettings
 from deepmimic.interfaces.spaces import ActionSpace
 from deepmimic.util.arrays import Array
+from deepmimic.util.compiled import kernel
+from deepmimic.util.lanes import aligned
 
 # What follows the gradients in the flat result. All are sums over samples.
 STATISTICS = (
@@ -45,7 +48,46 @@ def neighbouring_outputs(outputs: Array, rows: Array) -> Array:
     return outputs + np.diff(changes, axis=0, prepend=np.float32(0), append=np.float32(0)) / 2
 
 
+@kernel
+def _actor_slopes(
+    outputs: Array,
+    log_ratios: Array,
+    scores: Array,
+    advantages: Array,
+    neighbours: Array,
+    bounds: Array,
+    constants: tuple[float, float, float],
+    weights: Array,
+    slopes: Array,
+) -> tuple[float, int]:
+    """The actor's loss, without entropy and decay, and the number of clipped ratios.
+
+    It fills `weights` with the loss's slope in each log-probability, and `slopes` with that in the outputs.
+    """
+    clip, bound_weight, smoothness = constants
+    for_bounds, for_bends = np.float32(bound_weight), np.float32(2 * smoothness)
+    loss, clipped = 0.0, 0
+    for row in range(len(outputs)):
+        ratio = math.exp(20.0 if log_ratios[row] > 20 else log_ratios[row])  # NaN stays.
+        free, held = ratio * advantages[row], min(max(ratio, 1 - clip), 1 + clip) * advantages[row]
+        weights[row] = 0 if free > held else -free
+        penalty = np.float32(0)
+        for at in range(outputs.shape[1]):
+            output = outputs[row, at]
+            overshoot = output - min(max(output, bounds[0, at]), bounds[1, at])
+            bend = output - neighbours[row, at]
+            slopes[row, at] = (
+                weights[row] * scores[row, at] + for_bounds * overshoot + for_bends * bend
+            )
+            penalty += for_bounds * overshoot * overshoot + for_bends * bend * bend
+        loss += penalty / 2 - min(free, held)
+        clipped += abs(ratio - 1) > clip
+    return loss, clipped
+
+
 class PPOLoss:
+    """`passes` are the actor's and the critic's, if the caller has them already."""
+
     def __init__(
         self,
         policy: Policy,
@@ -53,11 +95,17 @@ class PPOLoss:
         distribution: Distribution,
         settings: AgentSettings,
         device: Device,
+        passes: tuple[Passes, Passes] | None = None,
     ) -> None:
         self._policy, self._distribution, self._settings = policy, distribution, settings
         self._own: PPOSettings = settings.own
-        self._actor, self._critic = device.tracer(policy.actor), device.tracer(policy.critic)
-        self._bounds = policy.normalized_bounds(space)
+        self._actor, self._critic = passes or device.passes(policy.actor, policy.critic)
+        self._bounds = np.empty((2, policy.actor.output_size), np.float32)
+        self._bounds[0], self._bounds[1] = policy.normalized_bounds(space)
+        parts = policy.actor.parameters, policy.critic.parameters, policy.noise_shares
+        ends = np.cumsum([len(part) for part in parts])
+        self._flat = aligned(ends[-1] + len(STATISTICS))
+        self._parts = np.split(self._flat, ends)
 
     def _value_errors(self, values: Array, batch: CriticBatch) -> tuple[Array, float]:
         """The loss's slopes, and the loss. A value gains nothing by moving further than the clip."""
@@ -70,50 +118,40 @@ class PPOLoss:
         return errors * free, float(np.maximum(errors**2, held**2).sum()) / 2
 
     def __call__(self, batch: ActorBatch, judged: CriticBatch) -> Array:
-        """The flat vector that `SyncedOptimizer.step` takes."""
-        policy, settings, clip = self._policy, self._settings, self._own.ratio_clip
-        actor, count = self._actor(batch.inputs), len(batch.inputs)
-        found = self._distribution.compare(actor.outputs, batch.old_outputs, batch.actions)
-        ratios = np.exp(np.minimum(found.log_ratios, 20))
-        free, held = ratios * batch.advantages, ratios.clip(1 - clip, 1 + clip) * batch.advantages
-        weights = -free * (free <= held)  # The loss's slope in each log-probability.
-        overshoot = actor.outputs - actor.outputs.clip(*self._bounds)
-        slopes = weights[:, None] * found.scores + self._own.bound_loss_weight * overshoot
-        roughness = 0.0
-        if batch.neighbours is not None:
-            bends = actor.outputs - batch.neighbours
-            slopes += 2 * batch.smoothness_weight * bends
-            roughness = batch.smoothness_weight * float(np.vdot(bends, bends))
-        actor_gradient = actor.gradient(slopes - self._own.entropy_weight * found.entropy_slopes)
-        noise_gradient = self._distribution.noise_gradient(
-            weights @ found.noise_scores, count * self._own.entropy_weight
+        """The flat vector that `SyncedOptimizer.step` takes. The next call overwrites it."""
+        policy, settings, own, count = self._policy, self._settings, self._own, len(batch.inputs)
+        actor_gradient, critic_gradient, noise_gradient, statistics = self._parts
+        self._actor.take_weights()
+        outputs = self._actor.forward(batch.inputs)
+        found = self._distribution.compare(outputs, batch.old_outputs, batch.actions)
+        weights, slopes = np.empty(count, np.float32), np.empty_like(outputs)
+        actor_loss, clipped = _actor_slopes(
+            outputs,
+            found.log_ratios,
+            found.scores,
+            batch.advantages,
+            outputs if batch.neighbours is None else batch.neighbours,
+            self._bounds,
+            (float(own.ratio_clip), float(own.bound_loss_weight), float(batch.smoothness_weight)),
+            weights,
+            slopes,
         )
-        actor_loss = (
-            self._own.bound_loss_weight * np.vdot(overshoot, overshoot) / 2
-            + roughness
-            - np.minimum(free, held).sum()
-            - self._own.entropy_weight * found.entropy
-            + add_decay(policy.actor, count * settings.actor.weight_decay, actor_gradient)
+        if own.entropy_weight:
+            slopes -= own.entropy_weight * found.entropy_slopes
+            actor_loss -= own.entropy_weight * found.entropy
+        self._actor.backward(slopes, actor_gradient)
+        actor_loss += add_decay(policy.actor, count * settings.actor.weight_decay, actor_gradient)
+        noise_gradient[:] = self._distribution.noise_gradient(
+            weights @ found.noise_scores, count * own.entropy_weight
         )
 
-        critic = self._critic(judged.inputs)
-        errors, critic_loss = self._value_errors(critic.outputs[:, 0], judged)
-        critic_gradient = critic.gradient(errors[:, None])
+        self._critic.take_weights()
+        values = self._critic.forward(judged.inputs, seen=judged.inputs is batch.inputs)
+        errors, critic_loss = self._value_errors(values[:, 0], judged)
+        self._critic.backward(errors[:, None], critic_gradient)
         critic_loss += add_decay(
             policy.critic, len(errors) * settings.critic.weight_decay, critic_gradient
         )
-
-        clipped = np.sum(np.abs(ratios - 1) > clip)
-        statistics = [
-            count,
-            len(errors),
-            count,
-            actor_loss,
-            critic_loss,
-            clipped,
-            found.kl,
-            found.entropy,
-        ]
-        return np.concatenate(
-            [actor_gradient, critic_gradient, noise_gradient, statistics], dtype=np.float32
-        )
+        counts = count, len(errors), count
+        statistics[:] = *counts, actor_loss, critic_loss, clipped, found.kl, found.entropy
+        return self._flat

@@ -56,6 +56,10 @@ class DenseNetwork(DenseLayers):
     def to_arrays(self, name: str) -> dict[str, Any]:
         return {name: self.parameters, f"{name}_widths": self.widths, "activation": self.activation}
 
+    @property
+    def hidden_count(self) -> int:
+        return len(self.kernels) - 1
+
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         return self._layers(inputs)[1:-1]
 

@@ -5,8 +5,11 @@ from typing import Protocol
 
 from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.network import Network
+from deepmimic.agents.networks.passes import DensePasses, Inputs, Passes
+from deepmimic.interfaces.environment import Mirror
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
+from deepmimic.util.lane_bits import HAS_BFLOAT16
 
 
 class Traced(Protocol):
@@ -20,6 +23,23 @@ class Traced(Protocol):
 
 
 Tracer = Callable[[Array], Traced]
+
+
+class TracedPasses:
+    """`Passes` of any network."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+
+    def take_weights(self) -> None:
+        pass
+
+    def forward(self, inputs: Array, seen: bool = False) -> Array:
+        self._trace = self._tracer(inputs)
+        return self._trace.outputs
+
+    def backward(self, slopes: Array, gradient: Array) -> None:
+        gradient[:] = self._trace.gradient(slopes)
 
 
 class Device:
@@ -43,6 +63,21 @@ class Device:
         from deepmimic.agents.networks.tensorflow_graphs import TensorTracer
 
         return TensorTracer(network, self._name)
+
+    def passes(
+        self, actor: Network, critic: Network, mirror: Mirror | None = None, bfloat16: bool = False
+    ) -> tuple[Passes, Passes]:
+        """For two networks with the same inputs. Give those inputs' `mirror` if both are symmetric."""
+        dense = [one for one in (actor, critic) if isinstance(one, DenseNetwork)]
+        if self._kind != "cpu" or [one.activation for one in dense] != ["relu", "relu"]:
+            return TracedPasses(self.tracer(actor)), TracedPasses(self.tracer(critic))
+        halves = not any(width % 2 for one in dense for width in one.widths[1:-1])
+        inputs = Inputs(actor.input_size, mirror if halves else None)
+        paired = bfloat16 and HAS_BFLOAT16
+        # Rounding the actor's outputs would look like a change of policy as large as a late update's.
+        return DensePasses(dense[0], inputs, False, paired), DensePasses(
+            dense[1], inputs, paired, paired
+        )
 
 
 CPU = Device()

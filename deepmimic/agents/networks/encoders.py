@@ -146,6 +146,10 @@ class EncodedNetwork:
         own = {name: self.parameters, f"{name}_encoder": json.dumps(asdict(self.encoder))}
         return self.head.to_arrays(name) | own
 
+    @property
+    def hidden_count(self) -> int:
+        return self.head.hidden_count
+
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         """Of the head alone."""
         return self.head.hidden_outputs(self.encoder(self.weights, inputs))

@@ -30,6 +30,10 @@ class Layered(Protocol):
 
     shapes: list[tuple[int, ...]]
 
+    @property
+    def hidden_count(self) -> int:
+        """The number of those layers, less one."""
+
     def hidden_outputs(self, inputs: Array) -> list[Array]:
         """(rows, width) for each of those but the last."""
 
