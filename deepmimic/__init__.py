@@ -13,6 +13,7 @@ from deepmimic.gym_envs.registration import register_environments  # noqa: E402
 from deepmimic.util.errors import InputError  # noqa: E402
 
 if TYPE_CHECKING:
+    from deepmimic.anim.rig_bodies import fit_character
     from deepmimic.control.controller import Controller
     from deepmimic.control.loading import load_controller
     from deepmimic.control.roamer import Roamer
@@ -33,12 +34,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Bundle", "Characters", "Controller", "Goal", "InputError", "Player", "RayHeights", "Roamer", "Run",
-    "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "load_bundle", "load_controller",
-    "load_skills", "play", "plot", "simulate", "train",
+    "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "fit_character", "load_bundle",
+    "load_controller", "load_skills", "play", "plot", "simulate", "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
 # Each is imported when it is first used.
 _MODULES = {
+    "anim.rig_bodies": ("fit_character",),
     "control.controller": ("Controller",),
     "control.loading": ("load_controller",),
     "control.roamer": ("Roamer",),

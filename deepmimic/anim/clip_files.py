@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from deepmimic.anim.animations import write_animation
+from deepmimic.anim.bodies.files import save_clip_of
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import frame_rate, poses_at, resample
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.formats.robot_clips import ROBOT_RATES, write_robot_clip
 from deepmimic.anim.inspection import faults, inspect
-from deepmimic.anim.motion import Motion, save_motion
+from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget, rig_of_motion
 from deepmimic.anim.retarget.report import character_flag
@@ -51,7 +52,7 @@ def write_clip(
     elif is_capture(path):
         write_animation(rig_of_motion(character, motion), path)
     else:
-        save_motion(motion, path)
+        save_clip_of(character, motion, path)
 
 
 def clip_warnings(

@@ -4,13 +4,14 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+from deepmimic.anim.bodies.files import read_clip_for
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_files import import_capture
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import READERS, is_capture
 from deepmimic.anim.formats.rig import MAX_CAPTURE_SIZE
 from deepmimic.anim.formats.robot_clips import is_robot_clip, read_robot_clip
-from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.roles import is_mapping
 from deepmimic.util.errors import InputError, brief, note
 from deepmimic.util.files import MEGABYTE, read_bytes
@@ -90,7 +91,7 @@ def load_sources(
         elif is_capture(path):
             motion, lines = import_capture(path, character, choice)
         else:
-            motion, lines = read_clip(path, character), []
+            motion, lines = read_clip_for(path, character), []
         motions.append(replace(motion, weight=weight))
         report += [f"{path.name}: {line}" if len(sources) > 1 else line for line in lines]
     return motions, report

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from deepmimic.util.json_file import Fields, is_number, read_json
 
 MAX_FILE_SIZE = 128 * MEGABYTE
 MAX_FRAMES = 200_000
+MEASURES = "Measures"  # The key under which a file states those of its body.
 _ORIGINALS_KEYS = (
     "RightJoints", "LeftJoints", "VelFilterCutoff", "EnableCycleSync", "CycleSyncRootPos", "CycleSyncRootRot",
     "CycleSyncRootHeight",
@@ -82,8 +84,11 @@ def _frame_table(fields: Fields, character: Character) -> Array:
 
 
 def read_clip(path: Path, character: Character) -> Motion:
-    fields = read_json(path, MAX_FILE_SIZE)
-    fields.expect(["Loop", "Frames"], _ORIGINALS_KEYS)
+    return clip_of(read_json(path, MAX_FILE_SIZE), character)
+
+
+def clip_of(fields: Fields, character: Character) -> Motion:
+    fields.expect(["Loop", "Frames"], (*_ORIGINALS_KEYS, MEASURES))
     loops = fields.choice("Loop", ("wrap", "none"), "none") == "wrap"
     table = _frame_table(fields, character)
     durations, poses = table[:-1, 0], np.ascontiguousarray(table[:, 1:])
@@ -103,11 +108,12 @@ def read_clip(path: Path, character: Character) -> Motion:
     return Motion(fields.place, np.r_[0, np.cumsum(durations)], poses, loops)
 
 
-def save_motion(motion: Motion, path: Path) -> None:
+def save_motion(motion: Motion, path: Path, measures: dict[str, float] | None = None) -> None:
     durations = np.r_[np.diff(motion.times), 0]
     rows = (
         f"[{duration:.9f}, {', '.join(map(repr, (pose.round(7) + 0.0).tolist()))}]"
         for duration, pose in zip(durations, motion.poses, strict=True)
     )
-    head = f'{{\n"Loop": "{"wrap" if motion.loops else "none"}",\n"Frames":\n[\n'
+    body = f'"{MEASURES}": {json.dumps(measures)},\n' if measures else ""
+    head = f'{{\n"Loop": "{"wrap" if motion.loops else "none"}",\n{body}"Frames":\n[\n'
     write_text(path, head + ",\n".join(rows) + "\n]\n}\n")

@@ -5,6 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from deepmimic.anim.bodies.builder import MeasuredBody
+from deepmimic.anim.bodies.layout import has_humanoid_layout
+from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, sources_digest
 from deepmimic.anim.formats.choice import CHOICE_KEYS
@@ -117,6 +120,9 @@ class Assets:
             )
         if not all(fits(motion, self.character) for motion in motions):
             raise InputError(f"{motions[0].name}: its clip is not for {self.character.name}")
+        own = self._stored and self._stored.character
+        if own and isinstance(self.character, MeasuredBody) and has_humanoid_layout(own):
+            motions = [on_body(self.character, motion, own) for motion in motions]
         names = [str(path) for path, _ in self._sources]
         return [
             replace(motion, name=name) for motion, name in zip(motions, names, strict=False)

@@ -17,6 +17,7 @@ COMMANDS = {
     "play": ("play", "replay a policy or a clip, in a window or into a video"),
     "eval": ("evaluate", "score a policy in PyBullet"),
     "motion": ("motion", "import an animation; check and edit clips"),
+    "character": ("character", "fit a body to a rig, and save it as a character file"),
     "export": ("export", "write a policy's motion as BVH, GLB or a clip, or the policy as ONNX"),
     "plot": ("plot", "draw the learning curves of runs"),
 }
@@ -25,7 +26,7 @@ COMMANDS = {
 @prompt_interrupts()
 def _dispatch(words: Sequence[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
-        listing = "\n".join(f"  {name:<10}{purpose}" for name, (_, purpose) in COMMANDS.items())
+        listing = "\n".join(f"  {name:<11}{purpose}" for name, (_, purpose) in COMMANDS.items())
         print(
             f"usage: {program()} COMMAND [--key value ...]\n\n{listing}\n\nEach command has --help."
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from deepmimic.anim import editing, rig_editing
 from deepmimic.anim.animations import write_animation
 from deepmimic.anim.character import Character
-from deepmimic.anim.characters.load import HUMANOID, load_character
+from deepmimic.anim.characters.load import HUMANOID
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.clip_files import at_written_rate, clip_warnings, usual_rate, write_clip
 from deepmimic.anim.clip_sets import load_motions
@@ -23,6 +23,7 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import Retargeted, retarget, retarget_clip
+from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.cli.motion_flags import VERBS, MotionOptions, flags_of, motion_help
 from deepmimic.cli.parsing import files_and_flags
 from deepmimic.util.errors import InputError, brief, program, say
@@ -31,7 +32,7 @@ from deepmimic.util.resources import find
 
 
 def _character(name: str) -> Character:
-    return load_character(find_character(name))
+    return read_character_file(find_character(name))
 
 
 def _one_clip(path: Path, character: Character, choice: Choice) -> Motion:

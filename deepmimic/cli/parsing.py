@@ -31,5 +31,7 @@ def table(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-_POLICY_KEYS = "arg_file model_files motion_file take mapping goal env engine rand_seed"
+_POLICY_KEYS = (
+    "arg_file model_files motion_file character_files take mapping goal env engine rand_seed"
+)
 REPLAY_HELP = describe(*GROUPS.values(), keys=_POLICY_KEYS.split())

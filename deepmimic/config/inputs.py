@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.characters.load import HUMANOID, load_character
+from deepmimic.anim.characters.load import HUMANOID
+from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.config.schema import InputSettings
 from deepmimic.models.migrations import reads_plain_urdf
 from deepmimic.models.model_file import SavedModel
@@ -17,7 +18,7 @@ def named_character(inputs: InputSettings, stored: SavedModel | None) -> Charact
     if inputs.character_files != STORED:
         path = inputs.character_files or DATA / HUMANOID
         is_plain = stored is not None and reads_plain_urdf(stored.character)
-        return load_character(path, inputs.char_ctrl_files, is_plain)
+        return read_character_file(path, inputs.char_ctrl_files, is_plain)
     if inputs.char_ctrl_files:
         raise inputs.error(
             "char_ctrl_files", "needs the character's own file. Name it with --character_files."

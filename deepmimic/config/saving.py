@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from deepmimic.anim.characters.load import load_character
 from deepmimic.anim.clip_sets import Sources, clip_sources
+from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.config.schema import marked
 from deepmimic.models.model_file import SavedModel
 from deepmimic.models.run_folder import OUTPUT, SETTINGS
@@ -30,7 +30,7 @@ _FILE_KINDS = {
 # Of the files that may name others.
 _READERS: dict[str, Callable[[Path], object]] = {
     "motion_file": clip_sources,
-    "character_files": load_character,
+    "character_files": read_character_file,
     "terrain": read_terrain,
 }
 

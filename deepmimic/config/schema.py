@@ -102,7 +102,7 @@ class InputSettings(Choice):
         None, _motion, "clip, animation file, clip list or folder of them", Mark.TASK
     )
     character_files: Path | None = option(
-        None, _character, "character's file, or a robot's name (default: the humanoid)", Mark.TASK
+        None, _character, "a rig, a character's file or a robot's name (the humanoid)", Mark.TASK
     )
     char_ctrl_files: Path | None = option(
         None, _controller, "its gains (default: the character's own)", Mark.TASK

@@ -42,6 +42,7 @@ def load_controller(
     model_file: File | None = None,
     *,
     motion_file: File | None = None,
+    character_files: File | None = None,
     take: str | int | None = None,
     mapping: File | None = None,
     up_axis: str = "y",
@@ -55,6 +56,7 @@ def load_controller(
 
     With a `motion_file` and no model, it is the general policy, as a `Tracker`. `take` picks
     one of that file's takes, and `mapping` is a file that says which of its joints is which.
+    `character_files` is a rig or a character file, to drive in place of the policy's own character.
     `up_axis` and `ground_height` describe your scene. If it is no plane, `ground` maps (n, 2) horizontal
     positions in its axes to n heights, as `RayHeights` does.
     `goal` is a goal of your own, as a class or as `module:Class`. `observations` are those that the
@@ -67,6 +69,7 @@ def load_controller(
         model_file,
         local_functions(None, observations, endings),
         motion_file=motion_file,
+        character_files=character_files,
         take=take,
         mapping=mapping,
         goal=goal,

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from deepmimic.anim.motion import save_motion
+from deepmimic.anim.bodies.files import save_clip_of
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.config.schema import marked
 from deepmimic.export.motion import warn_of_speeds
@@ -48,6 +48,6 @@ def export_policy(problem: ClipSetup, path: Path) -> list[Path]:
             )
     write_onnx(policy, metadata, path)
     for motion, clip in zip(problem.assets.motions, clips, strict=True):
-        save_motion(motion, clip)
+        save_clip_of(problem.assets.character, motion, clip)
     warn_of_speeds(problem, policy.act)
     return [path, *clips]

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from deepmimic.anim.bodies.builder import MeasuredBody
 from deepmimic.anim.character import Character
 from deepmimic.anim.motion import Motion
 from deepmimic.physics.rates import STOCK_PHYSICS, Physics
@@ -81,7 +82,7 @@ def character_content(character: Character) -> dict[str, Any]:
 
 
 def read_character(content: Any) -> Character:
-    return _typed(Character, {**content, "visuals": []})
+    return _typed(MeasuredBody if "measures" in content else Character, {**content, "visuals": []})
 
 
 def same_bodies(first: Character, second: Character) -> bool:

@@ -154,7 +154,7 @@ def test_the_engines_agree_on_a_body_that_walks_blindly_and_falls(body):
     targets = poses_at(body, walk, np.arange(75) / 30 % walk.length)
     with contextlib.closing(Shadowed(body, 1)) as engine:
         engine.set_state(ids, targets[:1], np.zeros((1, body.velocity_size)))
-        for target in targets:
+        for target in [*targets, *targets[[-1] * 75]]:
             engine.step(target[None, 7:].copy(), ids)
-            assert np.abs(engine.velocity).max() < 30
-        assert np.median(engine.contact) < 0.01
+        assert np.abs(engine.velocity).max() < 0.5  # It has come to rest.
+        assert np.median(engine.contact[:60]) < 0.01

@@ -302,8 +302,3 @@ def test_the_command_moves_a_csv_to_another_build_and_writes_npz_at_a_robots_rat
         kept = [index for index, name in enumerate(JOINTS) if "shoulder_yaw" not in name]
         assert arrays["fps"] == 50
         assert sorted(arrays["joint_pos"][0]) == pytest.approx(sorted(QPOS[0, 7:][kept]), abs=1e-4)
-
-
-def test_an_animation_is_refused_as_a_character():
-    with pytest.raises(InputError, match=r"hero\.glb: an animation file cannot be a character"):
-        load_character(written("hero.glb", "glTF"))

@@ -1,6 +1,6 @@
 """A character from its measures, with masses and motors to suit."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,13 @@ BULK_POWER = 0.35
 # The legs' share goes with this power of a size under 1. See `_with_masses`.
 SHORT_LEG_POWER = -0.5
 _LEG_BODIES = [*LEGS[0], *LEGS[1]]
+
+
+@dataclass(frozen=True)
+class MeasuredBody(Character):
+    """A character that was built from measures. The stock humanoid's clips are put on it as they are read."""
+
+    measures: tuple[float, ...] = tuple(Measures())
 
 
 def _ball(radius: float, height: float) -> Shape:
@@ -105,8 +112,8 @@ def _weighing(character: Character, masses: Array) -> Character:
     return replace(character, bodies=tuple(replace(body, mass=mass) for body, mass in bodies))
 
 
-def _with_masses(character: Character) -> Character:
-    """The whole is about as dense as the stock humanoid.
+def _with_masses(character: Character, total: float | None) -> Character:
+    """Without a `total` in kilograms, the whole is about as dense as the stock humanoid.
 
     Stable PD foresees no contact, so it gives a standing leg no more torque than would swing that leg
     in the air, whatever the gains. Legs and feet that are small for their load are therefore made heavier.
@@ -121,7 +128,7 @@ def _with_masses(character: Character) -> Character:
     masses = usual * factors
     lack = _footing(stock) / _footing(_weighing(character, masses))
     masses[[FOOT, TWINS[FOOT]]] *= np.clip(lack, 1.0, 3.0)
-    return _weighing(character, masses * whole * usual.sum() / masses.sum())
+    return _weighing(character, masses * (total or whole * usual.sum()) / masses.sum())
 
 
 def _loads(character: Character) -> Array:
@@ -166,7 +173,8 @@ def _without_overlaps(character: Character) -> Character:
     return replace(character, bodies=tuple(bodies))
 
 
-def build_body(measures: Measures, name: str = "body") -> Character:
+def build_body(measures: Measures, name: str = "body", mass: float | None = None) -> MeasuredBody:
     """It has the stock humanoid's layout, and its left side is the mirror image of its right."""
     shaped = Character(name, tuple(_shaped_bodies(measures)))
-    return _without_overlaps(_with_motors(_with_masses(shaped)))
+    bodies = _without_overlaps(_with_motors(_with_masses(shaped, mass))).bodies
+    return MeasuredBody(name, bodies, measures=tuple(measures))

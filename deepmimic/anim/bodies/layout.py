@@ -37,10 +37,10 @@ def has_humanoid_layout(character: Character) -> bool:
     )
 
 
-def is_stock_build(character: Character) -> bool:
-    """Whether a character of that layout also has the stock humanoid's bones and shapes."""
-    own, stock = character.skeleton, stock_humanoid().skeleton
-    gaps = own.offset - stock.offset, own.shape_geometry - stock.shape_geometry
+def same_build(first: Character, second: Character) -> bool:
+    """Whether two characters of that layout have the same bones and shapes."""
+    own, other = first.skeleton, second.skeleton
+    gaps = own.offset - other.offset, own.shape_geometry - other.shape_geometry
     return all(np.abs(gap).max() < 1e-4 for gap in gaps)
 
 

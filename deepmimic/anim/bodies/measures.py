@@ -49,6 +49,7 @@ def workable(given: Measures) -> Measures:
     """The nearest measures that can walk: the legs pass each other, and only the feet reach the floor."""
     leg, trunk = given.leg, max(given.shoulder_height, 0.25 * given.leg)
     hips, ankle = max(given.hip_width, 0.14 * leg), _within(given.ankle_height, 0.04 * leg, leg)
+    thinnest = 0.035 * leg  # A thinner limb spins about its own axis when it is struck.
     foot = max(given.foot_length, 0.18 * leg)
     return given._replace(
         ankle_height=ankle,
@@ -61,6 +62,10 @@ def workable(given: Measures) -> Measures:
         neck_height=_within(given.neck_height, 0.9 * trunk, 1.35 * trunk),
         head=max(given.head, 0.8 * given.head_radius),
         hand=_within(given.hand, 0.0, 1.5 * given.hand_radius),
-        thigh_radius=min(given.thigh_radius, 0.42 * hips),
-        shin_radius=min(given.shin_radius, 0.38 * hips, 0.5 * (given.shin + ankle)),
+        thigh_radius=_within(given.thigh_radius, thinnest, 0.42 * hips),
+        shin_radius=_within(
+            given.shin_radius, thinnest, min(0.38 * hips, (given.shin + ankle) / 2)
+        ),
+        upper_arm_radius=max(given.upper_arm_radius, thinnest),
+        forearm_radius=max(given.forearm_radius, thinnest),
     )

@@ -25,7 +25,7 @@ _PROPORTIONS = {
     "heel": (0.07, 0.09, 0.25, "feet"),
     "foot_width": (0.115, 0.16, 0.48, "feet"),
     "hip_width": (0.22, 0.29, 0.75, "frame"),
-    "shoulder_width": (0.43, 0.54, 1.15, "frame"),
+    "shoulder_width": (0.42, 0.54, 1.15, "frame"),
     "shoulder_height": (0.6, 0.74, 1.35, "trunk"),
     "neck_height": (0.69, 0.83, 1.55, "trunk"),
     "head": (0.21, 0.3, 1.1, "head"),
@@ -46,6 +46,8 @@ _SPREADS = {
     "hands": 0.12,
 }  # fmt: skip
 _FURTHEST = 1.7  # No proportion is over this many times the cartoon's.
+# Riggers put these joints in different places within the same flesh.
+_JOINT_SPREADS = {"hip_width": 0.11, "shoulder_width": 0.14, "upper_arm": 0.08, "forearm": 0.06}
 _OWN_SPREAD = 0.055  # The deviation of each measure by itself.
 
 
@@ -71,7 +73,8 @@ def random_measures(random: np.random.Generator, kind: str | None = None) -> Mea
     features = {name: random.normal(0, spread) for name, spread in _SPREADS.items()}
     features["frame"] += 0.5 * features["girth"]
     noise = random.normal([features[row[3]] for row in _PROPORTIONS.values()], _OWN_SPREAD)
-    values = np.exp(_typical(kind, height, random) + variety * noise)
+    placing = random.normal(0, [_JOINT_SPREADS.get(name, 0.0) for name in _PROPORTIONS])
+    values = np.exp(_typical(kind, height, random) + variety * noise + placing)
     values = np.minimum(values, [_FURTHEST * row[2] for row in _PROPORTIONS.values()]).tolist()
     drawn = Measures(**dict(zip(_PROPORTIONS, values, strict=True)))
     drawn = workable(drawn._replace(hand=drawn.hand_radius * random.uniform(-0.3, 1.8)))

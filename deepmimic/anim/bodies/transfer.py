@@ -13,8 +13,8 @@ from deepmimic.anim.bodies.layout import (
     LEGS,
     PELVIS,
     body_size,
-    is_stock_build,
     leg_metres,
+    same_build,
     stock_humanoid,
 )
 from deepmimic.anim.bodies.limb_room import (
@@ -103,11 +103,15 @@ class _Transfer:
     def _flights(self) -> Array:
         """(frames,) metres to add. Gravity is the same for all, so an arc of some duration does not scale."""
         lowest, arcs = self._wanted.min(axis=0) / self._size, np.zeros(len(self._times))
+        middle = self._given.bodies[:, :, CENTER + 1] @ self._source.skeleton.mass_share
         for part in stretches(self._usual.min(axis=0) > TOUCHING[0]):
             times = self._times[part]
             if part.start and part.stop < len(arcs) and times[-1] - times[0] < LONGEST_FLIGHT:
                 start, end = times[0] - self._step / 2, times[-1] + self._step / 2
-                arcs[part] = GRAVITY / 2 * (times - start) * (end - times)
+                # One who only hovers makes no arc.
+                around = [part.start - 1, part.stop]
+                risen = middle[part] - np.interp(times, self._times[around], middle[around])
+                arcs[part] = risen.clip(0, GRAVITY / 2 * (times - start) * (end - times))
         return (1 - self._size) * np.minimum(arcs, lowest)
 
     def _lift(self, heights: Array) -> Array:
@@ -195,7 +199,7 @@ def on_body(body: Character, motion: Motion, source: Character | None = None) ->
     Planted feet stay planted, nothing is under the floor, and no limb is deeper in the body than the source's.
     """
     source = source or stock_humanoid()
-    if is_stock_build(body) and is_stock_build(source):
+    if same_build(body, source):
         return motion
     times, poses, count = motion.times, motion.poses, len(motion.times)
     if motion.loops:  # With a cycle before it and one after, its ends still meet.

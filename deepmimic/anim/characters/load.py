@@ -22,7 +22,6 @@ from deepmimic.util.json_file import Fields, read_json
 from deepmimic.util.quaternions import to_rotations
 from deepmimic.util.resources import BULLET_DATA, find
 
-ANIMATION_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
 HUMANOID = "characters/humanoid3d.txt"
 # Its inertias and efforts are placeholders, which nobody need hear of.
 STOCK_URDF = (BULLET_DATA / "humanoid/humanoid.urdf").resolve()
@@ -136,6 +135,15 @@ def _with_controller(bodies: list[Body], controller: Path | None, by_id: bool) -
     return tuple(_apply(bodies, fields))
 
 
+def with_settings(character: Character, fields: Fields) -> Character:
+    """With what a file's `Bodies` change."""
+    return replace(character, bodies=tuple(_apply(list(character.bodies), fields)))
+
+
+def with_controller(character: Character, controller: Path | None) -> Character:
+    return replace(character, bodies=_with_controller(list(character.bodies), controller, True))
+
+
 def _without_overlaps(character: Character, changes: Changes) -> Character:
     bodies = list(character.bodies)
     for earlier, later in sorted(overlapping_bodies(character)):
@@ -149,11 +157,7 @@ def _without_overlaps(character: Character, changes: Changes) -> Character:
 
 def is_robot(path: Path, controller: Path | None = None, plain_urdf: bool = False) -> bool:
     """Whether `load_character` gives a robot."""
-    if (suffix := path.suffix.lower()) in ANIMATION_SUFFIXES:
-        raise InputError(
-            f"{path}: an animation file cannot be a character. Name a URDF, an MJCF or a settings file."
-        )
-    if suffix == ".urdf":
+    if (suffix := path.suffix.lower()) == ".urdf":
         return not (controller or plain_urdf) and describes_robot(path)
     return suffix in MJCF_SUFFIXES or "Robot" in read_json(path)
 
@@ -190,7 +194,7 @@ def load_character(
         bodies = _read_original(path, fields)
         return Character(str(path), _with_controller(bodies, controller, needs_ids(fields)))
     bodies, urdf = _read_urdf(path, fields)
-    character = Character(str(path), _with_controller(bodies, controller, by_id=True))
+    character = with_controller(Character(str(path), tuple(bodies)), controller)
     character = _without_overlaps(character, urdf.changes)
     if urdf.path.resolve() != STOCK_URDF:
         urdf.report(character)

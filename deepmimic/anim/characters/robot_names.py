@@ -39,7 +39,7 @@ def _is_character(path: Path, robots: dict[str, Path]) -> bool:
         if "Robot" in fields:
             robot = fields.text("Robot")
             return robot.lower() in robots or bool(search(robot, "characters", path))
-        return "Urdf" in fields or "Skeleton" in fields
+        return any(key in fields for key in ("Urdf", "Skeleton", "Measures"))
     except InputError:
         return False
 

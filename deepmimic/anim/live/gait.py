@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import body_size, has_humanoid_layout
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, poses_at
 from deepmimic.anim.ground_contact import body_heights
@@ -13,6 +14,7 @@ from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, moved, turned
 from deepmimic.util.arrays import Array
 
+# Lengths and speeds here are at the stock humanoid's size. A `Gait` takes and gives its character's own.
 MAX_SPEED = 3.0
 PHASES = 48
 # Cycles a second at these speeds. The stride makes up the rest.
@@ -34,6 +36,7 @@ class Cycles(NamedTuple):
     stand: Array  # (1, pose size)
     tables: Array  # (PHASES + 1, walk and run and stepping in place, velocity size)
     strides: Array  # (2,): metres a cycle, of the walk and the run.
+    size: float  # The character's.
 
 
 def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) -> Cycles:
@@ -50,7 +53,8 @@ def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) 
         for joint, axis, share in (("hip", 2, 1), ("knee", 0, -2), ("ankle", 2, 1)):
             at = character.skeleton.velocity_index[character.body_id(f"{side}_{joint}")]
             tables[:, 2, at + axis] = share * swing
-    return Cycles(rest, tables, strides)
+    size = body_size(character) if has_humanoid_layout(character) else 1.0
+    return Cycles(rest, tables, strides / size, size)
 
 
 class Command(NamedTuple):
@@ -101,11 +105,13 @@ class Gait:
         self._character, self._cycles, self._rate = character, cycles, rate
         self.command = Command(speed=speed)
         self.roughness = 0.0  # Of the ground ahead, from 0 to 1.
-        self._frame, self._plan = 0, [_State(speed=speed, stepping=float(speed > 0))]
+        self.top_speed = MAX_SPEED * cycles.size
+        start = _State(speed=min(speed / cycles.size, MAX_SPEED), stepping=float(speed > 0))
+        self._frame, self._plan = 0, [start]
 
     @property
     def speed(self) -> float:
-        return self._plan[0].speed
+        return self._plan[0].speed * self._cycles.size
 
     @property
     def heading(self) -> float:
@@ -114,10 +120,10 @@ class Gait:
     def _states(self, times: Array) -> Array:
         frame = round(times[0] * self._rate)
         plan, travelled = [self._plan[frame - self._frame]], 0.0
+        (heading, speed, distance), size = self.command, self._cycles.size
+        command = Command(heading, min(speed / size, MAX_SPEED), distance / size)
         for _ in times[1:]:
-            plan.append(
-                _following(plan[-1], self.command, self.roughness, travelled, 1 / self._rate)
-            )
+            plan.append(_following(plan[-1], command, self.roughness, travelled, 1 / self._rate))
             travelled += plan[-1].speed / self._rate
         self._frame, self._plan = frame, plan
         return np.array(plan)
@@ -126,7 +132,7 @@ class Gait:
         x, z, heading, turn_rate, speed, acceleration, phase, stepping, rough = self._states(
             times
         ).T
-        stand, tables, strides = self._cycles
+        stand, tables, strides, build = self._cycles
         running = smoothstep((speed - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
         size = speed / np.interp(speed, SPEEDS, CADENCES) / stride
@@ -140,11 +146,11 @@ class Gait:
             "kn,nkv->nv", weights, before + between[:, None, None] * (after - before)
         )
         # Lean into bends, and into changes of speed.
-        change[:, 3] -= 0.7 * speed * turn_rate / GRAVITY
-        change[:, 5] -= 0.4 * acceleration / GRAVITY
+        change[:, 3] -= 0.7 * build * speed * turn_rate / GRAVITY
+        change[:, 5] -= 0.4 * build * acceleration / GRAVITY
         poses = turned(moved(self._character, stand, change), heading)
         lowest = body_heights(self._character, poses).min(axis=1)
-        poses[:, 0] += x
+        poses[:, 0] += build * x
         poses[:, 1] -= lowest - running * lowest.clip(0)  # Only a run leaves the ground.
-        poses[:, 2] += z
+        poses[:, 2] += build * z
         return poses

@@ -5,19 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.files import read_clip_for
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
-from deepmimic.anim.live.gait import MAX_SPEED, Command, Cycles, Gait, gait_cycles
+from deepmimic.anim.live.gait import Command, Cycles, Gait, gait_cycles
 from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.live.timeline import Timeline
-from deepmimic.anim.motion import Motion, read_clip
+from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import axis_heights, turned, yaw_from
 from deepmimic.util.arrays import Array
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 STAND = DATA / "motions/humanoid3d_stand.txt"
 READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
-LYING_HEIGHT = 0.45  # Of the root, in metres.
+LYING_HEIGHT = 0.45  # Of the root, in metres at the stock humanoid's size.
 
 
 class Repertoire(NamedTuple):
@@ -31,10 +32,10 @@ class Repertoire(NamedTuple):
 
 def stock_repertoire(character: Character) -> Repertoire:
     walk, run, *getups = (
-        read_clip(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt", character)
+        read_clip_for(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt", character)
         for name in ("walk", "run", "getup_faceup", "getup_facedown")
     )
-    return Repertoire(gait_cycles(character, read_clip(STAND, character), walk, run), *getups)
+    return Repertoire(gait_cycles(character, read_clip_for(STAND, character), walk, run), *getups)
 
 
 class Roaming:
@@ -69,7 +70,9 @@ class Roaming:
     def _forward_speed(self, motion: Motion, times: Array) -> float:
         poses = poses_at(self._character, motion, times)
         poses = turned(poses, yaw_from(poses[0], self._repertoire.cycles.stand[0]))
-        return float(np.clip((poses[1, 0] - poses[0, 0]) / (times[1] - times[0]), 0, MAX_SPEED))
+        return float(
+            np.clip((poses[1, 0] - poses[0, 0]) / (times[1] - times[0]), 0, self.gait.top_speed)
+        )
 
     def perform(self, motion: Motion) -> None:
         """Play it once, after those that play or wait, as soon as the gait has its speed."""
@@ -87,7 +90,7 @@ class Roaming:
         self.timeline.move_to(pose)
 
     def _leave(self, motion: Motion) -> None:
-        if motion.poses[-1, 1] < LYING_HEIGHT:
+        if motion.poses[-1, 1] < LYING_HEIGHT * self._repertoire.cycles.size:
             self._play(self._repertoire.getup_for(motion.poses[-1]))
             return
         speed = self._forward_speed(motion, motion.length - np.array([0.2, 0]))

@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.bodies.builder import MeasuredBody
+from deepmimic.anim.bodies.layout import body_size, stock_humanoid
+from deepmimic.anim.bodies.measures import Measures
+from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
-from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.editing import close_seam, frame_rate, ground, resample
 from deepmimic.anim.formats.rig import AXES, Placement, Rig, rig_of
 from deepmimic.anim.glitches import describe_repairs
@@ -33,6 +36,7 @@ from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.report import Report, character_flag
+from deepmimic.anim.retarget.rig_measures import has_bones_of
 from deepmimic.anim.retarget.robot.fitting import fit_loop, fit_robot, hip_height
 from deepmimic.anim.retarget.robot.limbs import find_limbs
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, stated_roles
@@ -47,7 +51,6 @@ from deepmimic.anim.retarget.world_axes import (
 )
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
-from deepmimic.util.resources import DATA
 
 SUSPECT_LEAN = 10  # Degrees off balance, from which a tilt that is not believed is mentioned.
 
@@ -173,7 +176,7 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
 
 def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Retargeted:
     """By way of the stock humanoid, at whose size the floor and the standing feet are judged."""
-    limbs, human = find_limbs(robot), PoseFitter(load_character(DATA / HUMANOID))
+    limbs, human = find_limbs(robot), PoseFitter(stock_humanoid())
     ratio = limbs.hip_height / hip_height(human)
     found = _retarget(rig, human, report, ratio)
     motion = found.motion
@@ -182,6 +185,15 @@ def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Reta
     motion, lines = (fit_loop if loops else fit_robot)(robot, limbs, human, motion)
     alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
     return Retargeted(motion, found.report + lines, alignment, found.remarks + lines)
+
+
+def _onto_body(rig: Rig, body: MeasuredBody, report: Report, loops: bool) -> Retargeted:
+    """By way of the stock humanoid, as the general policy learned, so that the limbs keep out of the body."""
+    stock, size = stock_humanoid(), body_size(body)
+    found = _retarget(rig, PoseFitter(stock), report, size)
+    motion, own = close_seam(stock, found.motion) if loops else found.motion, found.alignment
+    alignment = own._replace(scale=size * own.scale, flattened=size * own.flattened)
+    return found._replace(motion=on_body(body, motion), alignment=alignment)
 
 
 @contextlib.contextmanager
@@ -196,6 +208,11 @@ def _reporting(rig: Rig, given: Overrides, flags: str | None) -> Iterator[Report
     except UnclearCapture as doubt:
         commands = (report.command(**{doubt.flag: choice}) for choice in doubt.choices)
         raise InputError(f"{rig.source}: {doubt}.\n  Run: " + "\n  or: ".join(commands)) from None
+
+
+def joint_roles(rig: Rig, given: Overrides, flags: str | None = None) -> Roles:
+    with _reporting(rig, given, flags) as report:
+        return _joints(rig, report)
 
 
 def understood(rig: Rig, given: Overrides) -> tuple[Rig, Roles]:
@@ -215,6 +232,11 @@ def retarget(
     with _reporting(rig, given, flags) as report:
         if character.mechanics.posed_by_solver:
             return _onto_robot(rig, character, report, loops)
+        # A take of the body's own rig was made for that build.
+        if isinstance(character, MeasuredBody) and not has_bones_of(
+            rig, joint_roles(rig, given, flags), Measures(*character.measures)
+        ):
+            return _onto_body(rig, character, report, loops)
         found = _retarget(rig, PoseFitter(character), report)
         return found._replace(motion=close_seam(character, found.motion)) if loops else found
 
