@@ -17,7 +17,6 @@ from deepmimic.agents.networks.operands import (
     ALONG,
     DOWN,
     PLAIN,
-    UNFOLDED,
     Forms,
     matrices,
     operand,
@@ -66,7 +65,7 @@ class _Multiplier:
         self._size = size = len(matrix)
         columns, form = whole(size, BLOCK_COLUMNS), ALONG if paired else PLAIN
         packed = operand(1, size, columns, form)
-        put_rows(matrix, *UNFOLDED, columns, matrices(1, 1, columns), packed)
+        put_rows(matrix, columns, matrices(1, 1, columns), packed)
         self._matrix, self._paired = packed[form][0], paired
         self._forms = operand(1, size, BLOCK_COLUMNS, DOWN, *[PLAIN] * (size % 2))
         self._out = matrices(1, size, BLOCK_COLUMNS)[0]

@@ -1,4 +1,4 @@
-"""Operations on `Lanes` that move or cut bits: bfloat16 pairs, masks as numbers, and reversal.
+"""Operations on `Lanes` that move or cut bits: bfloat16 pairs, masks as numbers, and changes of order.
 
 A bfloat16 is the upper half of a float32. A *pair* is two of them in the place of one float32, so
 matrices of pairs are loaded and stored like any others, but are good for no arithmetic but `dot_pairs`.
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from deepmimic.util.lanes import _BITS, _FLOATS, _LANES, _MASK, WIDTH
 
 _WORDS, _HALVES = ir.VectorType(ir.IntType(32), WIDTH), ir.VectorType(ir.IntType(16), 2 * WIDTH)
+_ALTERNATE = [lane + start for lane in range(WIDTH) for start in (0, WIDTH)]
 
 
 def _multiplies_pairs() -> bool:
@@ -71,7 +72,7 @@ def _pairing(order: list[int]) -> Any:
 
 # (a0 a1) (a2 a3) ... (b0 b1) ..., and (a0 b0) (a1 b1) ...
 pair_neighbours = _pairing(list(range(2 * WIDTH)))
-pair_lanes = _pairing([lane + half for lane in range(WIDTH) for half in (0, WIDTH)])
+pair_lanes = _pairing(_ALTERNATE)
 
 
 def _reverse(builder: Any, value: Any) -> Any:
@@ -86,6 +87,34 @@ def _to_mask(builder: Any, bits: Any) -> Any:
     return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), _BITS)
 
 
+def _transpose(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    def rows(argument: int) -> list[Any]:
+        kind, (matrix, row, column) = call.args[argument], values[argument : argument + 3]
+        array = context.make_array(kind)(context, builder, matrix)
+        places = ([builder.add(row, row.type(offset)), column] for offset in range(WIDTH))
+        pointers = (cgutils.get_item_pointer(context, builder, kind, array, at) for at in places)
+        return [builder.bitcast(pointer, _FLOATS.as_pointer()) for pointer in pointers]
+
+    vectors, half = [builder.load(row, align=4) for row in rows(0)], WIDTH // 2
+    # Each perfect shuffle of all the numbers moves one bit of their row into their column.
+    for _ in range(half.bit_length()):
+        vectors = [
+            _shuffle(builder, first, second, order)
+            for first, second in zip(vectors[:half], vectors[half:], strict=True)
+            for order in (_ALTERNATE[:WIDTH], _ALTERNATE[WIDTH:])
+        ]
+    for vector, row in zip(vectors, rows(3), strict=True):
+        builder.store(vector, row, align=4)
+    return context.get_dummy_value()
+
+
+# From the WIDTH by WIDTH square of one matrix at a row and a column, to that of another.
+transpose_square: Any = intrinsic(
+    lambda _, source, row, column, out, out_row, out_column: (
+        types.void(source, types.intp, types.intp, out, types.intp, types.intp),
+        _transpose,
+    )
+)
 reverse: Any = intrinsic(lambda _, value: (_LANES(value), _lowering(_reverse)))
 to_bits: Any = intrinsic(lambda _, mask: (types.uint16(mask), _lowering(_to_bits)))
 to_mask: Any = intrinsic(lambda _, bits: (_MASK(types.uint16), _lowering(_to_mask)))

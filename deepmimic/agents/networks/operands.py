@@ -12,7 +12,7 @@ import numpy as np
 from deepmimic.interfaces.environment import Mirror
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel, routine
-from deepmimic.util.lane_bits import pair_lanes, pair_neighbours
+from deepmimic.util.lane_bits import pair_lanes, pair_neighbours, transpose_square
 from deepmimic.util.lanes import WIDTH, aligned, load, splat, store
 from deepmimic.util.products import TILE_COLUMNS, TILE_ROWS
 
@@ -50,6 +50,11 @@ class Fold(NamedTuple):
     places: Array  # (sides, size, 2)
     factors: Array  # The same. The size is whole tiles, and the factors of the padding are 0.
 
+    @property
+    def sizes(self) -> Array:
+        """(sides,), without the padding."""
+        return np.count_nonzero(self.factors[:, :, 0], axis=1)
+
     @classmethod
     def of(cls, size: int, mirror: Mirror | None) -> "Fold":
         """Into the values that `mirror` keeps and those that it negates. Without one, nothing changes."""
@@ -65,9 +70,6 @@ class Fold(NamedTuple):
             factors[: len(kept), 0] = np.where(twinned, HALF_ROOT, 1)
             factors[: len(kept), 1] = twinned * parity * signs[kept] * HALF_ROOT
         return fold
-
-
-UNFOLDED = Fold(np.zeros((0, 0, 2), np.uint32), np.zeros((0, 0, 2), np.float32))
 
 
 @routine
@@ -110,32 +112,55 @@ def mix(out: Array, row: int, count: int, first: Term, second: Term) -> None:
         out[row, column] = p * a[i, column] + q * b[j, column]
 
 
+@inline
+def _copy_rows(values: Array, first: int, columns: int, block: Array) -> None:
+    """WIDTH rows from `first` on, with zeros beyond the ends of `values`."""
+    size = values.shape[1]
+    for row in range(WIDTH):
+        if first + row >= len(values):
+            clear(block, row, 0, columns)
+            continue
+        clear(block, row, size, columns)
+        if size < WIDTH:
+            for column in range(size):
+                block[row, column] = values[first + row, column]
+        else:
+            for start in range(0, size, WIDTH):
+                column = min(start, size - WIDTH)
+                store(block, row, column, load(values, first + row, column))
+
+
 @kernel
-def put_rows(
-    values: Array, places: Array, factors: Array, columns: int, scratch: Array, forms: Forms
-) -> None:
-    """Fill an operand with `values`, whose columns are folded. UNFOLDED gives them to each side as they are."""
-    block, size = scratch[0], values.shape[1]
-    for first in range(0, len(values), TILE_ROWS):
-        source = values[first : first + TILE_ROWS]
+def put_rows(values: Array, columns: int, scratch: Array, forms: Forms) -> None:
+    """Fill each side of an operand with `values`."""
+    for first in range(0, len(values) + -len(values) % TILE_ROWS, WIDTH):
+        _copy_rows(values, first, columns, scratch[0])
         for side in range(len(scratch)):
-            if len(places):
-                for column in range(columns):
-                    i, j = places[side, column, 0], places[side, column, 1]
-                    p, q = factors[side, column, 0], factors[side, column, 1]
-                    for row in range(TILE_ROWS):  # A fixed count is unrolled.
-                        at = np.uintp(min(row, len(source) - 1))
-                        block[row, column] = p * source[at, i] + q * source[at, j]
-            else:
-                for row in range(len(source)):
-                    clear(block, row, size, columns)
-                    for column in range(0, size - WIDTH + 1, WIDTH):
-                        store(block, row, column, load(source, row, column))
-                    for column in range(size - size % WIDTH, size):
-                        block[row, column] = source[row, column]
-            for row in range(len(source), TILE_ROWS):
-                clear(block, row, 0, columns)
-            pack(block, TILE_ROWS, columns, forms, side, first)
+            pack(scratch[0], WIDTH, columns, forms, side, first)
+
+
+@kernel
+def put_folded_rows(
+    values: Array, places: Array, factors: Array, block: Array, turned: Array, forms: Forms
+) -> None:
+    """Fill an operand with `values`, whose columns are folded.
+
+    `turned` gets a vector for each column, so that all rows are folded at once. Its last WIDTH are spare.
+    """
+    size, spare = values.shape[1], len(turned) - WIDTH
+    for first in range(0, len(values) + -len(values) % TILE_ROWS, WIDTH):
+        _copy_rows(values, first, size, block)
+        for column in range(0, size, WIDTH):
+            transpose_square(block, 0, column, turned, column, 0)
+        for side in range(len(places)):
+            for column in range(0, places.shape[1], WIDTH):
+                for lane in range(WIDTH):
+                    at = np.uintp(column + lane)
+                    one = factors[side, at, 0] * load(turned, places[side, at, 0], 0)
+                    twin = factors[side, at, 1] * load(turned, places[side, at, 1], 0)
+                    store(turned, spare + lane, 0, one + twin)
+                transpose_square(turned, spare, 0, block, 0, column)
+            pack(block, WIDTH, places.shape[1], forms, side, first)
 
 
 @kernel
@@ -157,10 +182,8 @@ def put_kernel(
 
 @kernel
 def transpose(source: Array, rows: int, columns: int, out: Array) -> None:
-    """Of each side. `rows` is a multiple of 8."""
+    """Of each side, in whole vectors."""
     for side in range(len(source)):
-        for first in range(0, rows, 8):
-            for column in range(columns):
-                for row in range(8):
-                    at = np.uintp(first + row)
-                    out[side, column, at] = source[side, at, column]
+        for row in range(0, rows, WIDTH):
+            for column in range(0, columns, WIDTH):
+                transpose_square(source[side], row, column, out[side], column, row)

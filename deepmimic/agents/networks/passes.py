@@ -17,7 +17,6 @@ from deepmimic.agents.networks.operands import (
     DOWN,
     HALF_ROOT,
     PLAIN,
-    UNFOLDED,
     Fold,
     Forms,
     clear,
@@ -25,6 +24,7 @@ from deepmimic.agents.networks.operands import (
     mix,
     operand,
     pack,
+    put_folded_rows,
     put_kernel,
     put_rows,
     transpose,
@@ -35,7 +35,7 @@ from deepmimic.runtime.actor import views
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.lane_bits import to_bits, to_mask
-from deepmimic.util.lanes import WIDTH, load, splat, store, where
+from deepmimic.util.lanes import WIDTH, aligned, load, splat, store, where
 from deepmimic.util.products import TILE_COLUMNS, TILE_ROWS, multiply
 
 ROWS_AT_ONCE = 6 * BLOCK
@@ -58,7 +58,9 @@ class Passes(Protocol):
 def _through_relu(
     left: Array,
     right: Array,
-    sizes: tuple[int, int, int],
+    rows: int,
+    columns: int,
+    depths: Array,
     paired: bool,
     forward: bool,
     bias: Array,
@@ -71,13 +73,13 @@ def _through_relu(
     Going `forward`, it adds the (1, columns) `bias` and notes which units are `closed`. Going back, it
     reads that note, and sums the bias's gradient in `bias`.
     """
-    rows, columns, depth = sizes
     even, odd, zero = scratch[0], scratch[len(scratch) - 1], splat(0.0)
     if not forward:
         clear(bias, 0, 0, columns)
     for first in range(0, rows, BLOCK):
         count = min(BLOCK, rows - first)
         for side in range(len(scratch)):
+            depth = depths[side]
             multiply(left[side, first:], right[side], scratch[side], count, columns, depth, paired)
         for vector in range(columns // WIDTH):
             column, total = vector * WIDTH, zero
@@ -107,14 +109,14 @@ def _through_relu(
 
 @kernel
 def _last_layer(
-    left: Array, right: Array, depth: int, paired: bool, bias: Array, scratch: Array, out: Array
+    left: Array, right: Array, depths: Array, paired: bool, bias: Array, scratch: Array, out: Array
 ) -> None:
     one, size = np.float32(1), out.shape[1]
     for first in range(0, len(out), BLOCK):
         count = min(BLOCK, len(out) - first)
         for side in range(len(scratch)):
             block = scratch[side]
-            multiply(left[side, first:], right[side], block, count, size, depth, paired)
+            multiply(left[side, first:], right[side], block, count, size, depths[side], paired)
             for row in range(count):
                 earlier = (one, out, first + row) if side else (one, bias, 0)
                 mix(out, first + row, size, (one, block, row), earlier)
@@ -128,6 +130,7 @@ def _kernel_gradient(
     paired: bool,
     places: Array,
     factors: Array,
+    sizes: Array,
     used: int,
     sums: Array,
     out: Array,
@@ -137,8 +140,8 @@ def _kernel_gradient(
     for index in range(len(flat)):
         flat[index] = 0
     for side in range(len(places)):
-        multiply(inputs[side].T, slopes[side], sums, places.shape[1], used, depth, paired)
-        for row in range(places.shape[1]):
+        multiply(inputs[side].T, slopes[side], sums, sizes[side], used, depth, paired)
+        for row in range(sizes[side]):
             for term in range(2):
                 if factors[side, row, term]:
                     at = places[side, row, term]
@@ -151,8 +154,8 @@ class Inputs:
     def __init__(self, size: int, mirror: Mirror | None) -> None:
         self.fold, self.wanted = Fold.of(size, mirror), set[int]()
         self.sides, self.columns = self.fold.places.shape[:2]
-        self._size, self._fold = size, self.fold if mirror else UNFOLDED
-        self._scratch = matrices(self.sides, BLOCK, self.columns)
+        self._size, self._scratch = size, matrices(1, BLOCK, size)
+        self._turned = aligned((whole(size, WIDTH) + WIDTH) * WIDTH).reshape(-1, WIDTH)
         self._room = -1
 
     def put(self, values: Array) -> None:
@@ -162,7 +165,10 @@ class Inputs:
         if len(values) > self._room:
             self._room = whole(len(values), BLOCK)
             self.forms = operand(self.sides, self._room, self.columns, *self.wanted)
-        put_rows(values, *self._fold, self.columns, self._scratch, self.forms)
+        if self.sides == 1:
+            put_rows(values, self.columns, self._scratch, self.forms)
+        else:
+            put_folded_rows(values, *self.fold, self._scratch[0], self._turned, self.forms)
 
 
 class _Layer:
@@ -172,6 +178,10 @@ class _Layer:
         self.fold, self.used = fold, used
         self.sides, self.rows = fold.places.shape[:2]
         self.columns = whole(used, TILE_COLUMNS)
+        self.sizes = fold.sizes
+        # Of each side's products, in numbers or in pairs.
+        self.forward_depths = (self.sizes + forward) >> forward
+        self.back_depths = np.full(self.sides, (used + back) >> back)
         forms = [DOWN if forward else PLAIN] + [ALONG if back else PLAIN] * (not is_first)
         self.kernel = operand(self.sides, self.rows, self.columns, *forms)
         self.turned = matrices(self.sides, (self.columns >> back) * (not is_first), self.rows)
@@ -244,14 +254,14 @@ class DensePasses:
         rows, values, form = whole(len(inputs), TILE_ROWS), self._inputs.forms, DOWN * paired
         for layer in self._layers[:-1]:
             _through_relu(
-                values[self._forward_form], layer.kernel[form], (rows, layer.columns, layer.rows >> paired),
+                values[self._forward_form], layer.kernel[form], rows, layer.columns, layer.forward_depths,
                 paired, True, layer.bias, layer.closed, layer.scratch, layer.outputs,
             )  # fmt: skip
             values = layer.outputs
         last = self._layers[-1]
         outputs = np.empty((len(inputs), last.used), np.float32)
         _last_layer(
-            values[self._forward_form], last.kernel[form], last.rows >> paired,
+            values[self._forward_form], last.kernel[form], last.forward_depths,
             paired, last.bias, last.scratch, outputs,
         )  # fmt: skip
         return outputs
@@ -271,17 +281,17 @@ class DensePasses:
         if gradient is not self._gradient:
             self._gradient, self._pieces = gradient, views(gradient, self._network.shapes)
         rows = whole(len(slopes), TILE_ROWS)
-        put_rows(slopes, *UNFOLDED, last.columns, last.scratch, last.slopes)
+        put_rows(slopes, last.columns, last.scratch, last.slopes)
         np.matmul(np.ones(len(slopes), np.float32), slopes, out=self._pieces[-1])
         for index in reversed(range(len(layers))):
             layer, below = layers[index], layers[index - 1]
             _kernel_gradient(
                 (below.outputs if index else self._inputs.forms)[form], layer.slopes[form], rows >> paired,
-                paired, *layer.fold, layer.used, layer.sums, self._pieces[2 * index],
+                paired, *layer.fold, layer.sizes, layer.used, layer.sums, self._pieces[2 * index],
             )  # fmt: skip
             if index:
                 _through_relu(
-                    layer.slopes[self._back_form], layer.turned, (rows, layer.rows, layer.columns >> paired),
+                    layer.slopes[self._back_form], layer.turned, rows, layer.rows, layer.back_depths,
                     paired, False, below.bias_gradient, below.closed, below.scratch, below.slopes,
                 )  # fmt: skip
                 bias = self._pieces[2 * index - 1]
