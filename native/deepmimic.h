@@ -118,26 +118,24 @@ DM_API dm_error dm_world_set_floor(dm_world *world, float height);
 
 /* Puts a fixed box in a slot, from 0 to the capacity less one, in place of what was there. The
  * transform is of its centre. Tilt one for a ramp. */
-DM_API dm_error dm_world_set_box(dm_world *world, int slot, const float transform[7],
-                                 const float half_extents[3]);
+DM_API dm_error dm_world_set_box(dm_world *world, int slot, const float transform[7], const float half_extents[3]);
 DM_API dm_error dm_world_remove_box(dm_world *world, int slot);
 
 /* Copies a height field. `heights[row * columns + column]` is the ground's height at
  * (x + column * spacing, z + row * spacing). It needs 2 by 2 points or more; 0 by 0 removes it. */
-DM_API dm_error dm_world_set_heights(dm_world *world, const float *heights, int columns, int rows,
-                                     float x, float z, float spacing);
+DM_API dm_error dm_world_set_heights(dm_world *world, const float *heights, int columns, int rows, float x, float z,
+                                     float spacing);
 
-/* The height of the level's highest surface at (x, z) that is not above y, or else the floor's. */
+/* The height of the level at (x, z). Boxes whose tops are above y there are passed over. */
 DM_API float dm_world_ground_height(const dm_world *world, float x, float y, float z);
 
 /* ---- Loose objects, which push and are pushed -------------------------------------------------- */
 
 /* Each puts an object at rest in a slot, in place of what was there. Masses are from 0.01 to 10,000 kg,
  * and radii and half extents from 0.01 to 10 m. An object that lies still costs next to nothing. */
-DM_API dm_error dm_object_set_ball(dm_world *world, int slot, const float position[3], float radius,
-                                   float mass);
-DM_API dm_error dm_object_set_box(dm_world *world, int slot, const float transform[7],
-                                  const float half_extents[3], float mass);
+DM_API dm_error dm_object_set_ball(dm_world *world, int slot, const float position[3], float radius, float mass);
+DM_API dm_error dm_object_set_box(dm_world *world, int slot, const float transform[7], const float half_extents[3],
+                                  float mass);
 DM_API dm_error dm_object_remove(dm_world *world, int slot);
 
 /* A velocity is linear and then angular, in world axes. An empty slot gives DM_ERROR_RANGE. */
@@ -149,8 +147,8 @@ DM_API dm_error dm_object_transform(const dm_world *world, int slot, float trans
 
 /* It starts at rest in the pose of `bones`; see `dm_character_animate`. The characters of a world
  * collide with each other. */
-DM_API dm_error dm_character_create(dm_world *world, const dm_bundle *bundle, const float *bones,
-                                    float floor, dm_character **character);
+DM_API dm_error dm_character_create(dm_world *world, const dm_bundle *bundle, const float *bones, float floor,
+                                    dm_character **character);
 DM_API void dm_character_destroy(dm_character *character);
 
 /* Gives the pose that your animation has at the end of the coming step. It holds until you give another.
@@ -161,7 +159,7 @@ DM_API void dm_character_destroy(dm_character *character);
 DM_API dm_error dm_character_animate(dm_character *character, const float *bones, float floor);
 
 /* Writes the simulated pose, as an array of bones. Those that no body drives, such as fingers, keep
- * their animation on their parents, and the spine's bones share its bend. */
+ * their animation on their parents, and hold still while it is down. The spine's bones share its bend. */
 DM_API void dm_character_bones(const dm_character *character, float *bones);
 
 /* The character follows your animation this many seconds late, from 0 to DM_MAX_DELAY. The policy looks
@@ -174,7 +172,7 @@ DM_API float dm_character_delay(const dm_character *character);
  * instead, call this between steps with a `share` from 0 to 1 of the gap. You get a move along X and Z
  * and a turn about +Y. Apply them to your model before you next animate: turn it about the vertical
  * through `pivot` (X and Z, such as its own position), and then move it. The character does not take
- * that for motion. A share of 1 suits one that has fallen. */
+ * that for motion. A share of 1 suits one that has fallen. A gap of a hand's width is let be. */
 DM_API dm_error dm_character_catch_up(dm_character *character, float share, const float pivot[2],
                                       float move_and_turn[3]);
 
@@ -191,7 +189,7 @@ typedef enum dm_limb {
     DM_LIMB_COUNT
 } dm_limb;
 
-/* From 0, where the limb hangs, to the default of 1. */
+/* From 0, where the limb hangs, to the default of 1. With a leg or the trunk under 0.25, it stays down. */
 DM_API dm_error dm_character_set_strength(dm_character *character, dm_limb limb, float strength);
 
 /* From the default of 0, where it balances by its own joints alone, to 1, where it is pinned to the
@@ -201,14 +199,14 @@ DM_API dm_error dm_character_set_assist(dm_character *character, float assist);
 /* While `limp` is not 0 it is a ragdoll. Afterwards it gets up. */
 DM_API void dm_character_set_limp(dm_character *character, int limp);
 
-/* While `asleep` is not 0 it costs nothing, nothing touches it, and its bones are those of the animation.
+/* While `asleep` is not 0 it costs next to nothing, nothing touches it, and its bones are those of the animation.
  * It wakes in the animation's pose and with its speed. One that has fallen lies as it is instead. */
 DM_API void dm_character_set_asleep(dm_character *character, int asleep);
 
 typedef enum dm_activity {
-    DM_FOLLOWING,  /* It performs your animation. */
-    DM_DOWN,       /* It is limp, or has lost its balance. Unless limp, it gets up once it lies still. */
-    DM_GETTING_UP  /* It performs one of the bundle's get-ups, and then fades to your animation. */
+    DM_FOLLOWING, /* It performs your animation. */
+    DM_DOWN,      /* It is limp, or has lost its balance. Unless limp, it gets up once it lies still. */
+    DM_GETTING_UP /* It performs one of the bundle's get-ups, and then fades to your animation. */
 } dm_activity;
 
 DM_API dm_activity dm_character_activity(const dm_character *character);
@@ -218,8 +216,7 @@ DM_API int dm_character_fallen(const dm_character *character);
 #define DM_NEAREST_BODY (-1) /* In place of a body: the one nearest to the point. */
 
 /* Strikes a body at a point with an impulse, in N s and up to 10,000 along each axis. */
-DM_API dm_error dm_character_hit(dm_character *character, int body, const float point[3],
-                                 const float impulse[3]);
+DM_API dm_error dm_character_hit(dm_character *character, int body, const float point[3], const float impulse[3]);
 
 /* `grab` takes hold of a body at a point, in place of any earlier hold. Until `release`, that spot is
  * pulled to the latest target of `drag` with at most `force` newtons, up to 100,000. */
@@ -228,8 +225,8 @@ DM_API dm_error dm_character_drag(dm_character *character, const float target[3]
 DM_API void dm_character_release(dm_character *character);
 
 /* The first body that a ray meets, with the point in `hit`. With none, or a bad ray, you get -1. */
-DM_API int dm_character_raycast(const dm_character *character, const float origin[3],
-                                const float direction[3], float hit[3]);
+DM_API int dm_character_raycast(const dm_character *character, const float origin[3], const float direction[3],
+                                float hit[3]);
 
 /* A body's transform, at its centre of mass. */
 DM_API dm_error dm_character_body(const dm_character *character, int body, float transform[7]);

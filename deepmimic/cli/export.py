@@ -7,29 +7,50 @@ from pathlib import Path
 from deepmimic.anim.clip_files import write_clip
 from deepmimic.anim.formats.registry import WRITERS
 from deepmimic.assembly.problems import clip_problem
-from deepmimic.cli.parsing import REPLAY_HELP
+from deepmimic.cli.parsing import REPLAY_HELP, files_and_flags
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
 from deepmimic.export.beyondmimic import export_beyondmimic
 from deepmimic.export.bundle import export_bundle
+from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arguments import parse_command_line
-from deepmimic.util.errors import InputError, say
+from deepmimic.util.errors import InputError, brief, program, say
+from deepmimic.util.files import unused_name
 from deepmimic.util.options import (
     Group,
     check_keys,
     choice,
     describe,
     destination,
+    existing,
     fields_of,
     number,
     option,
     read_options,
 )
+from deepmimic.util.resources import find
+
+RIG_FORMATS = ("bundle",)
+
+
+@dataclass(frozen=True)
+class RigOptions(Group):
+    output: Path | None = option(
+        None, destination, "or -o: a name that ends in .bundle (the rig's)"
+    )
+    format: str = option("bundle", choice(RIG_FORMATS), "bundle, for the C runtime")
+    height: float | None = option(None, number(0.2, 20), "of the figure, in metres (the file's)")
+    mapping: Path | None = option(
+        None, existing("motions"), "file that says which of the rig's joints is which"
+    )
+    model_files: Path | None = option(
+        None, existing("policies"), "a policy that was fine-tuned from the general one"
+    )
 
 
 @dataclass(frozen=True)
@@ -42,8 +63,8 @@ class ExportOptions(Group):
     )
     format: str = option(
         "deepmimic",
-        choice(["deepmimic", "beyondmimic"]),
-        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code",
+        choice(["deepmimic", "beyondmimic", *RIG_FORMATS]),
+        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code. Of a rig: bundle",
     )
     skills: list[str] | None = option(
         None, lambda given: given.words, "go through these shipped skills, run_ files or models"
@@ -51,15 +72,20 @@ class ExportOptions(Group):
 
 
 HELP = f"""usage: deepmimic export --arg_file FILE | --motion_file CLIP | --model_files MODEL -o OUTPUT
+       deepmimic export RIG --format bundle
 
 {REPLAY_HELP}
-{describe(ExportOptions)}"""
+{describe(ExportOptions)}
+
+A rig is a GLB, glTF, VRM, FBX or BVH file. It becomes a physical character for a game:
+{describe(RigOptions)}"""
 
 
 EXAMPLES = [
     "--model_files output --seconds 0.2 -o motion.bvh",
     "--model_files output -o policy.onnx",
     "--model_files output -o policy.bundle",
+    "take.bvh --format bundle -o hero.bundle",
 ]
 
 
@@ -87,9 +113,31 @@ def _export_skills(options: ExportOptions, skills: list[str]) -> int:
     return 0
 
 
+def _export_rig(words: Sequence[str]) -> int:
+    files, arguments = files_and_flags(words)
+    if len(files) != 1:
+        raise InputError(f"export takes one rig's file, but got {brief(files)}")
+    check_keys(arguments, fields_of(RigOptions))
+    options, rig = read_options(RigOptions, arguments), find(files[0], "characters")
+    path = options.output or unused_name(Path(f"{rig.stem}.bundle"))
+    if path.suffix.lower() != ".bundle":
+        raise options.error("output", "must end in .bundle")
+    mapped = export_game_bundle(rig, path, options.model_files, options.mapping, options.height)
+    body = mapped.body
+    mass = sum(own.mass for own in body.character.bodies)
+    facts = f"{len(mapped.bones)} bones, {body.measures.height:.2f} m tall and {mass:.0f} kg"
+    say("\n".join([*body.remarks, f"Wrote {path}: {facts}"]))
+    return 0
+
+
 def run(words: Sequence[str]) -> int:
+    if words and not words[0].startswith("-"):
+        return _export_rig(words)
     arguments = parse_command_line(words)
     options = read_options(ExportOptions, arguments)
+    if options.format in RIG_FORMATS:
+        example = f"{program()} export hero.glb --format {options.format}"
+        raise options.error("format", f"is for a rig, whose file comes first: {example}")
     if options.skills:
         check_keys(arguments, fields_of(ExportOptions))
         return _export_skills(options, options.skills)

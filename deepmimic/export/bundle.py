@@ -11,6 +11,7 @@ from deepmimic.physics.engines.vector.forest import Parts, build_forest
 from deepmimic.physics.engines.vector.laws.mujoco_memory import build_mujoco_law
 from deepmimic.physics.world import World
 from deepmimic.runtime.actor import DenseLayers
+from deepmimic.runtime.bundle import Bundle
 from deepmimic.runtime.bundle_file import Sections, save_bundle
 from deepmimic.util.errors import InputError
 
@@ -31,7 +32,8 @@ def _check(problem: ClipSetup) -> None:
             )
 
 
-def _engine_constants(world: World) -> Sections:
+def engine_constants(bundle: Bundle) -> Sections:
+    world = World(bundle.character, bundle.physics)
     forest = build_forest(world, Parts(world.characters))
     sections: dict[str, Any] = {"forest": forest._asdict()}
     if world.character.law == MUJOCO:
@@ -41,8 +43,12 @@ def _engine_constants(world: World) -> Sections:
     return sections
 
 
-def export_bundle(problem: ClipSetup, path: Path) -> None:
+def bundle_of(problem: ClipSetup) -> Bundle:
     _check(problem)
     player = build_player(problem)
-    bundle = replace(player.bundle, actor=player.actor)
-    save_bundle(bundle, _engine_constants(World(bundle.character, bundle.physics)), path)
+    return replace(player.bundle, actor=player.actor)
+
+
+def export_bundle(problem: ClipSetup, path: Path) -> None:
+    bundle = bundle_of(problem)
+    save_bundle(bundle, engine_constants(bundle), path)

@@ -47,8 +47,8 @@ def _layout_arrays(layout: Layout) -> dict[str, Any]:
     }
 
 
-def save_bundle(bundle: Bundle, engine: Sections, path: Path) -> None:
-    """Its network must be dense. `engine` has the constants of the step, which the runtime does not build."""
+def save_bundle(bundle: Bundle, further: Sections, path: Path) -> None:
+    """Its network must be dense. `further` has what the runtime does not build, such as the step's constants."""
     character, actor, codings = bundle.character, bundle.actor, bundle.codings()
     network, scaling, scan = actor.network, actor.scaling, codings.scan
     assert isinstance(network, DenseLayers)
@@ -60,7 +60,7 @@ def save_bundle(bundle: Bundle, engine: Sections, path: Path) -> None:
         },
         "skeleton": character.skeleton._asdict(),
         "physics": _as_declared(Physics, bundle.physics._asdict()),
-        **engine,
+        **further,
         "conventions": _as_declared(Conventions, bundle.conventions._asdict()),
         "clips": bundle.library._asdict(),
         "layout": _layout_arrays(codings.layout),

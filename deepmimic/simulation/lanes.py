@@ -19,6 +19,7 @@ from deepmimic.physics.variation import no_variation
 from deepmimic.physics.world import World
 from deepmimic.runtime.actions import OffsetActions
 from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding
+from deepmimic.runtime.manners import manners
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.simulation.assist import add_helping_forces
 from deepmimic.simulation.plan import RATE, TICKS, Plan, ShownTake
@@ -36,25 +37,6 @@ LIMP_DAMPING, FALLEN_STRENGTH, SEATED_EFFORT = 0.012, 0.25, 0.7
 _TICKING = STOCK_PHYSICS._replace(
     actions_per_second=RATE * TICKS, substeps=STOCK_PHYSICS.substeps // TICKS
 )
-
-
-class _Joint(NamedTuple):
-    tone: float  # The share of its stiffness that it keeps when limp, as ball joints have no stops.
-    # Until it is hit: its brace without assist, and the share of the policy's action that it takes.
-    brace: float = 0.0
-    heed: float = 1.0
-
-
-# The policy swings the arms and the head more than balance needs.
-_JOINTS = {
-    "chest": _Joint(0.08, 0.5),
-    "neck": _Joint(0.06, 2.0, 0.3),
-    "shoulder": _Joint(0.0, 2.0, 0.3),
-    "elbow": _Joint(0.0, 2.0, 0.3),
-    "hip": _Joint(0.01),
-    "knee": _Joint(0.0),
-    "ankle": _Joint(0.05),
-}
 
 
 @functools.cache
@@ -89,9 +71,7 @@ class Lanes:
         self.slack = np.zeros((size, 3))
         driven = [character.bodies[index] for index in character.driven]
         self._stiffness = np.array([own.stiffness for own in driven])
-        self._tone, self._braces, heed = np.transpose(
-            [_JOINTS[own.name.split("_")[-1]] for own in driven]
-        )
+        self._tone, self._braces, heed = np.transpose(manners(character))
         self._heed = np.repeat(heed, [VELOCITY_SIZES[own.joint] for own in driven])
         self._varied: tuple[float, ...] = ()
 

@@ -1,0 +1,214 @@
+/* What a character does in each action: follow the animation, lie, or get up. */
+#include "character.h"
+
+#include <string.h>
+
+/* It has fallen when its root is tipped this far against the wanted pose, as a cosine, or this much lower. */
+#define LEAST_UPRIGHTNESS 0.2f
+#define MOST_DROP 0.35f
+#define SETTLED_SPEED 0.7f
+#define FALLING_STRENGTH 0.25f
+#define RISING_STRENGTH 0.25f /* That the legs and the trunk need, to try to get up. */
+/* In actions: lying still; drawing its limbs to the get-up's first pose; the longest wait for stillness;
+ * and the fade from the get-up's end to the animation. */
+enum { LYING = 9, GATHERING = 15, MOST_LYING = 90, FADING = 18 };
+#define TURN_BACK 1.f /* The rad/s at which it turns to the animation's facing, without assist. */
+/* Each get-up that ends in a fall gives the next one this much more assist. */
+#define RETRY_ASSIST 0.3f
+
+static void raise_window(pose window[WINDOW], float height) {
+    for (int at = 0; at < WINDOW; at++) window[at].position.y += (double)height;
+}
+
+static float yaw_step(const dm_character *character) {
+    return TURN_BACK * (1 + 4 * character->state.assist) / ACTION_RATE;
+}
+
+/* The animation, turned by what is left of the character's yaw. Returns its floor. */
+static float animation_window(const dm_character *character, pose window[WINDOW]) {
+    float floor = dm_animated_pose(&character->animation, 0, window), yaw = character->state.yaw;
+    place unturned = window->position;
+    if (yaw != 0) window->turns[PELVIS] = multiply(about_y(yaw), window->turns[PELVIS]);
+    for (int at = 1; at < WINDOW; at++) {
+        pose *own = &window[at];
+        dm_animated_pose(&character->animation, (float)at, own);
+        if (character->state.yaw == 0) continue;
+        if (character->state.activity == DM_FOLLOWING) yaw = towards(yaw, 0, yaw_step(character));
+        vec3 step = from_to(unturned, own->position);
+        unturned = own->position;
+        own->position = moved(window[at - 1].position, rotate(about_y(yaw), step));
+        own->turns[PELVIS] = multiply(about_y(yaw), own->turns[PELVIS]);
+    }
+    return floor;
+}
+
+static pose get_up_pose(const dm_character *character, int action) {
+    const recovery *own = &character->state.recovery;
+    const clip *clip = &character->bundle->get_ups[own->clip];
+    pose found = clip->poses[action < clip->count ? action : clip->count - 1];
+    found.position = moved(own->start, rotate(about_y(own->yaw), rounded(found.position)));
+    found.turns[PELVIS] = multiply(about_y(own->yaw), found.turns[PELVIS]);
+    return found;
+}
+
+static int get_up_length(const dm_character *character) {
+    return character->bundle->get_ups[character->state.recovery.clip].count - 1;
+}
+
+/* The animation's share in the pose, that many actions from now. */
+static float faded(const dm_character *character, int ahead) {
+    return smoothstep((float)(character->state.recovery.actions + ahead - get_up_length(character)), 0, FADING);
+}
+
+/* The two are blended by their steps along the ground, so that the fade itself does not look like travel. */
+static void blend_get_up(const dm_character *character, pose window[WINDOW]) {
+    place last_own = {0, 0, 0}, last_animated = last_own;
+    for (int at = 0; at < WINDOW; at++) {
+        pose own = get_up_pose(character, character->state.recovery.actions + at), animated = window[at];
+        float share = faded(character, at);
+        dm_mix_poses(&character->bundle->model, &own, &animated, share, &window[at]);
+        if (at > 0) {
+            vec3 step = mix_vectors(from_to(last_own, own.position), from_to(last_animated, animated.position), share);
+            window[at].position.x = window[at - 1].position.x + (double)step.x;
+            window[at].position.z = window[at - 1].position.z + (double)step.z;
+        }
+        last_own = own.position;
+        last_animated = animated.position;
+    }
+}
+
+static float assist_now(const dm_character *character) {
+    const character_state *state = &character->state;
+    if (state->activity != DM_GETTING_UP) return state->assist;
+    return most(state->assist, least(RETRY_ASSIST * (float)state->recovery.failures, 1) * (1 - faded(character, 0)));
+}
+
+/* The poses that it should take, in the world. Returns the height that they stand at. */
+static float plan(dm_character *character, pose window[WINDOW]) {
+    character_state *state = &character->state;
+    if (state->activity == DM_GETTING_UP && faded(character, 0) == 0) {
+        dm_animated_pose(&character->animation, 0, window);
+        state->yaw = yaw_between(window->turns[PELVIS], get_up_pose(character, get_up_length(character)).turns[PELVIS]);
+    }
+    float floor = animation_window(character, window), pinned = smoothstep(state->assist, 0.8f, 1);
+    if (state->activity == DM_GETTING_UP) {
+        blend_get_up(character, window);
+        pinned *= faded(character, 0);
+    }
+    float ground = mix(state->ground, floor, pinned);
+    raise_window(window, ground);
+    /* The policy has not learned to follow a pose from further off. */
+    vec3 gap = horizontal(from_to(window->position, state->tree.pose.position));
+    vec3 excess = subtract(gap, no_longer_than(gap, character->bundle->max_drift));
+    for (int at = 0; at < WINDOW; at++) window[at].position = moved(window[at].position, excess);
+    return ground;
+}
+
+static bool has_fallen(const dm_character *character, const pose *wanted) {
+    float uprightness = dot(character->frames[PELVIS].rotation.y, to_matrix(wanted->turns[PELVIS]).y);
+    float drop = from_to(character->state.tree.pose.position, wanted->position).y;
+    return uprightness < LEAST_UPRIGHTNESS || drop > MOST_DROP * character->bundle->size;
+}
+
+static void go_down(dm_character *character) {
+    character_state *state = &character->state;
+    dm_unbent_bones(character);
+    memcpy(bone_set(&character->animation, HELD), character->animation.local,
+           (size_t)character->bundle->rig.count * sizeof(transform));
+    state->hold = 1;
+    state->activity = DM_DOWN;
+    state->recovery.actions = state->recovery.resting = 0;
+}
+
+static bool may_rise(const character_state *state) {
+    const float *strengths = state->strengths;
+    float weakest = least(strengths[DM_LIMB_TRUNK], least(strengths[DM_LIMB_RIGHT_LEG], strengths[DM_LIMB_LEFT_LEG]));
+    return !state->limp && !state->grip.held && (weakest >= RISING_STRENGTH || state->assist >= 1);
+}
+
+static void begin_getting_up(dm_character *character) {
+    character_state *state = &character->state;
+    recovery *own = &state->recovery;
+    const pose *first = character->bundle->get_ups[own->clip].poses;
+    own->yaw = yaw_between(first->turns[PELVIS], state->tree.pose.turns[PELVIS]);
+    own->start = moved(state->tree.pose.position, negate(rotate(about_y(own->yaw), rounded(first->position))));
+    own->start.y = 0;
+    own->actions = 0;
+    state->activity = DM_GETTING_UP;
+}
+
+static void lie(dm_character *character) {
+    character_state *state = &character->state;
+    recovery *own = &state->recovery;
+    bool still = length(state->tree.motion.velocity) < SETTLED_SPEED * sqrtf(character->bundle->size);
+    if (!may_rise(state) || !own->lying) own->actions = own->resting = 0;
+    own->resting = still || own->actions >= MOST_LYING ? own->resting + 1 : 0;
+    if (own->actions < MOST_LYING) own->actions++;
+    own->clip = character->frames[PELVIS].rotation.y.x > 0 ? FACE_UP : FACE_DOWN;
+    float strength = mix(FALLING_STRENGTH, 1, ramp((float)own->resting, LYING, LYING + GATHERING / 2));
+    if (state->limp) {
+        quat straight[BODIES];
+        for (int at = 0; at < BODIES; at++) straight[at] = UNTURNED;
+        dm_slacken(character, straight, 0);
+    } else {
+        /* While it falls, its joints only brake. */
+        dm_slacken(character,
+                   own->resting > LYING ? character->bundle->get_ups[own->clip].poses->turns : state->tree.pose.turns,
+                   strength);
+    }
+    if (own->resting >= LYING + GATHERING) begin_getting_up(character);
+}
+
+static void advance(dm_character *character) {
+    character_state *state = &character->state;
+    if (state->activity == DM_FOLLOWING) {
+        state->yaw = towards(state->yaw, 0, yaw_step(character));
+        state->hold = towards(state->hold, 0, 1.f / FADING);
+        return;
+    }
+    state->recovery.actions++;
+    state->hold = 1 - faded(character, 0);
+    if (state->hold > 0) return;
+    state->activity = DM_FOLLOWING;
+    state->recovery.lying = state->recovery.failures = 0;
+}
+
+void dm_act(dm_character *character) {
+    character_state *state = &character->state;
+    recovery *own = &state->recovery;
+    pose window[WINDOW];
+    dm_find_footing(character);
+    if (state->activity == DM_DOWN && !state->limp && !own->lying) state->activity = DM_FOLLOWING;
+    float ground = plan(character, window), assist = assist_now(character);
+    bool falls = (assist < 1 || state->limp) && has_fallen(character, window);
+    if (state->activity != DM_DOWN && (falls || state->limp)) {
+        if (falls && state->activity == DM_GETTING_UP && RETRY_ASSIST * (float)own->failures < 1) own->failures++;
+        go_down(character);
+    }
+    own->lying |= falls;
+    if (state->activity == DM_DOWN) {
+        lie(character);
+    } else {
+        dm_follow(character, window, ground, assist);
+        advance(character);
+    }
+}
+
+void dm_start_following(dm_character *character) {
+    character_state *state = &character->state;
+    float ahead = state->tick ? (float)state->tick / ACTION_TICKS : 1;
+    pose now, next;
+    motion rates;
+    state->ground = dm_animated_pose(&character->animation, ahead, &now);
+    dm_animated_pose(&character->animation, ahead + 1, &next);
+    dm_motion_between(&character->bundle->model, &now, &next, &rates);
+    now.position.y += (double)state->ground;
+    dm_start_tree(&character->tree, &now, &rates);
+    memset(&state->recovery, 0, sizeof state->recovery);
+    memset(state->hits, 0, sizeof state->hits);
+    state->activity = DM_FOLLOWING;
+    state->hit_ticks = state->grip.held = 0;
+    state->yaw = state->hold = 0;
+    /* Until its next action. */
+    dm_slacken(character, next.turns, 1);
+}
