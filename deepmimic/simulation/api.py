@@ -11,6 +11,7 @@ from deepmimic.anim.formats.registry import check_writable, is_capture, take_nam
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.render.look import LookOptions
 from deepmimic.render.video import check_video_name
+from deepmimic.simulation.bodies import named_body
 from deepmimic.simulation.controls import Controls, Rows, read_controls
 from deepmimic.simulation.film import write_comparison
 from deepmimic.simulation.folder import folder_jobs
@@ -117,6 +118,7 @@ def run_simulation(
     options, look = read_options(SimulateOptions, arguments), read_options(LookOptions, arguments)
     check_together(options)
     protect(*filter(None, (path, options.onto, options.terrain, options.mapping)))
+    named_body(options)  # A fault in it is told once, and before any work.
     several = path.is_dir() or options.all_takes
     call, files = _Call(look, tell, several), list[list[Job]]()
     if path.is_dir():

@@ -6,7 +6,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import body_heights, lifted
-from deepmimic.anim.live.gait import MAX_SPEED, Command, Gait
+from deepmimic.anim.live.gait import Command, Gait
 from deepmimic.anim.live.roaming import stock_repertoire
 from deepmimic.anim.live.sources import COASTING, ClipSource
 from deepmimic.anim.live.timeline import Timeline
@@ -45,7 +45,7 @@ def continued(character: Character, poses: Array, count: int, stops: bool) -> Ar
     later = moved(character, poses[-1:], -spans * np.expm1(-times[:, None] / spans) * rates)
     if stops and walks:
         timeline = Timeline(character, RATE, 3, _clip(character, later))
-        gait = Gait(character, stock_repertoire(character).cycles, RATE, min(speed, MAX_SPEED))
+        gait = Gait(character, stock_repertoire(character).cycles, RATE, speed)
         gait.command = Command()
         timeline.add(gait)
         later = _played(timeline, len(later))

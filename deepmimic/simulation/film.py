@@ -33,7 +33,7 @@ BATCH, OUTLINE_BATCH = 30, 120
 
 
 class View(NamedTuple):
-    """`Placement(rig, rotation, scale)` is Y up and +X forward, in metres at which the legs are an adult's."""
+    """`Placement(rig, rotation, scale)` is Y up and +X forward, in the simulated body's metres."""
 
     rotation: Rotation
     scale: float

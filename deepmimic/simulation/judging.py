@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from deepmimic.anim.bodies.layout import body_size, stature
+from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import CENTER
 from deepmimic.anim.pose_changes import axis_heights
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS, fidelity_terms
@@ -13,6 +15,7 @@ from deepmimic.simulation.lanes import Lanes
 from deepmimic.simulation.plan import RATE
 from deepmimic.util.arrays import Array
 
+# Lengths are at the stock humanoid's size.
 FALLEN = FallRule(mean_gap=0.35, uprightness=0.3, drop=0.4)
 TOPPLING = FallRule(mean_gap=0.3, uprightness=0.8, drop=0.25)  # At the last frame.
 
@@ -21,7 +24,7 @@ QUICK_SPEED = 1.2  # m/s about the centre.
 TERM_WEIGHTS = np.array([0.0, 0.3, 0.3, 0.2])  # Of FIDELITY_TERMS.
 POSE_COST, HEIGHT_COST, PATH_COST = 25.0, 10.0, 1.0  # For each metre.
 LEEWAY_COST = 0.3  # For each leeway by which the path is left, where that is more.
-LYING_HEIGHT, LYING_TILT = 0.4, 0.5  # Of the root: metres, and its own up axis's Y.
+LYING_HEIGHT, LYING_TILT = 0.35, 0.5  # Of the pelvis: metres under it, and its own up axis's Y.
 END_WEIGHT = 3.0  # A hand or a foot against another body. The eye follows them.
 
 
@@ -43,7 +46,14 @@ class Judge:
             self._counted[:, index] &= self._counted[:, body.parent]
         # The frame from which the take itself falls, to stay down.
         plan = lanes.plan
-        up = np.flatnonzero(plan.poses[: plan.steps + 1, 1] - plan.levels > LYING_HEIGHT)
+        heights = body_heights(character, plan.poses[: plan.steps + 1])[:, 0] - plan.levels
+        up = np.flatnonzero(heights > LYING_HEIGHT * body_size(character))
+        self._fallen, self._toppling = (
+            rule._replace(
+                mean_gap=rule.mean_gap * stature(character), drop=rule.drop * body_size(character)
+            )
+            for rule in (FALLEN, TOPPLING)
+        )
         falls = (
             len(up) and up[-1] < plan.steps and axis_heights(plan.poses[plan.steps])[1] < LYING_TILT
         )
@@ -77,7 +87,7 @@ class Judge:
             speeds = np.linalg.norm(moves[:, quick], axis=2)
             astray |= (speeds < speed_share * self._speeds[frame - 1, quick]).any(axis=1)
         measure_gaps(lanes.state, shown, lanes.ids, self._gaps)
-        rule = TOPPLING if frame == plan.steps else FALLEN
+        rule = self._toppling if frame == plan.steps else self._fallen
         fallen = (rule.holds(self._gaps[:count]) & (frame < self._going_down)) | ~np.isfinite(pose)
         fidelity_terms(lanes.character.skeleton, lanes.state, shown, lanes.ids, self._terms, 0)
         rewards = (

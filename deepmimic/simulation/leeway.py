@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from deepmimic.anim.retarget.soles import Soles
 from deepmimic.simulation.cycles import moves_at_seam
 from deepmimic.simulation.plan import RATE
 from deepmimic.simulation.source import Source
@@ -31,15 +32,18 @@ ON_BOXES, NEAR_BOXES = CLOSE._replace(path=0.05, most_path=0.05, speed_share=0.0
 MAX_LOOP_SECONDS, ADULT_HEIGHT = 2.5, 1.8
 
 
-def leeway_of(source: Source, tightness: float) -> Leeway:
-    """A take on a mesh, or a loop, is someone's finished work. A bare capture has errors of its own."""
-    soles, read = source.footing.soles, source.read
-    if not soles.from_skin:
+def leeway_of(source: Source, shown: Soles, tightness: float) -> Leeway:
+    """A take on a mesh, or a loop, is someone's finished work. A bare capture has errors of its own.
+
+    `shown` are those of the figure that the result goes on.
+    """
+    read = source.read
+    if not source.footing.soles.from_skin:
         # A long capture may merely end as it began.
         loops = source.cycle and (read.rig.length < MAX_LOOP_SECONDS or moves_at_seam(read))
         return CLOSE if loops else LOOSE
-    # The legs set the scale, so a figure with short ones is a giant, on whom errors look smaller.
-    factor = math.sqrt(max(soles.height / ADULT_HEIGHT, 1)) / tightness
+    # Errors look smaller on a tall figure.
+    factor = min(ratio := shown.height / ADULT_HEIGHT, math.sqrt(ratio)) / tightness
     speed_share = 1 - (1 - CLOSE.speed_share) / tightness
     return CLOSE._replace(
         pose=factor * CLOSE.pose, height=factor * CLOSE.height, speed_share=speed_share

@@ -1,7 +1,6 @@
 """One take, from its file to its result. This is what a worker process does."""
 
 import contextlib
-import functools
 import math
 import time
 from dataclasses import replace
@@ -11,27 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from deepmimic.anim.characters.load import HUMANOID, load_character
 from deepmimic.anim.formats.registry import read_figure
-from deepmimic.anim.formats.rig import Rig
 from deepmimic.anim.retarget.back_to_rig import Footing
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
+from deepmimic.simulation.bodies import bodies_for, read_take
 from deepmimic.simulation.budget import Budget
 from deepmimic.simulation.closeness import unlikeness
 from deepmimic.simulation.controls import Controls
 from deepmimic.simulation.cycles import repeated
 from deepmimic.simulation.film import Shot, View
 from deepmimic.simulation.finishing import Draft, drafted, finished_rig
+from deepmimic.simulation.leeway import leeway_of
 from deepmimic.simulation.options import SimulateOptions
 from deepmimic.simulation.parts import roles_of
 from deepmimic.simulation.performance import Performance, perform
 from deepmimic.simulation.planning import Planned, planned
 from deepmimic.simulation.reporting import simulation_of
 from deepmimic.simulation.result import Simulation
-from deepmimic.simulation.source import Source, load_source, read_take
-from deepmimic.simulation.transfer import other_footing
+from deepmimic.simulation.source import Source, load_source
+from deepmimic.simulation.transfer import on_other_body, other_footing
 from deepmimic.util.protection import check_output
-from deepmimic.util.resources import DATA
 
 TIGHTNESSES, WORTH_MORE_ASSIST, MAX_RETRIED_SECONDS = (1, 2, 5), 0.92, 20.0
 
@@ -48,29 +46,34 @@ class Outcome(NamedTuple):
     stop: KeyboardInterrupt | None = None  # That hurried it.
 
 
-@functools.cache
-def _fitter() -> PoseFitter:
-    return PoseFitter(load_character(DATA / HUMANOID))
-
-
 def _view(footing: Footing) -> View:
     own = footing.alignment
     return View(own.rotation, own.scale, own.joints, footing.floor)
 
 
-def _read(job: Job) -> Rig:
-    return read_take(job.path, _fitter().character, job.options)
+def _loaded(job: Job) -> tuple[PoseFitter, Source]:
+    """The body that is simulated, and the take on it."""
+    path, options, controls = job
+    rig = read_take(path, options)
+    own, simulated = bodies_for(path, rig, options)
+    fitter = PoseFitter(own)
+    source = load_source(rig, fitter, options, bool(controls.hits))
+    if simulated is own:
+        return fitter, source
+    fitter = PoseFitter(simulated)
+    return fitter, on_other_body(source, own, fitter)
 
 
 def _performed(
-    source: Source, job: Job, onto: Footing | None, budget: Budget
+    fitter: PoseFitter, source: Source, job: Job, onto: Footing | None, budget: Budget
 ) -> tuple[Planned, Performance, Draft]:
     """A take on a mesh is tried again with less leeway, while that brings it nearer to its source."""
-    fitter, (_, options, controls), soles = _fitter(), job, source.footing.soles
+    (_, options, controls), soles = job, source.footing.soles
     is_judged = soles.from_skin and options.assist is None and not (onto or any(controls))
     tries, least = [], math.inf
     for tightness in TIGHTNESSES:
-        plan = planned(fitter, source, options, controls, tightness)
+        leeway = leeway_of(source, (onto or source.footing).soles, tightness)
+        plan = planned(fitter, source, options, controls, leeway)
         done = perform(fitter.character, plan, options, budget)
         draft = drafted(fitter, source, done, plan, options, onto)
         own = unlikeness(source.footing, draft.rig, draft.original) if is_judged else 0.0
@@ -83,17 +86,17 @@ def _performed(
 
 
 def simulate_take(job: Job, budget: Budget) -> Outcome:
-    fitter, (path, options, controls) = _fitter(), job
+    path, options, _ = job
     # The products are small, so more threads would only wait for each other.
     with threadpool_limits(1), contextlib.closing(budget):
-        source = load_source(_read(job), fitter, options, bool(controls.hits))
+        fitter, source = _loaded(job)
         onto = other_footing(options.onto, fitter, source) if options.onto else None
         for part in options.parts or ():
             roles_of(part, source.read, "parts")
         for output in filter(None, (options.output, options.video)):
             check_output(output)
         started = time.time()
-        plan, done, draft = _performed(source, job, onto, budget)
+        plan, done, draft = _performed(fitter, source, job, onto, budget)
         result = simulation_of(
             fitter.character, source, done, plan.supports, options, time.time() - started
         )
@@ -133,7 +136,7 @@ def simulate_apart(job: Job, seconds: float) -> Outcome:
 
 def rejoined(job: Job, outcome: Outcome) -> Outcome:
     """What `simulate_apart` gave, ready to be written."""
-    layout = _read(job).layout
+    layout = read_take(job.path, job.options).layout
     return _with_layouts(
         outcome, layout, read_figure(job.options.onto).layout if job.options.onto else layout
     )

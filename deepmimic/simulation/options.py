@@ -65,6 +65,9 @@ class SimulateOptions(Overrides):
     onto: Path | None = option(
         None, existing("characters"), "another rig's file, to put the result on"
     )
+    character_files: Path | None = option(
+        None, existing("characters"), "a rig or a character file, for the body (the rig's own)"
+    )
     all_takes: bool = option(False, boolean, "every take of the file, into one .glb (false)")
     terrain: Path | None = option(
         None, existing("terrains"), "a file of boxes to sit and stand on (inferred)"

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.transfer import with_arms_kept_out
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_settled
@@ -136,6 +137,7 @@ class _Performer:
         poses, wanted, frames, forces, assist, lively = map(
             np.concatenate, zip(*parts, strict=True)
         )
+        poses = with_arms_kept_out(self._character, poses, wanted, 1 / RATE)
         return Performance(poses, wanted, frames, forces, assist, lively, falls)
 
 

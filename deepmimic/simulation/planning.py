@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from deepmimic.anim.bodies.layout import body_size, stock_humanoid
 from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, body_heights
@@ -16,7 +17,7 @@ from deepmimic.anim.retarget.soles import across_flights
 from deepmimic.env.rollout import Push
 from deepmimic.simulation.continuing import continued
 from deepmimic.simulation.controls import Controls
-from deepmimic.simulation.leeway import LOOSE, Leeway, leeway_of, leeways_along
+from deepmimic.simulation.leeway import LOOSE, Leeway, leeways_along
 from deepmimic.simulation.options import SimulateOptions
 from deepmimic.simulation.parts import GROUPS, roles_of
 from deepmimic.simulation.plan import AHEAD, RATE, Plan
@@ -69,7 +70,8 @@ def passing_through(character: Character, poses: Array) -> Character:
             and np.linalg.norm(points[:, None] - others[:, :, None], axis=3).min()
             < radius + other_radius - OVERLAP
         )
-        changed.append(replace(character.bodies[later], passes_through=inside))
+        own = character.bodies[later]
+        changed.append(replace(own, passes_through=(*own.passes_through, *inside)))
     return replace(character, bodies=tuple(changed))
 
 
@@ -122,17 +124,24 @@ def _check_time(source: Source, seconds: float, what: str) -> None:
         )
 
 
+def _hit_scale(character: Character) -> float:
+    """So that a hit upsets any body as it does the stock humanoid. The speed that topples goes with √size."""
+    own, stock = (sum(body.mass for body in each.bodies) for each in (character, stock_humanoid()))
+    return float(own / stock) * math.sqrt(body_size(character))
+
+
 def _add_controls(
     plan: Plan, fitter: PoseFitter, source: Source, controls: Controls
 ) -> list[tuple[float, str, Array]]:
     times, hits = np.arange(plan.steps + 1) / RATE, []
+    felt = _hit_scale(fitter.character)
     for hit in controls.hits:
         _check_time(source, hit.seconds, "a hit")
         roles = roles_of(hit.part, source.read, "hit")
         force = source.footing.alignment.rotation.apply(hit.force)
         steps = Push(max(hit.seconds - source.start, 0), force).steps(RATE)
         for role in roles:
-            plan.pushes[steps.start : steps.stop, fitter.roles[role]] += force / len(roles)
+            plan.pushes[steps.start : steps.stop, fitter.roles[role]] += felt * force / len(roles)
         since = times - steps.start / RATE
         for arm in (GROUPS["right_arm"], GROUPS["left_arm"]):
             if set(arm) & set(roles) and force.any():
@@ -169,9 +178,8 @@ def planned(
     source: Source,
     options: SimulateOptions,
     controls: Controls,
-    tightness: float,
+    leeway: Leeway,
 ) -> Planned:
-    """`tightness` divides the leeway of a take on a mesh."""
     character, rig = fitter.character, source.footing.alignment.rig
     times = np.arange(max(math.floor(rig.length * RATE + 1e-3), 1) + 1) / RATE
     poses = splined(character, rig.times, source.poses, times)
@@ -183,6 +191,6 @@ def planned(
     count = max(math.ceil(length * RATE - 1e-3), 1) + 1
     stops = bool(options.extend) and not source.cycle
     poses = continued(character, poses, count + AHEAD, stops)
-    plan, flown = bare_plan(character, poses, boxes, options.assist, leeway_of(source, tightness))
+    plan, flown = bare_plan(character, poses, boxes, options.assist, leeway)
     plan = plan._replace(searches_first=plan.searches_first and not controls.hits)
     return Planned(plan, supports + flown, _add_controls(plan, fitter, source, controls))

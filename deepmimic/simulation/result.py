@@ -28,7 +28,7 @@ class Help(NamedTuple):
 
 @dataclass(frozen=True)
 class Simulation:
-    """What became of one take. Times are the source's seconds, and distances are at an adult's size."""
+    """What became of one take. Times are the source's seconds, and distances are the simulated body's."""
 
     source: Path
     output: Path | None = None
@@ -40,7 +40,7 @@ class Simulation:
     tuning_seconds: float = 0.0  # That the search took.
     report: list[str] = field(default_factory=list, repr=False)  # The importer's.
     error: str | None = None  # Why one of several takes has no result.
-    size: float = 1.0  # The figure's, against that adult's. It gives distances in its own metres.
+    size: float = 1.0  # The figure's own metres for each of those, if the two differ.
     # The report's lines on what was changed.
     remarks: list[str] = field(default_factory=list, repr=False)
     take: str | None = None

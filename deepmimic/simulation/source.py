@@ -2,19 +2,15 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.character import Character
-from deepmimic.anim.formats.choice import Choice, check_extent
-from deepmimic.anim.formats.registry import is_capture, read_rig
+from deepmimic.anim.formats.choice import check_extent
 from deepmimic.anim.formats.rig import Rig
-from deepmimic.anim.motion import read_clip
 from deepmimic.anim.retarget.back_to_rig import Footing
 from deepmimic.anim.retarget.overrides import Overrides
-from deepmimic.anim.retarget.pipeline import Alignment, Retargeted, retarget, rig_of_motion
+from deepmimic.anim.retarget.pipeline import Alignment, Retargeted, retarget
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.rig_editing import denoised
 from deepmimic.simulation.cycles import cycle_frames, moves_at_seam, repeated
@@ -61,13 +57,6 @@ class Source(NamedTuple):
         return (self.read.rig.metres or self.read.scale) / self.read.scale
 
 
-def read_take(path: Path, character: Character, choice: Choice) -> Rig:
-    """A clip stands for an animation of the character's own bodies."""
-    if is_capture(path):
-        return read_rig(path, choice)
-    return rig_of_motion(character, read_clip(path, character))
-
-
 def importer_flags(options: SimulateOptions) -> Overrides:
     """Travel is restored in the result, and not by the importer."""
     flags = {name: getattr(options, name) for name in fields_of(Overrides)}
@@ -89,7 +78,7 @@ def _chosen_frames(read: Alignment, interval: tuple[float, ...]) -> slice:
 def load_source(rig: Rig, fitter: PoseFitter, options: SimulateOptions, is_hit: bool) -> Source:
     """A loop that `is_hit`, or may fall, starts on its own first frame."""
     character, given, step = fitter.character, importer_flags(options), rig.frame_time
-    fitted = retarget(rig, character, given, None)
+    fitted = retarget(rig, character, given, None, as_it_is=True)
     read, conclusions = fitted.alignment, [*fitted.report[: -len(fitted.remarks) or None]]
     flat = given.platforms == "flatten"
     remarks = [line for line in fitted.remarks if flat or not line.startswith("platforms")]
@@ -97,7 +86,7 @@ def load_source(rig: Rig, fitter: PoseFitter, options: SimulateOptions, is_hit: 
     given = replace(given, first_frame="keep", last_frame="keep", up_axis=read.rig.up)
 
     def fit(edited: Rig) -> Retargeted:
-        return retarget(edited, character, given, None)
+        return retarget(edited, character, given, None, as_it_is=True)
 
     if calm := denoised(read.rig, read.joints):
         remarks.append("jitter: smoothed before the simulation")

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.bodies.layout import FOOT, THIGH
 from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.formats.rig import AXES
@@ -30,9 +31,10 @@ STEP_SIZE, SEAT_SIZE = (
 )  # The least: half the length and the width, in metres.
 STEP_SPEED, SEAT_SPEED, REST_SECONDS = 0.25, 0.12, 0.12  # m/s, m/s and seconds.
 FLAT, SEATED_THIGH, SEATED_PELVIS = 0.8, 0.55, 0.5  # The Y of each one's own up axis.
-OVERHANG = 0.13  # Metres from the feet to the centre of mass, which they cannot hold.
+OVERHANG = 0.04  # Metres from the heels to the centre of mass, which they cannot hold.
 GROWTH, GROWTHS = 0.04, 4  # Metres, and how often.
-SLAB, INTRUSION, FOOT_TIP = 0.04, 0.02, 0.08  # Metres.
+SLAB, INTRUSION = 0.04, 0.02  # Metres.
+FOOT_TIP = 0.9  # Of the way from a foot's middle to its end.
 FLIGHT_SECONDS, FLIGHT_HEIGHT = 1.3, 0.08  # No jump is longer.
 
 
@@ -83,9 +85,11 @@ class _Resting:
         self._centers = self._bodies[:, :, CENTER : CENTER + 3]
         moves = np.gradient(smoothed(self._centers, 0.02 / times[1]), times, axis=0)
         self._speeds, self._feet = np.linalg.norm(moves, axis=2), feet_of(character)
+        self._half_foot = character.bodies[FOOT].shapes[0].half_extents[0]
         # What a box must keep clear of: the bodies' centres, and each foot's heel and toe.
         tips = [
-            self._centers[:, foot] + self._axis(foot, sign * FOOT_TIP * AXES["+x"])
+            self._centers[:, foot]
+            + self._axis(foot, sign * FOOT_TIP * self._half_foot * AXES["+x"])
             for foot in self._feet
             for sign in (-1, 1)
         ]
@@ -159,11 +163,13 @@ class _Resting:
         feet = self._centers[:, self._feet]
         middle = self._character.skeleton.mass_share @ self._centers
         forward = self._axis(0, AXES["+x"]) * (1, 0, 1)
-        behind = np.einsum("fbi,fi->fb", feet - middle[:, None], forward).min(axis=1) > OVERHANG
+        ahead = np.einsum("fbi,fi->fb", feet - middle[:, None], forward).min(axis=1)
+        behind = ahead > self._half_foot + OVERHANG
         dangling = self._heights[:, self._feet].min(axis=1) > SUPPORT_HEIGHT
         others = np.delete(self._heights, self._feet, axis=1).min(axis=1)
+        thickness = self._character.bodies[THIGH].shapes[0].radius
         # The thighs are thicker than the pelvis is deep.
-        tops = np.minimum(self._heights[:, 0], self._bodies[:, 0, JOINT + 1] - 0.055)
+        tops = np.minimum(self._heights[:, 0], self._bodies[:, 0, JOINT + 1] - thickness)
         seated &= (behind | dangling) & (others > SUPPORT_HEIGHT / 2) & (tops > PLATFORM_HEIGHT)
         for stay in self._stays(seated):
             if not dangling[stay].all() or np.ptp(tops[stay]) < INTRUSION:

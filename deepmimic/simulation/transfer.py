@@ -6,8 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.bodies.layout import body_size
+from deepmimic.anim.bodies.transfer import on_body
+from deepmimic.anim.character import Character
 from deepmimic.anim.formats.registry import read_figure
 from deepmimic.anim.formats.rig import AXES, Placement
+from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import Footing
 from deepmimic.anim.retarget.canonical_frames import UP, standing_frame
 from deepmimic.anim.retarget.overrides import Overrides
@@ -27,6 +31,25 @@ def _rest_heading(alignment: Alignment) -> float | None:
     return float(np.arctan2(-z, x))
 
 
+def on_other_body(source: Source, own: Character, fitter: PoseFitter) -> Source:
+    """A source that was read on the body `own`, for the fitter's and in its metres."""
+    ratio, footing = body_size(fitter.character) / body_size(own), source.footing
+
+    def scaled(alignment: Alignment) -> Alignment:
+        return alignment._replace(
+            scale=ratio * alignment.scale, flattened=ratio * alignment.flattened
+        )
+
+    motion = Motion(source.rig.source, footing.alignment.rig.times, source.poses, False)
+    alignment = scaled(footing.alignment)
+    return source._replace(
+        read=scaled(source.read),
+        footing=Footing(alignment, Soles(fitter, alignment), ratio * footing.floor),
+        poses=on_body(fitter.character, motion, own).poses,
+        treadmill=None if source.treadmill is None else ratio * source.treadmill,
+    )
+
+
 def other_footing(path: Path, fitter: PoseFitter, source: Source) -> Footing:
     """The take faces and starts there as it does against its own rest pose and origin."""
     own, figure = source.footing.alignment, read_figure(path)
@@ -36,7 +59,7 @@ def other_footing(path: Path, fitter: PoseFitter, source: Source) -> Footing:
         take=source.rig.take or Path(source.rig.source).stem,
     )
     given = Overrides().keeping("first_frame", "last_frame", "glitches", "tilt")
-    fitted = retarget(figure, fitter.character, given, None)
+    fitted = retarget(figure, fitter.character, given, None, as_it_is=True)
     if (heading := _rest_heading(fitted.alignment)) is None:
         raise InputError(f"{path}: to take another rig's motion, its rest pose must stand upright")
     turn = Rotation.from_rotvec(UP * ((_rest_heading(own) or 0.0) - heading))

@@ -52,17 +52,26 @@ def write_body(measures: Measures, path: Path) -> None:
     write_text(path, json.dumps(content, indent=2) + "\n")
 
 
+def _stated_body(fields: Fields) -> Character:
+    if MEASURES in fields:
+        return build_body(_read_measures(fields.child(MEASURES)), fields.place)
+    return stock_humanoid()
+
+
+def clip_owner(path: Path) -> Character:
+    """The body whose measures a clip states, or else the stock humanoid."""
+    return _stated_body(read_json(path, MAX_FILE_SIZE))
+
+
 def read_clip_for(path: Path, character: Character) -> Motion:
     """A clip that states measures is that body's. To a measured body, any other is the stock humanoid's."""
     fields = read_json(path, MAX_FILE_SIZE)
     motion = clip_of(fields, character)
-    if MEASURES in fields and has_humanoid_layout(character):
-        return on_body(character, motion, build_body(_read_measures(fields.child(MEASURES))))
-    return (
-        on_body(character, motion, stock_humanoid())
-        if isinstance(character, MeasuredBody)
-        else motion
-    )
+    if isinstance(character, MeasuredBody) or (
+        MEASURES in fields and has_humanoid_layout(character)
+    ):
+        return on_body(character, motion, _stated_body(fields))
+    return motion
 
 
 def save_clip_of(character: Character, motion: Motion, path: Path) -> None:

@@ -71,6 +71,17 @@ def rest_joints(character: Character) -> Array:
     return places
 
 
+def stature(character: Character) -> float:
+    """Its height over the stock humanoid's. A cartoon's is far greater than its size."""
+
+    def height(own: Character) -> float:
+        geometry = own.skeleton.shape_geometry
+        middles = rest_joints(own)[:, 1] + geometry[:, 1]
+        return float(middles[HEAD] + geometry[HEAD, 10] - middles[FOOT] + geometry[FOOT, 8])
+
+    return height(character) / height(stock_humanoid())
+
+
 def _proportions(character: Character) -> Array:
     skeleton, bones, leg = character.skeleton, _bones(character), leg_metres(character)
     joints, geometry = rest_joints(character), skeleton.shape_geometry

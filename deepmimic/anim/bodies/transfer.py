@@ -186,6 +186,15 @@ class _Transfer:
         return self._state.pose
 
 
+def with_arms_kept_out(body: Character, poses: Array, wanted: Array, frame_time: float) -> Array:
+    """With its arms no deeper in the body than in the poses `wanted`. No engine lets an arm hit the trunk."""
+    rods, state = rods_of(body), posed(body, poses)
+    figures = figure_of(rods, state), figure_of(rods, posed(body, wanted))
+    for arm in arms_of(body, rods):
+        make_room(arm, state, *figures, 1.0, frame_time)
+    return state.pose
+
+
 def _joined(poses: Array, own: int, other: int) -> Array:
     """Turned and moved along the floor, so that frame `own` is where frame `other` was."""
     joined = turned(poses, yaw_from(poses[own], poses[other]))

@@ -1,24 +1,27 @@
 """What a roaming humanoid should be doing: going as commanded, performing a clip, or getting up."""
 
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.bodies.files import read_clip_for
+from deepmimic.anim.bodies.layout import has_humanoid_layout
+from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
+from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import Command, Cycles, Gait, gait_cycles
 from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.live.timeline import Timeline
-from deepmimic.anim.motion import Motion
+from deepmimic.anim.motion import Motion, read_clip
 from deepmimic.anim.pose_changes import axis_heights, turned, yaw_from
 from deepmimic.util.arrays import Array
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 STAND = DATA / "motions/humanoid3d_stand.txt"
 READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
-LYING_HEIGHT = 0.45  # Of the root, in metres at the stock humanoid's size.
+LYING_HEIGHT = 0.38  # Of the pelvis's underside, in metres at the stock humanoid's size.
 
 
 class Repertoire(NamedTuple):
@@ -31,11 +34,15 @@ class Repertoire(NamedTuple):
 
 
 def stock_repertoire(character: Character) -> Repertoire:
+    def read(path: Path) -> Motion:
+        motion = read_clip(path, character)
+        return on_body(character, motion) if has_humanoid_layout(character) else motion
+
     walk, run, *getups = (
-        read_clip_for(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt", character)
+        read(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt")
         for name in ("walk", "run", "getup_faceup", "getup_facedown")
     )
-    return Repertoire(gait_cycles(character, read_clip_for(STAND, character), walk, run), *getups)
+    return Repertoire(gait_cycles(character, read(STAND), walk, run), *getups)
 
 
 class Roaming:
@@ -90,7 +97,8 @@ class Roaming:
         self.timeline.move_to(pose)
 
     def _leave(self, motion: Motion) -> None:
-        if motion.poses[-1, 1] < LYING_HEIGHT * self._repertoire.cycles.size:
+        height = body_heights(self._character, motion.poses[-1:])[0, 0]
+        if height < LYING_HEIGHT * self._repertoire.cycles.size:
             self._play(self._repertoire.getup_for(motion.poses[-1]))
             return
         speed = self._forward_speed(motion, motion.length - np.array([0.2, 0]))

@@ -225,16 +225,24 @@ def understood(rig: Rig, given: Overrides) -> tuple[Rig, Roles]:
 
 
 def retarget(
-    rig: Rig, character: Character, given: Overrides, flags: str | None = "", loops: bool = False
+    rig: Rig,
+    character: Character,
+    given: Overrides,
+    flags: str | None = "",
+    loops: bool = False,
+    as_it_is: bool = False,
 ) -> Retargeted:
-    """A rig in any units and axes as a clip. `flags` are those of a `Report`, less the character's."""
+    """A rig in any units and axes as a clip. `flags` are those of a `Report`, less the character's.
+
+    A measured body has a take adapted to its build, unless that is its own rig's or is wanted `as_it_is`.
+    """
     flags = None if flags is None else flags + character_flag(character)
     with _reporting(rig, given, flags) as report:
         if character.mechanics.posed_by_solver:
             return _onto_robot(rig, character, report, loops)
-        # A take of the body's own rig was made for that build.
-        if isinstance(character, MeasuredBody) and not has_bones_of(
-            rig, joint_roles(rig, given, flags), Measures(*character.measures)
+        if isinstance(character, MeasuredBody) and not (
+            as_it_is
+            or has_bones_of(rig, joint_roles(rig, given, flags), Measures(*character.measures))
         ):
             return _onto_body(rig, character, report, loops)
         found = _retarget(rig, PoseFitter(character), report)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.bodies.measures import Measures
 from deepmimic.anim.formats.gltf_writer import is_stick_figure
 from deepmimic.anim.formats.registry import read_surfaces
 from deepmimic.anim.formats.rig import Placement, Rig
@@ -64,7 +65,7 @@ class Soles:
         self.from_skin = covered >= {0, 1, TRUNK}
         if not self.from_skin:
             self._surfaces.clear()
-            self._add_soles(ankle_height)
+            self._add_soles(ankle_height, fitter.leg_length / Measures().leg)
         if not self.from_skin or len(covered) <= len(PARTS):
             joints = sorted({*roles.values(), *np.flatnonzero(self._part_of < TRUNK).tolist()})
             self._add_points(self._rests[joints], np.array(joints))
@@ -112,9 +113,10 @@ class Soles:
                 return float(height)
         return float(toes) if toes > 0.02 else otherwise
 
-    def _add_soles(self, ankle_height: float) -> None:
-        """An adult's, as long and wide as the stock humanoid's."""
+    def _add_soles(self, ankle_height: float, size: float) -> None:
+        """As long and wide as the stock humanoid's would be at that size."""
         corners = np.array([*itertools.product((-0.044, 0.134), [-ankle_height], (-0.045, 0.045))])
+        corners[:, ::2] *= size
         for side in SIDES:
             ankle = self._alignment.joints[f"{side}_ankle"]
             offsets = self._flat(side).apply(corners) / self._alignment.scale
