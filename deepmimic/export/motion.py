@@ -12,6 +12,7 @@ from deepmimic.anim.formats.registry import is_capture, read_rig
 from deepmimic.anim.ground_contact import lifted
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.back_to_rig import clip_on_rig
+from deepmimic.anim.retarget.figures import clip_on_figure
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.anim.robot_speeds import over_speed
@@ -59,11 +60,19 @@ def warn_of_speeds(problem: ClipSetup, act: Act, seconds: float = LOOP_SECONDS) 
 
 
 def write_simulation(problem: ClipSetup, motion: Motion, path: Path) -> None:
-    """On the rig of the capture that it follows, if `path` is one too. Else on the character's bodies."""
+    """If `path` is an animation: on the character's own rig, or else on that of the capture that it follows.
+
+    With neither, it is on the character's bodies.
+    """
     inputs, character = problem.config.inputs, problem.assets.character
     source = inputs.motion_file
     if character.robot:
         write_clip(character, motion, path)
+        return
+    if is_capture(path) and (rig := inputs.character_files) and is_capture(rig) and rig != source:
+        take = clip_on_figure(character, motion, rig, source.stem if source else "simulation")
+        for line in write_animation(take, path):
+            note(line)
         return
     if is_capture(path) and source and is_capture(source) and problem.config.task.follows_clip:
         given = Overrides.of(inputs)

@@ -1,5 +1,6 @@
 """What a take rests on besides the floor: seats, steps and platforms, or nothing at all."""
 
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.bodies.layout import FOOT, THIGH
+from deepmimic.anim.bodies.layout import FOOT, LEGS, THIGH
 from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.formats.rig import AXES
@@ -34,6 +35,7 @@ FLAT, SEATED_THIGH, SEATED_PELVIS = 0.8, 0.55, 0.5  # The Y of each one's own up
 OVERHANG = 0.04  # Metres from the heels to the centre of mass, which they cannot hold.
 GROWTH, GROWTHS = 0.04, 4  # Metres, and how often.
 SLAB, INTRUSION = 0.04, 0.02  # Metres.
+BONE_POINTS = 12  # So that no slab fits between two.
 FOOT_TIP = 0.9  # Of the way from a foot's middle to its end.
 FLIGHT_SECONDS, FLIGHT_HEIGHT = 1.3, 0.08  # No jump is longer.
 
@@ -86,17 +88,20 @@ class _Resting:
         moves = np.gradient(smoothed(self._centers, 0.02 / times[1]), times, axis=0)
         self._speeds, self._feet = np.linalg.norm(moves, axis=2), feet_of(character)
         self._half_foot = character.bodies[FOOT].shapes[0].half_extents[0]
-        # What a box must keep clear of: the bodies' centres, and each foot's heel and toe.
-        tips = [
-            self._centers[:, foot]
-            + self._axis(foot, sign * FOOT_TIP * self._half_foot * AXES["+x"])
-            for foot in self._feet
-            for sign in (-1, 1)
-        ]
-        self._points = np.vstack([self._centers.reshape(-1, 3), *tips])
-        self._tree = scipy.spatial.KDTree(self._points)
         self.boxes: list[Array] = []
         self.supports: list[Support] = []
+
+    @cached_property
+    def _tree(self) -> scipy.spatial.KDTree:
+        """What a box must keep clear of: the bodies' centres, the legs' bones, and each foot's heel and toe."""
+        points, joints = [self._centers.reshape(-1, 3)], self._bodies[:, :, JOINT : JOINT + 3]
+        for hip, knee, foot in LEGS:
+            for sign in (-1, 1):
+                tip = self._axis(foot, sign * FOOT_TIP * self._half_foot * AXES["+x"])
+                points.append(self._centers[:, foot] + tip)
+            for top in (hip, knee):
+                points += [*np.linspace(joints[:, top], joints[:, top + 1], BONE_POINTS)]
+        return scipy.spatial.KDTree(np.vstack(points))
 
     def _axis(self, body: int, axis: Array, frames: slice = slice(None)) -> Array:
         return to_rotations(self._bodies[frames, body, ROTATION : ROTATION + 4]).apply(axis)
@@ -113,7 +118,7 @@ class _Resting:
         ]
 
     def _is_entered(self, box: Array) -> bool:
-        near = self._points[self._tree.query_ball_point(box[:3], np.linalg.norm(box[7:]))]
+        near = self._tree.data[self._tree.query_ball_point(box[:3], np.linalg.norm(box[7:]))]
         inside = np.abs(to_rotations(box[3:7]).inv().apply(near - box[:3])) < box[7:]
         return bool(inside.all(axis=1).any())
 

@@ -23,7 +23,7 @@ from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError
 from support import takes
 from support.bodies import CARTOON, mannequin
-from support.gltf_scenes import SceneBuilder
+from support.gltf_scenes import SceneBuilder, ScenePlayer
 from support.helpers import FIXTURES, SHARED, WALK, small_run, stock_clip
 from support.rigs import Kind
 
@@ -147,6 +147,10 @@ def test_a_rig_is_a_character_everywhere_and_travels_in_its_model():
     deepmimic.train(**small_run(character_files="hero.glb"))
     brief = {"model_files": "output", "episodes": 1, "seconds": 0.2, "pushes": False}
     scores = deepmimic.evaluate(**brief)
+    assert main(["export", "--model_files", "output", "--seconds", "0.2", "-o", "out.glb"]) == 0
+    (mesh,) = ScenePlayer("out.glb").vertices(np.array([0.0])).values()
+    heights = mesh[0][0, :, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((0, CARTOON.height), abs=0.05)
     Path("hero.glb").unlink()
     assert deepmimic.evaluate(**brief) == scores
     stored = load_model(Path("output/agent0_model.ckpt")).character
