@@ -3,6 +3,7 @@
 python -m benchmarks.simulating skinned FILE.glb[#TAKE] ... --judge SCRIPT
 python -m benchmarks.simulating captures TAKE.bvh ...
 python -m benchmarks.simulating spoiled WALK.bvh ...
+python -m benchmarks.simulating limbs TAKE.bvh ... --onto FILE.glb
 python -m benchmarks.simulating length
 python -m benchmarks.simulating video FILE.glb#TAKE
 
@@ -27,6 +28,7 @@ from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import read_rig, take_names
 from deepmimic.anim.formats.rig import Placement
 from support import takes
+from support.bodies import arms_inside
 from support.helpers import DEEPMIMIC, run
 from support.motion_faults import against_clean, bvh_places, spoil_like_a_tracker
 
@@ -122,6 +124,15 @@ def spoiled(names: list[str], folder: Path) -> None:
         )
 
 
+def limbs(names: list[str], folder: Path, onto: str) -> None:
+    for label, body in (("its own body", None), ("the stock humanoid", "humanoid3d.txt")):
+        shares = []
+        for name in names:
+            deepmimic.simulate(name, result := folder / "out.glb", onto=onto, character_files=body)
+            shares.append(arms_inside(result, Path(name).stem))
+        print(f"{label}: {np.mean(shares):.1%} of the lower arms' skin is in the trunk or the head")
+
+
 def by_length(folder: Path) -> None:
     for minutes in (1, 10):
         # It ends in mid-stride, so that it is no loop.
@@ -150,15 +161,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("measure", choices=["skinned", "captures", "spoiled", "length", "video"])
+    parser.add_argument(
+        "measure", choices=["skinned", "captures", "spoiled", "limbs", "length", "video"]
+    )
     parser.add_argument("files", nargs="*")
     parser.add_argument("--judge")
+    parser.add_argument("--onto")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         {
             "skinned": lambda folder: skinned(options.files, folder, options.judge),
             "captures": lambda folder: captures(options.files, folder),
             "spoiled": lambda folder: spoiled(options.files, folder),
+            "limbs": lambda folder: limbs(options.files, folder, options.onto),
             "length": by_length,
             "video": lambda folder: video(options.files, folder),
         }[options.measure](Path(scratch))

@@ -1,11 +1,18 @@
 """Measures for tests, and skinned figures that have them."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial import ConvexHull
 
 from deepmimic.anim.bodies.measures import Measures
+from deepmimic.anim.formats.choice import Choice
+from deepmimic.anim.formats.registry import read_rig, read_surfaces
+from deepmimic.anim.formats.rig import Placement
+from deepmimic.anim.retarget.overrides import Overrides
+from deepmimic.anim.retarget.pipeline import joint_roles
+from deepmimic.anim.skin import skinned_places
 from support.gltf_scenes import SceneBuilder
 from support.rigs import X, Y, Z
 
@@ -92,3 +99,24 @@ def mannequin(own, path="hero.glb", unit=1.0, dressed=False):
         WEIGHTS_0=scene.array(np.tile([1, 0, 0, 0], (len(slots), 1))),
     )
     return scene.write(path)
+
+
+def arms_inside(path, take):
+    """The share of the forearms' and hands' vertices that are inside the hull of the trunk's skin or the head's."""
+    rig = read_rig(Path(path), Choice(take))
+    roles, skins = (
+        joint_roles(rig, Overrides()),
+        [own for own in read_surfaces(rig) if not own.rigid],
+    )
+    placed = Placement(rig.select(slice(None, None, round(0.1 / rig.frame_time))))
+    places = np.hstack([skinned_places(own, placed) for own in skins])
+    owners = np.hstack(
+        [own.joints[range(len(own.joints)), own.weights.argmax(axis=1)] for own in skins]
+    )
+    arms = np.isin(owners, rig.below(roles["left_elbow"]) + rig.below(roles["right_elbow"]))
+    inside = np.zeros((len(places), arms.sum()), bool)
+    for part in (rig.ancestry(roles["chest"]), rig.below(roles["head"])):
+        for row, frame in zip(inside, places, strict=True):
+            faces = ConvexHull(frame[np.isin(owners, part)]).equations
+            row |= (frame[arms] @ faces[:, :3].T + faces[:, 3]).max(axis=1) < 0
+    return inside.mean()
