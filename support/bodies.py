@@ -102,7 +102,7 @@ def mannequin(own, path="hero.glb", unit=1.0, dressed=False):
 
 
 def arms_inside(path, take):
-    """The share of the forearms' and hands' vertices that are inside the hull of the trunk's skin or the head's."""
+    """The share of the forearms' and hands' vertices within the hull of the trunk's skin or the head's."""
     rig = read_rig(Path(path), Choice(take))
     roles, skins = (
         joint_roles(rig, Overrides()),
