@@ -33,7 +33,7 @@ FREQUENCY, BRACING = 45.0, 10.0
 RETURNING = 0.4  # The share of the take's speed at which the slack is taken up.
 # Between the first two levels of assist, friction falls to the last share, as a keyed foot may have to slide.
 SLIDING = 0.2, 0.6, 0.15
-LIMP_DAMPING, FALLEN_STRENGTH, SEATED_EFFORT = 0.012, 0.25, 0.7
+LIMP_DAMPING, FALLEN_STRENGTH, SEATED_EFFORT = 0.02, 0.25, 0.7
 _TICKING = STOCK_PHYSICS._replace(
     actions_per_second=RATE * TICKS, substeps=STOCK_PHYSICS.substeps // TICKS
 )

@@ -13,13 +13,14 @@ from deepmimic.simulation.continuing import getting_up
 from deepmimic.simulation.leeway import LOOSE
 from deepmimic.simulation.options import SimulateOptions
 from deepmimic.simulation.plan import RATE, Plan
-from deepmimic.simulation.planning import Planned, bare_plan, gives_way, passing_through
+from deepmimic.simulation.planning import Planned, bare_plan, gives_way, hit_scale, passing_through
 from deepmimic.simulation.search import Found, Search
 from deepmimic.util.arrays import Array
 
 LYING_STEPS, MAX_FALLS, LIMP = 15, 20, 0.5  # Under that strength, it does not try to get up.
-# Where a take needs over that much assist, a hit leaves it the least of these shares that it can stand on.
-NEEDED, KEPT_SHARES = 0.2, (0.0, 0.15, 0.35, 0.6)
+# Where a take needs over that much assist, a hit leaves it the least of these shares that it can stand on
+# after a tap of that many newtons.
+NEEDED, KEPT_SHARES, TAP = 0.2, (0.0, 0.15, 0.35, 0.6), 60.0
 
 
 class Performance(NamedTuple):
@@ -61,13 +62,16 @@ class _Performer:
         if (plan.least < plan.most).any():
             needed = self._search(calm._replace(held=plan.held**0), frames, state)[1].assist
         bearing = ~gives_way(self._character, plan)
+        forces = np.linalg.norm(plan.pushes, axis=2, keepdims=True).sum(axis=1, keepdims=True)
+        tap = TAP * hit_scale(self._character)
+        taps = plan.pushes * tap / np.maximum(forces, tap)
         for share in KEPT_SHARES:
             least = needed * np.maximum(plan.held, share * bearing)
             most = np.where(around, least, plan.most)
             # A take that no body can do would fall for want of assist, and not for the hit.
             depends = self._options.assist is None and (needed * bearing)[around].max() > NEEDED
-            unhit = calm._replace(least=least, most=most)
-            if not depends or not self._search(unhit, frames, state)[1].fell:
+            tapped = calm._replace(pushes=taps, least=least, most=most)
+            if not depends or not self._search(tapped, frames, state)[1].fell:
                 break
         return plan._replace(least=least, most=most)
 

@@ -124,7 +124,7 @@ def _check_time(source: Source, seconds: float, what: str) -> None:
         )
 
 
-def _hit_scale(character: Character) -> float:
+def hit_scale(character: Character) -> float:
     """So that a hit upsets any body as it does the stock humanoid. The speed that topples goes with √size."""
     own, stock = (sum(body.mass for body in each.bodies) for each in (character, stock_humanoid()))
     return float(own / stock) * math.sqrt(body_size(character))
@@ -134,7 +134,7 @@ def _add_controls(
     plan: Plan, fitter: PoseFitter, source: Source, controls: Controls
 ) -> list[tuple[float, str, Array]]:
     times, hits = np.arange(plan.steps + 1) / RATE, []
-    felt = _hit_scale(fitter.character)
+    felt = hit_scale(fitter.character)
     for hit in controls.hits:
         _check_time(source, hit.seconds, "a hit")
         roles = roles_of(hit.part, source.read, "hit")

@@ -49,7 +49,7 @@ RELEASE, BLUR = (
 ROUNDS, LARGEST_STEP = 4, 0.4
 LARGEST_TURN, LARGEST_NOD = 1.8, 0.6
 # A shoulder may be sunk in a wide trunk. The arm's three rods may stay in it by these shares of that depth.
-SINKING = (0.7, 0.25, 0.0)
+SINKING = (0.6, 0.1, 0.0)
 HAND_REACH = 0.2  # Arm lengths that a hand goes down to the floor.
 
 
