@@ -1,7 +1,6 @@
 """Simulating many takes on all cores."""
 
 import contextlib
-import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,13 +8,9 @@ from functools import partial
 from deepmimic.simulation.budget import Budget
 from deepmimic.simulation.one_take import Job, Outcome, rejoined, simulate_apart, simulate_take
 from deepmimic.util.communicator import usable_cores
+from deepmimic.util.processes import in_workers
 
 MAX_WORKERS = 16
-IDLE_SECONDS = 10  # After which a worker ends, as when its parent was killed.
-
-
-def _leave_signals_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _here(job: Job, seconds: float) -> Outcome:
@@ -33,16 +28,9 @@ def outcomes(
     if workers <= 1:
         yield [partial(_here, *job) for job in jobs]
         return
-    # Unlike the standard library's, its workers do not run the user's script again.
-    from loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, initializer=_leave_signals_to_parent)
-    try:
-        futures = {number: pool.submit(simulate_apart, *job) for number, job in enumerate(jobs)}
+    with in_workers(simulate_apart, jobs, workers) as results:
 
         def wait(number: int) -> Outcome:
-            return rejoined(jobs[number][0], futures.pop(number).result())
+            return rejoined(jobs[number][0], results[number]())
 
         yield [partial(wait, number) for number in range(len(jobs))]
-    finally:
-        pool.shutdown(kill_workers=True)

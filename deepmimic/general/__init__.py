@@ -1,0 +1,1 @@
+"""Training a general policy on a folder of takes."""
