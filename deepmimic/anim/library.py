@@ -7,7 +7,7 @@ import numpy as np
 
 from deepmimic.anim.character import HINGE, Character, Skeleton
 from deepmimic.anim.motion import Motion
-from deepmimic.anim.pose_changes import move_pose
+from deepmimic.anim.pose_changes import changes, move_pose, yaw_from
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
 from deepmimic.util.quaternions import to_rotations
@@ -32,26 +32,13 @@ class MotionLibrary(NamedTuple):
 
 def frame_velocities(character: Character, motion: Motion) -> Array:
     """(frames, velocity size) forward differences, in m/s and rad/s. The last frame has none and gets zeros."""
-    skeleton, poses = character.skeleton, motion.poses
-    changes = np.zeros((len(poses), character.velocity_size))
-    changes[:-1, :3] = np.diff(poses[:, :3], axis=0)
-    for body, start in character.quaternion_starts.items():
-        turns = to_rotations(poses[:, start : start + 4])
-        change = turns[:-1].inv() * turns[1:] if body else turns[1:] * turns[:-1].inv()
-        at = skeleton.velocity_index[body] if body else 3
-        changes[:-1, at : at + 3] = change.as_rotvec()
-    hinges = np.flatnonzero(skeleton.joint == HINGE)
-    changes[:-1, skeleton.velocity_index[hinges]] = np.diff(
-        poses[:, skeleton.pose_index[hinges]], axis=0
-    )
-    changes[:-1] /= np.diff(motion.times)[:, None]
-    return changes
+    poses = np.ascontiguousarray(motion.poses, float)
+    steps = changes(character, poses[:-1], poses[1:]) / np.diff(motion.times)[:, None]
+    return np.vstack([steps, np.zeros(character.velocity_size)])
 
 
 def _turn(motion: Motion) -> float:
-    first, last = to_rotations(motion.poses[[0, -1], 3:7])
-    _, y, _, w = (last * first.inv()).as_quat(canonical=True)
-    angle = 2 * math.atan2(y, w)
+    angle = math.remainder(yaw_from(motion.poses[0], motion.poses[-1]), math.tau)
     return angle if abs(angle) > LEAST_TURN else 0.0
 
 

@@ -10,12 +10,13 @@ from deepmimic.anim.library import MotionLibrary
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config
 from deepmimic.env.tasks.encoders import NoisyObservations, OffsetMotors
-from deepmimic.env.tasks.mirroring import action_mirror, input_mirror
+from deepmimic.env.tasks.mirroring import action_mirror, any_body_mirror, input_mirror
 from deepmimic.env.tasks.observations import CodedInputs
 from deepmimic.env.tasks.randomizer import Randomizer
 from deepmimic.interfaces.environment import Mirror
 from deepmimic.runtime.actions import ActionCoding
 from deepmimic.runtime.codings import ExactSensors, mismatch, named_codings
+from deepmimic.runtime.inputs.any_body import AnyBodyCoding
 from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.runtime.inputs.robot_codings import (
     RobotActions,
@@ -53,11 +54,14 @@ def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None)
         return named(library, config.physics, ExactSensors(character, size))[0]
 
     inputs: Observer
-    inputs, actions = named(assets.library, config.physics, randomizer or ExactSensors(character))
+    sensors, strengths = randomizer or ExactSensors(character), randomizer and randomizer.strengths
+    inputs, actions = named(assets.library, config.physics, sensors, strengths)
     name, mirror = (
         f"{task.observation_coding} for this character",
         partial(input_mirror, character, exact_inputs),
     )
+    if isinstance(inputs, AnyBodyCoding):
+        mirror = partial(any_body_mirror, inputs)
     if isinstance(actions, RobotActions):
         of_actions = partial(action_mirror, character, character.motors)
         return Codings(

@@ -10,8 +10,8 @@ from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.tasks.surroundings import ON_A_PLANE, Surroundings
 from deepmimic.env.tasks.terrain import MAX_METRES, TerrainTerm
 from deepmimic.physics.terrain.courses import Courses
-from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
+from deepmimic.physics.terrain.ground import FLOOR, Ground
+from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, STEPS, HeightScan
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.runtime.references.support_level import SupportLevel
 
@@ -50,7 +50,8 @@ def _scan(
         )
     if name not in HEIGHT_SCANS:
         return None
-    return HeightScan(assets.character, ground, clips if name == FOOTFALLS else None)
+    # The clip already allows for its props.
+    return HeightScan(name, assets.character, FLOOR if assets.has_props and name == STEPS else ground, clips)
 
 
 def build_surroundings(

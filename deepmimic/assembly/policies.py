@@ -11,7 +11,7 @@ from deepmimic.config.saving import saved_file, trained_sources
 from deepmimic.config.schema import Config, InputSettings, Purpose
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import SavedModel
-from deepmimic.runtime.inputs.observations import GENERAL_CODING
+from deepmimic.runtime.inputs.observations import GENERAL_CODINGS
 from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
@@ -119,7 +119,7 @@ def check_assets(
                 f"{problem} Give --character_files {STORED} for its own copy, or fine-tune with --model_files."
             )
         note(problem)
-    if purpose is Purpose.REPLAY and model.settings.get("observation_coding") == GENERAL_CODING:
+    if purpose is Purpose.REPLAY and model.settings.get("observation_coding") in GENERAL_CODINGS:
         return
     is_named = inputs.places.get("motion_file") != str(model.path)
     if purpose is Purpose.REPLAY and is_named and _are_some_of_its_clips(model, assets, inputs):

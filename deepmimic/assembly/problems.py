@@ -28,6 +28,8 @@ from deepmimic.config.recipes import GENERAL_POLICY, ROAMING_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
+from deepmimic.assembly.mixture import Mixture
+from deepmimic.env.mixed_env import MixedEnv
 from deepmimic.env.paired_env import PairedEnv
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.surroundings import Surroundings
@@ -94,8 +96,18 @@ class ClipSetup:
         task, name = self.task(size, **task_options), engine or self.config.run.engine
         return joined(engine_for(task, name), task)
 
-    def training_env(self, size: int, engine: str | None = None) -> BatchEnv:
-        return self.env(size, engine, fused=True)
+    def training_env(self, size: int, engine: str | None = None) -> BatchEnv | MixedEnv:
+        """Its task is fused. With --excerpts it is a mixture, and the settings' clip is not used."""
+        if not self.config.mixture.excerpts:
+            return self.env(size, engine, fused=True)
+        mixture, name = Mixture(self.config), engine or self.config.run.engine
+
+        def make_part(rows: int, random: np.random.Generator) -> BatchEnv:
+            task = mixture.task(rows, random)
+            return joined(engine_for(task, name), task)
+
+        with contextlib.closing(self.env(1, engine)) as plain:
+            return MixedEnv(plain.spec, plain.tally, size, make_part)
 
     def test_env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
         """Under the rules of a test, with the standard reward. Only a replay's --engine replaces the judge."""

@@ -8,7 +8,7 @@ from deepmimic.config.schema import Purpose, marked
 from deepmimic.config.sources import agent_of, from_agent, from_scene, same_codings, value_of
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import SavedModel
-from deepmimic.runtime.inputs.observations import GENERAL_CODING
+from deepmimic.runtime.inputs.observations import GENERAL_CODINGS
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import Mark
@@ -66,7 +66,7 @@ def choose_agent(
         codings = only(saved_in(model), marked(Mark.CODING))
         # The recipe's noise and step sizes only suit its own codings and kind of policy.
         suits = model.policy.output == "linear" and same_codings(model, brought)
-        if model.settings.get("observation_coding") == GENERAL_CODING:
+        if model.settings.get("observation_coding") in GENERAL_CODINGS:
             agent = recipe_for({}, {"general"})
             brought = from_agent(agent) | codings
         elif model.agent if in_gym else not suits:

@@ -18,7 +18,8 @@ from deepmimic.models.migrations import character_as_trained
 from deepmimic.models.model_file import SavedModel, find_run, load_model
 from deepmimic.models.run_folder import LATEST_MODEL, OUTPUT, run_files
 from deepmimic.physics.rates import STOCK_PHYSICS, physics_of
-from deepmimic.runtime.inputs.height_scan import FOOTFALLS, NEAR
+from deepmimic.runtime.inputs.height_scan import FOOTFALLS, NEAR, STEPS
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.communicator import is_first_rank
 from deepmimic.util.errors import InputError, note
@@ -196,7 +197,8 @@ def build_config(
     has_scan = ground.height_scan or (purpose is Purpose.REPLAY and model)
     if not has_scan and is_course(ground.terrain, stored):
         steps_by_clip = task.follows_clip and not task.is_general
-        groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else NEAR)
+        near = STEPS if task.observation_coding == ANY_BODY_CODING else NEAR
+        groups["ground"] = replace(ground, height_scan=FOOTFALLS if steps_by_clip else near)
     character = None if inputs.env else character or named_character(inputs, stored)
     if character and model and purpose is not Purpose.TRAIN:
         character = character_as_trained(character, model.character, model.path)

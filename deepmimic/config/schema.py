@@ -13,6 +13,7 @@ from deepmimic.anim.formats.choice import Choice
 from deepmimic.env.tasks.company import CompanySettings
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
+from deepmimic.env.tasks.mixture_settings import MixtureSettings
 from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.env.tasks.random_settings import RandomSettings
 from deepmimic.env.tasks.settings import TaskSettings
@@ -177,7 +178,7 @@ class Purpose(Enum):
 GROUPS: dict[str, type[Group]] = {
     "sources": SourceSettings, "inputs": InputSettings, "run": RunSettings, "task": TaskSettings,
     "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "randomness": RandomSettings,
-    "ground": TerrainSettings, "company": CompanySettings,
+    "ground": TerrainSettings, "company": CompanySettings, "mixture": MixtureSettings,
 }  # fmt: skip
 KEYS = fields_of(*GROUPS.values())
 # Stock keys for what is fixed here.
@@ -217,6 +218,7 @@ class Config:
     randomness: RandomSettings
     company: CompanySettings
     ground: TerrainSettings
+    mixture: MixtureSettings
 
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""

@@ -12,7 +12,9 @@ from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.actions import ACTION_CODINGS, ActionCoding
 from deepmimic.runtime.inputs.clip_tables import build_tables
 from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
-from deepmimic.runtime.inputs.observations import ObservationCoding
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, ObservationCoding
+from deepmimic.runtime.inputs.any_body import AnyBodyCoding
+from deepmimic.anim.bodies.layout import has_humanoid_layout
 from deepmimic.runtime.inputs.robot_codings import (
     ROBOT_ACTIONS,
     ROBOT_OBSERVATIONS,
@@ -48,6 +50,15 @@ class ExactSensors:
         pass
 
 
+def plain_observer(
+    name: str, character: Character, strengths: Array | None = None
+) -> ObservationCoding:
+    """Any but a robot's."""
+    if name == ANY_BODY_CODING:
+        return AnyBodyCoding(character, strengths)
+    return ObservationCoding(name, character)
+
+
 def named_codings(
     observation: str,
     action: str,
@@ -55,12 +66,12 @@ def named_codings(
     library: MotionLibrary,
     physics: Physics,
     errors: SensorErrors,
+    strengths: Array | None = None,
 ) -> tuple[ObservationCoding | RobotObservations, ActionCoding]:
-    """Only a robot's codings read `errors`."""
+    """Only a robot's codings read `errors`, and only `AnyBodyCoding` reads `strengths`."""
     if action != ROBOT_ACTIONS:
-        return ObservationCoding(observation, character), ACTION_CODINGS[action](
-            character, library.poses, physics
-        )
+        actions = ACTION_CODINGS[action](character, library.poses, physics)
+        return plain_observer(observation, character, strengths), actions
     tables = build_tables(character, library, physics)
     return RobotObservations(observation, character, tables, errors), RobotActions(
         character, tables, errors
@@ -73,6 +84,8 @@ def mismatch(observation: str, action: str, character: Character) -> str:
         return f"{observation} does not go with --action_coding {action}"
     if action == ROBOT_ACTIONS and not character.has_only_hinges:
         return f"{observation} is for a robot, all of whose joints are hinges. Those of {character.name} are not."
+    if observation == ANY_BODY_CODING and not has_humanoid_layout(character):
+        return f"{observation} is for a body with the stock humanoid's joints, which {character.name} lacks."
     return ""
 
 
@@ -98,7 +111,7 @@ class PlayerCodings:
         self.tables = self.actions.tables if isinstance(self.actions, RobotActions) else None
         self.scan = None
         if scan in HEIGHT_SCANS:
-            self.scan = HeightScan(character, ground, self.clips if scan == FOOTFALLS else None)
+            self.scan = HeightScan(scan, character, ground, self.clips)
 
     @property
     def layout(self) -> Layout:

@@ -16,6 +16,7 @@ from deepmimic.agents.rl_agent import RLAgent
 from deepmimic.assembly.policies import has_own_terrain
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.env.gym_batch import GymBatch
+from deepmimic.env.mixed_env import MixedEnv
 from deepmimic.env.tally import Tally
 from deepmimic.models.model_file import SavedModel
 from deepmimic.models.run_folder import run_files
@@ -58,7 +59,7 @@ def ending_all_ranks(communicator: Communicator) -> Iterator[None]:
         communicator.abort(FAILURE)
 
 
-def rank_environment(job: Job, communicator: Communicator) -> BatchEnv | GymBatch:
+def rank_environment(job: Job, communicator: Communicator) -> BatchEnv | MixedEnv | GymBatch:
     """This rank's share of the environments."""
     sizes, settings, ranks = job.problem.sizes, job.config.run, communicator.size
     # The others learn from every step at once, and gain little from a wide batch.

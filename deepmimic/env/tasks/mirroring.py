@@ -12,7 +12,9 @@ from deepmimic.anim.pose_changes import moved
 from deepmimic.anim.poses import zero_pose
 from deepmimic.env.tasks.terms import Observation
 from deepmimic.interfaces.environment import Mirror
-from deepmimic.runtime.inputs.observations import Observer
+from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding, Observer
+from deepmimic.runtime.inputs.any_body import AnyBodyCoding
+from deepmimic.anim.bodies.layout import stock_humanoid
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -67,6 +69,13 @@ def input_mirror(
     observations = np.zeros((2 * ROWS, len(coding.space.mean)), np.float32)
     coding.encode(state, _playing(character, library, 0), np.arange(2 * ROWS), observations)
     return _match(observations.astype(float))
+
+
+def any_body_mirror(coding: AnyBodyCoding) -> Mirror | None:
+    """Its constant inputs cannot be told apart by encoding a motion, so it states theirs."""
+    stock = stock_humanoid()
+    found = input_mirror(stock, lambda *_: ObservationCoding(GENERAL_CODING, stock))
+    return found and coding.mirror(found)
 
 
 def action_mirror(character: Character, axes: Array | slice) -> Mirror | None:

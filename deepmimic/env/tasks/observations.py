@@ -36,6 +36,8 @@ class ScannedHeights(Observation):
 
     def __init__(self, scan: HeightScan) -> None:
         self._scan = scan
+        # On a plane such a scan is all zeros, and elsewhere the support level has had the bodies placed.
+        self.reads_states = scan.from_feet
 
     def extend(self, task: TaskState, space: ObservationSpace) -> ObservationSpace:
         return self._scan.extend(space)

@@ -41,6 +41,9 @@ class RandomSettings(Group):
     start_noise: float | None = option(
         None, number(0, 100), "factor on how far from the clip an episode starts (1)"
     )
+    weak_limb_share: float | None = option(
+        None, number(0, 1), "share of episodes in which one limb is weak (0)"
+    )
 
     def in_force(self) -> "RandomSettings":
         """With `randomize` worked into the other keys."""
@@ -51,4 +54,4 @@ class RandomSettings(Group):
 
     @property
     def changes_anything(self) -> bool:
-        return any(getattr(self.in_force(), key) for key in USUAL)
+        return any(getattr(self.in_force(), key) for key in [*USUAL, "weak_limb_share"])

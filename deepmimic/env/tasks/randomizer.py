@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.kinematics import State
 from deepmimic.anim.pose_changes import moved
 from deepmimic.env.tasks.random_settings import RandomSettings
@@ -23,6 +24,21 @@ SHOVE_SHARES = np.array([1.0, 0.4, 1.0])  # Of the speed, along X, Y and Z.
 START_ANGLE, START_SPEED, START_SPIN = 0.05, 0.2, 0.3
 # In metres and radians. Without them, few episodes would meet the drift that a whole clip builds up.
 START_SHIFT, START_TURN = 0.15, 0.25
+# The least strength of a weak limb that bears the body, and of any other. Gains fall by its square.
+WEAKEST_BEARING, WEAKEST_FREE = 0.35, 0.1
+
+
+def _limbs(character: Character) -> list[tuple[Array, float]]:
+    """For each body with no child: the driven joints from it up to a fork, and their least strength."""
+    parents, feet, limbs = character.skeleton.parent, feet_of(character), []
+    children = np.bincount(parents[1:], minlength=len(parents))
+    for end in np.flatnonzero(children == 0):
+        chain = [end]
+        while chain[-1] and children[parents[chain[-1]]] == 1:
+            chain.append(parents[chain[-1]])
+        weakest = WEAKEST_BEARING if np.isin(chain, feet).any() else WEAKEST_FREE
+        limbs.append((np.isin(character.driven, chain), weakest))
+    return limbs
 
 
 @kernel
@@ -42,7 +58,7 @@ def _turn(angles: Array, ids: Array, state: State) -> None:
 
 
 class Randomizer(Event):
-    """`offsets`, (batch, joint axes), are added to the encoders' readings."""
+    """`offsets`, (batch, joint axes), are added to the encoders' readings. `strengths` is (batch, joints)."""
 
     reads_states = False
 
@@ -64,11 +80,13 @@ class Randomizer(Event):
             longest = 1 / physics.actions_per_second
             raise settings.error("max_delay", f"is longer than one action, {longest:g} s")
         self.offsets, self._wait = np.zeros((size, character.velocity_size - 6)), np.zeros(size)
+        self.strengths = np.ones((size, len(character.driven)))
+        self._limbs = _limbs(character) if settings.weak_limb_share else []
         self._masses = np.array([body.mass for body in character.bodies])[:, None]
         self._random: np.random.Generator | None = None
 
     def rows(self) -> Iterable[Array]:
-        return self.offsets, self._wait
+        return self.offsets, self._wait, self.strengths
 
     def disturb(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         is_on = self._in_tests or not task.testing
@@ -78,7 +96,7 @@ class Randomizer(Event):
         """Disturb `state`, and draw what the engine is to simulate."""
         own, plain = self._settings, no_variation(self._character, self._physics, len(ids))
         self._random, count = random, len(ids)
-        self.offsets[ids] = 0
+        self.offsets[ids], self.strengths[ids] = 0, 1
         if random is None:
             return plain
 
@@ -95,13 +113,16 @@ class Randomizer(Event):
             state.pose[ids, 7:] = moved(self._character, state.pose[ids], turns)[:, 7:]
             state.velocity[ids, :3] = around(state.velocity[ids, :3], noise * START_SPEED)
             state.velocity[ids, 3:6] = around(state.velocity[ids, 3:6], noise * START_SPIN)
-        friction = own.random_friction
+        for env in ids[random.random(count) < own.weak_limb_share] if own.weak_limb_share else ():
+            joints, weakest = self._limbs[random.integers(len(self._limbs))]
+            self.strengths[env, joints] = random.triangular(weakest, weakest, 1)
+        friction, gains = own.random_friction, self.strengths[ids] ** 2
         return Variation(
             random.uniform(friction[0], friction[1], count) if friction else plain.friction,
             around(plain.mass, own.random_mass),
             around(plain.center, own.random_center),
-            around(plain.stiffness, own.random_gains),
-            around(plain.damping, own.random_gains),
+            gains * around(plain.stiffness, own.random_gains),
+            gains * around(plain.damping, own.random_gains),
             random.integers(self._delay + 1, size=count),
         )  # fmt: skip
 

@@ -6,7 +6,7 @@ from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
 from deepmimic.env.tasks.robot_reward import ROBOT_TERMS
 from deepmimic.runtime.actions import ACTION_CODINGS
-from deepmimic.runtime.inputs.observations import GENERAL_CODING, OBSERVATION_CODINGS
+from deepmimic.runtime.inputs.observations import GENERAL_CODINGS, OBSERVATION_CODINGS
 from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief
@@ -68,7 +68,7 @@ class TaskSettings(Group):
     @property
     def is_general(self) -> bool:
         """Whether a policy sees only the reference, and so can be given any."""
-        return self.observation_coding == GENERAL_CODING
+        return self.observation_coding in GENERAL_CODINGS
 
     @property
     def roams(self) -> bool:

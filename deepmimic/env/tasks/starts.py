@@ -32,9 +32,9 @@ def _move_starts(
     lengths: Array, playback: Playback, falls: Array, revisit_share: float, retry_share: float,
     rate: int, ids: Array, fallen: Array, steps: Array, draws: Array, clips: Array, times: Array,
 ) -> None:  # fmt: skip
-    """`draws` has five even random numbers for each of `ids`."""
+    """`draws` has a column of even random numbers for each of `ids`: five, or two if there are no `falls`."""
     for row, env in enumerate(ids):
-        draw = draws[row]
+        draw = draws[:, row]
         # Hard starts, such as in mid-air, are over quickly and would otherwise get little practice.
         if fallen[row] and steps[row] <= RETRY_STEPS and draw[0] < retry_share:
             clip = clips[row] = playback.clip[env]
@@ -132,7 +132,7 @@ class Starts:
         clips, times = np.array(drawn[0], np.int64), np.array(drawn[1], float)
         _move_starts(
             self._library.length, self._playback, self._falls, *shares, self.reference.rate, ids,
-            fallen, steps, random.random((len(ids), 5)), clips, times,
+            fallen, steps, random.random((5 if len(self._falls) else 2, len(ids))), clips, times,
         )  # fmt: skip
         return clips, times
 

@@ -13,7 +13,7 @@ Ranges = Mapping[str, tuple[float, float]]
 PIT = -2.0  # The floor's height. No walkway is lower than 0.
 # Metres of flat before the first obstacle, and at each end.
 RUN_UP, BEHIND, RUN_OUT = 2.0, 3.0, 8.0
-EASY_BEAM_WIDTH = 1.2
+EASY_BEAM_WIDTH, UPWARD_SHARE = 1.2, 0.55
 MAX_BEAM_HEADING = math.radians(35)
 
 
@@ -90,6 +90,19 @@ def _stairs(ranges: Ranges, random: Random, difficulty: float, length: float) ->
     return way.course(random.uniform(*ranges["Width"]))
 
 
+def _flights(ranges: Ranges, random: Random, difficulty: float, length: float) -> Course:
+    way = _Walkway(length, random.uniform(0.6, 1.4))
+    while way.wants_more():
+        rise, tread = difficulty * random.uniform(*ranges["Rise"]), random.uniform(*ranges["Tread"])
+        rise *= 1 if random.random() < UPWARD_SHARE else -1
+        for _ in range(random.randint(*map(round, ranges["Steps"]))):
+            way.skip(0.0, rise)
+            way.end_obstacle()
+            way.slab(tread)
+        way.slab(random.uniform(*ranges["Flat"]))
+    return way.course(random.uniform(*ranges["Width"]))
+
+
 def _ramps(ranges: Ranges, random: Random, difficulty: float, length: float) -> Course:
     way = _Walkway(length, _run_up(ranges, random) / 2)
     while way.wants_more():
@@ -135,6 +148,9 @@ GENERATORS = {
     }),
     "beam": Generator(_beam, {"Width": (0.4, 0.4), "Length": (1, 2), "Bend": (-30, 30)}),
     "stairs": Generator(_stairs, {"Rise": (0.01, 0.2), "Tread": (0.28, 0.28), **_WIDE}),
+    "flights": Generator(_flights, {
+        "Rise": (0.1, 0.19), "Tread": (0.25, 0.38), "Steps": (1, 10), "Flat": (0.5, 1.8), **_WIDE,
+    }),
     "ramps": Generator(_ramps, {"Slope": (-15, 15), "Length": (1, 4), "Flat": (0.5, 2), **_WIDE}),
 }  # fmt: skip
 # What any file may ask for.
@@ -142,4 +158,5 @@ BOUNDS = {
     "Flat": (0.1, 100), "GapWidth": (0, 10), "WallHeight": (0, 5), "WallThickness": (0.02, 10),
     "StepHeight": (-5, 5), "Width": (0.05, 100), "GapCount": (1, 30), "GapSpacing": (0.05, 10),
     "Length": (0.1, 100), "Bend": (-35, 35), "Rise": (-1, 1), "Tread": (0.05, 10), "Slope": (-45, 45),
+    "Steps": (1, 30),
 }  # fmt: skip

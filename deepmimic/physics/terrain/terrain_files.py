@@ -104,14 +104,21 @@ def _field(heights: Array, fields: Fields, spacing: float) -> HeightField:
     )
 
 
-def _bumps(fields: Fields) -> Terrain:
-    fields.allow_only(["Version", "Generator", "Height", "Spacing", "Seed"])
-    random = np.random.default_rng(fields.integer("Seed", 0))
-    heights = random.uniform(0, fields.number("Height", 0.1, 0, 5), (BUMP_CELLS, BUMP_CELLS))
-    field = _field(heights, fields, 0.4)
+def bumpy_terrain(
+    random: np.random.Generator, height: float, spacing: float, cells: int = BUMP_CELLS
+) -> Terrain:
+    """Random heights up to `height`, `spacing` apart, in metres."""
+    field = HeightField(random.uniform(0, height, (cells, cells)).astype(np.float32), spacing)
     reach = -float(field.origin[0])
     make = partial(_placed, Course(start=(-0.7 * reach, 0.0)), (0.2 * reach, 0.8 * reach))
     return Terrain(make, -UNDER_FIELD, field, graded=True)
+
+
+def _bumps(fields: Fields) -> Terrain:
+    fields.allow_only(["Version", "Generator", "Height", "Spacing", "Seed"])
+    random = np.random.default_rng(fields.integer("Seed", 0))
+    sizes = fields.number("Height", 0.1, 0, 5), fields.number("Spacing", 0.4, 0.05, 10)
+    return bumpy_terrain(random, *sizes)
 
 
 def _generated(fields: Fields) -> Terrain:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import body_size, has_humanoid_layout
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import body_twins
 from deepmimic.anim.footfalls import feet_of, next_footfalls
@@ -20,7 +21,7 @@ from deepmimic.util.errors import InputError
 from deepmimic.util.rotations import about_y, heading
 from deepmimic.util.vectors import quaternion_at, rotate, vector_at
 
-NEAR, FOOTFALLS = HEIGHT_SCANS = "near-v1", "footfalls-v1"
+NEAR, FOOTFALLS, STEPS = HEIGHT_SCANS = "near-v1", "footfalls-v1", "steps-v1"
 LOWEST, HIGHEST, UNIT = -0.5, 1.0, 0.2  # Metres. Inputs are clipped heights, in units of the last.
 
 
@@ -36,6 +37,14 @@ AROUND_FOOTFALL = np.vstack(
     [
         _grid(np.linspace(-0.48, 0.48, 17), [0]),
         _grid([0], [-0.4, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3, 0.4]),
+    ]
+)
+# Those of `steps-v1`, for a body of the stock size.
+STEPS_AT_ROOT = np.vstack([_grid([-0.6, 0.5, 0.8, 1.1, 1.5], [0]), _grid([0.4], [-0.5, 0.5])])
+STEPS_AT_FOOT = np.vstack(
+    [
+        _grid([-0.3, -0.15, -0.05, 0.04, 0.11, 0.18, 0.25, 0.33, 0.42, 0.52, 0.65], [0]),
+        _grid([0.05], [-0.2, 0.2]),
     ]
 )
 
@@ -60,13 +69,17 @@ def _spread(
 
 
 @kernel
-def _near(state: State, feet: Array, ids: Array, points: Array) -> None:
+def _near(
+    state: State, feet: Array, at_root: Array, at_foot: Array, from_feet: bool, ids: Array,
+    points: Array,
+) -> None:  # fmt: skip
     for row, env in enumerate(ids):
         pose, angle = state.pose[env], heading(quaternion_at(state.pose[env], 3))
-        at = _spread(AROUND_ROOT, pose[0], pose[2], state.ground[env], angle, points[:, row], 0)
+        at = _spread(at_root, pose[0], pose[2], state.ground[env], angle, points[:, row], 0)
         for foot in feet:
             x, y, z = vector_at(state.bodies[env, foot], CENTER)
-            at = _spread(AROUND_FOOT, x, z, y, angle, points[:, row], at)
+            base = y if from_feet else state.ground[env]
+            at = _spread(at_foot, x, z, base, angle, points[:, row], at)
 
 
 @kernel
@@ -93,36 +106,44 @@ def _at_footfalls(
 
 
 @kernel
-def _write(heights: Array, bases: Array, ids: Array, out: Array, start: int) -> None:
+def _write(heights: Array, bases: Array, size: float, ids: Array, out: Array, start: int) -> None:
     for row, env in enumerate(ids):
         for at in range(heights.shape[1]):
-            out[env, start + at] = (
-                min(max(heights[row, at] - bases[row, at], LOWEST), HIGHEST) / UNIT
-            )
-
-
-def _heights(name: str, pattern: Array, axes: str) -> InputRun:
-    return InputRun(name, len(pattern), axes, (LOWEST, HIGHEST, UNIT, *pattern.ravel().tolist()))
+            height = (heights[row, at] - bases[row, at]) / size
+            out[env, start + at] = min(max(height, LOWEST), HIGHEST) / UNIT
 
 
 class HeightScan:
-    """Heights around the root and each foot and, given the clips, where each foot is to land next.
+    """Heights around the root and each foot. `footfalls-v1` adds where each foot is to land next in the clips.
 
     The last make one rule serve at every phase, which a map around the root would have to learn for each.
+    `steps-v1` goes with the body's size, and counts all from the level under the root, so a plane gives zeros.
     """
 
-    def __init__(self, character: Character, ground: Ground, clips: ClipReference | None) -> None:
-        self._character = character
-        self._ground, self._clips, self._feet = ground, clips, feet_of(character)
-        feet = len(self._feet)
+    def __init__(
+        self, name: str, character: Character, ground: Ground, clips: ClipReference | None = None
+    ) -> None:
+        self._character, self._ground, self._feet = character, ground, feet_of(character)
+        self._clips, self.from_feet = clips if name == FOOTFALLS else None, name != STEPS
+        self._size, self._patterns = 1.0, (AROUND_ROOT, AROUND_FOOT)
+        if name == STEPS:
+            self._size = body_size(character) if has_humanoid_layout(character) else 1.0
+            # Short legs have long feet, and meet the same stairs.
+            spread = max(self._size, self._size**0.5)
+            self._patterns = spread * STEPS_AT_ROOT, spread * STEPS_AT_FOOT
+        feet, (at_root, at_foot) = len(self._feet), self._patterns
         self.layout = joined(
-            _heights("heights_at_root", AROUND_ROOT, "heading"),
-            each(feet, _heights("heights_at_foot", AROUND_FOOT, "heading")),
-            each(feet, _heights("heights_at_footfall", AROUND_FOOTFALL, "travel")) if clips else [],
+            self._run("heights_at_root", at_root, "heading"),
+            each(feet, self._run("heights_at_foot" if self.from_feet else "steps_at_foot", at_foot, "heading")),
+            each(feet, self._run("heights_at_footfall", AROUND_FOOTFALL, "travel")) if self._clips else [],
         )
         self.size = width(self.layout)
-        if clips:
-            self._footfalls = next_footfalls(character, clips.library, self._feet)
+        if self._clips:
+            self._footfalls = next_footfalls(character, self._clips.library, self._feet)
+
+    def _run(self, name: str, pattern: Array, axes: str) -> InputRun:
+        heights = (self._size * height for height in (LOWEST, HIGHEST, UNIT))
+        return InputRun(name, len(pattern), axes, (*heights, *pattern.ravel().tolist()))
 
     def arrays(self) -> dict[str, Array]:
         """What it has worked out from the character and the clips."""
@@ -138,8 +159,8 @@ class HeightScan:
             twins = np.take(body_twins(self._character), self._feet)
         except InputError:
             return None
-        feet, order = np.searchsorted(self._feet, twins), [_flipped(AROUND_ROOT)]
-        for pattern in (AROUND_FOOT, AROUND_FOOTFALL) if self._clips else (AROUND_FOOT,):
+        feet, order = np.searchsorted(self._feet, twins), [_flipped(self._patterns[0])]
+        for pattern in (self._patterns[1], AROUND_FOOTFALL) if self._clips else self._patterns[1:]:
             first = sum(map(len, order))
             order += [first + foot * len(pattern) + _flipped(pattern) for foot in feet]
         return np.concatenate(order)
@@ -147,9 +168,10 @@ class HeightScan:
     def observe(self, state: State, ids: Array, out: Array, start: int) -> None:
         """Write its columns of rows `ids` of `out`."""
         points = np.empty((3, len(ids), self.size))
-        _near(state, self._feet, ids, points)
+        _near(state, self._feet, *self._patterns, self.from_feet, ids, points)
         if clips := self._clips:
             _at_footfalls(
                 state, clips.library, clips.playback, clips.phase, self._footfalls, ids, points
             )
-        _write(self._ground.height(points[0], points[1], ids), points[2], ids, out, start)
+        heights = self._ground.height(points[0], points[1], ids)
+        _write(heights, points[2], self._size, ids, out, start)

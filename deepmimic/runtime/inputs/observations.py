@@ -191,12 +191,13 @@ GAPS = Part(
 )
 FUTURE = Part(general.future_layout, general.future)
 
-GENERAL_CODING = "general-v1"
+# These know no clip, so their policies can be given any. `AnyBodyCoding` adds to the second.
+GENERAL_CODING, ANY_BODY_CODING = GENERAL_CODINGS = "general-v1", "general-v2"
 OBSERVATION_CODINGS = {
     "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
     "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
-    GENERAL_CODING: (POSTURE, ERRORS, GAPS, FUTURE),
+    **dict.fromkeys(GENERAL_CODINGS, (POSTURE, ERRORS, GAPS, FUTURE)),
 }
 
 
@@ -216,6 +217,7 @@ class ObservationCoding:
         self.layout, sizes = joined(*layouts), [*map(width, layouts)]
         self._starts = np.cumsum([0, *sizes[:-1]]).tolist()
         self.size = sum(sizes)
+        self.factors = np.ones(self.size, np.float32)  # On what the parts write.
         self.space = ObservationSpace(
             mean=np.repeat([part.mean for part in parts], sizes),
             deviation=np.repeat([part.deviation for part in parts], sizes),
@@ -226,6 +228,9 @@ class ObservationCoding:
     def starts(self) -> dict[Part, int]:
         """Each part's first column."""
         return dict(zip(OBSERVATION_CODINGS[self._name], self._starts, strict=True))
+
+    def describe(self, ids: Array, out: Array) -> None:
+        """Write any inputs after the parts', which no step changes."""
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
         for part, start in self.starts.items():

@@ -56,7 +56,7 @@ LIKENESSES = reward.reward_terms, fidelity.fidelity_terms
 
 class Columns(NamedTuple):
     parts: Array  # The first input of each of PARTS, or -1 for one that the coding lacks.
-    inputs: int  # How many they write.
+    factors: Array  # One for each input that they write.
     terms: int  # Of the standard reward, and of the fidelity terms if they follow it.
 
 
@@ -147,8 +147,11 @@ def run_terms(
         _place(skeleton, in_lanes(group.own), _ONE)
         _place(skeleton, in_lanes(group.wanted), _ONE)
         _observe(skeleton, library, playback, phases, group, columns.parts)
+        for column, factor in enumerate(columns.factors):
+            as_lanes(group.numbers)[0, column] *= factor
         for lane in range(count):
-            give_back(group.numbers[0], lane, results.inputs[group.envs[lane]][: columns.inputs])
+            row = results.inputs[group.envs[lane]]
+            give_back(group.numbers[0], lane, row[: len(columns.factors)])
         if judges:
             _judge(skeleton, group, count, columns.terms, results)
         if shows:
@@ -173,5 +176,5 @@ def find_targets(
             give_back(group.numbers[0], lane, targets[group.envs[lane]])
 
 
-def columns_of(starts: dict[observations.Part, int], inputs: int, terms: int) -> Columns:
-    return Columns(np.array([starts.get(part, -1) for part in PARTS]), inputs, terms)
+def columns_of(starts: dict[observations.Part, int], factors: Array, terms: int) -> Columns:
+    return Columns(np.array([starts.get(part, -1) for part in PARTS]), factors, terms)

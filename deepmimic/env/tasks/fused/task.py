@@ -27,6 +27,8 @@ class FusedTask(ImitationTask):
     Unless one of those `reads_states`, the bodies and the reference's state are fresh only after a reset.
     """
 
+    _coding: ObservationCoding | None = None  # The plain constructor may reset before there is one.
+
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         first, rewards = self.terms.observations[0], self.terms.rewards
@@ -37,16 +39,17 @@ class FusedTask(ImitationTask):
         ]
         self._fused_rewards = len(fused)
         terms = sum(len(own.weights) for own in rewards[: len(fused)])
-        starts, inputs = (self._coding.starts, self._coding.size) if self._coding else ({}, 0)
+        starts, factors = {}, np.ones(0, np.float32)
         if self._coding:
+            starts, factors = self._coding.starts, self._coding.factors
             fused.append(first)
             del self._observers[0]
         self._shows = any(term.reads_states for term in self._each_term if term not in fused)
         # Such an event reads the states, or moves the reference, before anything is judged.
         self._follows = any(type(own).advance is not Event.advance for own in self.terms.events)
-        self._group = empty_group(self.character, inputs, terms)
+        self._group = empty_group(self.character, len(factors), terms)
         self._clock = self.character.skeleton, self.clips.library, self.clips.playback
-        self._columns = columns_of(starts, inputs, terms)
+        self._columns = columns_of(starts, factors, terms)
         self._results = Results(self._observations, self.reward.terms, self.gaps, self.exploded)
 
     def _run(self, ids: Array, judges: bool, shows: bool) -> None:
@@ -57,8 +60,9 @@ class FusedTask(ImitationTask):
 
     def reset(self, ids: Array, *choices: Any) -> None:  # type: ignore[override]
         super().reset(ids, *choices)
-        if getattr(self, "_coding", None):  # The constructor may reset before there is one.
+        if self._coding:
             self._run(ids, False, False)
+            self._coding.describe(ids, self._observations)
 
     def _decode(self, actions: Array, ids: Array) -> None:
         if not isinstance(coding := self._action, OffsetActions):
