@@ -37,21 +37,27 @@ def _is_mapping_file(path: Path) -> bool:
         return False
 
 
+def folder_files(path: Path) -> list[Path]:
+    """The takes and clips in a folder."""
+    entries = [file for file in sorted(path.glob("[!.]*")) if not _is_mapping_file(file)]
+    # Beside clips, other animation files are most likely what those were made from.
+    has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
+    suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))
+    # Beside anything else, a CSV file is most likely an index.
+    if not any(file.suffix.lower() in suffixes for file in entries):
+        suffixes += (".csv",)
+    sources = [
+        file for file in entries if file.suffix.lower() in suffixes and file.is_file()
+    ]
+    named = {file.name for file in entries if file.suffix.lower() != ".asf"}
+    if others := sorted(named - {file.name for file in sources}):
+        note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")
+    return sources
+
+
 def clip_sources(path: Path) -> Sources:
     if path.is_dir():
-        entries = [file for file in sorted(path.glob("[!.]*")) if not _is_mapping_file(file)]
-        # Beside clips, other animation files are most likely what those were made from.
-        has_clips = any(file.suffix.lower() in (".txt", ".json") for file in entries)
-        suffixes = (".txt", ".json", *([".bvh"] if has_clips else READERS))
-        # Beside anything else, a CSV file is most likely an index.
-        if not any(file.suffix.lower() in suffixes for file in entries):
-            suffixes += (".csv",)
-        sources = [
-            (file, 1.0) for file in entries if file.suffix.lower() in suffixes and file.is_file()
-        ]
-        named = {file.name for file in entries if file.suffix.lower() != ".asf"}
-        if others := sorted(named - {file.name for file, _ in sources}):
-            note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")
+        sources = [(file, 1.0) for file in folder_files(path)]
     elif (
         is_capture(path)
         or path.suffix.lower() == ".csv"

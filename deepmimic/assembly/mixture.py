@@ -15,6 +15,7 @@ from deepmimic.anim.motion import Motion
 from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.tasks import build_task
 from deepmimic.config.schema import Config
+from deepmimic.env.mixed_env import PART_ROWS
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.physics.terrain.course import Terrain
 from deepmimic.physics.terrain.generators import GENERATORS, PIT
@@ -67,6 +68,8 @@ class Mixture:
         assert config.mixture.excerpts
         if config.task.observation_coding != ANY_BODY_CODING:
             raise config.mixture.error("excerpts", f"needs --observation_coding {ANY_BODY_CODING}")
+        if PART_ROWS % getattr(config.agent and config.agent.own, "siblings", 1):
+            raise config.mixture.error("excerpts", f"needs a number of Siblings that divides {PART_ROWS}")
         self._config, self._excerpts = config, read_excerpts(config.mixture.excerpts)
         weights = np.array([own.weight for own in self._excerpts])
         suits = np.array([GROUNDS.index(own.ground) for own in self._excerpts])

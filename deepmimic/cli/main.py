@@ -14,6 +14,7 @@ from deepmimic.util.protection import protecting_inputs
 COMMANDS = {
     "simulate": ("simulate", "give an animation physics, and write it back on its own rig"),
     "train": ("train", "learn a clip, or a Gymnasium environment"),
+    "general": ("general", "teach the general policy a folder of your own takes"),
     "play": ("play", "replay a policy or a clip, in a window or into a video"),
     "eval": ("evaluate", "score a policy in PyBullet"),
     "motion": ("motion", "import an animation; check and edit clips"),

@@ -88,7 +88,7 @@ def test_the_scans_stated_mirror_is_what_a_mirrored_world_shows(humanoid):
     boxes = np.c_[boxes, np.tile([1, 0, 0, 0, 0.07, 1, 0.07], (300, 1))]
     courses = Courses(Terrain(), 2)
     courses.lay(ids, [Course(boxes), Course(boxes * [1, 1, -1, *np.ones(7)])])
-    scan = HeightScan(humanoid, courses, clips)
+    scan = HeightScan("footfalls-v1", humanoid, courses, clips)
     seen = np.zeros((2, scan.size), np.float32)
     scan.observe(clips.state, ids, seen, 0)
     assert seen[1] == pytest.approx(seen[0, scan.mirrored_order()], abs=1e-4)

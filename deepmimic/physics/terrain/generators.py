@@ -91,7 +91,7 @@ def _stairs(ranges: Ranges, random: Random, difficulty: float, length: float) ->
 
 
 def _flights(ranges: Ranges, random: Random, difficulty: float, length: float) -> Course:
-    way = _Walkway(length, random.uniform(0.6, 1.4))
+    way = _Walkway(length, random.uniform(0.5, 1.2))
     while way.wants_more():
         rise, tread = difficulty * random.uniform(*ranges["Rise"]), random.uniform(*ranges["Tread"])
         rise *= 1 if random.random() < UPWARD_SHARE else -1
