@@ -25,7 +25,6 @@ from deepmimic.agents.whitening import PERIOD
 from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.communicator import SerialCommunicator, connect
-from scripts.train_general import LATER, MOST_ENVS
 
 NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.
 
@@ -102,8 +101,10 @@ def main():
     print(f"Shared memory: {1e6 * memory[0]:.1f} µs and {memory[1] / 1e9:.1f} GB/s")
     with tempfile.TemporaryDirectory() as scratch:
         agent = Path(scratch, "agent.json")
-        agent.write_text(json.dumps({"Base": "general.txt", **LATER}))
-        general = "--model_files", GENERAL_POLICY, "--agent_files", agent, "--num_envs", MOST_ENVS
+        agent.write_text(
+            json.dumps({"Base": "general.txt", "BatchSize": 16384, "MiniBatchSize": 2048})
+        )
+        general = "--model_files", GENERAL_POLICY, "--agent_files", agent, "--num_envs", 512
         print_rows("fast recipe", memory, "vector")
         print_rows("general policy", memory, "vector", *general)
         print_rows("PyBullet", memory, "pybullet")

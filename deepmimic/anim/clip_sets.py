@@ -46,9 +46,7 @@ def folder_files(path: Path) -> list[Path]:
     # Beside anything else, a CSV file is most likely an index.
     if not any(file.suffix.lower() in suffixes for file in entries):
         suffixes += (".csv",)
-    sources = [
-        file for file in entries if file.suffix.lower() in suffixes and file.is_file()
-    ]
+    sources = [file for file in entries if file.suffix.lower() in suffixes and file.is_file()]
     named = {file.name for file in entries if file.suffix.lower() != ".asf"}
     if others := sorted(named - {file.name for file in sources}):
         note(f"{path}: left out {brief(others)}, as only {', '.join(suffixes)} files are read.")

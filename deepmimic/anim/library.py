@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.character import HINGE, Character, Skeleton
+from deepmimic.anim.character import Character, Skeleton
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, move_pose, yaw_from
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, routine
-from deepmimic.util.quaternions import to_rotations
 from deepmimic.util.vectors import Vector, add, put, scale, vector_at
 
 LEAST_TURN = 0.4  # Radians. A smaller one is taken for a flaw in the seam.

@@ -54,7 +54,10 @@ def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None)
         return named(library, config.physics, ExactSensors(character, size))[0]
 
     inputs: Observer
-    sensors, strengths = randomizer or ExactSensors(character), randomizer and randomizer.strengths
+    sensors, strengths = (
+        randomizer or ExactSensors(character),
+        randomizer.strengths if randomizer else None,
+    )
     inputs, actions = named(assets.library, config.physics, sensors, strengths)
     name, mirror = (
         f"{task.observation_coding} for this character",

@@ -51,7 +51,9 @@ def _scan(
     if name not in HEIGHT_SCANS:
         return None
     # The clip already allows for its props.
-    return HeightScan(name, assets.character, FLOOR if assets.has_props and name == STEPS else ground, clips)
+    return HeightScan(
+        name, assets.character, FLOOR if assets.has_props and name == STEPS else ground, clips
+    )
 
 
 def build_surroundings(

@@ -39,7 +39,9 @@ class Going(NamedTuple):
     excerpts: str  # The least that they must suit.
     generator: str
     most: float  # Metres of a stair or a bump for the stock body, or degrees of a ramp.
-    seen: bool = True  # If not, the policy is told that it is level, as in a scene that gives no heights.
+    seen: bool = (
+        True  # If not, the policy is told that it is level, as in a scene that gives no heights.
+    )
 
 
 GOINGS = (
@@ -69,7 +71,9 @@ class Mixture:
         if config.task.observation_coding != ANY_BODY_CODING:
             raise config.mixture.error("excerpts", f"needs --observation_coding {ANY_BODY_CODING}")
         if PART_ROWS % getattr(config.agent and config.agent.own, "siblings", 1):
-            raise config.mixture.error("excerpts", f"needs a number of Siblings that divides {PART_ROWS}")
+            raise config.mixture.error(
+                "excerpts", f"needs a number of Siblings that divides {PART_ROWS}"
+            )
         self._config, self._excerpts = config, read_excerpts(config.mixture.excerpts)
         weights = np.array([own.weight for own in self._excerpts])
         suits = np.array([GROUNDS.index(own.ground) for own in self._excerpts])
@@ -84,13 +88,17 @@ class Mixture:
             motions.append(on_body(body, motion))
         return motions
 
-    def _settings(self, body: Character, going: Going | None, random: np.random.Generator) -> Config:
+    def _settings(
+        self, body: Character, going: Going | None, random: np.random.Generator
+    ) -> Config:
         config, size, reach = self._config, body_size(body), reach_ratios(body).max()
         task, pushes, randomness = config.task, config.pushes, config.randomness
         drift = UNEVEN_DRIFT if going else task.max_drift
         task = replace(task, max_drift=drift and drift * size)
         if going:
-            weights = np.multiply(task.fidelity_weights, UNEVEN_WEIGHTS[: len(task.fidelity_weights)])
+            weights = np.multiply(
+                task.fidelity_weights, UNEVEN_WEIGHTS[: len(task.fidelity_weights)]
+            )
             task = replace(task, fidelity_weights=tuple(weights.tolist()))
         if random.random() < config.mixture.hit_share:
             masses = [sum(part.mass for part in own.bodies) for own in (body, stock_humanoid())]
@@ -110,7 +118,9 @@ class Mixture:
     def task(self, size: int, random: np.random.Generator) -> ImitationTask:
         """A new part."""
         shares, going = self._config.mixture, None
-        body = random_body(random) if random.random() < shares.other_body_share else stock_humanoid()
+        body = (
+            random_body(random) if random.random() < shares.other_body_share else stock_humanoid()
+        )
         if random.random() < shares.terrain_share and self._weights[STAIRS].any():
             going = GOINGS[random.choice(len(GOINGS), p=[own.share for own in GOINGS])]
         assets = Assets(self._config.inputs, body)

@@ -11,7 +11,7 @@ from deepmimic.config.saving import saved_file, trained_sources
 from deepmimic.config.schema import Config, InputSettings, Purpose
 from deepmimic.interfaces.environment import EnvSpec
 from deepmimic.models.model_file import SavedModel
-from deepmimic.runtime.inputs.observations import GENERAL_CODINGS
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, GENERAL_CODINGS
 from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.errors import InputError, note
 from deepmimic.util.options import STORED
@@ -108,7 +108,10 @@ def check_assets(
         )
     if purpose is Purpose.TRAIN:
         return
-    if model.character and not same_bodies(model.character, character):
+    suits_any = (
+        purpose is Purpose.REPLAY and model.settings.get("observation_coding") == ANY_BODY_CODING
+    )
+    if model.character and not same_bodies(model.character, character) and not suits_any:
         problem = f"{model.path}: was trained on other sizes, masses or gains than {character.name} has now."
         chosen = {
             inputs.places.get(key, str(model.path))

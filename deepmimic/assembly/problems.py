@@ -16,6 +16,7 @@ from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.mixture import Mixture
 from deepmimic.assembly.policies import (
     check_assets,
     check_observations,
@@ -28,7 +29,6 @@ from deepmimic.config.recipes import GENERAL_POLICY, ROAMING_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
-from deepmimic.assembly.mixture import Mixture
 from deepmimic.env.mixed_env import MixedEnv
 from deepmimic.env.paired_env import PairedEnv
 from deepmimic.env.tasks.imitation import ImitationTask

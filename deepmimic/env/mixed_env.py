@@ -28,7 +28,7 @@ class MixedEnv:
         make_part: Callable[[int, np.random.Generator], BatchEnv],
     ) -> None:
         self.spec, self.tally, self.size, self._make_part = spec, tally, size, make_part
-        self._bounds = np.r_[0:size:PART_ROWS, size]
+        self._bounds = [*range(0, size, PART_ROWS), size]
         self._parts: list[BatchEnv | None] = [None] * (len(self._bounds) - 1)
         self._steps_left = [0] * len(self._parts)
         self._observations = np.zeros((size, len(spec.observation.mean)), np.float32)
@@ -36,7 +36,7 @@ class MixedEnv:
 
     def _split(self, ids: Array) -> Iterator[tuple[int, slice, Array]]:
         """For each part that has any of the sorted `ids`: its number, its rows, and those ids within it."""
-        cuts, bounds = np.searchsorted(ids, self._bounds).tolist(), self._bounds.tolist()
+        cuts, bounds = np.searchsorted(ids, self._bounds).tolist(), self._bounds
         for number, first in enumerate(bounds[:-1]):
             if cuts[number] < cuts[number + 1]:
                 own = ids[cuts[number] : cuts[number + 1]] - first

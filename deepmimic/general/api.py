@@ -62,7 +62,9 @@ class _RoundMonitor(Monitor):
 
 def _split(places: Sequence[Path], leave_out: Path | None) -> tuple[list[Path], list[Path]]:
     """The takes to train on, and those to keep back."""
-    takes = [take for place in places for take in (folder_files(place) if place.is_dir() else [place])]
+    takes = [
+        take for place in places for take in (folder_files(place) if place.is_dir() else [place])
+    ]
     if not 0 < len(takes) <= MAX_TAKES:
         raise InputError(f"{places[0]}: expected 1 to {MAX_TAKES} takes, and found {len(takes)}")
     kept = takes[KEPT_BACK_PERIOD - 1 :: KEPT_BACK_PERIOD]
@@ -76,10 +78,16 @@ def _split(places: Sequence[Path], leave_out: Path | None) -> tuple[list[Path], 
 
 class _Training:
     def __init__(self, options: GeneralOptions, command: str) -> None:
-        self._options, self._command, self._folder = options, command, options.output_path.absolute()
+        self._options, self._command, self._folder = (
+            options,
+            command,
+            options.output_path.absolute(),
+        )
         self.workers = options.num_workers or usable_cores()
         self._latest, start = self._folder / RUN / LATEST_MODEL, options.model_files
-        agent = options.agent_files or DATA / "agents" / ("any_body.txt" if start else "general.txt")
+        agent = options.agent_files or DATA / "agents" / (
+            "any_body.txt" if start else "general.txt"
+        )
         self._flags = {
             "motion_file": STAND, "agent_files": agent, "engine": "vector", **CODINGS,
             "num_envs": max(ENVS_PER_WORKER * self.workers, LEAST_ENVS), "num_workers": self.workers,
@@ -110,7 +118,9 @@ class _Training:
         widths = agent.actor.layers, agent.critic.layers
         policy = grown(start.policy, self._problem.spec(), *widths, self._options.rand_seed)
         release(path)
-        save_model(replace(start, policy=policy, settings=start.settings | CODINGS, training={}), path)
+        save_model(
+            replace(start, policy=policy, settings=start.settings | CODINGS, training={}), path
+        )
         return path
 
     def train(self, excerpts: list[Excerpt]) -> bool:
@@ -160,7 +170,10 @@ def _kept_back_scores(model: Path, takes: list[Excerpt], samples: int) -> dict[s
 @protecting_inputs()
 def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequence[str]) -> bool:
     """`words` are the command's, for the policy's record. Returns whether it was stopped early."""
-    (taught_takes, kept_takes), described = _split(places, options.leave_out), descriptions(options.index)
+    (taught_takes, kept_takes), described = (
+        _split(places, options.leave_out),
+        descriptions(options.index),
+    )
     training = _Training(options, shareable_command(shlex.join(["deepmimic", "general", *words])))
     folder, workers = options.output_path.absolute(), training.workers
     stored = dict(import_takes(taught_takes + kept_takes, folder / TAKES, workers))

@@ -115,7 +115,8 @@ def own_excerpts(folder: Path) -> list[Excerpt]:
     """Of the stock clips and of roaming, which are written into `folder`."""
     character = stock_humanoid()
     stock = [
-        read_clip(BULLET_DATA / f"data/motions/humanoid3d_{skill}.txt", character) for skill in SKILLS
+        read_clip(BULLET_DATA / f"data/motions/humanoid3d_{skill}.txt", character)
+        for skill in SKILLS
     ]
     going, others = roaming_clips(character, [own for own in stock if "getup" not in own.name])
     return [

@@ -37,14 +37,16 @@ def _wider(network: Network, hidden: Sequence[int], random: np.random.Generator)
 def grown(
     policy: Policy, spec: EnvSpec, actor: Sequence[int], critic: Sequence[int], seed: int
 ) -> Policy:
-    """`actor` and `critic` are the least widths of the hidden layers. The policy's inputs must be the first of `spec`."""
+    """`actor` and `critic` are the hidden layers' least widths. Its inputs must be the first of `spec`."""
     random, space = np.random.default_rng(seed), spec.observation
     if policy.feature_count < len(space.mean):
         count = policy.normalizer.count
         policy = widened(policy, space, slice(policy.feature_count, len(space.mean)))
         policy.normalizer.count = count  # The new inputs' statistics are fixed.
     policy = replace(
-        policy, actor=_wider(policy.actor, actor, random), critic=_wider(policy.critic, critic, random)
+        policy,
+        actor=_wider(policy.actor, actor, random),
+        critic=_wider(policy.critic, critic, random),
     )
     found = symmetries(policy, spec)
     for symmetry in [] if isinstance(found, str) else found:

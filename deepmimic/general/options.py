@@ -15,13 +15,19 @@ class GeneralOptions(Group):
     max_samples: int = option(40_000_000, number(1, 1e15, True), "how long to train (40 million)")
     num_workers: int | None = option(None, number(1, 4096, True), "processes (all cores)")
     model_files: Path | None = option(
-        GENERAL_POLICY, existing("policies"), "the general policy to extend, or none (the shipped one)"
+        GENERAL_POLICY,
+        existing("policies"),
+        "the general policy to extend, or none (the shipped one)",
     )
     leave_out: Path | None = option(
-        None, existing("motions"), "file with the names of the takes to keep back, one a line (every tenth)"
+        None,
+        existing("motions"),
+        "file with the names of the takes to keep back, one a line (every tenth)",
     )
     index: Path | None = option(
-        None, existing("motions"), "table of `name` and `description`, which tell kinds of take apart"
+        None,
+        existing("motions"),
+        "table of `name` and `description`, which tell kinds of take apart",
     )
     credits: Path | None = option(None, existing("motions"), "text for the policy to carry")
     agent_files: Path | None = option(

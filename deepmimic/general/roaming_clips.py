@@ -51,7 +51,13 @@ def climbing_clips(character: Character) -> list[Motion]:
     """Slow and nearly straight, with high steps."""
     random, repertoire = np.random.default_rng(1), stock_repertoire(character)
     return [
-        _recorded(Roaming(character, repertoire, RATE, 2), f"climb_{index}", RANDOM_SECONDS, random, _upstairs)
+        _recorded(
+            Roaming(character, repertoire, RATE, 2),
+            f"climb_{index}",
+            RANDOM_SECONDS,
+            random,
+            _upstairs,
+        )
         for index in range(RANDOM_CLIPS // 2)
     ]
 
@@ -65,7 +71,9 @@ def roaming_clips(
     def fresh() -> Roaming:
         return Roaming(character, repertoire, RATE, 2)
 
-    going = [_recorded(fresh(), f"roam_{index}", RANDOM_SECONDS, random) for index in range(RANDOM_CLIPS)]
+    going = [
+        _recorded(fresh(), f"roam_{index}", RANDOM_SECONDS, random) for index in range(RANDOM_CLIPS)
+    ]
     others = []
     for index, motion in enumerate([repertoire.face_up, repertoire.face_down] * 4):
         roaming = fresh()

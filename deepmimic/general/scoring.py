@@ -28,8 +28,13 @@ def score_excerpts(model: Path, excerpts: list[Excerpt]) -> dict[str, Any]:
 
 def failures(model: Path, excerpts: list[Excerpt]) -> dict[Excerpt, float]:
     """The seconds at which the policy falls, in those that it does not finish."""
-    by_length, found = sorted(excerpts, key=lambda own: own.last - own.first), {}
+    by_length, found = (
+        sorted(excerpts, key=lambda own: own.last - own.first),
+        dict[Excerpt, float](),
+    )
     for first in range(0, len(by_length), WIDTH):
         part = by_length[first : first + WIDTH]
-        found |= {part[own["clip"]]: own["seconds"] for own in score_excerpts(model, part)["failures"]}
+        found |= {
+            part[own["clip"]]: own["seconds"] for own in score_excerpts(model, part)["failures"]
+        }
     return found

@@ -73,7 +73,9 @@ def taught(
         if file and not file.stat().st_size:
             left_out += 1
             continue
-        weighted.append(excerpt._replace(weight=weight * (FAILED_FACTOR if excerpt in failures else 1)))
+        weighted.append(
+            excerpt._replace(weight=weight * (FAILED_FACTOR if excerpt in failures else 1))
+        )
         if file:
             weighted.append(whole(file)._replace(weight=FOUND_FACTOR * weight))
     return weighted, left_out

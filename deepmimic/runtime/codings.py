@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import has_humanoid_layout
 from deepmimic.anim.character import Character
 from deepmimic.anim.library import MotionLibrary
 from deepmimic.interfaces.spaces import ObservationSpace
 from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.actions import ACTION_CODINGS, ActionCoding
-from deepmimic.runtime.inputs.clip_tables import build_tables
-from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, HeightScan
-from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, ObservationCoding
 from deepmimic.runtime.inputs.any_body import AnyBodyCoding
-from deepmimic.anim.bodies.layout import has_humanoid_layout
+from deepmimic.runtime.inputs.clip_tables import build_tables
+from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS, HeightScan
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, ObservationCoding
 from deepmimic.runtime.inputs.robot_codings import (
     ROBOT_ACTIONS,
     ROBOT_OBSERVATIONS,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import stock_humanoid
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import mirror
 from deepmimic.anim.library import MotionLibrary, build_library
@@ -12,9 +13,8 @@ from deepmimic.anim.pose_changes import moved
 from deepmimic.anim.poses import zero_pose
 from deepmimic.env.tasks.terms import Observation
 from deepmimic.interfaces.environment import Mirror
-from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding, Observer
 from deepmimic.runtime.inputs.any_body import AnyBodyCoding
-from deepmimic.anim.bodies.layout import stock_humanoid
+from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding, Observer
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError

@@ -45,7 +45,11 @@ class AnyBodyCoding(ObservationCoding):
 
     def __init__(self, character: Character, strengths: Array | None = None) -> None:
         super().__init__(ANY_BODY_CODING, character)
-        size, ratios, ends = body_size(character), reach_ratios(character), character.skeleton.end_effectors
+        size, ratios, ends = (
+            body_size(character),
+            reach_ratios(character),
+            character.skeleton.end_effectors,
+        )
         # A hand moves with the root and with its own arm.
         ends = np.where(np.isin(ends, ARMS), np.sqrt(size * ratios[ends]), size)
         for run in self.layout:
@@ -76,4 +80,6 @@ class AnyBodyCoding(ObservationCoding):
         """Of all its inputs, given that of the first."""
         start = len(of_parts.order) + len(self._shape)
         order = np.r_[of_parts.order, len(of_parts.order) : start, start + self._twins]
-        return Mirror(order, np.pad(of_parts.signs, (0, self.size - len(self.factors)), constant_values=1))
+        return Mirror(
+            order, np.pad(of_parts.signs, (0, self.size - len(self.factors)), constant_values=1)
+        )

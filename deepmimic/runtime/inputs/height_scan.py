@@ -134,8 +134,15 @@ class HeightScan:
         feet, (at_root, at_foot) = len(self._feet), self._patterns
         self.layout = joined(
             self._run("heights_at_root", at_root, "heading"),
-            each(feet, self._run("heights_at_foot" if self.from_feet else "steps_at_foot", at_foot, "heading")),
-            each(feet, self._run("heights_at_footfall", AROUND_FOOTFALL, "travel")) if self._clips else [],
+            each(
+                feet,
+                self._run(
+                    "heights_at_foot" if self.from_feet else "steps_at_foot", at_foot, "heading"
+                ),
+            ),
+            each(feet, self._run("heights_at_footfall", AROUND_FOOTFALL, "travel"))
+            if self._clips
+            else [],
         )
         self.size = width(self.layout)
         if self._clips:
