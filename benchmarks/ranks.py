@@ -2,13 +2,13 @@
 
     python -m benchmarks.ranks
 
-Compute is measured, by running one rank's share of the work alone. So are the number and size of the
-Allreduces, and their time between two real ranks. The rest is the usual model of an Allreduce:
-2 log2(n) latencies, and 2 (n - 1) / n times the bytes over one link. Waiting for slow ranks is left out.
+Compute is measured, by running the first rank's share of the work alone. So are the number and size of the
+sums and the exchanges, and the time of each kind between two real ranks. The rest is the usual model of
+both: 2 log2(n) latencies, and 2 (n - 1) / n times the bytes over one link. Waiting for slow ranks is left out.
 """
 
+import argparse
 import contextlib
-import itertools
 import json
 import math
 import subprocess
@@ -20,96 +20,118 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.contenders import midway_agent
+from benchmarks.contenders import iteration, midway_agent
 from deepmimic.agents.whitening import PERIOD
 from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.training.launcher import find_mpiexec
 from deepmimic.util.communicator import SerialCommunicator, connect
+from deepmimic.util.lanes import aligned_copy
 
 NETWORK = 20e-6, 1.25e9  # Seconds of latency and bytes a second of 10 Gb Ethernet, for each rank.
+SUMS, EXCHANGES = range(2)
 
 
 class OneOfMany(SerialCommunicator):
     """As if all other ranks had the same data."""
 
     def __init__(self, size):
-        self.size, self.sizes, self.widths = size, [], iter(())
+        self.size = size
+        self.traffic = np.zeros((2, 2))  # Calls and bytes, of SUMS and of EXCHANGES.
 
     def sum(self, values):
-        self.sizes.append(values.nbytes)
+        self.traffic[SUMS] += 1, values.nbytes
         return values * self.size
 
-    def broadcast(self, content, root=0):
-        """Another rank sends only whitening matrices, of the `widths` in turn. Any will do for timing."""
-        content = content or np.eye(next(self.widths), dtype=np.float32).tobytes()
-        self.sizes.append(len(content))
-        return content
+    def exchange(self, size):
+        return StillExchange(self, size)
+
+
+class StillExchange:
+    """Every move comes back as 0, so that the policy and its episodes are alike for any number of ranks."""
+
+    def __init__(self, others, size):
+        self._others = others
+        self.outgoing, self._moves = aligned_copy(np.zeros((2, others.size, size + -size % 16)))
+
+    def sum_own(self):
+        self._others.traffic[EXCHANGES] += 1, self.outgoing.nbytes
+        return self.outgoing[0]
+
+    def share_own(self):
+        return self._moves
 
 
 def one_rank(engine, ranks, *words):
-    """Per iteration: seconds of compute, Allreduces, and their bytes."""
+    """For each sample of the whole job: seconds of compute, and `OneOfMany.traffic`. Then an iteration's samples."""
     others = OneOfMany(ranks)
     agent = midway_agent(engine, others, *words)
-    others.widths = itertools.cycle(
-        width
-        for network in (agent.policy.actor, agent.policy.critic)
-        for layer, width in enumerate(network.widths[1:-1])
-        if layer % ranks
-    )
     with contextlib.closing(agent.env):
         agent.train()
-        others.sizes = []
-        rounds = PERIOD * (1 if engine == "pybullet" or words else 3)
-        started = time.process_time()
-        for _ in range(rounds):
-            agent.train()
-    return np.array([time.process_time() - started, len(others.sizes), sum(others.sizes)]) / rounds
+        others.traffic[:], started = 0, time.process_time()
+        samples = sum(iteration(agent) for _ in range(PERIOD))
+    return (time.process_time() - started) / samples, others.traffic / samples, samples / PERIOD
 
 
-def time_allreduces():
-    communicator, seconds = connect(), []
-    for size in (1, 125_000):
-        values, times = np.zeros(size, np.float32), []
+def time_collectives():
+    """Prints the latency and the rate of sums, and of exchanges. The data is fresh, as gradients are."""
+    communicator = connect()
+
+    def summing(count):
+        values = np.zeros(count, np.float32)
+        return values, lambda: communicator.sum(values)
+
+    def exchanging(count):
+        exchange = communicator.exchange(count // 2)
+        return exchange.outgoing, lambda: (exchange.sum_own(), exchange.share_own().max())
+
+    def seconds(values, action):
+        times = []
         for _ in range(200):
+            values[:] = 1
+            communicator.sum(np.zeros(1))
             started = time.perf_counter()
-            communicator.sum(values)
+            action()
             times.append(time.perf_counter() - started)
-        seconds.append(np.median(times))
-    if communicator.rank == 0:
-        print(seconds[0] / 2, 500_000 / (seconds[1] - seconds[0]))
+        return np.median(times)
+
+    for kind in (summing, exchanging):
+        small, large = (seconds(*kind(count)) for count in (2, 125_000))
+        if communicator.rank == 0:
+            print(small / 2, 500_000 / (large - small))
 
 
-def print_rows(name, memory, engine, *words):
-    alone = 0.0
-    for ranks in (1, 2, 16, 64):
-        compute, calls, size = one_rank(engine, ranks, *words)
-        alone = alone or compute
-        talks = [
-            2 * calls * math.log2(ranks) * latency + 2 * (ranks - 1) / ranks * size / rate
-            for latency, rate in (memory, NETWORK)
-        ]
-        cells = [f"{1e3 * talk:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
-        work = f"{1e3 * compute:.0f} ms | {calls:.0f}, {size / 1e6:.1f} MB"
-        print(f"| {name} | {ranks} | {work} | {' | '.join(cells)} |", flush=True)
+def print_rows(name, links, counts, engine, *words):
+    alone = one_rank(engine, 1, *words)[0]
+    for ranks in counts:
+        compute, traffic, samples = one_rank(engine, ranks, *words)
+        steps = 2 * math.log2(ranks), 2 * (ranks - 1) / ranks
+        talks = [np.sum(traffic * steps * np.c_[link[:, 0], 1 / link[:, 1]]) for link in links]
+        cells = [f"{1e3 * talk * samples:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
+        calls, size = traffic.sum(axis=0) * samples
+        work = f"{1e3 * compute * samples:.0f} of {1e3 * alone * samples:.0f} ms"
+        print(f"| {name} | {ranks} | {work} | {calls:.0f}, {size / 1e6:.1f} MB | {' | '.join(cells)} |", flush=True)
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = ["fast", "general", "pybullet"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 16, 64])
+    options = parser.parse_args()
     command = [find_mpiexec(), "-n", "2", sys.executable, "-m", "benchmarks.ranks", "pair"]
-    memory = tuple(
-        map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
-    )
-    print(f"Shared memory: {1e6 * memory[0]:.1f} µs and {memory[1] / 1e9:.1f} GB/s")
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    memory = np.array(printed.split(), float).reshape(2, 2)
+    for kind, (latency, rate) in zip(("Sums", "Exchanges"), memory, strict=True):
+        print(f"{kind} in shared memory: {1e6 * latency:.1f} µs and {rate / 1e9:.1f} GB/s")
     with tempfile.TemporaryDirectory() as scratch:
         agent = Path(scratch, "agent.json")
-        agent.write_text(
-            json.dumps({"Base": "general.txt", "BatchSize": 16384, "MiniBatchSize": 2048})
-        )
+        agent.write_text(json.dumps({"Base": "general.txt", "BatchSize": 16384, "MiniBatchSize": 2048}))
         general = "--model_files", GENERAL_POLICY, "--agent_files", agent, "--num_envs", 512
-        print_rows("fast recipe", memory, "vector")
-        print_rows("general policy", memory, "vector", *general)
-        print_rows("PyBullet", memory, "pybullet")
+        cases = {"fast": ["vector"], "general": ["vector", *general], "pybullet": ["pybullet"]}
+        for name in options.only:
+            print_rows(name, (memory, np.array([NETWORK] * 2)), options.ranks, *cases[name])
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        time_allreduces() if sys.argv[1:] == ["pair"] else main()
+        time_collectives() if sys.argv[1:] == ["pair"] else main()
