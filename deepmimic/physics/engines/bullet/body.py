@@ -32,7 +32,6 @@ class BulletBody(Generic[Scene]):
         drawn: bool = True,
     ) -> None:
         self.scene, self.joints = scene, character.driven
-        self._sizes = character.pose_size, character.velocity_size
         self.links = range(len(character.bodies))
         flags = pybullet.URDF_MAINTAIN_LINK_ORDER | pybullet.URDF_USE_SELF_COLLISION
         self._character, self._physics, has_servos = character, physics, character.law == MUJOCO
@@ -77,6 +76,7 @@ class BulletBody(Generic[Scene]):
         self._to_bullet = np.arange(character.pose_size)
         for start in character.quaternion_starts.values():
             self._to_bullet[start : start + 4] = start + np.array([1, 2, 3, 0])
+        self._from_bullet = np.argsort(self._to_bullet)
         self._target_order = self._to_bullet[7:] - 7
         poses, speeds = character.skeleton.pose_index - 7, character.skeleton.velocity_index - 6
         self._pose_slices = [slice(*poses[joint : joint + 2].tolist()) for joint in self.joints]
@@ -122,8 +122,8 @@ class BulletBody(Generic[Scene]):
         if self.joints:
             self.scene.call("resetJointStatesMultiDof", self.id, self.joints, angles, speeds)
 
-    def get(self, pose: Array, velocity: Array) -> None:
-        """Write the state into the given rows, (pose size,) and (velocity size,)."""
+    def coordinates(self) -> tuple[list[float], list[float]]:
+        """The pose as PyBullet orders it, and the velocity."""
         client = self.scene.client
         position, rotation = pybullet.getBasePositionAndOrientation(self.id, client)
         linear, angular = pybullet.getBaseVelocity(self.id, client)
@@ -133,7 +133,11 @@ class BulletBody(Generic[Scene]):
         ):
             angles += joint[0]
             speeds += joint[1]
-        pose[self._to_bullet], velocity[:] = angles, speeds
+        return angles, speeds
+
+    def to_pose(self, coordinates: Sequence[Any]) -> Array:
+        """(..., pose size), from one or more poses in PyBullet's order."""
+        return np.array(coordinates).take(self._from_bullet, axis=-1)
 
     def motor_command(self, targets: Array) -> tuple[Any, ...]:
         """Arguments of `setJointMotorControlMultiDofArray`, which acts for one step only."""
@@ -158,7 +162,7 @@ class BulletBody(Generic[Scene]):
             )
         else:
             drive = partial(self._drive_servos, self._servos, targets, peaks)
-        return partial(self._with_moment, drive) if self._moment.any() else drive
+        return partial(self._with_moment, drive) if any(self._moment.tolist()) else drive
 
     def _drive_servos(self, servos: BulletServos, targets: Array, peaks: Array | None) -> None:
         torques = servos.drive(targets, self._gains, pybullet.VELOCITY_CONTROL)
@@ -188,14 +192,15 @@ class BulletBody(Generic[Scene]):
 
     def state(self) -> tuple[Array, Array]:
         """The pose and the velocity, laid out as in `anim.character`, in the scene's axes."""
-        pose, velocity = map(np.zeros, self._sizes)
-        self.get(pose, velocity)
-        return pose, velocity
+        angles, speeds = self.coordinates()
+        return self.to_pose(angles), np.array(speeds)
 
     def drive(self, targets: Array) -> None:
         """Apply PD torques towards `targets`, (pose size - 7,). They last for one `stepSimulation`."""
         targets = np.asarray(targets, float)
         # Bullet's stable PD is not safe with NaN targets.
-        if targets.shape != (self._sizes[0] - 7,) or not np.isfinite(targets).all():
-            raise InputError(f"targets must be {self._sizes[0] - 7} finite numbers, as `act` gives")
+        if targets.shape != self._target_order.shape or not np.isfinite(targets).all():
+            raise InputError(
+                f"targets must be {len(self._target_order)} finite numbers, as `act` gives"
+            )
         self.driver(targets)()

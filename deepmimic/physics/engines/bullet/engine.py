@@ -1,5 +1,7 @@
 """PyBullet behind the `Engine` interface."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,6 +17,7 @@ from deepmimic.physics.world import Grip, Tree, World
 from deepmimic.util.arrays import Array
 
 OTHER_COLOUR = (0.45, 0.62, 0.5, 1.0)
+Force = Callable[[], object]  # Acts for one physics step.
 
 
 class _Row:
@@ -41,6 +44,21 @@ class _Row:
         elif not held and body in self._pins:
             self.scene.call("removeConstraint", self._pins.pop(body))
 
+    def run(self, substeps: list[list[Force]]) -> list[tuple[list[float], list[float], set[int]]]:
+        """Returns each body's `coordinates`, and those of its links that have touched the ground."""
+        client, ground = self.scene.client, self.course.bodies | {self.scene.ground}
+        other = self.scene.ground if len(ground) == 1 else -1  # Asking for one is quicker.
+        touching: dict[int, set[int]] = {body.id: set() for body in self.bodies}
+        for forces in substeps:
+            for force in forces:
+                force()
+            pybullet.stepSimulation(client)
+            for body_id, links in touching.items():
+                for point in pybullet.getContactPoints(body_id, other, -2, -2, client):
+                    if point[8] < TOUCH_DISTANCE and point[2] in ground:
+                        links.add(point[3])
+        return [(*body.coordinates(), touching[body.id]) for body in self.bodies]
+
 
 class BulletEngine(Engine):
     """Each row has a client of its own, of about 30 MB.
@@ -52,6 +70,7 @@ class BulletEngine(Engine):
     def __init__(self, world: World, size: int, window: bool = False) -> None:
         super().__init__(world, size)
         self._rows = [_Row(world, self.courses, window and not row) for row in range(size)]
+        self._backwards = False
 
     @property
     def bodies(self) -> list[BulletBody[BulletWorld]]:
@@ -111,20 +130,31 @@ class BulletEngine(Engine):
             sound &= np.isfinite(tree.targets[ids]).all(axis=1)
         self.pose[ids[~sound]] = np.nan
         self.touched[ids], self.torques[ids] = False, 0
-        pushed = np.any(self.pushes, axis=(1, 2))
-        for env in ids[sound].tolist():
-            self._step_row(env, targets[env], pushed[env])
+        # Python and Bullet drive each other out of the processor's caches, so each does all rows at once.
+        # The clients do so too: those that ran last, and are still there, go first.
+        self._backwards = not self._backwards
+        envs = ids[sound].tolist()[:: -1 if self._backwards else 1]
+        pushed = np.any(self.pushes, axis=(1, 2)).tolist()
+        forces = [self._forces(env, targets[env], pushed[env]) for env in envs]
+        results = [self._rows[env].run(own) for env, own in zip(envs, forces, strict=True)]
+        for own, body, found in zip(
+            self._states, self._rows[0].bodies, zip(*results, strict=True), strict=False
+        ):
+            angles, speeds, touching = zip(*found, strict=True)
+            own.pose[envs], own.velocity[envs] = body.to_pose(angles), speeds
+            own.touched[envs] = False
+            for env, links in zip(envs, touching, strict=True):
+                for link in links:
+                    own.touched[env, link] = True
 
-    def _step_row(self, env: int, targets: Array, pushed: bool) -> None:
-        row, trees = self._rows[env], self.world.others
-        first, client = row.bodies[0], row.scene.client
+    def _forces(self, env: int, targets: Array, pushed: bool) -> list[list[Force]]:
+        """What acts on a row in each substep."""
+        row, first = self._rows[env], self._rows[env].bodies[0]
         row.course.follow(self.pose[env])
-        ground = row.course.bodies | {row.scene.ground}
-        other = row.scene.ground if len(ground) == 1 else -1  # Asking for one is quicker.
         drive, further = first.driver(targets, self.torques[env]), []
-        delay = 0 if np.isnan(self.held[env, 0]) else self.variation.delay[env]
+        delay = 0 if math.isnan(self.held[env, 0]) else self.variation.delay[env]
         wait = first.driver(self.held[env], self.torques[env]) if delay else drive
-        for tree, body in zip(trees, row.bodies[1:], strict=True):
+        for tree, body in zip(self.world.others, row.bodies[1:], strict=True):
             tree.torques[env] = 0
             if tree.grip:
                 row.hold(body.id, tree.grip, tree.held[env])
@@ -132,22 +162,10 @@ class BulletEngine(Engine):
                 further.append(body.driver(tree.targets[env], tree.torques[env]))
             if tree.pushes[env].any():
                 further.append(partial(body.push, tree.pushes[env]))
-        touching: dict[int, set[int]] = {body.id: set() for body in row.bodies}
-        for substep in range(self.world.physics.substeps):
-            (wait if substep < delay else drive)()
-            for driver in further:
-                driver()
-            if pushed:
-                first.push(self.pushes[env])
-            pybullet.stepSimulation(client)
-            for body_id, links in touching.items():
-                for point in pybullet.getContactPoints(body_id, other, -2, -2, client):
-                    if point[8] < TOUCH_DISTANCE and point[2] in ground:
-                        links.add(point[3])
-        for body, own in zip(row.bodies, self._states, strict=True):
-            body.get(own.pose[env], own.velocity[env])
-            own.touched[env] = False
-            own.touched[env, [*touching[body.id]]] = True
+        if pushed:
+            further.append(partial(first.push, self.pushes[env]))
+        early, late = [wait, *further], [drive, *further]
+        return [early if step < delay else late for step in range(self.world.physics.substeps)]
 
     def close(self) -> None:
         for row in self._rows:
