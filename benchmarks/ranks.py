@@ -62,7 +62,7 @@ class StillExchange:
 
 
 def one_rank(engine, ranks, *words):
-    """For each sample of the whole job: seconds of compute, and `OneOfMany.traffic`. Then an iteration's samples."""
+    """Seconds of compute and `OneOfMany.traffic`, for each sample of all ranks; and an iteration's samples."""
     others = OneOfMany(ranks)
     agent = midway_agent(engine, others, *words)
     with contextlib.closing(agent.env):
@@ -106,10 +106,15 @@ def print_rows(name, links, counts, engine, *words):
         compute, traffic, samples = one_rank(engine, ranks, *words)
         steps = 2 * math.log2(ranks), 2 * (ranks - 1) / ranks
         talks = [np.sum(traffic * steps * np.c_[link[:, 0], 1 / link[:, 1]]) for link in links]
-        cells = [f"{1e3 * talk * samples:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks]
+        cells = [
+            f"{1e3 * talk * samples:.1f} ms, {alone / (compute + talk):.1f} ×" for talk in talks
+        ]
         calls, size = traffic.sum(axis=0) * samples
         work = f"{1e3 * compute * samples:.0f} of {1e3 * alone * samples:.0f} ms"
-        print(f"| {name} | {ranks} | {work} | {calls:.0f}, {size / 1e6:.1f} MB | {' | '.join(cells)} |", flush=True)
+        print(
+            f"| {name} | {ranks} | {work} | {calls:.0f}, {size / 1e6:.1f} MB | {' | '.join(cells)} |",
+            flush=True,
+        )
 
 
 def main():

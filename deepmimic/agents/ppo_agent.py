@@ -46,6 +46,9 @@ _FIGURES = (
 )
 # How fast the scale of values follows that of the returns, per iteration.
 RETURN_SCALE_BLEND = 0.1
+# Rounding the actor's outputs to bfloat16 looks like a change of policy, which grows as the noise falls.
+# The actor goes back to float32 once that KL, as measured on so many rows, is this share of the target.
+ROUNDING_ROWS, MOST_ROUNDING = 32, 0.03
 
 
 class PPOAgent(RLAgent):
@@ -57,9 +60,10 @@ class PPOAgent(RLAgent):
         self._scales_returns = self._can(
             "ReturnScaling", own.return_scaling, bool(policy.critic.output_layer)
         )
+        paired = own.bfloat16 and HAS_BFLOAT16
         actor_symmetry, critic_symmetry = self._symmetries()
         for name, symmetry in (("actor", actor_symmetry), ("critic", critic_symmetry)):
-            network, paired = getattr(policy, name), own.bfloat16 and HAS_BFLOAT16
+            network = getattr(policy, name)
             whitening = (
                 Whitening(network, self.communicator, bool(symmetry), paired) if whitens else None
             )
@@ -80,6 +84,8 @@ class PPOAgent(RLAgent):
             if spec.action.choices
             else Gaussian(policy.noise_shares, level, own.learn_noise, own.noise_spread)
         )
+        if isinstance(actor := self._passes[0], DensePasses) and paired and own.target_kl:
+            actor.lay_out(forward_pairs=True)
         self.begin_rollout()
         self._loss, self._discriminator = self.make_loss(device), None
         if isinstance(own, AMPSettings) and spec.style:
@@ -204,9 +210,21 @@ class PPOAgent(RLAgent):
             gathered[:, -1] = np.diff(rows, prepend=-2) != 1
         return gathered
 
+    def _limit_rounding(self, inputs: Array, batch: Batch) -> None:
+        actor = self._passes[0]
+        if isinstance(actor, DensePasses) and actor.forward_pairs and len(batch.rows):
+            chosen = np.arange(ROUNDING_ROWS) * len(batch.rows) // ROUNDING_ROWS
+            exact, steps = self.policy.actor(inputs[batch.rows[chosen]]), batch.steps[chosen]
+            found = self._distribution.compare(
+                exact, steps["output"].copy(), steps["action"].copy()
+            )
+            if found.kl / ROUNDING_ROWS > MOST_ROUNDING * self.schedule * self._own.target_kl:
+                actor.lay_out(forward_pairs=False)
+
     def _learn(self, batch: Batch) -> dict[str, float]:
         settings, policy, spec, rows = self.settings, self.policy, self.env.spec, batch.rows
         inputs = policy.normalizer.normalize(batch.observations)
+        self._limit_rounding(inputs, batch)
         styled = self._discriminator and self._discriminator.rewrite(
             batch, inputs, bool(spec.observation.goal_size), self.random
         )

@@ -14,6 +14,7 @@ from deepmimic.agents.whitening import DAMPING, Whitening
 from deepmimic.interfaces.environment import Mirror
 from deepmimic.util.communicator import SerialCommunicator
 from deepmimic.util.lane_bits import HAS_BFLOAT16
+from support.toy import toy_agent
 
 
 def random_mirror(size, random):
@@ -66,6 +67,19 @@ def test_passes_match_tensorflow(widths, symmetric):
             assert distance(tied(network, mirrors, gradient), expected) < reach
         assert distance(critic.forward(inputs, seen=True), trace.outputs) < 0.02
         assert distance(exact(inputs), trace.outputs) < 1e-5
+
+
+@pytest.mark.skipif(not HAS_BFLOAT16, reason="needs a processor that multiplies bfloat16")
+@pytest.mark.parametrize(("noise", "rounded"), [(1, True), (0.001, False)])
+def test_the_actor_is_rounded_only_while_its_noise_hides_that(noise, rounded):
+    levels = {"Rate": 1, "Noise": noise}
+    agent = toy_agent(Bfloat16=True, TargetKL=0.05, ActorInitOutputScale=1, ExpParamsBeg=levels)
+    agent.train()
+    agent.begin_rollout()
+    observations, policy = agent.env.observations, agent.policy
+    exact = policy.actor(policy.normalizer.normalize(observations))
+    error = distance(agent.decide(observations)[1]["output"], exact)
+    assert error < 0.02 and (error > 1e-5) == rounded
 
 
 def test_a_nan_reaches_its_own_row_and_no_later_pass():

@@ -67,14 +67,16 @@ class Device:
     def passes(
         self, actor: Network, critic: Network, mirror: Mirror | None = None, bfloat16: bool = False
     ) -> tuple[Passes, Passes]:
-        """For two networks with the same inputs. Give those inputs' `mirror` if both are symmetric."""
+        """For two networks with the same inputs. Give those inputs' `mirror` if both are symmetric.
+
+        With `bfloat16`, the actor's forward pass alone stays in float32.
+        """
         dense = [one for one in (actor, critic) if isinstance(one, DenseNetwork)]
         if self._kind != "cpu" or [one.activation for one in dense] != ["relu", "relu"]:
             return TracedPasses(self.tracer(actor)), TracedPasses(self.tracer(critic))
         halves = not any(width % 2 for one in dense for width in one.widths[1:-1])
         inputs = Inputs(actor.input_size, mirror if halves else None)
         paired = bfloat16 and HAS_BFLOAT16
-        # Rounding the actor's outputs would look like a change of policy as large as a late update's.
         return DensePasses(dense[0], inputs, False, paired), DensePasses(
             dense[1], inputs, paired, paired
         )

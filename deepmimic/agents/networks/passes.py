@@ -152,11 +152,15 @@ class Inputs:
     """A first layer's operand, which the actor and the critic share."""
 
     def __init__(self, size: int, mirror: Mirror | None) -> None:
-        self.fold, self.wanted = Fold.of(size, mirror), set[int]()
+        self.fold, self._wanted = Fold.of(size, mirror), set[int]()
         self.sides, self.columns = self.fold.places.shape[:2]
         self._size, self._scratch = size, matrices(1, BLOCK, size)
         self._turned = aligned((whole(size, WIDTH) + WIDTH) * WIDTH).reshape(-1, WIDTH)
         self._room = -1
+
+    def want(self, forms: set[int]) -> None:
+        """Fill these too, from the next `put` on."""
+        self._wanted, self._room = self._wanted | forms, -1
 
     def put(self, values: Array) -> None:
         values = np.ascontiguousarray(values, np.float32)
@@ -164,7 +168,7 @@ class Inputs:
             raise ValueError(f"expected rows of {self._size} inputs, not the shape {values.shape}")
         if len(values) > self._room:
             self._room = whole(len(values), BLOCK)
-            self.forms = operand(self.sides, self._room, self.columns, *self.wanted)
+            self.forms = operand(self.sides, self._room, self.columns, *self._wanted)
         if self.sides == 1:
             put_rows(values, self.columns, self._scratch, self.forms)
         else:
@@ -204,12 +208,18 @@ class DensePasses:
     def __init__(
         self, network: DenseNetwork, inputs: Inputs, forward_pairs: bool, back_pairs: bool
     ) -> None:
-        self._network, self._inputs = network, inputs
-        self._forward_pairs, self._back_pairs = forward_pairs, back_pairs
+        self._network, self._inputs, self._back_pairs = network, inputs, back_pairs
+        self._gradient, self._pieces = np.zeros(0), list[Array]()
+        self.lay_out(forward_pairs)
+
+    def lay_out(self, forward_pairs: bool) -> None:
+        """Make the operands anew."""
+        network, inputs, back_pairs = self._network, self._inputs, self._back_pairs
+        self.forward_pairs = forward_pairs
         # The forms that products read: a left operand going forward and back, and both of a gradient's.
         self._forward_form = ALONG if forward_pairs else PLAIN
         self._back_form, self._gradient_form = (ALONG, DOWN) if back_pairs else (PLAIN, PLAIN)
-        inputs.wanted |= {self._forward_form, self._gradient_form}
+        inputs.want({self._forward_form, self._gradient_form})
         hidden, sides = network.widths[1:-1], inputs.sides
         folds = [inputs.fold]
         folds += [Fold.of(width, hidden_mirror(width) if sides > 1 else None) for width in hidden]
@@ -219,7 +229,6 @@ class DensePasses:
             for fold, count in zip(folds, used, strict=True)
         ]
         self._room, self._rows = -1, 0
-        self._gradient, self._pieces = np.zeros(0), list[Array]()
         self.take_weights()
 
     def take_weights(self) -> None:
@@ -250,7 +259,7 @@ class DensePasses:
             self._inputs.put(inputs)
         if len(inputs) > self._room:
             self._make_room(len(inputs))
-        self._rows, paired = len(inputs), self._forward_pairs
+        self._rows, paired = len(inputs), self.forward_pairs
         rows, values, form = whole(len(inputs), TILE_ROWS), self._inputs.forms, DOWN * paired
         for layer in self._layers[:-1]:
             _through_relu(
