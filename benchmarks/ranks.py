@@ -130,7 +130,9 @@ def main():
         print(f"{kind} in shared memory: {1e6 * latency:.1f} µs and {rate / 1e9:.1f} GB/s")
     with tempfile.TemporaryDirectory() as scratch:
         agent = Path(scratch, "agent.json")
-        agent.write_text(json.dumps({"Base": "general.txt", "BatchSize": 16384, "MiniBatchSize": 2048}))
+        agent.write_text(
+            json.dumps({"Base": "general.txt", "BatchSize": 16384, "MiniBatchSize": 2048})
+        )
         general = "--model_files", GENERAL_POLICY, "--agent_files", agent, "--num_envs", 512
         cases = {"fast": ["vector"], "general": ["vector", *general], "pybullet": ["pybullet"]}
         for name in options.only:
