@@ -5,11 +5,10 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from deepmimic.agents.policy import Policy
 from deepmimic.anim.character import VELOCITY_SIZES, Character
 from deepmimic.anim.kinematics import empty_state, place_bodies
 from deepmimic.config.recipes import GENERAL_POLICY
-from deepmimic.models.model_file import load_model
+from deepmimic.models.model_file import SavedModel, load_model
 from deepmimic.physics.engines.engine import SavedRows
 from deepmimic.physics.engines.vector.engine import VectorEngine
 from deepmimic.physics.rates import STOCK_PHYSICS
@@ -18,7 +17,7 @@ from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.variation import no_variation
 from deepmimic.physics.world import World
 from deepmimic.runtime.actions import OffsetActions
-from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding
+from deepmimic.runtime.codings import plain_observer
 from deepmimic.runtime.manners import manners
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.simulation.assist import add_helping_forces
@@ -40,8 +39,8 @@ _TICKING = STOCK_PHYSICS._replace(
 
 
 @functools.cache
-def general_policy() -> Policy:
-    return load_model(find(str(GENERAL_POLICY), "policies")).policy
+def general_model() -> SavedModel:
+    return load_model(find(str(GENERAL_POLICY), "policies"))
 
 
 class Saved(NamedTuple):
@@ -61,10 +60,13 @@ class Lanes:
         self.state = empty_state(character, size)._replace(
             pose=self.engine.pose, velocity=self.engine.velocity
         )
-        self.take, self._policy = ShownTake(character, plan, size), general_policy()
-        self._observer = ObservationCoding(GENERAL_CODING, character)
+        self.take, self._policy = ShownTake(character, plan, size), general_model().policy
+        self._strengths = np.ones((1, len(character.driven)))
+        coding = general_model().settings["observation_coding"]
+        self._observer = plain_observer(coding, character, self._strengths)
         self._actions = OffsetActions(character, STOCK_PHYSICS)
-        self._observations = np.zeros((size, self._observer.size), np.float32)
+        # The heights, which come last, stay at zero: a take already steps onto its own boxes.
+        self._observations = np.zeros((size, self._policy.feature_count), np.float32)
         self._targets = np.zeros((size, character.pose_size - 7))
         self._masses = np.array([body.mass for body in character.bodies])
         # (size, 3): how far hits have moved each from the take's path. Assist does not fight that.
@@ -92,6 +94,7 @@ class Lanes:
     def look(self, frame: int) -> None:
         """Place the bodies, and show them the take at that frame."""
         self.state.ground[:] = self.plan.levels[frame]
+        self._strengths[0] = self.plan.strengths[frame, self.character.driven].clip(0, 1)
         place_bodies(self.character.skeleton, self.state, self.ids)
         gaps = (self.state.pose[:, :3] - self.plan.poses[frame, :3]) * (1, 0, 1)
         sizes = np.hypot(gaps[:, :1], gaps[:, 2:])
