@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import run as bootstrap
+from support import takes
 from support.helpers import ROOT, environment, run, small_agent
+from tests.simulation.figures import on_soles, skinned
 
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
 
@@ -28,7 +30,7 @@ def test_a_wheel_and_a_git_url_install_all_that_an_empty_folder_needs(tmp_path):
         ROOT,
         source,
         ignore=shutil.ignore_patterns(
-            ".*", "__pycache__", "output*", "*.egg-info", "build", "dist"
+            ".*", "__pycache__", "output*", "*.egg-info", "build", "dist", "node_modules"
         ),
     )
     git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"
@@ -72,6 +74,13 @@ def test_a_wheel_and_a_git_url_install_all_that_an_empty_folder_needs(tmp_path):
     assert str(installed) in run(sys.executable, "-c", program, **there).stdout
     assert (empty / "output/agent0_model.ckpt").exists()
     assert (empty / "a.gif").exists()
+
+    hero = skinned(empty / "hero.glb", Idle=on_soles(takes.stand(0.2)))
+    run(command, "export", hero, "--format", "web", **there)
+    assert {"index.html", "deepmimic.wasm", "main.js", "deepmimic.txt"} <= {
+        path.name for path in empty.glob("site/**/*")
+    }
+    assert (installed / "deepmimic/native/CMakeLists.txt").exists()
 
 
 def test_set_up_prefers_an_interpreter_with_a_wheel(monkeypatch):

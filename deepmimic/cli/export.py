@@ -1,5 +1,6 @@
 """`deepmimic export`."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from deepmimic.export.bundle import export_bundle
 from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
+from deepmimic.export.web.gaits import GAITS
+from deepmimic.export.web.site import export_site
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import InputError, brief, program, say
@@ -32,18 +35,23 @@ from deepmimic.util.options import (
     number,
     option,
     read_options,
+    text,
 )
 from deepmimic.util.resources import find
 
-RIG_FORMATS = ("bundle",)
+RIG_FORMATS = ("bundle", "web")
 
 
 @dataclass(frozen=True)
 class RigOptions(Group):
     output: Path | None = option(
-        None, destination, "or -o: a name that ends in .bundle (the rig's)"
+        None,
+        destination,
+        "or -o: a name that ends in .bundle (the rig's), or the page's folder (site)",
     )
-    format: str = option("bundle", choice(RIG_FORMATS), "bundle, for the C runtime")
+    format: str = option(
+        "bundle", choice(RIG_FORMATS), "bundle, for the C runtime; or web, for a page"
+    )
     height: float | None = option(None, number(0.2, 20), "of the figure, in metres (the file's)")
     mapping: Path | None = option(
         None, existing("motions"), "file that says which of the rig's joints is which"
@@ -51,6 +59,9 @@ class RigOptions(Group):
     model_files: Path | None = option(
         None, existing("policies"), "a policy that was fine-tuned from the general one"
     )
+    idle: str | None = option(None, text, "the take in which the page's character stands (by name)")
+    walk: str | None = option(None, text, "that in which it walks")
+    run: str | None = option(None, text, "that in which it runs")
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,7 @@ class ExportOptions(Group):
     format: str = option(
         "deepmimic",
         choice(["deepmimic", "beyondmimic", *RIG_FORMATS]),
-        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code. Of a rig: bundle",
+        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code. Of a rig: see below",
     )
     skills: list[str] | None = option(
         None, lambda given: given.words, "go through these shipped skills, run_ files or models"
@@ -72,12 +83,12 @@ class ExportOptions(Group):
 
 
 HELP = f"""usage: deepmimic export --arg_file FILE | --motion_file CLIP | --model_files MODEL -o OUTPUT
-       deepmimic export RIG --format bundle
+       deepmimic export RIG --format bundle | web
 
 {REPLAY_HELP}
 {describe(ExportOptions)}
 
-A rig is a GLB, glTF, VRM, FBX or BVH file. It becomes a physical character for a game:
+A rig is a GLB, glTF, VRM, FBX or BVH file. It becomes a physical character for a game or a web page:
 {describe(RigOptions)}"""
 
 
@@ -113,12 +124,29 @@ def _export_skills(options: ExportOptions, skills: list[str]) -> int:
     return 0
 
 
+def _export_page(rig: Path, options: RigOptions, gaits: dict[str, str]) -> int:
+    folder = options.output or Path("site")
+    mapped, page = export_site(
+        rig, folder, options.model_files, options.mapping, options.height, gaits
+    )
+    chosen = ", ".join(f"--{gait} {brief(page.takes[take])}" for gait, take in page.gaits.items())
+    server = f"python3 -m http.server --bind 127.0.0.1 --directory {shlex.quote(str(folder))}"
+    lines = f"Wrote {folder}: {len(page.takes)} takes, with {chosen}", f"To see it, run: {server}"
+    say("\n".join([*mapped.body.remarks, *lines]))
+    return 0
+
+
 def _export_rig(words: Sequence[str]) -> int:
     files, arguments = files_and_flags(words)
     if len(files) != 1:
         raise InputError(f"export takes one rig's file, but got {brief(files)}")
     check_keys(arguments, fields_of(RigOptions))
     options, rig = read_options(RigOptions, arguments), find(files[0], "characters")
+    gaits = {gait: getattr(options, gait) for gait in GAITS if gait in options.places}
+    if options.format == "web":
+        return _export_page(rig, options, gaits)
+    if gaits:
+        raise options.error(next(iter(gaits)), "is for --format web")
     path = options.output or unused_name(Path(f"{rig.stem}.bundle"))
     if path.suffix.lower() != ".bundle":
         raise options.error("output", "must end in .bundle")

@@ -14,8 +14,9 @@ import pybullet_data
 from deepmimic.util.errors import InputError, suggestion
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel holds the data inside the package; a checkout holds it beside the package.
-DATA = _PACKAGE / "data" if (_PACKAGE / "data" / "args").is_dir() else _PACKAGE.parent / "data"
+# A wheel holds these folders inside the package; a checkout holds them beside the package.
+_HOLDER = _PACKAGE if (_PACKAGE / "data" / "args").is_dir() else _PACKAGE.parent
+DATA, NATIVE, WEB = _HOLDER / "data", _HOLDER / "native", _HOLDER / "web"
 BULLET_DATA = Path(pybullet_data.getDataPath()).resolve()
 HERE = "{here}"
 _FOLDER = re.compile(r"\{folder:([0-9a-f]{8})\}")

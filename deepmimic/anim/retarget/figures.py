@@ -30,11 +30,17 @@ def rest_heading(alignment: Alignment) -> float | None:
 
 
 def figure_footing(
-    path: Path, fitter: PoseFitter, frame_time: float, take: str, heading: float, origin: Array
+    path: Path,
+    fitter: PoseFitter,
+    frame_time: float,
+    take: str,
+    heading: float,
+    origin: Array,
+    mapping: Path | None = None,
 ) -> Footing:
     """Of a file's rest pose, which then has that `heading` in the clip's world, and the clip's `origin`."""
     figure = replace(read_figure(path), frame_time=frame_time, take=take)
-    given = Overrides().keeping("first_frame", "last_frame", "glitches", "tilt")
+    given = Overrides(mapping=mapping).keeping("first_frame", "last_frame", "glitches", "tilt")
     fitted = retarget(figure, fitter.character, given, None, as_it_is=True).alignment
     if (own := rest_heading(fitted)) is None:
         raise InputError(f"{path}: to take another rig's motion, its rest pose must stand upright")
@@ -48,9 +54,17 @@ def figure_footing(
     return Footing(alignment, Soles(fitter, alignment), 0.0)
 
 
-def clip_on_figure(character: Character, motion: Motion, path: Path, take: str) -> Rig:
-    """For a clip with evenly spaced frames, over a level floor."""
+def clip_on_figure(
+    character: Character,
+    motion: Motion,
+    path: Path,
+    take: str,
+    mapping: Path | None = None,
+    floor: float = 0.0,
+) -> Rig:
+    """For a clip with evenly spaced frames, over a level floor at that height in the character's metres."""
     fitter, count = PoseFitter(character), len(motion.times)
-    footing = figure_footing(path, fitter, float(motion.times[1]), take, 0.0, np.zeros(3))
+    footing = figure_footing(path, fitter, float(motion.times[1]), take, 0.0, np.zeros(3), mapping)
+    footing = footing._replace(floor=floor)
     grounds = np.zeros((count, len(character.bodies)))
     return replace(on_rig(fitter, footing, motion.poses, np.zeros(count, int), grounds), start=0.0)

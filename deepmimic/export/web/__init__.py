@@ -1,0 +1,1 @@
+"""A static web page with a physical character. Its sources are in the top-level `web/`."""
