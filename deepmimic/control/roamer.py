@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.gait import MAX_SPEED, Command
+from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.motion import Motion
 from deepmimic.assembly.players import Sources
@@ -20,7 +20,7 @@ from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.runtime.references.support_level import level_over
 from deepmimic.util.arrays import Array
-from deepmimic.util.errors import InputError
+from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import File
 
 WALKING_SPEED = 1.2  # To a target, unless a speed is given.
@@ -54,6 +54,7 @@ class Roamer(Controller):
             self._character, self._repertoire, self._rate, frames_needed(self._rate)
         )
         self._heading: float | None = None  # None goes on as it faces.
+        self._facing: float | None = None  # None faces the way that it goes.
         self._speed: float | None = None
         self._target: Array | None = None
         self._reference = LiveReference(
@@ -69,7 +70,6 @@ class Roamer(Controller):
         self._roaming.restart()
         self._felt.level, self._at_target = 0.0, False
         self._lying_steps = self._resting_steps = 0
-        self._reference.slope = 0.0
         self._reference.show()
 
     @property
@@ -95,11 +95,12 @@ class Roamer(Controller):
     def set_goal(self, **values: Any) -> None:
         """`heading`, in radians about the up axis from +X, or a `target` to stop at; and `speed`, from 0 to 3 m/s.
 
+        `facing` is an angle like `heading`, or "travel" to face the way that it goes, as at first.
         What is not given stays as it was.
         """
         given = {key: value for key, value in values.items() if value is not None}
-        if unknown := given.keys() - {"heading", "speed", "target"}:
-            raise InputError(f"set_goal takes heading, speed and target, not {min(unknown)}")
+        if unknown := given.keys() - {"heading", "speed", "target", "facing"}:
+            raise InputError(f"set_goal takes heading, speed, target and facing, not {min(unknown)}")
         if {"heading", "target"} <= given.keys():
             raise InputError("set_goal takes a heading or a target, not both")
         with self._turns:
@@ -109,6 +110,10 @@ class Roamer(Controller):
         speed = float(finite("speed", given["speed"])) if "speed" in given else self._speed
         if speed and not 0 < speed <= MAX_SPEED:
             raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed:g}")
+        facing = given.get("facing", self._facing)
+        if isinstance(facing, str) and facing != "travel":
+            raise InputError(f'facing must be an angle or "travel", not {brief(facing)}')
+        facing = None if isinstance(facing, str | None) else float(finite("facing", facing))
         if "heading" in given:
             self._heading, self._target, self._at_target = (
                 float(finite("heading", given["heading"])),
@@ -118,7 +123,7 @@ class Roamer(Controller):
         if "target" in given:
             self._target, self._at_target = self._axes.point(given["target"]), False
             speed = speed if "speed" in given else speed or None
-        self._speed = speed
+        self._speed, self._facing = speed, facing
 
     def load_clip(
         self, file: File, *, take: str | int | None = None, mapping: File | None = None
@@ -149,12 +154,17 @@ class Roamer(Controller):
             speed = WALKING_SPEED if self._speed is None else self._speed
             going = Command(math.atan2(-z, x), speed, distance)
             roaming.command = Command(roaming.heading) if self._at_target else going
-        if self._sees_ground:
-            state = self._player.state
+        outlook, command = Outlook(), roaming.command
+        if self._sees_ground and not roaming.clip:
+            place, size = self._player.state.pose[0], self._repertoire.cycles.size
             outlook = look_ahead(
-                self._player.ground, state.pose[0], roaming.heading, state.ground[0]
+                self._player.ground, place, roaming.course, roaming.gait.speed, size
             )
-            self._reference.slope, roaming.gait.roughness = Outlook() if roaming.clip else outlook
+        roaming.gait.roughness = outlook.roughness
+        roaming.command = command._replace(
+            speed=min(command.speed, outlook.top_speed),
+            facing=None if outlook.on_stairs and command.speed else self._facing,
+        )
         roaming.plan()
 
     def _targets(self, pose: Array, velocity: Array) -> Array:

@@ -5,26 +5,43 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.live.steering import ACCELERATION, MAX_SPEED, RESPONSE
 from deepmimic.env.batch_env import FIRST
 from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.references.support_level import AHEAD, REACH
 from deepmimic.util.arrays import Array
 
-LOOKED_AT = np.linspace(-0.3, 1.3, 17)  # Metres from the root, along the travel.
-STEEP = 0.1  # A climb of this many metres within that stretch calls for the highest steps.
+# Lengths and speeds here are at the stock humanoid's size.
+BEHIND, NEAR, SPACING = 0.5, 1.3, 0.1  # Metres from the root along the travel, and between looks.
+STEEP = 0.1  # A climb of this many metres nearby calls for the highest steps.
+WALL = 0.5  # A greater change between two looks is a wall or a pit, and no step.
+# Steps of these heights, up or down, are taken at these speeds. A ramp of 26° stays under the first.
+RISES, PACES = (0.05, 0.06, 0.11), (MAX_SPEED, 1.2, 0.6)
+READY = 0.7  # It has that speed so many metres before a step.
+SLOWING = 0.75 * ACCELERATION
 
 
 class Outlook(NamedTuple):
-    slope: float = 0.0  # Of the level that the reference will stand on.
     roughness: float = 0.0  # From 0 on level ground, to 1.
+    top_speed: float = math.inf
+    on_stairs: bool = False
 
 
-def look_ahead(ground: Ground, place: Array, heading: float, level: float) -> Outlook:
-    """`place` is the root's, and `level` the ground under it. Walls and pits do not count."""
-    x, z = place[0] + math.cos(heading) * LOOKED_AT, place[2] - math.sin(heading) * LOOKED_AT
-    heights = ground.height(x[None], z[None], FIRST)[0] - level
-    heights *= (heights > REACH[0]) & (heights < REACH[1])
-    count, shift = len(AHEAD), 3
-    rise = heights[shift : shift + count].mean() - heights[:count].mean()
-    climb = (heights - np.minimum.accumulate(heights)).max()
-    return Outlook(rise / (LOOKED_AT[shift] - LOOKED_AT[0]), min(climb / STEEP, 1.0))
+def look_ahead(ground: Ground, place: Array, course: float, speed: float, size: float) -> Outlook:
+    """For a body of that `size`, whose root is at `place` and goes along `course` at `speed`."""
+    speed /= size
+    margin = READY + speed / RESPONSE
+    farthest = max(NEAR, margin + speed**2 / (2 * SLOWING) + 3 * SPACING)
+    along = np.arange(-BEHIND, farthest + SPACING / 2, SPACING)
+    x, z = place[0] + math.cos(course) * size * along, place[2] - math.sin(course) * size * along
+    rises, along = np.diff(ground.height(x[None], z[None], FIRST)[0]) / size, along[1:]
+    blocked = np.abs(rises) > WALL
+    rises[blocked | np.logical_or.accumulate(blocked & (along > 0))] = 0
+    near, steps = along < NEAR + SPACING / 2, np.abs(rises) > RISES[0]
+    heights = np.r_[0, rises[near].cumsum()]
+    tallest = np.abs(rises[near & steps]).max(initial=0)
+    climb = max((heights - np.minimum.accumulate(heights)).max(), tallest)
+    paces = np.interp(np.abs(rises[steps]), RISES, PACES)
+    allowed = np.sqrt(paces**2 + 2 * SLOWING * (along[steps] - margin).clip(0))
+    return Outlook(
+        min(climb / STEEP, 1.0), size * allowed.min(initial=math.inf), bool(tallest > RISES[1])
+    )

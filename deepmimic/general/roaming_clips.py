@@ -6,27 +6,33 @@ from collections.abc import Callable
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.live.gait import MAX_SPEED, Command
+from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.motion import Motion
 
 RATE = 30
-RANDOM_CLIPS, RANDOM_SECONDS = 30, 16
-STANDING_SHARE = 0.25
+RANDOM_CLIPS, CLIMBING_CLIPS, RANDOM_SECONDS = 44, 18, 16
+STANDING_SHARE, FACING_SHARE = 0.2, 0.35  # Of the commands.
 Commander = Callable[[Roaming, np.random.Generator], None]
 
 
 def _anywhere(roaming: Roaming, random: np.random.Generator) -> None:
     speed = random.uniform(0, MAX_SPEED) * (random.random() > STANDING_SHARE)
     turn = random.uniform(-math.pi, math.pi) * random.choice([0, 0.3, 1])
-    roaming.command = Command(roaming.command.heading + turn, speed)
-    roaming.gait.roughness = random.random() * (random.random() < 0.3)
+    roaming.command = Command(roaming.heading + turn, speed)
+    if random.random() < FACING_SHARE:
+        # Keys give straight back, straight aside and diagonals, and a stick all that is between.
+        keyed = random.choice([-2, -2, -1, 1, 2, 2, 3, -3, 4, 4]) * math.pi / 4
+        bearing = keyed if random.random() < 0.6 else random.uniform(-math.pi, math.pi)
+        facing = roaming.heading + turn * (random.random() < 0.4)
+        roaming.command = Command(facing + bearing, speed * random.choice([0.4, 1]), facing=facing)
+    roaming.gait.roughness = min(2 * random.random(), 1) * (random.random() < 0.3)
 
 
 def _upstairs(roaming: Roaming, random: np.random.Generator) -> None:
     speed = random.triangular(0.35, 0.6, 1.2) * (random.random() > 0.06)
     roaming.command = Command(random.normal(0, 0.2), speed)
-    roaming.gait.roughness = float(random.random() < 0.8)
+    roaming.gait.roughness = float(random.random() < 0.9)
 
 
 def _recorded(
@@ -58,7 +64,7 @@ def climbing_clips(character: Character) -> list[Motion]:
             random,
             _upstairs,
         )
-        for index in range(RANDOM_CLIPS // 2)
+        for index in range(CLIMBING_CLIPS)
     ]
 
 

@@ -6,7 +6,8 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import body_heights, lifted
-from deepmimic.anim.live.gait import Command, Gait
+from deepmimic.anim.live.gait import Gait
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.roaming import stock_repertoire
 from deepmimic.anim.live.sources import COASTING, ClipSource
 from deepmimic.anim.live.timeline import Timeline

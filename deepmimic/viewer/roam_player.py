@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from deepmimic.anim.live.gait import MAX_SPEED
+from deepmimic.anim.live.steering import MAX_SPEED
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.render.look import Look

@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.gait import Command
+from deepmimic.anim.live.steering import Command
+from deepmimic.anim.kinematics import posed
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.live.sources import ClipSource, PoseStream
 from deepmimic.anim.live.timeline import Timeline
@@ -76,3 +77,56 @@ def test_the_gait_reaches_its_command_and_stays_above_the_ground(humanoid, headi
     assert (poses[-1, 0:3:2] - poses[-91, 0:3:2]) / 3 == pytest.approx(wanted, abs=0.04)
     lowest = body_heights(humanoid, poses).min(axis=1)
     assert lowest.min() > -1e-6 and np.quantile(lowest, 0.2) < 0.02
+
+
+def commanded(character, commands, frames):
+    """The poses under each command in turn, and the rows of their bodies."""
+    roaming, pieces = Roaming(character, stock_repertoire(character), 30, 11), []
+    for roaming.command in commands:
+        pieces.append(played(roaming.timeline, frames, roaming.plan))
+    poses = np.vstack(pieces)
+    return poses, posed(character, poses).bodies
+
+
+def sliding(character, poses, bodies):
+    """The mean m/s of the lower foot while it is on the ground."""
+    heights = body_heights(character, poses)[:, [5, 11]]
+    heights = np.maximum(heights[1:], heights[:-1])
+    speeds = 30 * np.linalg.norm(np.diff(bodies[:, [5, 11]][..., [3, 5]], axis=0), axis=2)
+    lower = np.arange(len(heights)), heights.argmin(axis=1)
+    return speeds[lower][heights[lower] < 0.005].mean()
+
+
+@pytest.mark.parametrize(
+    ("bearing", "asked", "reached"),
+    [(90, 0.4, 0.4), (-90, 3, 0.6), (180, 0.7, 0.7), (180, 3, 1.2), (45, 1, 1), (-135, 0.8, 0.8)],
+)
+def test_the_gait_faces_one_way_and_goes_another(humanoid, bearing, asked, reached):
+    heading = 1 + math.radians(bearing)
+    poses, bodies = commanded(humanoid, [Command(heading, asked, facing=1.0)], 211)
+    wanted = reached * math.cos(heading), -reached * math.sin(heading)
+    assert (poses[-1, 0:3:2] - poses[-91, 0:3:2]) / 3 == pytest.approx(wanted, abs=0.03)
+    chest = Rotation.from_quat(bodies[-91:, 1, 6:10], scalar_first=True).apply([1, 0, 0]).mean(0)
+    assert math.atan2(-chest[2], chest[0]) == pytest.approx(1, abs=0.05)
+    # A foot that rolls counts too, so the measure is the straight walk at that speed.
+    straight = (rows[-91:] for rows in commanded(humanoid, [Command(0, reached)], 150))
+    assert sliding(humanoid, poses[-91:], bodies[-91:]) <= sliding(humanoid, *straight)
+
+
+def test_the_feet_never_cross_however_the_way_changes(humanoid):
+    random = np.random.default_rng(0)
+    commands = [Command(random.integers(8) * math.pi / 4, 1.0, facing=0.0) for _ in range(40)]
+    poses, bodies = commanded(humanoid, [*commands, *[Command(facing=0.0)] * 5], 23)
+    pelvis = Rotation.from_quat(poses[:, 3:7], scalar_first=True)
+    ahead, _, apart = pelvis.inv().apply(bodies[:, 5, :3] - bodies[:, 11, :3]).T
+    assert apart.min() > 0 and apart.max() < 0.83  # That is a leg's length.
+    assert apart[np.abs(ahead) < 0.18].min() > 0.09  # And those are a foot's length and width.
+    assert apart[-1] == pytest.approx(apart[0], abs=0.01)
+    assert np.abs(changes(humanoid, poses[:-1], poses[1:])).max() < 0.4
+
+
+@pytest.mark.parametrize("speed", [2, 3])
+def test_a_runner_leans_by_5_to_10_degrees(humanoid, speed):
+    poses, bodies = commanded(humanoid, [Command(0, speed)], 150)
+    x, y, _ = (bodies[-60:, 2, :3] - poses[-60:, :3]).mean(axis=0)
+    assert 5 < math.degrees(math.atan2(x, y)) < 10

@@ -14,7 +14,8 @@ from deepmimic.anim.bodies.measures import Measures
 from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.gait import Command, Gait
+from deepmimic.anim.live.gait import Gait
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.roaming import stock_repertoire
 from deepmimic.anim.rig_bodies import fit_body, read_character_file
 from deepmimic.cli.main import main

@@ -1,32 +1,32 @@
 """The humanoid standing, turning, walking and running on command, made from three clips."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.bodies.layout import body_size, has_humanoid_layout
+from deepmimic.anim.bodies.footing import reach
+from deepmimic.anim.bodies.layout import CHEST, LEGS, body_size, has_humanoid_layout, leg_metres
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, poses_at
 from deepmimic.anim.ground_contact import body_heights
+from deepmimic.anim.kinematics import JOINT, posed
+from deepmimic.anim.live.steering import MAX_SPEED, Command, Stride, aim_of, cadence, following
 from deepmimic.anim.live.timeline import smoothstep
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, moved, turned
 from deepmimic.util.arrays import Array
+from deepmimic.util.quaternions import to_rotations
 
 # Lengths and speeds here are at the stock humanoid's size. A `Gait` takes and gives its character's own.
-MAX_SPEED = 3.0
 PHASES = 48
-# Cycles a second at these speeds. The stride makes up the rest.
-SPEEDS, CADENCES = (0.0, 1.0, 1.5, 2.0, 3.0), (0.8, 0.82, 0.98, 1.2, 1.3)
+STANCE_PHASES = 26  # Of those, a walk's foot stands for so many.
 RUNNING = (1.3, 2.0)  # The walk becomes a run between these speeds.
-ACCELERATION, BRAKING = 2.0, 1.0  # m/s²: at most, and as planned for stopping at a point.
-TURN_RATE, TURN_ACCELERATION, SIDEWAYS_ACCELERATION = 2.2, 8.0, 2.5  # rad/s, rad/s² and m/s².
-RESPONSE = 4.0  # The share of an error in speed or heading that is removed in a second.
 KNEE_LIFT = 0.45  # Radians at the hip, when stepping in place.
 LEAST_LIFT = 0.4  # The share of that which is kept at any speed, to clear bumps.
 ROUGH_LIFT = 0.8  # And the share that a walk adds on the roughest ground.
-SETTLING = 0.4  # Seconds over which stepping begins and ends.
+SIDE_CROUCH = 0.07  # Metres that the hips sink for each m/s sideways.
 GRAVITY = 9.8
 
 
@@ -34,7 +34,8 @@ class Cycles(NamedTuple):
     """Changes from standing, through one cycle that begins as the right foot lands."""
 
     stand: Array  # (1, pose size)
-    tables: Array  # (PHASES + 1, walk and run and stepping in place, velocity size)
+    # (PHASES + 1, walk and run and stepping in place and walk backwards, velocity size)
+    tables: Array
     strides: Array  # (2,): metres a cycle, of the walk and the run.
     size: float  # The character's.
 
@@ -42,7 +43,7 @@ class Cycles(NamedTuple):
 def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) -> Cycles:
     """The clips travel along +X."""
     phases, rest = np.linspace(0, 1, PHASES + 1), stand.poses[:1]
-    tables = np.zeros((len(phases), 3, character.velocity_size))
+    tables = np.zeros((len(phases), 4, character.velocity_size))
     strides = np.array([motion.poses[-1, 0] - motion.poses[0, 0] for motion in (walk, run)])
     for index, motion in enumerate((walk, run)):
         poses = poses_at(character, close_seam(character, motion), phases * motion.length)
@@ -53,49 +54,28 @@ def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) 
         for joint, axis, share in (("hip", 2, 1), ("knee", 0, -2), ("ankle", 2, 1)):
             at = character.skeleton.velocity_index[character.body_id(f"{side}_{joint}")]
             tables[:, 2, at + axis] = share * swing
+    # Played in reverse, with each foot standing in the same phases as before.
+    tables[:, 3] = tables[(STANCE_PHASES - np.arange(PHASES + 1)) % PHASES, 0]
     size = body_size(character) if has_humanoid_layout(character) else 1.0
     return Cycles(rest, tables, strides / size, size)
 
 
-class Command(NamedTuple):
-    heading: float = 0.0  # Radians about +Y from +X.
-    speed: float = 0.0
-    distance: float = math.inf  # Metres after which to stand.
+def _turn_joint(character: Character, poses: Array, body: int, turns: Array) -> None:
+    """By (n, 3) rotation vectors in its parent's axes, or for the root in the world's."""
+    at = character.skeleton.pose_index[body] if body else 3
+    own = to_rotations(poses[:, at : at + 4])
+    poses[:, at : at + 4] = (own.from_rotvec(turns) * own).as_quat(scalar_first=True)
 
 
-class _State(NamedTuple):
-    x: float = 0.0
-    z: float = 0.0
-    heading: float = 0.0
-    turn_rate: float = 0.0
-    speed: float = 0.0
-    acceleration: float = 0.0
-    phase: float = 0.0
-    stepping: float = 0.0  # 0 while the feet rest, and 1 while they step.
-    roughness: float = 0.0
-
-
-def _within(value: float, bound: float) -> float:
-    return min(max(value, -bound), bound)
-
-
-def _following(
-    state: _State, command: Command, rough: float, travelled: float, seconds: float
-) -> _State:
-    x, z, heading, turn_rate, speed, acceleration, phase, stepping, roughness = state
-    error = math.remainder(command.heading - heading, math.tau)
-    most = min(TURN_RATE, SIDEWAYS_ACCELERATION / max(speed, 0.1))
-    turn_rate += _within(_within(RESPONSE * error, most) - turn_rate, TURN_ACCELERATION * seconds)
-    stoppable = math.sqrt(2 * BRAKING * max(command.distance - travelled - speed / RESPONSE, 0))
-    wanted = min(command.speed, stoppable) * max(math.cos(error), 0)
-    acceleration += 0.4 * (_within(RESPONSE * (wanted - speed), ACCELERATION) - acceleration)
-    speed, heading = max(speed + acceleration * seconds, 0), heading + turn_rate * seconds
-    busy = max(speed, wanted) > 0.03 or abs(error) > 0.05
-    stepping += _within(busy - stepping, seconds / SETTLING)
-    phase = (phase + np.interp(speed, SPEEDS, CADENCES) * seconds) % 1 if stepping else 0.0
-    x, z = x + speed * seconds * math.cos(heading), z - speed * seconds * math.sin(heading)
-    roughness += _within(rough - roughness, seconds / SETTLING)
-    return _State(x, z, heading, turn_rate, speed, acceleration, phase, stepping, roughness)
+def straightened(character: Character, motion: Motion, pelvis: float, chest: float) -> Motion:
+    """With those two leaning back by so many radians more. The legs move as they did."""
+    poses, backwards = motion.poses.copy(), np.array([0.0, 0.0, 1.0])
+    hinge = to_rotations(poses[:, 3:7]).apply(backwards)
+    _turn_joint(character, poses, 0, pelvis * hinge)
+    _turn_joint(character, poses, CHEST, chest * backwards)
+    for thigh, *_ in LEGS:
+        _turn_joint(character, poses, thigh, -pelvis * backwards)
+    return replace(motion, poses=poses)
 
 
 class Gait:
@@ -106,7 +86,7 @@ class Gait:
         self.command = Command(speed=speed)
         self.roughness = 0.0  # Of the ground ahead, from 0 to 1.
         self.top_speed = MAX_SPEED * cycles.size
-        start = _State(speed=min(speed / cycles.size, MAX_SPEED), stepping=float(speed > 0))
+        start = Stride(forward=min(speed / cycles.size, MAX_SPEED), stepping=float(speed > 0))
         self._frame, self._plan = 0, [start]
 
     @property
@@ -114,42 +94,75 @@ class Gait:
         return self._plan[0].speed * self._cycles.size
 
     @property
-    def heading(self) -> float:
-        return self._plan[0].heading
+    def forward_speed(self) -> float:
+        return self._plan[0].forward * self._cycles.size
 
-    def _states(self, times: Array) -> Array:
+    @property
+    def heading(self) -> float:
+        """The way that it faces."""
+        return self._plan[0].heading - self._plan[0].twist
+
+    @property
+    def course(self) -> float:
+        """The way that it goes, or is about to."""
+        now = self._plan[0]
+        moving = now.speed > 0.1
+        return now.heading + math.atan2(now.leftward, now.forward) if moving else self.command[0]
+
+    def _strides(self, times: Array) -> list[Stride]:
         frame = round(times[0] * self._rate)
         plan, travelled = [self._plan[frame - self._frame]], 0.0
-        (heading, speed, distance), size = self.command, self._cycles.size
-        command = Command(heading, min(speed / size, MAX_SPEED), distance / size)
+        (heading, speed, distance, facing), size = self.command, self._cycles.size
+        aim = aim_of(Command(heading, speed / size, distance / size, facing))
         for _ in times[1:]:
-            plan.append(_following(plan[-1], command, self.roughness, travelled, 1 / self._rate))
+            plan.append(following(plan[-1], aim, self.roughness, travelled, 1 / self._rate))
             travelled += plan[-1].speed / self._rate
         self._frame, self._plan = frame, plan
-        return np.array(plan)
+        return plan
+
+    def _spread_feet(self, poses: Array, spreads: Array, leftward: Array) -> None:
+        """Move the (right, left) feet outwards, at the heights that they have. The poses face +X."""
+        character, leg = self._character, leg_metres(self._character)
+        state = posed(character, poses)
+        # Enough for the widest step at that speed, or else for the present one.
+        widest = np.abs(spreads).max(axis=0)
+        sinking = np.hypot(SIDE_CROUCH * leftward, (widest + 0.15 * leg) * widest / (2 * leg))
+        state.pose[:, 1] -= sinking
+        for (thigh, _, foot), aside in zip(LEGS, (spreads[0], -spreads[1]), strict=True):
+            hips, goals = (state.bodies[:, at, JOINT : JOINT + 3].copy() for at in (thigh, foot))
+            hips[:, 1] -= sinking
+            goals[:, 2] += aside
+            # No blur over time, or a frame would depend on where the window begins.
+            reach(character, state, thigh, hips, goals, state.bodies[:, foot], 1.0)
+        poses[:] = state.pose
 
     def poses(self, times: Array) -> Array:
-        x, z, heading, turn_rate, speed, acceleration, phase, stepping, rough = self._states(
-            times
-        ).T
+        plan, character = self._strides(times), self._character
+        x, z, heading, turn_rate, twist, forward, gain, leftward, _, *steps = np.array(plan).T
+        phase, stepping, rough, left, right = steps
         stand, tables, strides, build = self._cycles
-        running = smoothstep((speed - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
+        running = smoothstep((forward - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
-        size = speed / np.interp(speed, SPEEDS, CADENCES) / stride
+        size = forward / [cadence(own.forward, own.leftward) for own in plan] / stride
         lift = smoothstep(stepping) * np.maximum(
-            (1 - running) * (1 - size), LEAST_LIFT + ROUGH_LIFT * rough * (1 - running)
+            (1 - running) * (1 - np.abs(size)), LEAST_LIFT + ROUGH_LIFT * rough * (1 - running)
         )
-        weights = np.array([size * (1 - running), size * running, lift])
+        weights = np.array([size.clip(0) * (1 - running), size * running, lift, (-size).clip(0)])
         between, rows = np.modf(phase * PHASES)
         before, after = tables[rows.astype(int)], tables[rows.astype(int) + 1]
         change = np.einsum(
             "kn,nkv->nv", weights, before + between[:, None, None] * (after - before)
         )
         # Lean into bends, and into changes of speed.
-        change[:, 3] -= 0.7 * build * speed * turn_rate / GRAVITY
-        change[:, 5] -= 0.4 * build * acceleration / GRAVITY
-        poses = turned(moved(self._character, stand, change), heading)
-        lowest = body_heights(self._character, poses).min(axis=1)
+        change[:, 3] -= 0.7 * build * forward * turn_rate / GRAVITY
+        change[:, 5] -= 0.4 * build * gain / GRAVITY
+        poses = moved(character, stand, change)
+        if np.abs([left, right]).max() > 1e-5:
+            self._spread_feet(poses, build * np.array([right, left]), build * leftward)
+        if np.abs(twist).max() > 1e-5:
+            _turn_joint(character, poses, CHEST, np.outer(twist, [0, -1, 0]))
+        poses = turned(poses, heading)
+        lowest = body_heights(character, poses).min(axis=1)
         poses[:, 0] += build * x
         poses[:, 1] -= lowest - running * lowest.clip(0)  # Only a run leaves the ground.
         poses[:, 2] += build * z

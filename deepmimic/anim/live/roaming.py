@@ -11,7 +11,8 @@ from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.gait import Command, Cycles, Gait, gait_cycles
+from deepmimic.anim.live.gait import Cycles, Gait, gait_cycles, straightened
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion, read_clip
@@ -20,6 +21,7 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 STAND = DATA / "motions/humanoid3d_stand.txt"
+RUN_STRAIGHTENING = 0.23, 0.14  # Radians at the pelvis and the chest. The stock run is a hunched sprint.
 READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
 LYING_HEIGHT = 0.38  # Of the pelvis's underside, in metres at the stock humanoid's size.
 
@@ -42,6 +44,7 @@ def stock_repertoire(character: Character) -> Repertoire:
         read(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt")
         for name in ("walk", "run", "getup_faceup", "getup_facedown")
     )
+    run = straightened(character, run, *RUN_STRAIGHTENING)
     return Repertoire(gait_cycles(character, read(STAND), walk, run), *getups)
 
 
@@ -71,8 +74,13 @@ class Roaming:
 
     @property
     def heading(self) -> float:
-        """The gait's, in the timeline's world."""
+        """The way that the gait faces, in the timeline's world."""
         return self.gait.heading + self.timeline.newest.yaw
+
+    @property
+    def course(self) -> float:
+        """And the way that it goes."""
+        return self.gait.course + self.timeline.newest.yaw
 
     def _forward_speed(self, motion: Motion, times: Array) -> float:
         poses = poses_at(self._character, motion, times)
@@ -115,10 +123,11 @@ class Roaming:
         if self.pending:
             motion, speed = self.pending[0]
             self.gait.command = Command(self.gait.heading, speed)
-            if abs(self.gait.speed - speed) < READY_SPEED:
+            if max(self.gait.speed - speed, speed - self.gait.forward_speed) < READY_SPEED:
                 self._play(motion)
                 self.pending.popleft()
         else:
-            heading = self.command.heading - self.timeline.newest.yaw
-            self.gait.command = self.command._replace(heading=heading)
+            (heading, speed, distance, facing), yaw = self.command, self.timeline.newest.yaw
+            facing = None if facing is None else facing - yaw
+            self.gait.command = Command(heading - yaw, speed, distance, facing)
         self.timeline.refresh()

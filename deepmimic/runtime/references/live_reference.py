@@ -35,7 +35,6 @@ class LiveReference:
         self._timeline, self._ground, self._plan = timeline, ground, plan
         self._max_drift, self._least_share = max_drift, forgiving / timeline.rate
         self.state, self.phase = empty_state(timeline.character, 1), np.zeros(1)
-        self.slope = 0.0  # Of the ground along its travel.
         self.show()
 
     def show(self) -> None:
@@ -44,8 +43,6 @@ class LiveReference:
         self._poses = poses = timeline.window()
         state.ground[:] = self._ground.height(poses[:1, 0], poses[:1, 2], np.arange(1))
         poses[:, 1] += state.ground
-        if self.slope:
-            poses[:, 1] += self.slope * np.hypot(*(poses[:, 0:3:2] - poses[0, 0:3:2]).T)
         self._velocities = changes(timeline.character, poses[:-1], poses[1:]) * timeline.rate
         state.pose[0], state.velocity[0] = poses[0], self._velocities[0]
         place_bodies(timeline.character.skeleton, state, np.arange(1))
