@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
+from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.motion import Motion
 from deepmimic.assembly.players import Sources
 from deepmimic.assembly.problems import ClipSetup
@@ -100,7 +100,9 @@ class Roamer(Controller):
         """
         given = {key: value for key, value in values.items() if value is not None}
         if unknown := given.keys() - {"heading", "speed", "target", "facing"}:
-            raise InputError(f"set_goal takes heading, speed, target and facing, not {min(unknown)}")
+            raise InputError(
+                f"set_goal takes heading, speed, target and facing, not {min(unknown)}"
+            )
         if {"heading", "target"} <= given.keys():
             raise InputError("set_goal takes a heading or a target, not both")
         with self._turns:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
+from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.motion import Motion
 
 RATE = 30

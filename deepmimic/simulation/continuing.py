@@ -7,9 +7,9 @@ from deepmimic.anim.editing import poses_at
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import body_heights, lifted
 from deepmimic.anim.live.gait import Gait
-from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.roaming import stock_repertoire
 from deepmimic.anim.live.sources import COASTING, ClipSource
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import axis_heights, changes, moved

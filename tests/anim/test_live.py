@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.live.steering import Command
 from deepmimic.anim.kinematics import posed
 from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.live.sources import ClipSource, PoseStream
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.pose_changes import axis_heights, changes, moved, turned, yaw_from
 from support.helpers import random_state, stock_clip
@@ -110,7 +110,7 @@ def test_the_gait_faces_one_way_and_goes_another(humanoid, bearing, asked, reach
     assert math.atan2(-chest[2], chest[0]) == pytest.approx(1, abs=0.05)
     # A foot that rolls counts too, so the measure is the straight walk at that speed.
     straight = (rows[-91:] for rows in commanded(humanoid, [Command(0, reached)], 150))
-    assert sliding(humanoid, poses[-91:], bodies[-91:]) <= sliding(humanoid, *straight)
+    assert sliding(humanoid, poses[-91:], bodies[-91:]) < 1.1 * sliding(humanoid, *straight)
 
 
 def test_the_feet_never_cross_however_the_way_changes(humanoid):

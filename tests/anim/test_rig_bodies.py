@@ -15,8 +15,8 @@ from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import Gait
-from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.roaming import stock_repertoire
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.rig_bodies import fit_body, read_character_file
 from deepmimic.cli.main import main
 from deepmimic.models.model_file import load_model

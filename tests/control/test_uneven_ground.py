@@ -31,7 +31,12 @@ def test_it_slows_for_stairs_in_time_and_steps_high_on_them(size, rise):
 
 @pytest.mark.parametrize(
     "heights",
-    [lambda x: 0.4 * x, lambda x: -0.4 * x, lambda x: 0.04 * (x % 0.7 > 0.3), lambda x: 2.0 * (x > 1)],
+    [
+        lambda x: 0.4 * x,
+        lambda x: -0.4 * x,
+        lambda x: 0.04 * (x % 0.7 > 0.3),
+        lambda x: 2.0 * (x > 1),
+    ],
     ids=["up", "down", "bumps", "wall"],
 )
 def test_other_ground_does_not_slow_it(heights):

@@ -12,8 +12,8 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import Cycles, Gait, gait_cycles, straightened
-from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.sources import ClipSource
+from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion, read_clip
 from deepmimic.anim.pose_changes import axis_heights, turned, yaw_from
@@ -21,7 +21,10 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 STAND = DATA / "motions/humanoid3d_stand.txt"
-RUN_STRAIGHTENING = 0.23, 0.14  # Radians at the pelvis and the chest. The stock run is a hunched sprint.
+RUN_STRAIGHTENING = (
+    0.23,
+    0.14,
+)  # Radians at the pelvis and the chest. The stock run is a hunched sprint.
 READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
 LYING_HEIGHT = 0.38  # Of the pelvis's underside, in metres at the stock humanoid's size.
 

@@ -18,7 +18,10 @@ TURN_RATE, TURN_ACCELERATION, SIDEWAYS_ACCELERATION = 2.2, 8.0, 2.5  # rad/s, ra
 RESPONSE = 4.0  # The share of an error in speed or heading that is removed in a second.
 SETTLING = 0.4  # Seconds over which stepping begins and ends.
 HIP_TURN = 0.5  # Radians by which the hips turn into a diagonal, while the chest keeps its facing.
-SWING = (0.06, 0.44)  # The phases between which the left foot may move aside. The right's are 0.5 later.
+SWING = (
+    0.06,
+    0.44,
+)  # The phases between which the left foot may move aside. The right's are 0.5 later.
 
 
 class Command(NamedTuple):
@@ -123,7 +126,8 @@ def following(state: Stride, aim: Aim, rough: float, travelled: float, seconds: 
     x += (forward * cosine - leftward * sine) * seconds
     z -= (forward * sine + leftward * cosine) * seconds
 
-    busy = max(math.hypot(forward, leftward), wanted, abs(left), abs(right)) > 0.03 or abs(error) > 0.05
+    busy = max(math.hypot(forward, leftward), wanted) > 0.03 or abs(error) > 0.05
+    busy |= max(abs(left), abs(right)) > 0.004
     stepping += _within(busy - stepping, seconds / SETTLING)
     cycles, aside = cadence(forward, leftward) * seconds, leftward * seconds
     if stepping:
