@@ -56,11 +56,21 @@ static void put_vector(writer *out, vec3 value) {
 
 static void put_facing(writer *out, vec3 value) { put_vector(out, apply(&out->unturn, value)); }
 
-static void put_joint(writer *out, int body, vec3 value) {
+static void put_spin(writer *out, int body, vec3 value) {
     if (out->bundle->bodies[body].hinge) {
         put(out, value.z);
     } else {
         put_vector(out, value);
+    }
+}
+
+/* From one turn of a joint to another. */
+static void put_turn(writer *out, int at, quat start, quat end) {
+    const body *constants = &out->bundle->bodies[at];
+    if (constants->hinge) {
+        put(out, hinge_angle(constants, end) - hinge_angle(constants, start));
+    } else {
+        put_vector(out, difference(start, end));
     }
 }
 
@@ -79,8 +89,8 @@ static void put_posture(writer *out, const figure *own, float ground) {
     put_facing(out, own->motion.velocity);
     put_facing(out, own->motion.spins[PELVIS]);
     put_facing(out, own->mass_velocity);
-    for (int at = 1; at < BODIES; at++) put_joint(out, at, logarithm(own->pose->turns[at]));
-    for (int at = 1; at < BODIES; at++) put_joint(out, at, own->motion.spins[at]);
+    for (int at = 1; at < BODIES; at++) put_turn(out, at, UNTURNED, own->pose->turns[at]);
+    for (int at = 1; at < BODIES; at++) put_spin(out, at, own->motion.spins[at]);
     for (int at = 1; at < LINKS; at++) put_facing(out, own->centres[at]);
     for (int end = 0; end < ENDS; end++) {
         put_facing(out, own->velocities[link_of_end(end)]);
@@ -92,7 +102,7 @@ static void put_posture(writer *out, const figure *own, float ground) {
 static void put_errors(writer *out, const figure *own, const figure *wanted) {
     const mat3 *root = &own->frames[PELVIS].rotation;
     vec3 shift = from_to(own->pose->position, wanted->pose->position);
-    for (int at = 0; at < BODIES; at++) put_joint(out, at, difference(own->pose->turns[at], wanted->pose->turns[at]));
+    for (int at = 0; at < BODIES; at++) put_turn(out, at, own->pose->turns[at], wanted->pose->turns[at]);
     put_vector(out, apply_transposed(root, shift));
     put_vector(out, apply_transposed(root, subtract(wanted->mass_velocity, own->mass_velocity)));
     put_vector(out, apply_transposed(root, subtract(wanted->motion.spins[PELVIS], own->motion.spins[PELVIS])));
@@ -100,7 +110,7 @@ static void put_errors(writer *out, const figure *own, const figure *wanted) {
 }
 
 static void put_gaps(writer *out, const figure *own, const figure *wanted) {
-    for (int at = 1; at < BODIES; at++) put_joint(out, at, wanted->motion.spins[at]);
+    for (int at = 1; at < BODIES; at++) put_spin(out, at, wanted->motion.spins[at]);
     for (int at = 1; at < LINKS; at++) put_facing(out, subtract(wanted->centres[at], own->centres[at]));
     for (int end = 0; end < ENDS; end++) {
         put_vector(out, difference(end_frame(out->bundle, own, end)->orientation,

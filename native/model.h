@@ -74,7 +74,11 @@ static inline vec3 velocity_at(const frame *own, vec3 point) {
 static inline vec3 mass_centre(const body *constants, const frame *own) {
     return to_world(own, scale(constants->moment, 1 / constants->mass));
 }
-static inline float hinge_angle(quat turn) { return logarithm(turn).z; }
+/* Within half a turn of the middle of its range, as a stop may lie at half a turn. */
+static inline float hinge_angle(const body *constants, quat turn) {
+    float angle = logarithm(turn).z, beyond = angle - (constants->lower + constants->upper) / 2;
+    return beyond > PI ? angle - 2 * PI : beyond < -PI ? angle + 2 * PI : angle;
+}
 
 void dm_place_frames(const model *model, const quat *turns, frame *frames);
 void dm_spread_velocities(const model *model, vec3 velocity, const vec3 *spins, frame *frames);

@@ -1,14 +1,14 @@
 /* Setting the motors for one action. */
 #include "character.h"
 
-#define LIMP_DAMPING 0.012f /* The least share of its damping that a joint keeps. */
+#define LIMP_DAMPING 0.02f /* The least share of its damping that a joint keeps. */
 #define BRACING 10.f        /* A brace at full effort, over its joint's stiffness. */
 #define POISED 0.25f        /* The assist from which each joint has its `manner`. */
 /* Between the first two efforts, friction falls to the last share, as a keyed foot may have to slide. */
 #define SLIDING 0.2f, 0.6f
 #define SLIDING_FRICTION 0.15f
 
-static target target_at(quat turn) { return (target){turn, hinge_angle(turn)}; }
+static target target_at(const body *constants, quat turn) { return (target){turn, hinge_angle(constants, turn)}; }
 
 /* Stable PD hides a cut in the gains until they are small, so they fall by the square. */
 static motor weakened(const dm_bundle *bundle, int at, float strength, target goal) {
@@ -26,7 +26,7 @@ void dm_slacken(dm_character *character, const quat turns[BODIES], float strengt
     character_state *state = &character->state;
     for (int at = 1; at < BODIES; at++) {
         state->motors[at] =
-            weakened(character->bundle, at, least(strength, strength_of(character, at)), target_at(turns[at]));
+            weakened(character->bundle, at, least(strength, strength_of(character, at)), target_at(&character->bundle->bodies[at], turns[at]));
     }
     state->help.effort = 0;
     state->tree.friction = FRICTION;
@@ -37,7 +37,7 @@ void dm_slacken(dm_character *character, const quat turns[BODIES], float strengt
 static target offset_target(const body *constants, quat turn, vec3 spin, vec3 action) {
     quat middle = multiply(turn, exponential(scale(spin, 0.5f / ACTION_RATE)));
     vec3 offset = add_scaled(action, spin, constants->damping / constants->stiffness);
-    return (target){multiply(middle, exponential(offset)), hinge_angle(middle) + offset.z};
+    return (target){multiply(middle, exponential(offset)), hinge_angle(constants, middle) + offset.z};
 }
 
 void dm_follow(dm_character *character, const pose window[WINDOW], float ground, float assist) {
@@ -62,7 +62,7 @@ void dm_follow(dm_character *character, const pose window[WINDOW], float ground,
         *own = weakened(bundle, at, strength, offset_target(constants, window->turns[at], rates.spins[at], action));
         own->brace =
             (BRACING * effort + bundle->manners[at].brace * poise) * constants->stiffness * square * square * square;
-        own->brace_target = target_at(window->turns[at]);
+        own->brace_target = target_at(constants, window->turns[at]);
         own->brace_spin = rates.spins[at];
     }
     character->state.tree.friction = FRICTION * mix(1, SLIDING_FRICTION, ramp(effort, SLIDING));

@@ -33,7 +33,7 @@ void dm_start_tree(tree *tree, const pose *start, const motion *rates) {
     for (int at = 0; at < tree->model.body_count; at++) {
         fresh.pose.turns[at] = start->turns[at];
         if (rates) fresh.motion.spins[at] = rates->spins[at];
-        if (tree->model.bodies[at].hinge) fresh.angles[at] = hinge_angle(start->turns[at]);
+        if (tree->model.bodies[at].hinge) fresh.angles[at] = hinge_angle(&tree->model.bodies[at], start->turns[at]);
     }
     fresh.previous = fresh.pose;
     *tree->state = fresh;

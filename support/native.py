@@ -1,7 +1,9 @@
 """The C runtime from Python: building it, calling it as its header declares, and bones to feed it."""
 
 import ctypes
+import json
 import re
+import sys
 import subprocess
 from pathlib import Path
 
@@ -9,7 +11,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
+from deepmimic.anim.kinematics import ROTATION, posed
+from deepmimic.anim.live.sources import ClipSource
+from deepmimic.anim.live.roaming import STAND
+from deepmimic.anim.bodies.files import read_clip_for
+from deepmimic.util.resources import BULLET_DATA
 from deepmimic.export.rig_map import bone_rotation
+from deepmimic.util.quaternions import to_rotations
 
 NATIVE = Path(__file__).parent.parent / "native"
 SOURCES = sorted(NATIVE.glob("*.c"))
@@ -167,3 +175,56 @@ def carried(bones, move=(0, 0, 0), yaw=0.0):
     turn, rows = Rotation.from_rotvec([0, yaw, 0]), bones.reshape(-1, 7)
     turned = turn.apply(rows[:, :3]) + move, (turn * Rotation.from_quat(rows[:, 3:])).as_quat()
     return np.hstack(turned).reshape(bones.shape).astype(np.float32)
+
+
+def bones_for(mapped, poses):
+    """The rig's (frames, bones, 7) in those poses of its body. Each bone turns with one body."""
+    arrays, character = mapped.arrays, mapped.body.character
+    places, turns = arrays["rest"][:, :3], to_rotations(arrays["rest"][:, 3:])
+    bodies = posed(character, poses).bodies[:, [0, *character.driven], ROTATION : ROTATION + 4]
+    changes = [
+        to_rotations(bodies[:, body]) * (turns[bone] * to_rotations(arrays["turns"][body])).inv()
+        for body, bone in enumerate(arrays["carriers"])
+    ]
+    out, owners = np.zeros((len(poses), len(places), 7)), arrays["bodies"][:, 1]
+    for bone, parent in enumerate(arrays["parent"]):
+        out[:, bone, 3:] = (changes[owners[bone]] * turns[bone]).as_quat()
+        if bone:
+            span = changes[owners[parent]].apply(places[bone] - places[parent])
+            out[:, bone, :3] = out[:, parent, :3] + span
+    hips = out[:, np.take(arrays["carriers"], [3, 8]), :3].mean(axis=1)
+    out[..., :3] += (poses[:, :3] - hips)[:, None]
+    return out.astype(np.float32)
+
+
+def clip_bones(mapped, motion, seconds, rate=30):
+    times = np.arange(round(seconds * rate) + 1) / rate
+    return bones_for(mapped, ClipSource(mapped.body.character, motion).poses(times))
+
+
+def stock_motion(character, name):
+    path = BULLET_DATA / f"data/motions/humanoid3d_{name}.txt"
+    return read_clip_for(STAND if name == "stand" else path, character)
+
+
+_WASI = """
+const wasi = new (require("node:wasi").WASI)({version: "preview1", args: process.argv.slice(1), preopens: {".": "."}});
+const code = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[1]));
+process.exitCode = wasi.start(new WebAssembly.Instance(code, wasi.getImportObject()));
+"""
+
+
+def cost(mapped, bundle_file, web=False, seconds=4):
+    """What native/tests/cost.c finds for a walk. It works in the bundle's folder."""
+    folder, character = bundle_file.parent, mapped.body.character
+    walk = ClipSource(character, stock_motion(character, "walk"))
+    times = np.arange(60 * seconds) / 60
+    bones_for(mapped, walk.poses(times - 0.5 * -np.expm1(-times / 0.5))).tofile(folder / "bones")
+    words = [NATIVE / "tests/cost.c", "-O2", "-Dcalloc=counted_calloc"]
+    if web:
+        zig = sys.executable, "-m", "ziglang", "cc", "-target", "wasm32-wasi", "-msimd128"
+        compiled(folder / "cost.wasm", *words, compiler=zig)
+        command = ["node", "--no-warnings", "-e", _WASI, "cost.wasm"]
+    else:
+        command = [compiled(folder / "cost", *words)]
+    return json.loads(subprocess.check_output([*command, bundle_file.name, "bones"], cwd=folder))
