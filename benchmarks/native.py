@@ -38,7 +38,10 @@ def actions(game: Game, path: Path) -> None:
         ]
         for column, name in enumerate(("inputs (deviations)", "places (m)", "root's speed (m/s)")):
             gaps = np.concatenate([run[column] for run in runs])
-            print(f"{scene:6} {name:20}", *(f"{gap:9.1e}" for gap in np.percentile(gaps, [50, 99, 100])))
+            print(
+                f"{scene:6} {name:20}",
+                *(f"{gap:9.1e}" for gap in np.percentile(gaps, [50, 99, 100])),
+            )
 
 
 def takes(game: Game, mapped, path: Path, files: list[Path]) -> None:
@@ -51,11 +54,16 @@ def takes(game: Game, mapped, path: Path, files: list[Path]) -> None:
             rows[-1].append(finishes_in_c(game, mapped, motion))
         print(file.stem, *map(int, rows[-1]), flush=True)
     python, *own = np.sum(rows, axis=0).tolist()
-    print(f"Finished, of {len(rows)}: {python} in Python, and in C by delay", dict(zip(DELAYS, own, strict=True)))
+    print(
+        f"Finished, of {len(rows)}: {python} in Python, and in C by delay",
+        dict(zip(DELAYS, own, strict=True)),
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("what", choices=["cost", "actions", "takes"])
     parser.add_argument("takes", nargs="*", type=Path)
     parser.add_argument("--rig", type=Path, help="(a plain figure of the stock humanoid's build)")
@@ -68,7 +76,11 @@ def main() -> None:
             return costs(mapped, path)
         library = Library(folder)
         game = Game(library, library.bundle(path.read_bytes()))
-        return actions(game, path) if given.what == "actions" else takes(game, mapped, path, given.takes)
+        return (
+            actions(game, path)
+            if given.what == "actions"
+            else takes(game, mapped, path, given.takes)
+        )
 
 
 if __name__ == "__main__":

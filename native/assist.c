@@ -1,8 +1,11 @@
 /* The helping force. It moves the character as one rigid whole, so every bend is left to the joints. */
 #include "character.h"
 
-#define FREQUENCY 45.f /* Of its spring at full effort, in rad/s. */
-#define DAMPING 1.5f   /* Times the frequency. */
+/* Of its spring, in rad/s: with the least assist, and when pinned. */
+#define LEAST_FREQUENCY 6.f
+#define FREQUENCY 45.f
+#define LEVER 1.f    /* Its largest torque over its largest force, in metres at the stock size. */
+#define DAMPING 1.5f /* Times the frequency. */
 /* Errors that it lets be, as the ground would only push back: m, m/s, radians and rad/s. */
 #define GAP_PLAY 0.012f
 #define SPEED_PLAY 0.1f
@@ -18,10 +21,10 @@ static void place_centres(const model *model, const pose *own, place origin, vec
         centres[at] = add(from_to(origin, own->position), mass_centre(&model->bodies[at], &frames[at]));
 }
 
-void dm_aim_help(dm_character *character, const pose window[WINDOW], float effort) {
+void dm_aim_help(dm_character *character, const pose window[WINDOW], float assist) {
     help *own = &character->state.help;
-    own->effort = effort;
-    if (!(effort > 0)) return;
+    own->assist = assist;
+    if (!(assist > 0)) return;
     own->origin = window->position;
     place_centres(&character->bundle->model, window, own->origin, own->centres);
     place_centres(&character->bundle->model, window + 1, own->origin, own->velocities);
@@ -34,7 +37,7 @@ static vec3 beyond(vec3 error, float play) { return subtract(error, no_longer_th
 void dm_add_help(dm_character *character) {
     const help *wanted = &character->state.help;
     const dm_bundle *bundle = character->bundle;
-    if (!(wanted->effort > 0)) return;
+    if (!(wanted->assist > 0)) return;
     vec3 centres[BODIES], middle = ZERO, gap = ZERO, lag = ZERO, tilt = ZERO, spin = ZERO;
     for (int at = 0; at < BODIES; at++) {
         centres[at] = mass_centre(&bundle->bodies[at], &character->frames[at]);
@@ -55,13 +58,19 @@ void dm_add_help(dm_character *character) {
         spin = add(spin, cross(lever, slow));
         spread = minus(spread, cross_times(lever, cross_times(lever, diagonal(all_three(share)))));
     }
-    /* At full effort it bears all the weight, and lets nothing be. */
-    float frequency = FREQUENCY * wanted->effort, borne = wanted->effort * wanted->effort, play = 1 - borne;
+    /* The spring is stiff enough to keep small errors small, and its limit lets a hard hit through: half the weight
+     * at an assist of 0.5. When pinned it has no limit, bears all the weight and lets nothing be. */
+    float assist = wanted->assist, borne = firmness(assist) * firmness(assist), play = 1 - borne;
+    float frequency = mix(LEAST_FREQUENCY, FREQUENCY, assist * assist), spring = frequency * frequency,
+          damper = DAMPING * frequency;
+    float limit = GRAVITY * assist * assist / most(1 - assist, 1e-6f);
     mat3 ease = invert(spread);
-    vec3 linear = scale(no_longer_than(beyond(gap, play * GAP_PLAY), MAX_GAP), frequency * frequency);
-    linear = add_scaled(add_scaled(linear, beyond(lag, play * SPEED_PLAY), DAMPING * frequency), UP, borne * GRAVITY);
-    vec3 angular = scale(beyond(apply(&ease, tilt), play * TILT_PLAY), frequency * frequency);
-    angular = add_scaled(angular, beyond(apply(&ease, spin), play * SPIN_PLAY), DAMPING * frequency);
+    vec3 linear = scale(no_longer_than(beyond(gap, play * GAP_PLAY), MAX_GAP), spring);
+    linear = add_scaled(no_longer_than(add_scaled(linear, beyond(lag, play * SPEED_PLAY), damper), limit), UP,
+                        borne * GRAVITY);
+    vec3 angular = scale(beyond(apply(&ease, tilt), play * TILT_PLAY), spring);
+    angular = add_scaled(angular, beyond(apply(&ease, spin), play * SPIN_PLAY), damper);
+    angular = apply(&ease, no_longer_than(apply(&spread, angular), limit * LEVER * bundle->size));
     for (int at = 0; at < BODIES; at++) {
         vec3 force = scale(add(linear, cross(angular, subtract(centres[at], middle))), bundle->bodies[at].mass);
         wrench *push = &character->pushes[at];

@@ -14,7 +14,7 @@
 enum { LYING = 9, GATHERING = 15, MOST_LYING = 90, FADING = 18 };
 #define TURN_BACK 1.f /* The rad/s at which it turns to the animation's facing, without assist. */
 /* Each get-up that ends in a fall gives the next one this much more assist. */
-#define RETRY_ASSIST 0.3f
+#define RETRY_ASSIST 0.5f
 
 static void raise_window(pose window[WINDOW], float height) {
     for (int at = 0; at < WINDOW; at++) window[at].position.y += (double)height;

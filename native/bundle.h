@@ -30,7 +30,7 @@ typedef struct link {
 /* How a joint is driven besides its gains. See the package's runtime/manners.py. */
 typedef struct manner {
     float tone;  /* The share of its stiffness that it keeps when limp, as ball joints have no stops. */
-    float brace; /* With a little assist: its brace over its stiffness, */
+    float brace; /* With assist: its brace over its stiffness, */
     float heed;  /* and the share of the policy's action that it takes. */
 } manner;
 

@@ -9,7 +9,7 @@
 typedef struct help {
     place origin;
     vec3 centres[BODIES], velocities[BODIES];
-    float effort; /* From 0 to 1. */
+    float assist;
     float unused; /* A snapshot has no padding. */
 } help;
 
@@ -66,6 +66,10 @@ static inline float strength_of(const dm_character *character, int body) {
     return character->state.strengths[limb_of_body(body)];
 }
 
+/* From 0 to 1: how far braces take over from the policy. They spoil its balance, so they come only once the
+ * helping force can do without it. */
+static inline float firmness(float assist) { return ramp(assist, 0.5f, 1); }
+
 /* character.c */
 /* `share` is how far the tick's start is through the caller's step. */
 void dm_prepare_tick(dm_character *character, float share);
@@ -93,7 +97,7 @@ void dm_follow(dm_character *character, const pose window[WINDOW], float ground,
 void dm_slacken(dm_character *character, const quat turns[BODIES], float strength);
 
 /* assist.c */
-void dm_aim_help(dm_character *character, const pose window[WINDOW], float effort);
+void dm_aim_help(dm_character *character, const pose window[WINDOW], float assist);
 void dm_add_help(dm_character *character);
 
 #endif

@@ -193,7 +193,8 @@ typedef enum dm_limb {
 DM_API dm_error dm_character_set_strength(dm_character *character, dm_limb limb, float strength);
 
 /* From the default of 0, where it balances by its own joints alone, to 1, where it is pinned to the
- * animation and cannot fall. In between, a limited outside force helps it. */
+ * animation and cannot fall. In between, a limited outside force helps it, and from 0.5 on its joints
+ * keep ever closer to the animation. */
 DM_API dm_error dm_character_set_assist(dm_character *character, float assist);
 
 /* While `limp` is not 0 it is a ragdoll. Afterwards it gets up. */

@@ -2,8 +2,8 @@
 #include "character.h"
 
 #define LIMP_DAMPING 0.02f /* The least share of its damping that a joint keeps. */
-#define BRACING 10.f        /* A brace at full effort, over its joint's stiffness. */
-#define POISED 0.25f        /* The assist from which each joint has its `manner`. */
+#define BRACING 10.f       /* A brace at full effort, over its joint's stiffness. */
+#define POISING 0.3f, 0.7f /* Between these assists, each joint takes on its `manner`. */
 /* Between the first two efforts, friction falls to the last share, as a keyed foot may have to slide. */
 #define SLIDING 0.2f, 0.6f
 #define SLIDING_FRICTION 0.15f
@@ -25,10 +25,10 @@ static motor weakened(const dm_bundle *bundle, int at, float strength, target go
 void dm_slacken(dm_character *character, const quat turns[BODIES], float strength) {
     character_state *state = &character->state;
     for (int at = 1; at < BODIES; at++) {
-        state->motors[at] =
-            weakened(character->bundle, at, least(strength, strength_of(character, at)), target_at(&character->bundle->bodies[at], turns[at]));
+        state->motors[at] = weakened(character->bundle, at, least(strength, strength_of(character, at)),
+                                     target_at(&character->bundle->bodies[at], turns[at]));
     }
-    state->help.effort = 0;
+    state->help.assist = 0;
     state->tree.friction = FRICTION;
 }
 
@@ -42,7 +42,7 @@ static target offset_target(const body *constants, quat turn, vec3 spin, vec3 ac
 
 void dm_follow(dm_character *character, const pose window[WINDOW], float ground, float assist) {
     const dm_bundle *bundle = character->bundle;
-    float effort = assist * assist, poise = ramp(assist, 0, POISED),
+    float effort = firmness(assist), poise = ramp(assist, POISING),
           freedom = (1 - effort) * (1 - effort) * (1 - effort);
     float inputs[INPUTS], actions[JOINT_AXES] = {0};
     if (freedom > 0) {
@@ -66,5 +66,5 @@ void dm_follow(dm_character *character, const pose window[WINDOW], float ground,
         own->brace_spin = rates.spins[at];
     }
     character->state.tree.friction = FRICTION * mix(1, SLIDING_FRICTION, ramp(effort, SLIDING));
-    dm_aim_help(character, window, effort);
+    dm_aim_help(character, window, assist);
 }

@@ -3,21 +3,21 @@
 import ctypes
 import json
 import re
-import sys
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from deepmimic.anim.bodies.files import read_clip_for
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.kinematics import ROTATION, posed
-from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.live.roaming import STAND
-from deepmimic.anim.bodies.files import read_clip_for
-from deepmimic.util.resources import BULLET_DATA
+from deepmimic.anim.live.sources import ClipSource
 from deepmimic.export.rig_map import bone_rotation
 from deepmimic.util.quaternions import to_rotations
+from deepmimic.util.resources import BULLET_DATA
 
 NATIVE = Path(__file__).parent.parent / "native"
 SOURCES = sorted(NATIVE.glob("*.c"))
@@ -208,19 +208,24 @@ def stock_motion(character, name):
 
 
 _WASI = """
-const wasi = new (require("node:wasi").WASI)({version: "preview1", args: process.argv.slice(1), preopens: {".": "."}});
+const options = {version: "preview1", args: process.argv.slice(1), preopens: {".": "."}};
+const wasi = new (require("node:wasi").WASI)(options);
 const code = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[1]));
 process.exitCode = wasi.start(new WebAssembly.Instance(code, wasi.getImportObject()));
 """
 
 
-def cost(mapped, bundle_file, web=False, seconds=4):
+def cost(mapped, bundle_file, web=False, quick=False):
     """What native/tests/cost.c finds for a walk. It works in the bundle's folder."""
     folder, character = bundle_file.parent, mapped.body.character
     walk = ClipSource(character, stock_motion(character, "walk"))
-    times = np.arange(60 * seconds) / 60
+    times = np.arange(120 if quick else 240) / 60
     bones_for(mapped, walk.poses(times - 0.5 * -np.expm1(-times / 0.5))).tofile(folder / "bones")
-    words = [NATIVE / "tests/cost.c", "-O2", "-Dcalloc=counted_calloc"]
+    words = [
+        NATIVE / "tests/cost.c",
+        "-O0" if quick and not web else "-O2",
+        "-Dcalloc=counted_calloc",
+    ]
     if web:
         zig = sys.executable, "-m", "ziglang", "cc", "-target", "wasm32-wasi", "-msimd128"
         compiled(folder / "cost.wasm", *words, compiler=zig)

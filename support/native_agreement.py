@@ -45,7 +45,9 @@ class Follower:
         self.timeline = Timeline(character, 30, frames_needed(30), source)
         reference = LiveReference(self.timeline, level, bundle.conventions.max_drift)
         self.player = Player(bundle, ground, level=level, reference=reference)
-        self.engine = VectorEngine(World(character, ground=ground or FLOOR, others=self.crates), rows)
+        self.engine = VectorEngine(
+            World(character, ground=ground or FLOOR, others=self.crates), rows
+        )
         self.rows = np.arange(rows)
         start = (np.tile(part, (rows, 1)) for part in self.player.reference_state())
         self.engine.set_state(self.rows, *start)

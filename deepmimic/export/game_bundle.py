@@ -27,13 +27,17 @@ RATE = STOCK_PHYSICS.actions_per_second
 
 
 def _general_policy(model: Path | None) -> Bundle:
+    refusal = InputError(
+        f"{model}: the C runtime runs only the general policy, and those fine-tuned from it"
+    )
+    # Any other would be refused for its clip, which is beside the point.
+    if model and not policy_problem("export", None, model).config.task.is_general:
+        raise refusal
     bundle = bundle_of(policy_problem("export", None, model, motion_file=STAND, terrain="plane"))
     own, actor = bundle.conventions, bundle.actor
     kind = own.observation_coding, own.action_coding, actor.output, bundle.physics
     if kind != (GENERAL_CODING, "offset-v1", "linear", STOCK_PHYSICS):
-        raise InputError(
-            f"{model}: the C runtime runs only the general policy, and those fine-tuned from it"
-        )
+        raise refusal
     return bundle
 
 

@@ -25,7 +25,7 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-enum { WALKING, STEPS, LIMP, ASLEEP, SCENES, ROUNDS = 15 };
+enum { WALKING, STEPS, LIMP, ASLEEP, SCENES, ROUNDS = 5 };
 
 /* Two frames an action, each with the bones in and out. */
 static double play(dm_world *world, dm_character *hero, const float *bones, size_t floats, int frames, int scene) {

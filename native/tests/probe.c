@@ -32,7 +32,8 @@ static void write_pose(const model *model, const pose *own, double *values) {
     *values++ = own->position.y;
     *values++ = own->position.z;
     for (int at = 0; at < BODIES; at++) {
-        *values++ = (double)(model->bodies[at].hinge ? hinge_angle(&model->bodies[at], own->turns[at]) : own->turns[at].w);
+        *values++ =
+            (double)(model->bodies[at].hinge ? hinge_angle(&model->bodies[at], own->turns[at]) : own->turns[at].w);
         if (!model->bodies[at].hinge) values = widen(values, axis_part(own->turns[at]));
     }
 }

@@ -17,7 +17,9 @@ from support.rigs import capture
 
 
 @pytest.mark.parametrize("scene", SCENES)
-@pytest.mark.parametrize(("figure", "skill"), [("hero", "walk"), ("hero", "roll"), ("cartoon", "run")])
+@pytest.mark.parametrize(
+    ("figure", "skill"), [("hero", "walk"), ("hero", "roll"), ("cartoon", "run")]
+)
 def test_one_action_from_recorded_states_agrees(library, request, figure, skill, scene):
     own = request.getfixturevalue(figure)
     motion = stock_motion(own.character, skill)
@@ -51,7 +53,9 @@ def test_a_captures_bones_give_the_importers_poses(library, skill):
     poses = np.zeros_like(found.motion.poses)
     for bones, pose in zip(bones_of(found.alignment.place(), mapped.bones), poses, strict=True):
         library.probe_pose(bundle, bones, pose)
-    joints = [posed(character, own).bodies[..., JOINT : JOINT + 3] for own in (poses, found.motion.poses)]
+    joints = [
+        posed(character, own).bodies[..., JOINT : JOINT + 3] for own in (poses, found.motion.poses)
+    ]
     gaps = np.linalg.norm(np.subtract(*(own - own[:, :1] for own in joints)), axis=2)
     # The importer also plants the feet.
     assert gaps[:, [1, 2, 6, 7, 8, 12, 13, 14]].max() < 0.01 and gaps.mean() < 0.01

@@ -10,7 +10,9 @@ CHEST = 1
 
 def _hit(game, speed, mass):
     """As much as would give the whole body that velocity."""
-    game.library.character_hit(game.hero, CHEST, game.body("chest"), (mass * np.array(speed)).tolist())
+    game.library.character_hit(
+        game.hero, CHEST, game.body("chest"), (mass * np.array(speed)).tolist()
+    )
 
 
 def test_a_hit_gives_its_momentum(game, library, hero, standing):
@@ -27,7 +29,9 @@ def test_a_hit_gives_its_momentum(game, library, hero, standing):
 def test_it_staggers_under_a_light_ball_and_comes_back(game, library, hero):
     game.wait(1)
     start, far = game.body("chest"), 0.0
-    library.object_set_ball(game.world, 0, (start[:3] + [1, 0.05, 0]).tolist(), 0.12, hero.mass / 20)
+    library.object_set_ball(
+        game.world, 0, start[:3] + np.float32([1, 0.05, 0]), 0.12, hero.mass / 20
+    )
     library.object_set_velocity(game.world, 0, [-9, 0, 0, 0, 0, 0])
     for _ in range(45):
         assert game.wait(0.1) == [FOLLOWING]
@@ -41,7 +45,9 @@ def test_it_falls_under_a_heavy_ball_and_gets_up(library, request, figure, side)
     own = request.getfixturevalue(figure)
     game = Game(library, own.bundle, own.clip("stand", 0)[0])
     height = game.body()[1]
-    library.object_set_ball(game.world, 0, (game.body("chest")[:3] + [side, 0.2, 0]).tolist(), 0.3, own.mass)
+    library.object_set_ball(
+        game.world, 0, game.body("chest")[:3] + np.float32([side, 0.2, 0]), 0.3, own.mass
+    )
     library.object_set_velocity(game.world, 0, [-10 * side, 0, 0, 0, 0, 0])
     assert game.wait(1.2) == [FOLLOWING, DOWN] and library.character_fallen(game.hero)
     library.object_remove(game.world, 0)
@@ -117,11 +123,18 @@ def test_a_hand_is_dragged_with_a_limited_force(game, library, hero):
 
 def test_a_ray_picks_the_nearest_body(game, library, hero):
     chest, hit = game.body("chest")[:3], np.zeros(3, np.float32)
-    assert library.character_raycast(game.hero, chest + np.float32([5, 0, 0]), [-2, 0, 0], hit) == CHEST
-    assert hit - chest == pytest.approx([hero.character.bodies[CHEST].shapes[0].radius, 0, 0], abs=1e-3)
+    assert (
+        library.character_raycast(game.hero, chest + np.float32([5, 0, 0]), [-2, 0, 0], hit)
+        == CHEST
+    )
+    assert hit - chest == pytest.approx(
+        [hero.character.bodies[CHEST].shapes[0].radius, 0, 0], abs=1e-3
+    )
     for way in ([1, 0, 0], [0, 0, 0], [np.nan, 0, 0]):
         assert library.character_raycast(game.hero, chest + np.float32([5, 0, 0]), way, hit) == -1
-    shapes = library.written(library.character_shapes, (library.bundle_shape_count(hero.bundle), 12), game.hero)
+    shapes = library.written(
+        library.character_shapes, (library.bundle_shape_count(hero.bundle), 12), game.hero
+    )
     for row, body in zip(shapes, hero.character.bodies, strict=True):
         assert row[:3] == pytest.approx(game.body(body.name)[:3], abs=1e-5)
         assert row[7:11] == pytest.approx([*body.shapes[0].half_extents, body.shapes[0].radius])
@@ -132,7 +145,7 @@ def test_the_animation_can_come_to_a_character_that_fell(game, library, hero, st
     _hit(game, (0, 0, 5), hero.mass)
     for frame in range(600):
         x, z, turn = library.written(library.character_catch_up, 3, game.hero, 1, pivot)
-        move, yaw = move + (x, 0, z), yaw + turn
+        move, yaw = np.add(move, (x, 0, z)), yaw + turn
         pivot[:] = move[::2]
         game.frame(carried(standing, move, yaw))
         if frame == 500:

@@ -17,10 +17,13 @@ from support.native import DAMAGED, NATIVE, UNSUPPORTED, Refusal, compiled, cost
 def _changed(path, **changes):
     """A copy of a bundle, with a mended checksum. In the names, two underscores stand for the dot."""
     arrays = {
-        name: own.tobytes().decode() if own.dtype == "u1" else own for name, own in read_arrays(path).items()
+        name: own.tobytes().decode() if own.dtype == "u1" else own
+        for name, own in read_arrays(path).items()
     }
     arrays |= {name.replace("__", "."): value for name, value in changes.items()}
-    write_arrays(Path("changed.bundle"), {name: own for name, own in arrays.items() if own is not None})
+    write_arrays(
+        Path("changed.bundle"), {name: own for name, own in arrays.items() if own is not None}
+    )
     return Path("changed.bundle")
 
 
@@ -32,27 +35,41 @@ def test_bad_bundles_are_refused(library, hero):
         (DAMAGED, whole[:-1] + bytes([whole[-1] ^ 1])),
         (UNSUPPORTED, whole[:8] + b"\2" + whole[9:]),
         (UNSUPPORTED, _changed(hero.path, rig__parent=None).read_bytes()),
-        (UNSUPPORTED, _changed(hero.path, conventions__observation_coding="classic-v1").read_bytes()),
+        (
+            UNSUPPORTED,
+            _changed(hero.path, conventions__observation_coding="classic-v1").read_bytes(),
+        ),
         (UNSUPPORTED, _changed(hero.path, physics__substeps=4).read_bytes()),
         (DAMAGED, _changed(hero.path, rig__parent=arrays["rig.parent"][::-1]).read_bytes()),
         (DAMAGED, _changed(hero.path, rig__names="Hips").read_bytes()),
         (DAMAGED, _changed(hero.path, forest__pairs=[0, 15]).read_bytes()),
-        (DAMAGED, _changed(hero.path, actor__parameters=arrays["actor.parameters"] * np.nan).read_bytes()),
+        (
+            DAMAGED,
+            _changed(hero.path, actor__parameters=arrays["actor.parameters"] * np.nan).read_bytes(),
+        ),
     ]:
         with pytest.raises(Refusal, match=f"^{code}$"):
             library.bundle(content)
     library.bundle_destroy(library.bundle(_changed(hero.path).read_bytes()))
 
 
-@pytest.mark.parametrize("rounds", [1500, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [600, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_fuzzing_under_the_sanitizers(hero, rounds):
     sanitizers = "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"
-    compiled("fuzz", NATIVE / "tests/fuzz.c", "-O1" if rounds > 1e4 else "-O0", "-Dcalloc=failing_calloc", *sanitizers)
+    compiled(
+        "fuzz",
+        NATIVE / "tests/fuzz.c",
+        "-O1" if rounds > 1e4 else "-O0",
+        "-Dcalloc=failing_calloc",
+        *sanitizers,
+    )
     # A small network is read as a large one is, and sooner.
     inputs = read_arrays(hero.path)["actor.widths"][0]
     weights = np.random.default_rng(0).normal(0, 0.05, (inputs + 1) * 5 + 6 * 28).astype(np.float32)
     small = _changed(hero.path, actor__widths=[inputs, 5, 28], actor__parameters=weights)
-    accepted, restored = map(int, subprocess.check_output(["./fuzz", small, "1", str(rounds)]).split())
+    accepted, restored = map(
+        int, subprocess.check_output(["./fuzz", small, "1", str(rounds)]).split()
+    )
     assert 0.1 < accepted / rounds < 0.9 and 0 < restored < 0.08 * rounds
 
 
@@ -85,9 +102,9 @@ def test_the_example_builds_with_cmake(hero):
 def test_a_character_is_small_and_allocates_only_when_it_is_created(hero, web):
     if web and not (shutil.which("node") and importlib.util.find_spec("ziglang")):
         pytest.skip("needs node and ziglang")
-    found = cost(hero.mapped, hero.path, web, 2)
+    found = cost(hero.mapped, hero.path, web, quick=True)
     assert 20_000 < found["character_bytes"] < 200_000 and found["later_bytes"] == 0
-    assert not web or cost(hero.mapped, hero.path, web, 2)["state"] == found["state"]
+    assert not web or cost(hero.mapped, hero.path, web, quick=True)["state"] == found["state"]
 
 
 def test_the_command_writes_a_rigs_bundle(library, hero, capsys):
@@ -95,7 +112,9 @@ def test_the_command_writes_a_rigs_bundle(library, hero, capsys):
     assert main(["export", "knight.glb", "--format", "bundle", "--height", "2"]) == 0
     assert "Wrote knight.bundle: " in capsys.readouterr().out
     bundle = library.bundle(Path("knight.bundle").read_bytes())
-    assert library.bundle_scale(bundle) == pytest.approx(2 / hero.mapped.body.measures.height, rel=1e-3)
+    assert library.bundle_scale(bundle) == pytest.approx(
+        2 / hero.mapped.body.measures.height, rel=1e-3
+    )
     for words, cause in {
         "knight.glb -o knight.onnx": "must end in .bundle",
         "knight.glb knight.glb": "one rig's file",

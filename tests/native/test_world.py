@@ -5,7 +5,18 @@ import zlib
 import numpy as np
 import pytest
 
-from support.native import DAMAGED, FOLLOWING, FULL, MISMATCH, NOT_FINITE, RANGE, UNTURNED, Game, Refusal, carried
+from support.native import (
+    DAMAGED,
+    FOLLOWING,
+    FULL,
+    MISMATCH,
+    NOT_FINITE,
+    RANGE,
+    UNTURNED,
+    Game,
+    Refusal,
+    carried,
+)
 
 
 def _tilted(x, y, z, angle):
@@ -63,16 +74,24 @@ def test_balls_share_their_momentum_and_come_to_rest(empty, library):
 def test_a_stack_sleeps_and_falls_when_its_support_goes(empty, library, support):
     world, under = empty.world, ([0, 0.5, 0, *UNTURNED], [1, 0.5, 1])
     lay, remove = {
-        "box": (lambda: library.world_set_box(world, 0, *under), lambda: library.world_remove_box(world, 0)),
+        "box": (
+            lambda: library.world_set_box(world, 0, *under),
+            lambda: library.world_remove_box(world, 0),
+        ),
         "field": (
             lambda: library.world_set_heights(world, [1] * 4, 2, 2, -2, -2, 4),
             lambda: library.world_set_heights(world, None, 0, 0, 0, 0, 0),
         ),
-        "object": (lambda: library.object_set_box(world, 3, *under, 20), lambda: library.object_remove(world, 3)),
+        "object": (
+            lambda: library.object_set_box(world, 3, *under, 20),
+            lambda: library.object_remove(world, 3),
+        ),
     }[support]
     lay()
     for slot in range(3):
-        library.object_set_box(world, slot, [0.03 * slot, 1.26 + 0.51 * slot, 0, *UNTURNED], [0.25] * 3, 5)
+        library.object_set_box(
+            world, slot, [0.03 * slot, 1.26 + 0.51 * slot, 0, *UNTURNED], [0.25] * 3, 5
+        )
     empty.wait(4)
     assert empty.thing(2)[:3] == pytest.approx([0.06, 2.25, 0], abs=0.03)
     assert not any(_velocity(empty, slot).any() for slot in range(3))
@@ -105,7 +124,9 @@ def _eventful(game, frames, start, end):
     library, shown = game.library, []
     for frame in range(start, end):
         if frame == 70:
-            library.object_set_ball(game.world, 1, (game.body()[:3] + [0, 0.4, 1]).tolist(), 0.3, 60)
+            library.object_set_ball(
+                game.world, 1, game.body()[:3] + np.float32([0, 0.4, 1]), 0.3, 60
+            )
             library.object_set_velocity(game.world, 1, [1, 0, -9, 0, 0, 0])
         game.frame(frames[frame], (0.011, 0.023, 0.017)[frame % 3])
         shown += [game.bones().tobytes(), game.thing(0).tobytes()]
