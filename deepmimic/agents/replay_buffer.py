@@ -26,7 +26,8 @@ class ReplayBuffer:
     def __init__(self, capacity: int, observation_size: int, step_type: np.dtype) -> None:
         self.capacity, self.size = capacity, 0
         self._paths: deque[tuple[Array, bytes, int, int]] = deque()
-        self._no_observations = np.zeros((0, observation_size), np.float32)
+        # Batches share it, since fresh memory would cost a page fault for every few rows.
+        self._joined = np.zeros((0, observation_size), np.float32)
         self._step_type = step_type
 
     def store(self, path: Path) -> None:
@@ -42,13 +43,16 @@ class ReplayBuffer:
         self.size = 0
 
     def batch(self) -> Batch:
-        """All stored paths, oldest first."""
+        """All stored paths, oldest first. The next call overwrites its observations."""
         observations, steps, ends, envs = (
             zip(*self._paths, strict=True) if self._paths else [()] * 4
         )
         lengths = np.array([len(rows) - 1 for rows in observations], np.int64)
+        count = self.size + len(lengths)
+        if count > len(self._joined):
+            self._joined = np.empty((count + count // 16, self._joined.shape[1]), np.float32)
         return Batch(
-            np.concatenate([self._no_observations, *observations]),
+            np.concatenate([self._joined[:0], *observations], out=self._joined[:count]),
             np.frombuffer(bytearray().join(steps), self._step_type),
             np.arange(self.size) + np.repeat(np.arange(len(lengths)), lengths),
             lengths,
