@@ -37,6 +37,7 @@ from deepmimic.util.protection import protecting_inputs, release
 from deepmimic.util.resources import DATA, portable_name, shown
 
 MAX_TAKES, KEPT_BACK_PERIOD = 50_000, 10
+SAMPLES_PER_SEARCH = 300_000  # So that search takes under a tenth of the time.
 ENVS_PER_WORKER, LEAST_ENVS = 128, 1024
 CODINGS = {"observation_coding": ANY_BODY_CODING, "height_scan": STEPS}
 # In the output folder.
@@ -181,6 +182,7 @@ def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequen
     if not stored:
         raise InputError(f"{places[0]}: none of the takes to train on could be imported")
     excerpts = take_excerpts(stored, described) + own_excerpts(folder / MADE)
+    searches = 1 + min(options.round_samples, options.max_samples) // SAMPLES_PER_SEARCH
     while True:
         model, samples, weighted = training.model(), training.samples, excerpts
         scores = _kept_back_scores(model, kept, samples) if model else {}
@@ -190,10 +192,10 @@ def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequen
             return False
         if model:
             failed = failures(model, excerpts)
-            weighted, left_out = taught(excerpts, failed, folder / FOUND, workers)
+            weighted, left_out = taught(excerpts, failed, folder / FOUND, workers, searches)
             say(
                 f"It fails {len(failed)} of {len(excerpts)} excerpts to train on. "
-                f"Search cannot do {left_out} of those, which are left out."
+                f"{left_out} of those are left out, as search cannot do them either."
             )
         if training.train(weighted):
             say("Stopped and saved. The same command goes on from here.")

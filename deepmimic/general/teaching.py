@@ -31,7 +31,7 @@ from deepmimic.util.processes import in_workers
 BEFORE, AFTER = 2.2, 1.2  # Seconds around a fall that are searched.
 SEARCH_SECONDS = 1.0  # For each, after which it tries no more.
 # Factors on the weight of an excerpt that the policy fails: for itself, and for the simulation of it.
-FAILED_FACTOR, FOUND_FACTOR = 3.0, 1.0
+FAILED_FACTOR, FOUND_FACTOR = 2.5, 1.0
 # Unlike a user's takes, these are known to be possible.
 _OWN = "humanoid3d_", "roam_", "climb_"
 
@@ -57,19 +57,24 @@ def _search(excerpt: Excerpt, seconds: float, path: Path) -> None:
 
 
 def taught(
-    excerpts: list[Excerpt], failures: dict[Excerpt, float], folder: Path, workers: int
+    excerpts: list[Excerpt], failures: dict[Excerpt, float], folder: Path, workers: int, most: int
 ) -> tuple[list[Excerpt], int]:
-    """The excerpts with weights for the next round, and how many are left out. Results are kept in `folder`."""
+    """The excerpts with weights for the next round, and how many are left out.
+
+    Results are kept in `folder`. It makes up to `most` new searches, for the excerpts of most weight.
+    """
     files = {
         own: _found_file(own, folder) for own in failures if not own.file.name.startswith(_OWN)
     }
     calls = [(own, failures[own], file) for own, file in files.items() if not file.exists()]
+    calls = sorted(calls, key=lambda call: -call[0].weight)[:most]
     with in_workers(_search, calls, workers) as results:
         for result in tqdm(results, "searching", disable=None, leave=False):
             result()
     weighted, left_out = list[Excerpt](), 0
     for excerpt in excerpts:
         weight, file = excerpt.weight, files.get(excerpt)
+        file = file if file and file.exists() else None
         if file and not file.stat().st_size:
             left_out += 1
             continue
