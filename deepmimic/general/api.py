@@ -37,7 +37,7 @@ from deepmimic.util.protection import protecting_inputs, release
 from deepmimic.util.resources import DATA, portable_name, shown
 
 MAX_TAKES, KEPT_BACK_PERIOD = 50_000, 10
-SAMPLES_PER_SEARCH = 300_000  # So that search takes under a tenth of the time.
+SAMPLES_PER_SEARCH = 500_000  # So that search takes under a tenth of the time.
 ENVS_PER_WORKER, LEAST_ENVS = 128, 1024
 CODINGS = {"observation_coding": ANY_BODY_CODING, "height_scan": STEPS}
 # In the output folder.

@@ -5,7 +5,7 @@ reached. If search finds none, the excerpt is taken to be impossible, and would 
 """
 
 import contextlib
-import time
+import math
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,6 @@ from deepmimic.util.files import write_text
 from deepmimic.util.processes import in_workers
 
 BEFORE, AFTER = 2.2, 1.2  # Seconds around a fall that are searched.
-SEARCH_SECONDS = 1.0  # For each, after which it tries no more.
 # Factors on the weight of an excerpt that the policy fails: for itself, and for the simulation of it.
 FAILED_FACTOR, FOUND_FACTOR = 2.5, 1.0
 # Unlike a user's takes, these are known to be possible.
@@ -48,7 +47,7 @@ def _search(excerpt: Excerpt, seconds: float, path: Path) -> None:
         return write_text(path, "")
     poses = continued(character, poses_at(character, motion, times), len(times) + AHEAD, False)
     plan = bare_plan(character, poses, NO_BOXES, 0.0, LOOSE)[0]._replace(searches_first=False)
-    with threadpool_limits(1), contextlib.closing(Budget(time.time() + SEARCH_SECONDS)) as budget:
+    with threadpool_limits(1), contextlib.closing(Budget(math.inf)) as budget:
         search = Search(character, plan, np.random.default_rng(0), budget, 0 * times)
         found = search.run(lifted(character, poses[:1])[0], search.lanes.take.joints(0)[1])
     if found.fell:

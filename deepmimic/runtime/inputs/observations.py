@@ -196,6 +196,7 @@ GENERAL_CODING, ANY_BODY_CODING = GENERAL_CODINGS = "general-v1", "general-v2"
 OBSERVATION_CODINGS = {
     "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
+    "tracking-v2": (BODIES, ERRORS, PHASE_HARMONICS),
     "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
     **dict.fromkeys(GENERAL_CODINGS, (POSTURE, ERRORS, GAPS, FUTURE)),
 }
