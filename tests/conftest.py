@@ -57,7 +57,6 @@ SLOW = (
     "test_smpl_archives_with_foreign_content_are_read_or_refused",
     "test_pybullets_robots_reach_a_target[a1/a1.urdf-FR_upper-VectorEngine]",
     "test_it_trains_on_two_ranks_resumes_and_plays",
-    "test_the_script_trains_on_a_folder_of_takes",
     "test_a_job_of_one_task_still_starts_its_workers",
     "test_a_stock_checkpoint_trains_on_under_the_stock_files",
     "test_the_notebook_trains_plots_and_shows_a_video",

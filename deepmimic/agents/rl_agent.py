@@ -21,8 +21,25 @@ from deepmimic.interfaces.environment import Copyable, End, Environment
 from deepmimic.interfaces.rollout import Rollout, run_episodes
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import Communicator, check_agreement, on_every_rank, share_of
+from deepmimic.util.compiled import kernel
 
 NORMALIZER_CHECK_PERIOD = 25  # Iterations.
+
+
+@kernel
+def _take_step(
+    rewards: Array, ends: Array, ids: Array, running: Array, ended: Array
+) -> tuple[float, int]:
+    """Add to the rows' returns and lengths, and list those that have ended. Gives their reward and that count."""
+    total, count = 0.0, 0
+    for env in ids:
+        total += rewards[env]
+        running[0, env] += rewards[env]
+        running[1, env] += 1
+        if ends[env]:
+            ended[count] = env
+            count += 1
+    return total, count
 
 
 class Mode(Enum):
@@ -166,11 +183,11 @@ class RLAgent(ABC):
             if self.siblings:
                 kept["family"] = self.siblings.next_families()
             recorder.record({"reward": rewards, **kept}, observations)
-            self._running[0] += rewards
-            self._running[1] += 1
+            ended = np.empty_like(ids)
+            reward, count = _take_step(rewards, ends, ids, self._running, ended)
             tally["samples"] += len(ids)
-            tally["reward"] += rewards[ids].sum()
-            ended = ids[ends[ids] != End.RUNNING]
+            tally["reward"] += reward
+            ended = ended[:count]
             if len(ended):
                 self._end_episodes(ended, ends)
             if restarts:
@@ -202,19 +219,24 @@ class RLAgent(ABC):
         return observations
 
     def _end_episodes(self, ended: Array, ends: Array) -> None:
-        for env, end in zip(ended.tolist(), ends[ended].tolist(), strict=True):
-            path = self._recorder.close(env, end)
+        tally, (least, negated) = self._tally, self._extremes
+        for env in ended.tolist():
+            path = self._recorder.close(env, end := int(ends[env]))
+            earned, length = self._running[:, env].tolist()
+            self._running[:, env] = 0
             if end == End.EXPLODED:
-                self._tally["exploded"] += 1
-            else:
-                self.replay_buffer.store(path)
-                self._tally["episodes"] += 1
-                self._tally["falls"] += end == End.FAIL
-                self._tally["return"] += self._running[0, env]
-                self._tally["length"] += self._running[1, env]
-        if (sound := self._running[:, ended[ends[ended] != End.EXPLODED]]).size:
-            np.minimum(self._extremes, [sound.min(axis=1), -sound.max(axis=1)], out=self._extremes)
-        self._running[:, ended] = 0
+                tally["exploded"] += 1
+                continue
+            self.replay_buffer.store(path)
+            tally["episodes"] += 1
+            tally["falls"] += end == End.FAIL
+            tally["return"] += earned
+            tally["length"] += length
+            for column, value in enumerate((earned, length)):
+                least[column], negated[column] = (
+                    min(least[column], value),
+                    min(negated[column], -value),
+                )
 
     def _note_episodes(self, totals: dict[str, float]) -> None:
         extremes = np.zeros((self.communicator.size, 2, 2))

@@ -203,16 +203,13 @@ def test_one_flag_fine_tunes_it():
     assert list(more.history["Samples"][:4]) == list(tuned.history["Samples"])
 
 
+@pytest.mark.slow
 def test_the_script_trains_on_a_folder_of_takes():
     Path("takes").mkdir()
     takes.walk().write(path="takes/walk.bvh")
-    flags = "--scale", 1e-4, "--num_workers", 1, "--stages", 1, 2
+    flags = "--max_samples", 4096, "--num_workers", 2, "--model_files", "none"
     run(sys.executable, "-m", "scripts.train_general", "takes", *flags)
-    files = [
-        entry["File"]
-        for entry in json.loads(Path("output_general/clips.json").read_text())["Motions"]
-    ]
-    assert {"clips/walk.txt", "clips/walk.mirrored.txt", "clips/roam_0.txt"} <= set(files)
+    assert "made/roam_0.npy" in Path("output_general/excerpts.json").read_text()
     assert isinstance(deepmimic.load_controller("output_general/general.npz"), deepmimic.Tracker)
 
 

@@ -69,4 +69,5 @@ class RandomPushes(Event):
         pushed = ids[self._wait[ids] < 0]
         forces[pushed, self._body[pushed]] += self._push[pushed]
         self._left[pushed] -= 1
-        self._plan(pushed[self._left[pushed] == 0])
+        if len(over := pushed[self._left[pushed] == 0]):
+            self._plan(over)

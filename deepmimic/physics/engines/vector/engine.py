@@ -26,7 +26,17 @@ from deepmimic.physics.engines.vector.workspace import (
 from deepmimic.physics.variation import Variation
 from deepmimic.physics.world import Tree, World
 from deepmimic.util.arrays import Array
-from deepmimic.util.lanes import allocate
+from deepmimic.util.compiled import kernel
+from deepmimic.util.lanes import WIDTH, allocate
+
+
+@kernel
+def _contact_codes(touched: Array, ids: Array, codes: Array) -> None:
+    """A binary digit for each body."""
+    for row, env in enumerate(ids):
+        codes[row] = 0
+        for touches in touched[env][::-1]:
+            codes[row] = 2 * codes[row] + touches
 
 
 class VectorEngine(Engine):
@@ -34,7 +44,6 @@ class VectorEngine(Engine):
 
     def __init__(self, world: World, size: int) -> None:
         super().__init__(world, size)
-        self._contact_codes = 2.0 ** np.arange(len(world.character.bodies))
         self._build(size)
 
     def _build(self, size: int) -> None:
@@ -109,8 +118,10 @@ class VectorEngine(Engine):
         self._varied.braces[ids, joints] = row[:, BRACE:]
 
     def _step(self, targets: Array, ids: Array) -> None:
-        # A group works on every contact that any of its lanes has, so put like with like.
-        ids = ids[np.argsort(self.touched[ids] @ self._contact_codes, kind="stable")]
+        if len(ids) > WIDTH:
+            # A group works on every contact that any of its lanes has, so put like with like.
+            _contact_codes(self.touched, ids, codes := np.empty(len(ids)))
+            ids = ids[codes.argsort(kind="stable")]
         batch = Batch(self.pose, self.velocity, self.touched, self.pushes, targets)
         trees, terrain = self.world.others, self._terrain
         if self._loose:
