@@ -8,7 +8,7 @@ from deepmimic.config.schema import Purpose, marked
 from deepmimic.config.sources import agent_of, from_agent, from_scene, same_codings, value_of
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import SavedModel
-from deepmimic.runtime.inputs.observations import GENERAL_CODINGS
+from deepmimic.runtime.inputs.observations import GENERAL_CODINGS, TRACKING_CODINGS
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import Mark
@@ -54,6 +54,12 @@ def recipe_for(arguments: Arguments, traits: set[str]) -> AgentSettings:
     return load_agent_settings(DATA / "agents" / name)
 
 
+def _of_one_family(model: SavedModel, arguments: Arguments) -> bool:
+    """Whether their inputs are versions of one coding, which the same agents suit."""
+    pair = {model.settings.get("observation_coding"), value_of(arguments, "observation_coding")}
+    return any(pair <= set(family) for family in (TRACKING_CODINGS, GENERAL_CODINGS))
+
+
 def choose_agent(
     written: Arguments, saved: Arguments, model: SavedModel | None, traits: set[str]
 ) -> tuple[AgentSettings, Arguments]:
@@ -62,6 +68,8 @@ def choose_agent(
     chosen = saved | written if "recipe" in written else written
     agent = load_agent_settings(path) if path else recipe_for(chosen, traits)
     brought = from_agent(agent)
+    if model and _of_one_family(model, brought):
+        brought |= only(saved_in(model), ["observation_coding"])
     if model and not path and "recipe" not in written:
         codings = only(saved_in(model), marked(Mark.CODING))
         # The recipe's noise and step sizes only suit its own codings and kind of policy.

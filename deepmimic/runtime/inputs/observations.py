@@ -193,11 +193,12 @@ FUTURE = Part(general.future_layout, general.future)
 
 # These know no clip, so their policies can be given any. `AnyBodyCoding` adds to the second.
 GENERAL_CODING, ANY_BODY_CODING = GENERAL_CODINGS = "general-v1", "general-v2"
+TRACKING_CODINGS = "tracking-v1", "tracking-v2"
 OBSERVATION_CODINGS = {
     "bodies-v1": (BODIES,),
     "classic-v1": (PHASE, BODIES),
-    "tracking-v2": (BODIES, ERRORS, PHASE_HARMONICS),
-    "tracking-v1": (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
+    TRACKING_CODINGS[0]: (PHASE, BODIES, ERRORS, BODY_ERRORS, PHASE_HARMONICS),
+    TRACKING_CODINGS[1]: (BODIES, ERRORS, PHASE_HARMONICS),
     **dict.fromkeys(GENERAL_CODINGS, (POSTURE, ERRORS, GAPS, FUTURE)),
 }
 
