@@ -5,7 +5,7 @@ import math
 import os
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 LAUNCH_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 # Of all of a job's exchanges. Containers often allow only 64 MB of shared memory, and MPI needs some.
 MOST_SHARED_BYTES = 32 * 2**20
+MOST_CORES = 8192  # Of one host, as in Linux.
 
 
 class Exchange(Protocol):
@@ -141,9 +142,13 @@ class MpiCommunicator:
         self._world, self._in_place = MPI.COMM_WORLD, MPI.IN_PLACE
         self.rank, self.size = self._world.rank, self._world.size
         self._crowded, self._allocate_shared = False, MPI.Win.Allocate_shared
-        neighbours = self._world.Split_type(MPI.COMM_TYPE_SHARED).size
-        self._shared_bytes_left = MOST_SHARED_BYTES * (1 < neighbours == self.size)
-        self._crowded = bool(self.sum(np.array([float(neighbours > usable_cores())]))[0])
+        host = self._world.Split_type(MPI.COMM_TYPE_SHARED)
+        self._shared_bytes_left = MOST_SHARED_BYTES * (1 < host.size == self.size)
+        # A launcher may have bound each rank to a core of its own, so all their cores count.
+        cores = np.zeros(MOST_CORES, np.int32)
+        cores[[core % MOST_CORES for core in _own_cores()]] = 1
+        host.Allreduce(MPI.IN_PLACE, cores)
+        self._crowded = bool(self.sum(np.array([float(host.size > np.count_nonzero(cores))]))[0])
 
     def _meet(self, collective: Callable[..., Any], *arguments: Any) -> Any:
         with self.watchdog:
@@ -180,8 +185,14 @@ class MpiCommunicator:
         os._exit(status)  # MPICH's may return.
 
 
+def _own_cores() -> Collection[int]:
+    return (
+        os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    )
+
+
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(_own_cores())
 
 
 @functools.cache

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from deepmimic.models.model_file import load_model
+from deepmimic.util.communicator import usable_cores
 from support.helpers import DEEPMIMIC, ROOT, environment, mpiexec, run, small_agent
 
 PROGRAM = "-m", "support.mpi_program"
@@ -27,6 +28,17 @@ def test_ranks_on_a_share_of_a_batch_each_match_one_rank_on_all_of_it():
 def test_ranks_agree_with_unequal_episodes_and_more_ranks_than_tests():
     mpiexec(3, *PROGRAM, "unequal")
     assert len({np.load(f"3-{rank}.npy").tobytes() for rank in range(3)}) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+@pytest.mark.parametrize("cores", [1, 2][: usable_cores()])
+def test_ranks_sleep_while_they_wait_only_if_they_share_a_core(cores):
+    script = (
+        "import os; from deepmimic.util.communicator import connect\n"
+        f"os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[int(os.environ['PMI_RANK']) % {cores}]])\n"
+        f"assert connect()._crowded == {cores == 1}"
+    )
+    mpiexec(2, "-c", script)
 
 
 def test_disagreement_is_caught():
