@@ -42,20 +42,20 @@ class OneOfMany(SerialCommunicator):
         self.traffic[SUMS] += 1, values.nbytes
         return values * self.size
 
-    def exchange(self, size):
-        return StillExchange(self, size)
+    def exchange(self, sizes):
+        return StillExchange(self, sizes)
 
 
 class StillExchange:
     """Every move comes back as 0, so that the policy and its episodes are alike for any number of ranks."""
 
-    def __init__(self, others, size):
-        self._others = others
-        self.outgoing, self._moves = aligned_copy(np.zeros((2, others.size, size + -size % 16)))
+    def __init__(self, others, sizes):
+        self._others, self._own = others, sizes[0]
+        self.outgoing, self._moves = aligned_copy(np.zeros((2, sum(sizes))))
 
     def sum_own(self):
         self._others.traffic[EXCHANGES] += 1, self.outgoing.nbytes
-        return self.outgoing[0]
+        return self.outgoing[: self._own]
 
     def share_own(self):
         return self._moves
@@ -81,7 +81,7 @@ def time_collectives():
         return values, lambda: communicator.sum(values)
 
     def exchanging(count):
-        exchange = communicator.exchange(count // 2)
+        exchange = communicator.exchange([count // 2] * 2)
         return exchange.outgoing, lambda: (exchange.sum_own(), exchange.share_own().max())
 
     def seconds(values, action):

@@ -5,13 +5,13 @@ All ranks then add the same moves, so they stay equal to the bit whatever their 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deepmimic.agents.networks.network import Network
 from deepmimic.agents.settings.network import NetworkSettings
-from deepmimic.agents.shards import Shards
+from deepmimic.agents.shards import BLOCK_COLUMNS, Shards
 from deepmimic.agents.symmetry import Symmetry
 from deepmimic.agents.whitening import Whitening
 from deepmimic.util.arrays import Array
@@ -76,15 +76,21 @@ class Optimizer:
         self.shards = Shards(len(self.weights), whitened, self._symmetry, communicator.size, turn)
         self._communicator = communicator
         self._blocks = self.shards.blocks[communicator.rank].tolist()
-        shape = 2 if self.method == "adam" else 1, self.shards.size
-        self._moments = aligned_copy(np.zeros(shape, np.float32))
+        start, size = self.shards.starts[communicator.rank], self.shards.sizes[communicator.rank]
+        self._own = slice(start, start + size)
+        self._moments = aligned_copy(
+            np.zeros((2 if self.method == "adam" else 1, size), np.float32)
+        )
+
+    def _all_shards(self) -> Array:
+        return np.zeros(self.shards.sizes.sum(), np.float32)
 
     def step(self, gradient_sum: Array, count: float) -> None:
         """On one rank alone. `gradient_sum` is flat, and summed over `count` samples."""
-        shards = np.empty((1, self.shards.size), np.float32)
-        self.shards.collect(gradient_sum, shards)
-        self.to_moves(shards[0], count)
-        self.shards.add(shards, self.weights)
+        shard = self._all_shards()
+        self.shards.collect(gradient_sum, shard, self.shards.starts)
+        self.to_moves(shard, count)
+        self.shards.add(shard, self.shards.starts, self.weights)
 
     def to_moves(self, shard: Array, count: float) -> None:
         """Replace this rank's shard of the summed gradient by the moves of its weights."""
@@ -110,25 +116,32 @@ class Optimizer:
 
     def whole_moments(self) -> Array:
         """(moments, weights), which do not depend on the number of ranks. Every rank must call it."""
-        communicator = self._communicator
         moments = np.zeros((len(self._moments), len(self.weights)), np.float32)
         for order, (own, flat) in enumerate(zip(self._moments, moments, strict=True)):
-            shards = np.zeros((communicator.size, len(own)), np.float32)
-            shards[communicator.rank] = own
-            self.shards.add(communicator.sum(shards), flat, signed=not order)
+            shards = self._all_shards()
+            shards[self._own] = own
+            self.shards.add(self._communicator.sum(shards), self.shards.starts, flat, not order)
         return moments
 
     def restore(self, moments: Array, steps: int) -> None:
         """Take this rank's shard of `whole_moments`."""
-        communicator, self.steps = self._communicator, steps
-        shards = np.empty((communicator.size, self.shards.size), np.float32)
+        shards, self.steps = self._all_shards(), steps
         for order, (own, flat) in enumerate(zip(self._moments, moments, strict=True)):
-            self.shards.collect(flat, shards, signed=not order)
-            own[:] = shards[communicator.rank]
+            self.shards.collect(flat, shards, self.shards.starts, signed=not order)
+            own[:] = shards[self._own]
 
     def fits(self, moments: Array) -> bool:
         """After a change of method, the old moments mean nothing."""
         return np.shape(moments) == (len(self._moments), len(self.weights))
+
+
+class _Part(NamedTuple):
+    """Where an optimizer's numbers are."""
+
+    optimizer: Optimizer
+    weights: slice  # In the flat gradient.
+    starts: Array  # Of each rank's shard, in the exchange.
+    own: slice  # This rank's shard, in its own part of the exchange.
 
 
 class SyncedOptimizer:
@@ -136,21 +149,30 @@ class SyncedOptimizer:
 
     def __init__(self, optimizers: dict[str, Optimizer], communicator: Communicator) -> None:
         self.optimizers, self._communicator = optimizers, communicator
-        self._steps = turn = start = offset = 0
-        # Each optimizer, with its part of the flat gradient and its part of a rank's slots.
-        self._parts: list[tuple[Optimizer, slice, slice]] = []
-        for optimizer in optimizers.values():
-            if communicator.size > 1:
-                optimizer.weights[:] = np.frombuffer(
-                    communicator.broadcast(optimizer.weights.tobytes()), np.float32
-                )
-                optimizer.divide(communicator, turn)
-            end, stop = start + len(optimizer.weights), offset + optimizer.shards.size
-            self._parts.append((optimizer, slice(start, end), slice(offset, stop)))
-            start, offset, turn = end, stop, optimizer.shards.next_turn
-        self._weight_count, self._slot_count = start, offset
+        self._steps = turn = 0
+        for optimizer in optimizers.values() if communicator.size > 1 else ():
+            optimizer.weights[:] = np.frombuffer(
+                communicator.broadcast(optimizer.weights.tobytes()), np.float32
+            )
+            optimizer.divide(communicator, turn)
+            turn = optimizer.shards.next_turn
+        self._weight_count = sum(len(optimizer.weights) for optimizer in optimizers.values())
         self._exchange: Exchange | None = None
         self._pooled: dict[str, Any] = {}
+
+    def _lay_out(self, tail_size: int) -> Exchange:
+        """Each rank's part of the exchange is a copy of the counts and statistics, then its shards."""
+        rank, start = self._communicator.rank, 0
+        used = np.full(self._communicator.size, tail_size + -tail_size % BLOCK_COLUMNS)
+        sizes = used + sum(optimizer.shards.sizes for optimizer in self.optimizers.values())
+        firsts = np.cumsum(sizes) - sizes
+        self._tails, self._parts = firsts[:, None] + np.arange(tail_size), list[_Part]()
+        for optimizer in self.optimizers.values():
+            end, ends = start + len(optimizer.weights), used + optimizer.shards.sizes
+            own = slice(used[rank], ends[rank])
+            self._parts.append(_Part(optimizer, slice(start, end), firsts + used, own))
+            start, used = end, ends
+        return self._communicator.exchange(sizes.tolist())
 
     def step(self, flat: Array) -> Array:
         """Sum `flat` over ranks, step, and return the part after the gradients.
@@ -159,26 +181,25 @@ class SyncedOptimizer:
         sample count, then any statistics. A step with a non-finite value is skipped by all ranks.
         """
         tail = flat[self._weight_count :]
-        last = slice(self._slot_count, self._slot_count + len(tail))
-        exchange = self._exchange = self._exchange or self._communicator.exchange(last.stop)
+        exchange = self._exchange = self._exchange or self._lay_out(len(tail))
         finite = [
-            optimizer.shards.collect(flat[weights], exchange.outgoing, slots.start)
-            for optimizer, weights, slots in self._parts
+            part.optimizer.shards.collect(flat[part.weights], exchange.outgoing, part.starts)
+            for part in self._parts
         ]
-        exchange.outgoing[:, last] = tail if all(finite) else np.nan
+        exchange.outgoing[self._tails] = tail if all(finite) else np.nan
         own = exchange.sum_own()
-        counts = own[last].tolist()
+        counts = own[: len(tail)].tolist()
         sound = math.isfinite(sum(counts))
         moving = [(part, count) for part, count in zip(self._parts, counts, strict=False) if count]
-        for (optimizer, _, slots), count in moving if sound else ():
-            optimizer.to_moves(own[slots], count)
+        for part, count in moving if sound else ():
+            part.optimizer.to_moves(own[part.own], count)
         moves = exchange.share_own()
         if not sound:
             return np.zeros_like(tail)
-        for (optimizer, _, slots), _ in moving:
-            optimizer.shards.add(moves, optimizer.weights, slots.start)
+        for part, _ in moving:
+            part.optimizer.shards.add(moves, part.starts, part.optimizer.weights)
         # Each rank summed the statistics in an order of its own, so all take the first one's.
-        sums = moves[0, last].copy()
+        sums = moves[: len(tail)].copy()
         if self._steps % AGREEMENT_PERIOD == 0:
             self.check_agreement()
         self._steps += 1

@@ -1,10 +1,11 @@
 """Dividing a flat vector of weights among ranks, so that each weight's step is worked out once.
 
 A rank's *shard* begins with blocks: all rows of BLOCK_COLUMNS columns of a kernel that is whitened, as
-whitening mixes rows and not columns. Other weights then fill all shards to one size. Of two twins in a
+whitening mixes rows and not columns. Other weights then fill up the smaller shards. Of two twins in a
 symmetric network, only one has a place.
 """
 
+import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,39 +28,39 @@ class Kernel(NamedTuple):
 
 
 @kernel
-def _collect(flat: Array, runs: Array, shards: Array, offset: int) -> bool:
-    """`flat` is one row. Returns whether the sums of the squares are finite."""
+def _collect(flat: Array, runs: Array, shards: Array, starts: Array) -> bool:
+    """`flat` and `shards` are one row each. Returns whether the sums of the squares are finite."""
     squares, rest, half = splat(0.0), np.float32(0), np.float32(0.5)
     for index in range(len(runs)):
-        rank, slot, length = runs[index, 0], runs[index, 1] + offset, runs[index, 2]
+        slot, length = starts[runs[index, 0]] + runs[index, 1], runs[index, 2]
         place, twin, sign = runs[index, 3], runs[index, 4], np.float32(runs[index, 5])
         for at in range(0, length - WIDTH + 1, WIDTH):
             values = splat(0.0) if place == NONE else load(flat, 0, place + at)
             if twin != NONE:
                 values = half * (values + sign * reverse(load(flat, 0, twin - at - WIDTH + 1)))
-            store(shards, rank, slot + at, values)
+            store(shards, 0, slot + at, values)
             squares += values * values
         for at in range(length - length % WIDTH, length):
             value = np.float32(0) if place == NONE else flat[0, place + at]
             if twin != NONE:
                 value = half * (value + sign * flat[0, twin - at])
-            shards[rank, slot + at] = value
+            shards[0, slot + at] = value
             rest += value * value
     return to_bits(squares + rest < np.inf) == 2**WIDTH - 1
 
 
 @kernel
-def _add(shards: Array, offset: int, runs: Array, flat: Array) -> None:
+def _add(shards: Array, starts: Array, runs: Array, flat: Array) -> None:
     for index in range(len(runs)):
-        rank, slot, length = runs[index, 0], runs[index, 1] + offset, runs[index, 2]
+        slot, length = starts[runs[index, 0]] + runs[index, 1], runs[index, 2]
         place, twin, sign = runs[index, 3], runs[index, 4], np.float32(runs[index, 5])
         for at in range(0, length - WIDTH + 1, WIDTH):
-            values = load(flat, 0, place + at) + load(shards, rank, slot + at)
+            values = load(flat, 0, place + at) + load(shards, 0, slot + at)
             store(flat, 0, place + at, values)
             if twin != NONE:
                 store(flat, 0, twin - at - WIDTH + 1, sign * reverse(values))
         for at in range(length - length % WIDTH, length):
-            flat[0, place + at] += shards[rank, slot + at]
+            flat[0, place + at] += shards[0, slot + at]
             if twin != NONE:
                 flat[0, twin - at] = sign * flat[0, place + at]
 
@@ -115,29 +116,35 @@ class Shards:
                 self.blocks[turn, number, 1] += 1
                 turn = (turn + 1) % ranks
         self.next_turn, rest = turn, own[loose]
-        taken = [sum(map(len, pieces)) for pieces in dealt]
-        self.size = max(*taken, -(-(sum(taken) + len(rest)) // ranks))
-        self.size += -self.size % BLOCK_COLUMNS
-        places = np.full((ranks, self.size), NONE, np.int32)
-        for row, pieces, used in zip(places, dealt, taken, strict=True):
-            filled = np.concatenate([*pieces, rest[: self.size - used]])
-            row[: len(filled)], rest = filled, rest[self.size - used :]
-        self._read = _runs(places, twins, signs)
+        taken = np.array([sum(map(len, pieces)) for pieces in dealt])
+        levels = range(0, count + taken.max() + BLOCK_COLUMNS, BLOCK_COLUMNS)
+        level = bisect.bisect_left(
+            levels, len(rest), key=lambda to: np.maximum(to - taken, 0).sum()
+        )
+        self.sizes = np.maximum(taken, levels[level])
+        self.starts = np.cumsum(self.sizes) - self.sizes  # If the shards are laid end to end.
+        places = np.full((ranks, self.sizes.max()), NONE, np.int32)
+        for row, pieces, room in zip(places, dealt, self.sizes - taken, strict=True):
+            filled = np.concatenate([*pieces, rest[:room]])
+            row[: len(filled)], rest = filled, rest[room:]
+        self._read = read = _runs(places, twins, signs)
+        read[:, 2] = np.minimum(read[:, 2], self.sizes[read[:, 0]] - read[:, 1])
         # A column that is its own image is whitened whole, though it holds both of each two twins.
         written = _runs(np.where(stepped[places], places, NONE), twins, signs)
         self._written = written[written[:, 3] != NONE]
 
-    def collect(self, flat: Array, shards: Array, offset: int = 0, signed: bool = True) -> bool:
-        """Fill (ranks, slots) `shards` from column `offset` on, and say whether all is of a finite size.
+    def collect(self, flat: Array, shards: Array, starts: Array, signed: bool = True) -> bool:
+        """Write each rank's shard into `shards` from its place in `starts`, and say whether all is finite.
 
         Twins give their mean. Unless `signed`, they are taken to be equal where the weights are opposite.
         """
-        flat = np.ascontiguousarray(flat, np.float32)[None]
-        return _collect(flat, self._read if signed else _unsigned(self._read), shards, offset)
+        flat, runs = np.ascontiguousarray(flat, np.float32), self._read
+        return _collect(flat[None], runs if signed else _unsigned(runs), shards[None], starts)
 
-    def add(self, shards: Array, flat: Array, offset: int = 0, signed: bool = True) -> None:
+    def add(self, shards: Array, starts: Array, flat: Array, signed: bool = True) -> None:
         """Add each slot to its place in `flat`, and make that place's twin its image."""
-        _add(shards, offset, self._written if signed else _unsigned(self._written), flat[None])
+        runs = self._written
+        _add(shards[None], starts, runs if signed else _unsigned(runs), flat[None])
 
 
 def _unsigned(runs: Array) -> Array:

@@ -1,7 +1,6 @@
 """The only door to other ranks. Every rank must make the same calls in the same order."""
 
 import functools
-import math
 import os
 import time
 import zlib
@@ -19,21 +18,20 @@ Result = TypeVar("Result")
 LAUNCH_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
 # Of all of a job's exchanges. Containers often allow only 64 MB of shared memory, and MPI needs some.
 MOST_SHARED_BYTES = 32 * 2**20
+SPARE = 16  # Numbers in a cache line.
 MOST_CORES = 8192  # Of one host, as in Linux.
 
 
 class Exchange(Protocol):
-    """A sum of which each rank gets one row, works on it, and then shows it to all."""
+    """A sum of float32 vectors, of which each rank gets one part, works on it, and then shows it to all."""
 
-    outgoing: (
-        Array  # (ranks, size) float32: this rank's terms, to be written before each `sum_own`.
-    )
+    outgoing: Array  # This rank's terms of all parts, to be written before each `sum_own`.
 
     def sum_own(self) -> Array:
-        """(size,): the sum of this rank's row of every rank's `outgoing`. It may be changed."""
+        """The sum of this rank's part of every rank's `outgoing`. It may be changed."""
 
     def share_own(self) -> Array:
-        """(ranks, size): every rank's row as it has left it. It lasts until `outgoing` is written."""
+        """All parts, as their ranks have left them. They last until `outgoing` is written."""
 
 
 class Communicator(Protocol):
@@ -46,58 +44,61 @@ class Communicator(Protocol):
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         """The bytes of rank `root`."""
 
-    def exchange(self, size: int) -> Exchange:
-        """For rows of at least `size` numbers."""
+    def exchange(self, sizes: list[int]) -> Exchange:
+        """`sizes` are those of the ranks' parts."""
 
     def abort(self, status: int) -> NoReturn:
         """End every rank at once."""
 
 
-def _whole_lines(size: int) -> int:
-    return size + -size % 16
+def _aligned(memory: Array, size: int) -> Array:
+    """The `size` numbers from the first cache line of `memory`, which has SPARE more."""
+    return memory[-memory.ctypes.data % 64 // 4 :][:size]
 
 
-def _rows(ranks: int, size: int) -> Array:
-    """Zeros, of which each row begins on a cache line."""
-    memory = np.zeros(ranks * _whole_lines(size) + 16, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(ranks, -1)
+def _zeros(size: int) -> Array:
+    return _aligned(np.zeros(size + SPARE, np.float32), size)
 
 
 class _NoExchange:
     def __init__(self, size: int) -> None:
-        self.outgoing = _rows(1, size)
+        self.outgoing = _zeros(size)
 
     def sum_own(self) -> Array:
-        return self.outgoing[0]
+        return self.outgoing
 
     def share_own(self) -> Array:
         return self.outgoing
 
 
 class _MessageExchange:
-    def __init__(self, size: int, world: Any, in_place: Any, meet: Callable[..., None]) -> None:
-        self.outgoing, self._rows = _rows(world.size, size), _rows(world.size, size)
-        self._world, self._in_place, self._meet = world, in_place, meet
+    def __init__(
+        self, sizes: list[int], world: Any, in_place: Any, meet: Callable[..., None]
+    ) -> None:
+        self.outgoing, self._parts = _zeros(sum(sizes)), _zeros(sum(sizes))
+        self._own = self._parts[sum(sizes[: world.rank]) :][: sizes[world.rank]]
+        self._sizes, self._world, self._in_place, self._meet = sizes, world, in_place, meet
 
     def sum_own(self) -> Array:
-        own = self._rows[self._world.rank]
-        self._meet(self._world.Reduce_scatter_block, self.outgoing, own)
-        return own
+        self._meet(self._world.Reduce_scatter, self.outgoing, self._own, self._sizes)
+        return self._own
 
     def share_own(self) -> Array:
-        self._meet(self._world.Allgather, self._in_place, self._rows)
-        return self._rows
+        self._meet(self._world.Allgatherv, self._in_place, [self._parts, self._sizes])
+        return self._parts
 
 
 class _MemoryExchange:
-    """Ranks of one host read each other's rows where they lie, which saves MPI's two copies of each."""
+    """Ranks of one host read each other's terms where they lie, which saves MPI's two copies of each."""
 
-    def __init__(self, window: Any, size: int, world: Any, meet: Callable[..., None]) -> None:
+    def __init__(
+        self, window: Any, sizes: list[int], world: Any, meet: Callable[..., None]
+    ) -> None:
         self._window, self._world, self._meet = window, world, meet
         memory = np.frombuffer(window.Shared_query(0)[0], np.float32)
-        shape = world.size + 1, world.size, _whole_lines(size)
-        rows = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
-        self.outgoing, self._terms, self._rows = rows[world.rank], rows[:-1, world.rank], rows[-1]
+        rows = _aligned(memory, (world.size + 1) * sum(sizes)).reshape(world.size + 1, -1)
+        self.outgoing, self._parts = rows[world.rank], rows[-1]
+        *self._terms, self._own = rows[:, sum(sizes[: world.rank]) :][:, : sizes[world.rank]]
         window.Lock_all()
 
     def _wait(self) -> None:
@@ -107,14 +108,14 @@ class _MemoryExchange:
 
     def sum_own(self) -> Array:
         self._wait()
-        own = np.add(self._terms[0], self._terms[1], out=self._rows[self._world.rank])
+        own = np.add(self._terms[0], self._terms[1], out=self._own)
         for terms in self._terms[2:]:
             own += terms
         return own
 
     def share_own(self) -> Array:
         self._wait()
-        return self._rows
+        return self._parts
 
 
 class SerialCommunicator:
@@ -127,8 +128,8 @@ class SerialCommunicator:
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         return content
 
-    def exchange(self, size: int) -> Exchange:
-        return _NoExchange(size)
+    def exchange(self, sizes: list[int]) -> Exchange:
+        return _NoExchange(*sizes)
 
     def abort(self, status: int) -> NoReturn:
         raise SystemExit(status)
@@ -164,14 +165,14 @@ class MpiCommunicator:
         self._meet(self._world.Allreduce, self._in_place, values)
         return values
 
-    def exchange(self, size: int) -> Exchange:
-        needed = 4 * (self.size + 1) * self.size * _whole_lines(size) + 64
+    def exchange(self, sizes: list[int]) -> Exchange:
+        needed = 4 * ((self.size + 1) * sum(sizes) + SPARE)
         if needed > self._shared_bytes_left:
-            return _MessageExchange(size, self._world, self._in_place, self._meet)
+            return _MessageExchange(sizes, self._world, self._in_place, self._meet)
         self._shared_bytes_left -= needed
         allocate = functools.partial(self._allocate_shared, comm=self._world)
         window = self._meet(allocate, 0 if self.rank else needed)
-        return _MemoryExchange(window, size, self._world, self._meet)
+        return _MemoryExchange(window, sizes, self._world, self._meet)
 
     def broadcast(self, content: bytes, root: int = 0) -> bytes:
         length = self.sum(np.array([len(content) if self.rank == root else 0]))[0]

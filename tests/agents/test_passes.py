@@ -94,23 +94,25 @@ def test_a_nan_reaches_its_own_row_and_no_later_pass():
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
-@pytest.mark.parametrize("ranks", [1, 2, 7])
+@pytest.mark.parametrize("ranks", [1, 2, 7, 64])
 def test_shards_hold_each_weight_once(ranks, symmetric):
     random = np.random.default_rng(ranks)
-    network, mirrors = random_network((37, 70, 9, 40, 11), symmetric, random)
+    network, mirrors = random_network((137, 70, 9, 40, 11), symmetric, random)
     symmetry = mirrors and Symmetry(network, *mirrors)
     kernels = Whitening(network, SerialCommunicator()).kernels
     shards = Shards(len(network.parameters), kernels, symmetry, ranks)
     flat = random.normal(size=len(network.parameters)).astype("f")
-    rows, back = np.full((ranks, shards.size + 3), np.nan, np.float32), np.zeros_like(flat)
-    assert shards.collect(flat, rows, 3)
-    shards.add(rows, back, 3)
+    assert shards.sizes.sum() < 1.5 * len(flat), "padding must not grow with the ranks"
+    rows, back = np.full(shards.sizes.sum() + 3, np.nan, np.float32), np.zeros_like(flat)
+    starts = shards.starts + 3
+    assert shards.collect(flat, rows, starts)
+    shards.add(rows, starts, back)
     assert np.array_equal(back, tied(network, mirrors, flat))
-    assert np.isfinite(rows[:, 3:]).all()
+    assert np.isfinite(rows[3:]).all() and np.isnan(rows[:3]).all()
     for place in (0, -1):
         spoiled = flat.copy()
         spoiled[np.flatnonzero(flat)[place]] = np.inf
-        assert not shards.collect(spoiled, rows, 3)
+        assert not shards.collect(spoiled, rows, starts)
 
 
 @pytest.mark.parametrize("paired", sorted({False, HAS_BFLOAT16}))
