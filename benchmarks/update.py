@@ -3,7 +3,8 @@
     python -m benchmarks.update [--inputs 500] [--width 256]
 
 The walk's observation is repeated up to that size. The peak is measured: independent fused
-multiply-adds in registers. Only the products of the networks' own layers count as the update's arithmetic.
+float32 multiply-adds in registers, which bfloat16 can pass.
+Only the products of the networks' own layers count as the update's arithmetic.
 """
 
 import argparse
