@@ -2,10 +2,12 @@
 
     python -m benchmarks.terrain speed [COURSE ...] [--rounds 5]
     python -m benchmarks.terrain scores [SKILL ...] [--episodes 100] [--seed 1]
-    python -m benchmarks.terrain roaming [--episodes 100] [--seed 1]
+    python -m benchmarks.terrain roaming [--episodes 100] [--seed 1] [--model MODEL]
+    python -m benchmarks.terrain stairs [--episodes 20] [--seed 1] [--model MODEL]
 
 `speed` times whole training iterations on one core, each course against a plane with no heights, for the same
-clip. `scores` is `deepmimic eval` in both engines. `roaming` crosses ramps and steps in plain PyBullet.
+clip. `scores` is `deepmimic eval` in both engines. `roaming` crosses ramps and steps in plain PyBullet, and
+`stairs` climbs and descends flights of eight steps there.
 """
 
 import argparse
@@ -20,7 +22,7 @@ from benchmarks.contenders import iteration, midway_agent
 from benchmarks.speed import rate
 from deepmimic.gym_envs.registration import COURSES
 from deepmimic.util.communicator import SerialCommunicator
-from support.game_scene import crosses_ramp_and_steps
+from support.game_scene import crosses_ramp_and_steps, takes_stairs
 
 FLAT_SAMPLES = 600_000  # After which the baseline, too, stays on its feet.
 
@@ -66,10 +68,16 @@ def scores(skills: list[str], episodes: int, seed: int) -> None:
             print(skill, engine, figures, flush=True)
 
 
-def roaming(episodes: int, seed: int) -> None:
+def stairs(episodes: int, seed: int, model: str | None) -> None:
     seeds = range(1000 * seed, 1000 * seed + episodes)
-    for pace, sees in ((1.0, False), (0.6, True), (1.0, True), (1.2, True), (1.4, True)):
-        crossed = sum(crosses_ramp_and_steps(own, pace, sees) for own in seeds)
+    up, down = np.array([[takes_stairs(own, way, model) for own in seeds] for way in (True, False)])
+    print(f"Of {episodes} flights: {up.sum()} up, {down.sum()} down, {(up & down).sum()} both ways")
+
+
+def roaming(episodes: int, seed: int, model: str | None) -> None:
+    seeds = range(1000 * seed, 1000 * seed + episodes)
+    for pace, sees in ((1.0, False), (1.0, True), (2.0, True)):
+        crossed = sum(crosses_ramp_and_steps(own, pace, sees, model) for own in seeds)
         print(
             f"{pace} m/s, {'with' if sees else 'without'} `ground`: {crossed} of {episodes}",
             flush=True,
@@ -80,18 +88,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("measure", choices=["speed", "scores", "roaming"])
+    parser.add_argument("measure", choices=["speed", "scores", "roaming", "stairs"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--episodes", type=int)
+    parser.add_argument("--model")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if options.measure == "speed":
         speed(options.names or [*COURSES, "bumps"], options.rounds)
     elif options.measure == "scores":
-        scores(options.names or [*COURSES, "throw"], options.episodes, options.seed)
+        scores(options.names or [*COURSES, "throw"], options.episodes or 100, options.seed)
+    elif options.measure == "stairs":
+        stairs(options.episodes or 20, options.seed, options.model)
     else:
-        roaming(options.episodes, options.seed)
+        roaming(options.episodes or 100, options.seed, options.model)
 
 
 if __name__ == "__main__":

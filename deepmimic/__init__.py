@@ -15,6 +15,7 @@ from deepmimic.util.errors import InputError  # noqa: E402
 if TYPE_CHECKING:
     from deepmimic.anim.rig_bodies import fit_character
     from deepmimic.control.controller import Controller
+    from deepmimic.control.crowd import Crowd
     from deepmimic.control.loading import load_controller
     from deepmimic.control.roamer import Roamer
     from deepmimic.control.scene_ground import RayHeights
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
     from deepmimic.viewer.api import play
 
 __all__ = [
-    "Bundle", "Characters", "Controller", "Goal", "InputError", "Player", "RayHeights", "Roamer", "Run",
-    "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "fit_character", "load_bundle",
+    "Bundle", "Characters", "Controller", "Crowd", "Goal", "InputError", "Player", "RayHeights", "Roamer",
+    "Run", "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "fit_character", "load_bundle",
     "load_controller", "load_skills", "play", "plot", "simulate", "train",
 ]  # fmt: skip
 __version__ = "0.4.0"
@@ -42,6 +43,7 @@ __version__ = "0.4.0"
 _MODULES = {
     "anim.rig_bodies": ("fit_character",),
     "control.controller": ("Controller",),
+    "control.crowd": ("Crowd",),
     "control.loading": ("load_controller",),
     "control.roamer": ("Roamer",),
     "control.scene_ground": ("RayHeights",),

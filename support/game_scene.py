@@ -10,6 +10,8 @@ from pybullet_utils.bullet_client import BulletClient
 
 import deepmimic
 
+ROAM = "run_humanoid3d_roam_args.txt"
+
 
 def add_box(client, center, size, pitch=0.0, yaw=0.0):
     """Fixed, with `center` and its tilt given before the turn by `yaw` about the origin."""
@@ -35,15 +37,51 @@ def add_ramp_and_steps(client, random, yaw=0.0):
     return x
 
 
+def add_stairs(client, random, yaw=0.0, up=True):
+    """Eight steps of 12 to 18 cm with treads of 26 to 34 cm. Returns the metres to the last one.
+
+    For going down, the origin is on the landing at their top.
+    """
+    rise, tread, x = random.uniform(0.12, 0.18), random.uniform(0.26, 0.34), random.uniform(2, 5)
+    for step in range(8):
+        if up:
+            start, end, height = x + step * tread, x + 7 * tread + 5, (step + 1) * rise
+        else:
+            start, end, height = -3, x + step * tread, (8 - step) * rise
+        add_box(client, ((start + end) / 2, 0, height / 2), (end - start, 8, height), yaw=yaw)
+    return x + 7 * tread
+
+
+def takes_stairs(seed, up, model=None, watch=lambda scene: None, **options):
+    """Whether the roaming controller gets 1.5 m past a flight without a fall.
+
+    It starts facing up to 45° off its way, which is up to 15° off the stairs', and is told 0.5 to 3 m/s.
+    """
+    random, client = np.random.default_rng(seed), BulletClient(pybullet.DIRECT)
+    yaw = random.uniform(-math.pi, math.pi)
+    length = add_stairs(client, random, yaw, up) + 1.5
+    ground = deepmimic.RayHeights(client, "z")
+    roamer = deepmimic.load_controller(ROAM, model, up_axis="z", ground=ground, **options)
+    heading = yaw + math.radians(random.uniform(-15, 15))
+    facing = heading + math.radians(random.uniform(-45, 45))
+    with contextlib.closing(GameScene(roamer, client=client, heading=facing)) as scene:
+
+        def passed():
+            watch(scene)
+            return scene.position[:2] @ (math.cos(yaw), math.sin(yaw)) > length
+
+        roamer.set_goal(heading=heading, speed=random.uniform(0.5, 3))
+        scene.run(30, lambda: passed() or roamer.fallen)
+        return passed() and not roamer.fallen
+
+
 def crosses_ramp_and_steps(seed, speed=1.0, sees=True, model=None):
     """Whether the roaming controller gets 1.5 m past them without a fall."""
     random, client = np.random.default_rng(seed), BulletClient(pybullet.DIRECT)
     yaw = random.uniform(-math.pi, math.pi)
     length = add_ramp_and_steps(client, random, yaw) + 1.5
     ground = deepmimic.RayHeights(client, "z") if sees else None
-    roamer = deepmimic.load_controller(
-        "run_humanoid3d_roam_args.txt", model, up_axis="z", ground=ground
-    )
+    roamer = deepmimic.load_controller(ROAM, model, up_axis="z", ground=ground)
     with contextlib.closing(GameScene(roamer, client=client, heading=yaw)) as scene:
         roamer.set_goal(target=(length * math.cos(yaw), length * math.sin(yaw)), speed=speed)
         scene.run(5 + 2 * length / speed, lambda: roamer.fallen or roamer.arrived)

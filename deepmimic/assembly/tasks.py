@@ -29,6 +29,7 @@ from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.terms import Ending, Terms
 from deepmimic.env.tasks.user_functions import ENDINGS, OBSERVATIONS, UserFunctions
 from deepmimic.env.tasks.user_terms import UserEndings, UserObservations
+from deepmimic.runtime.falls import ASTRAY
 from deepmimic.runtime.inputs.observations import ObservationCoding
 from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS
 
@@ -49,12 +50,15 @@ def _rules(config: Config, assets: Assets, test_seconds: float | None) -> Episod
     )
 
 
-def _endings(rules: EpisodeRules, surroundings: Surroundings, size: int) -> list[Ending]:
+def _endings(
+    rules: EpisodeRules, assets: Assets, surroundings: Surroundings, size: int
+) -> list[Ending]:
     settings, on_terrain = rules.settings, bool(surroundings.terrain)
     endings: list[Ending] = [GroundTouch(rules.fall_bodies)]
     if rules.follows_clip:
+        astray = ASTRAY.scaled_for(assets.character)
         endings.append(
-            Straying(size, settings.max_body_gap, on_terrain and not surroundings.footing)
+            Straying(size, settings.max_body_gap, astray, on_terrain and not surroundings.footing)
         )
     if rules.follows_clip and settings.enable_root_rot_fail:
         endings.append(RootTurn())
@@ -142,7 +146,7 @@ def build_task(
     terms = Terms(
         [term for term in (codings.inputs, scan, goal_term) if term],
         build_rewards(settings, character, size, functions),
-        _endings(rules, surroundings, size),
+        _endings(rules, assets, surroundings, size),
         [event for event in events if event],
     )
     if functions and functions.names[OBSERVATIONS]:

@@ -4,12 +4,12 @@ import textwrap
 from collections.abc import Sequence
 
 from deepmimic import _IMPORTED_AT
+from deepmimic.anim.retarget.part_names import BONES, GROUPS
 from deepmimic.cli.parsing import table
 from deepmimic.render.look import LookOptions
 from deepmimic.simulation.api import run_simulation
 from deepmimic.simulation.controls import Controls, read_controls
 from deepmimic.simulation.options import FLAGS, SimulateOptions
-from deepmimic.simulation.parts import BONES, GROUPS
 from deepmimic.simulation.result import Simulation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import BAD_INPUT, InputError, say

@@ -23,11 +23,14 @@ def check_roaming(config: Config, file: Arguments, command: Arguments) -> None:
     task = config.task
     # A file for another scene may name the clip that its model learned from.
     written = file | command if value_of(file, "scene") == "roam" else command
-    for key, argument in only(written, ["motion_file", *CHOICE_KEYS] if task.roams else ()).items():
+    refused = {"motion_file", *CHOICE_KEYS} - {"mapping" if config.gait.places else ""}
+    for key, argument in only(written, refused if task.roams else ()).items():
         raise InputError(
-            f"{argument.place}: --{key} cannot be used with --scene roam, which has its own walk and "
-            "run. To play a clip there, give it to the controller's `perform`."
+            f"{argument.place}: --{key} cannot be used with --scene roam. Name its takes with --idle, "
+            "--walk and --run. To play a clip there, give it to the controller's `perform`."
         )
+    for key in config.gait.places if not task.roams else ():
+        raise config.gait.error(key, "needs --scene roam, as in run_humanoid3d_roam_args.txt")
     if task.roams and config.purpose is not Purpose.REPLAY:
         raise task.error("scene", "roam only replays. Use `play`, `eval` or load_controller.")
     if task.roams and (config.goal.goal or not task.is_general):

@@ -10,6 +10,7 @@ from deepmimic.agents.settings.common import AgentSettings
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.robot_names import find_character
 from deepmimic.anim.formats.choice import Choice
+from deepmimic.config.gait_settings import GaitSettings
 from deepmimic.env.tasks.company import CompanySettings
 from deepmimic.env.tasks.episodes import EpisodeSettings
 from deepmimic.env.tasks.goals.settings import GoalSettings
@@ -179,6 +180,7 @@ GROUPS: dict[str, type[Group]] = {
     "sources": SourceSettings, "inputs": InputSettings, "run": RunSettings, "task": TaskSettings,
     "episodes": EpisodeSettings, "pushes": PushSettings, "goal": GoalSettings, "randomness": RandomSettings,
     "ground": TerrainSettings, "company": CompanySettings, "mixture": MixtureSettings,
+    "gait": GaitSettings,
 }  # fmt: skip
 KEYS = fields_of(*GROUPS.values())
 # Stock keys for what is fixed here.
@@ -219,6 +221,7 @@ class Config:
     company: CompanySettings
     ground: TerrainSettings
     mixture: MixtureSettings
+    gait: GaitSettings
 
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""

@@ -1,7 +1,8 @@
 """Driving a character in someone else's simulation."""
 
+import copy
 import warnings
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from deepmimic.assembly.players import LiveTerms, Sources, build_player
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.scene_axes import SceneAxes, turn_root
 from deepmimic.control.scene_ground import client_id
+from deepmimic.control.strengths import Strengths
 from deepmimic.control.turns import Turns
 from deepmimic.env.batch_env import FIRST
 from deepmimic.physics.terrain.ground import Ground
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from deepmimic.physics.engines.bullet.body import BulletBody
     from deepmimic.physics.engines.bullet.client import BulletClient
 
+Kind = TypeVar("Kind", bound="Controller")
 # Metres from a spawning place.
 UNDER_FEET = 0.15 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
 
@@ -50,6 +53,7 @@ class Controller:
         self._axes, self._turns = SceneAxes(up_axis, ground_height), Turns()
         self._player = build_player(problem, ground, level, reference, sources)
         self._terms = cast(LiveTerms, self._player.sources[0])
+        self._strengths = Strengths(self._player.character, self._player.strengths)
         self._unchecked_client: int | None = None  # That a character was spawned in.
         self.reset()
 
@@ -70,6 +74,44 @@ class Controller:
             values["target"] = self._axes.point(values["target"])
         with self._turns:
             self._terms.command(values)
+
+    def set_strength(self, part: str, share: float) -> None:
+        """From 0 for limp to 1 as usual, for a part such as "right_arm", "legs" or "all". It holds across `reset`.
+
+        A spawned character's `drive` follows it. In a simulation of your own, drive the joints with `gains`.
+        """
+        with self._turns:
+            self._strengths.set(part, share)
+
+    @property
+    def strengths(self) -> dict[str, float]:
+        """Of each driven joint by its name, in the order of the targets."""
+        with self._turns:
+            return dict(
+                zip(self._strengths.joints, self._strengths.shares[0].tolist(), strict=True)
+            )
+
+    @property
+    def gains(self) -> tuple[Array, Array]:
+        """Each of those joints' stiffness and damping at its present strength, in N·m/rad and N·m·s/rad."""
+        character = self._player.character
+        driven = [character.bodies[body] for body in character.driven]
+        with self._turns:
+            stiffness, damping = self._strengths.gain_shares
+            return (
+                stiffness * [body.stiffness for body in driven],
+                damping * [body.damping for body in driven],
+            )
+
+    def _shared(self) -> list[object]:
+        """What its copies need not have their own of."""
+        player = self._player
+        return [player.bundle, player.character, player.actor, player.ground, player.clips.library]
+
+    def copy(self: Kind) -> Kind:
+        """One for another character, in this one's present state. They share the policy and the `ground`."""
+        with self._turns:
+            return copy.deepcopy(self, {id(part): part for part in self._shared()})
 
     def has_ended(self) -> bool:
         """Whether one of the `endings` given to `load_controller` holds for the state of the last `act`."""
@@ -112,7 +154,7 @@ class Controller:
         lift += player.ground.height(x[None], self._axes.z_sign * z[None], FIRST).max()
         pose[:3] = np.insert(place, up, pose[up] + lift)
         body = BulletBody(BulletClient(client), player.character, player.bundle.physics)
-        self._unchecked_client = client
+        body.gain_shares, self._unchecked_client = self._strengths.gain_shares, client
         body.put(pose, velocity)
         return body
 
@@ -126,7 +168,7 @@ class Controller:
                 warnings.warn(
                     f"The scene steps at {1 / step:.0f} Hz. This policy learned at {1 / wanted:.0f} Hz and may "
                     f"fall. Call setTimeStep(1 / {1 / wanted:.0f}), and step more often.",
-                    stacklevel=3,
+                    stacklevel=4,
                 )
 
     def act(self, pose: ArrayLike, velocity: ArrayLike) -> Array:
@@ -134,12 +176,18 @@ class Controller:
 
         That is 30 times per simulated second, or 50 for most robots.
         """
+        state = self._checked(pose, velocity)
+        with self._turns:
+            targets = self._without_policy(*state)
+            return self._player.targets(*state) if targets is None else targets
+
+    def _checked(self, pose: ArrayLike, velocity: ArrayLike) -> tuple[Array, Array]:
+        """In our axes."""
         if (client := self._unchecked_client) is not None:
             self._unchecked_client = None
             self._check_scene(client)
-        state = self._axes.inward(self._player.character, pose, velocity)
-        with self._turns:
-            return self._targets(*state)
+        return self._axes.inward(self._player.character, pose, velocity)
 
-    def _targets(self, pose: Array, velocity: Array) -> Array:
-        return self._player.targets(pose, velocity)
+    def _without_policy(self, pose: Array, velocity: Array) -> Array | None:
+        """It is called first at each action, and may give targets in the policy's place."""
+        return None

@@ -16,6 +16,8 @@ from deepmimic.env.tasks.user_functions import StepFunctions, UserFunctions, loc
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import File
 
+Take = File | tuple[File, str | int]
+
 
 def policy_problem(
     place: str,
@@ -45,6 +47,9 @@ def load_controller(
     character_files: File | None = None,
     take: str | int | None = None,
     mapping: File | None = None,
+    idle: Take | None = None,
+    walk: Take | None = None,
+    run: Take | None = None,
     up_axis: str = "y",
     ground_height: float = 0.0,
     goal: str | type[Goal] | None = None,
@@ -57,6 +62,7 @@ def load_controller(
     With a `motion_file` and no model, it is the general policy, as a `Tracker`. `take` picks
     one of that file's takes, and `mapping` is a file that says which of its joints is which.
     `character_files` is a rig or a character file, to drive in place of the policy's own character.
+    A `Roamer` takes an `idle`, a `walk` and a `run`: each a take of that rig, a file, or a file and a take.
     `up_axis` and `ground_height` describe your scene. If it is no plane, `ground` maps (n, 2) horizontal
     positions in its axes to n heights, as `RayHeights` does.
     `goal` is a goal of your own, as a class or as `module:Class`. `observations` are those that the
@@ -72,6 +78,9 @@ def load_controller(
         character_files=character_files,
         take=take,
         mapping=mapping,
+        idle=idle,
+        walk=walk,
+        run=run,
         goal=goal,
         terrain="plane",
     )

@@ -11,10 +11,10 @@ from deepmimic.assembly.players import Sources
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.felt_ground import EstimatedGround
-from deepmimic.control.named_clips import one_clip
+from deepmimic.control.named_clips import gait_takes, one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
 from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.runtime.falls import FALLEN, MAX_LYING_SECONDS, has_fallen, has_settled
 from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
@@ -23,7 +23,6 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.files import File
 
-WALKING_SPEED = 1.2  # To a target, unless a speed is given.
 # It stops within the first distance of a target, in metres, and sets off again beyond the second.
 STOP_WITHIN, LEAVE_BEYOND = 0.2, 0.4
 FORGIVING = 1.0  # See `LiveReference`. After a shove, it does not walk back.
@@ -47,12 +46,14 @@ class Roamer(Controller):
             problem.assets.character,
             problem.config.physics.actions_per_second,
         )
-        self._repertoire, self._felt = stock_repertoire(self._character), EstimatedGround()
+        takes = gait_takes(problem.config, self._character)
+        self._repertoire, self._felt = stock_repertoire(self._character, **takes), EstimatedGround()
         level = self._felt if ground is None else level_over(ground)
         ground, self._sees_ground = ground or self._felt, ground is not None
         self._roaming = Roaming(
             self._character, self._repertoire, self._rate, frames_needed(self._rate)
         )
+        self._fall_rule = FALLEN.scaled_for(self._character)
         self._heading: float | None = None  # None goes on as it faces.
         self._facing: float | None = None  # None faces the way that it goes.
         self._speed: float | None = None
@@ -72,11 +73,22 @@ class Roamer(Controller):
         self._lying_steps = self._resting_steps = 0
         self._reference.show()
 
+    def _shared(self) -> list[object]:
+        ground = self._player.ground
+        # Ground that it feels is its own.
+        parts = [part for part in super()._shared() if self._sees_ground or part is not ground]
+        return [*parts, self._repertoire, *self._repertoire]
+
     @property
     def fallen(self) -> bool:
         """From a fall until it stands again."""
         with self._turns:
             return bool(self._lying_steps) or self._roaming.getting_up
+
+    @property
+    def top_speed(self) -> float:
+        """Forwards, in m/s. It goes with the length of the legs, and with a `run` of your own."""
+        return self._repertoire.cycles.top_speed
 
     @property
     def arrived(self) -> bool:
@@ -93,7 +105,7 @@ class Roamer(Controller):
             return bool(roaming.pending or (roaming.clip and not self.fallen))
 
     def set_goal(self, **values: Any) -> None:
-        """`heading`, in radians about the up axis from +X, or a `target` to stop at; and `speed`, from 0 to 3 m/s.
+        """`heading`, in radians about the up axis from +X, or a `target` to stop at; and `speed`, in m/s.
 
         `facing` is an angle like `heading`, or "travel" to face the way that it goes, as at first.
         What is not given stays as it was.
@@ -110,8 +122,8 @@ class Roamer(Controller):
 
     def _take_goal(self, given: dict[str, Any]) -> None:
         speed = float(finite("speed", given["speed"])) if "speed" in given else self._speed
-        if speed and not 0 < speed <= MAX_SPEED:
-            raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed:g}")
+        if speed and not 0 < speed <= (most := max(self.top_speed, MAX_SPEED)):
+            raise InputError(f"speed must be from 0 to {most:.3g} m/s, not {speed:g}")
         facing = given.get("facing", self._facing)
         if isinstance(facing, str) and facing != "travel":
             raise InputError(f'facing must be an angle or "travel", not {brief(facing)}')
@@ -145,20 +157,21 @@ class Roamer(Controller):
             self._roaming.perform(motion)
 
     def _plan(self) -> None:
-        roaming = self._roaming
+        roaming, cycles = self._roaming, self._repertoire.cycles
         if self._target is None:
             self._heading = roaming.heading if self._heading is None else self._heading
             roaming.command = Command(self._heading, self._speed or 0.0)
         else:
             x, _, z = (self._target - self._player.state.pose[0, :3]).tolist()
             distance = math.hypot(x, z)
-            self._at_target = distance < (LEAVE_BEYOND if self._at_target else STOP_WITHIN)
-            speed = WALKING_SPEED if self._speed is None else self._speed
+            near = LEAVE_BEYOND if self._at_target else STOP_WITHIN
+            self._at_target = distance < near * max(cycles.size, 1)
+            speed = cycles.pace.walking * cycles.size if self._speed is None else self._speed
             going = Command(math.atan2(-z, x), speed, distance)
             roaming.command = Command(roaming.heading) if self._at_target else going
         outlook, command = Outlook(), roaming.command
         if self._sees_ground and not roaming.clip:
-            place, size = self._player.state.pose[0], self._repertoire.cycles.size
+            place, size = self._player.state.pose[0], cycles.size
             outlook = look_ahead(
                 self._player.ground, place, roaming.course, roaming.gait.speed, size
             )
@@ -169,9 +182,9 @@ class Roamer(Controller):
         )
         roaming.plan()
 
-    def _targets(self, pose: Array, velocity: Array) -> Array:
+    def _without_policy(self, pose: Array, velocity: Array) -> Array | None:
         state, wanted = self._player.state, self._reference.state
-        if self._lying_steps or has_fallen(pose, wanted.pose[0]):
+        if self._lying_steps or has_fallen(pose, wanted.pose[0], self._fall_rule):
             self._lying_steps += 1
             self._resting_steps = self._resting_steps + 1 if has_settled(velocity) else 0
             if (
@@ -185,4 +198,4 @@ class Roamer(Controller):
             self._player.anchored = False
         elif self._player.anchored and not self._sees_ground:
             self._felt.feel(self._character.skeleton, state, wanted)
-        return super()._targets(pose, velocity)
+        return None

@@ -14,7 +14,7 @@ from deepmimic.control.entry_search import EntrySearch
 from deepmimic.control.loading import policy_problem
 from deepmimic.control.scene_axes import SceneAxes
 from deepmimic.control.turns import Turns
-from deepmimic.runtime.falls import MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.runtime import falls
 from deepmimic.runtime.stored_inputs import same_bodies
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
@@ -53,6 +53,7 @@ class _Skill:
             motion.length,
             motion.poses[0, 7:],
         )
+        self.fall_rule = falls.FALLEN.scaled_for(self.character)
         self.entry_search = EntrySearch(problem, 1.0 if self.loops else 0.8 if getup else 0.3)
 
 
@@ -127,7 +128,8 @@ class Switcher:
         self._home = name if self._skill.loops and not self.pending else self._home
 
     def _has_fallen(self, pose: Array) -> bool:
-        return has_fallen(pose, self._axes.inward(self.character, *self.reference_state())[0])
+        wanted = self._axes.inward(self.character, *self.reference_state())[0]
+        return falls.has_fallen(pose, wanted, self._skill.fall_rule)
 
     def _search(self, names: list[str], pose: Array, velocity: Array, forced: bool) -> None:
         """Enter the first of the skills that is promising enough or, if `forced`, the best."""
@@ -173,8 +175,8 @@ class Switcher:
             self._waited = 0
         left = math.inf if self._skill.loops else self._skill.length - self._time
         if self.current == FALLEN:
-            late = self._time > MAX_LYING_SECONDS
-            if late or has_settled(state[1]):
+            late = self._time > falls.MAX_LYING_SECONDS
+            if late or falls.has_settled(state[1]):
                 self._search(getups, *state, late)
         elif left < HANDOVER[0]:
             self._head_for(self.pending or self._home, *state, left < 0, left < -HANDOVER[1])

@@ -11,7 +11,7 @@ from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.named_clips import one_clip
 from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.falls import has_fallen
+from deepmimic.runtime.falls import FALLEN, has_fallen
 from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
@@ -47,6 +47,7 @@ class Tracker(Controller):
             problem.config.physics.actions_per_second,
             ClipSource(self._character, self._first_clip),
         )
+        self._fall_rule = FALLEN.scaled_for(self._character)
         self._timeline = Timeline(self._character, rate, frames_needed(rate), source)
         level, drift = level_over(ground), problem.config.task.max_drift or MAX_DRIFT
         self._reference = LiveReference(self._timeline, level, drift)
@@ -61,7 +62,7 @@ class Tracker(Controller):
         """Whether the last `act` found the character far below the reference, or tipped over against it."""
         with self._turns:
             return self._player.anchored and has_fallen(
-                self._player.state.pose[0], self._reference.state.pose[0]
+                self._player.state.pose[0], self._reference.state.pose[0], self._fall_rule
             )
 
     def load_clip(

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 
-from deepmimic.anim.live.steering import MAX_SPEED
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.roaming_scene import RoamingScene
 from deepmimic.env.batch_env import FIRST
@@ -22,6 +21,7 @@ class _Trial:
     def __init__(self, problem: ClipSetup) -> None:
         self._scene, self._rate = RoamingScene(problem), problem.config.physics.actions_per_second
         self._roamer, self.engine = self._scene.roamer, self._scene.engine
+        self.top_speed = self._roamer.top_speed
 
     def _run(self, seconds: float) -> tuple[Array, bool]:
         """The mean velocity along X and Z, and whether it kept on its feet."""
@@ -50,12 +50,14 @@ def score_roaming(problem: ClipSetup, commands: int) -> Scores:
     trial, random = _Trial(problem), np.random.default_rng(problem.config.run.rand_seed)
     with contextlib.closing(trial.engine):
         headings = random.uniform(-math.pi, math.pi, commands)
-        speeds = random.uniform(0, MAX_SPEED, commands) * (random.random(commands) > STANDING_SHARE)
+        speeds = random.uniform(0, trial.top_speed, commands) * (
+            random.random(commands) > STANDING_SHARE
+        )
         met = [
             trial.meets(*command, COMMAND_SECONDS) for command in zip(headings, speeds, strict=True)
         ]
         recovered = []
         for heading in headings[::COMMANDS_PER_THROW]:
             trial.throw(random.uniform(-math.pi, math.pi))
-            recovered.append(trial.meets(heading, 1.0, RECOVERY_SECONDS))
+            recovered.append(trial.meets(heading, trial.top_speed / 3, RECOVERY_SECONDS))
     return rounded(success=np.mean(met), recovery=np.mean(recovered))

@@ -20,6 +20,7 @@ def score_whole_clips(
 ) -> dict[str, Any]:
     """`finished` is a share of the clips, and `failures` has the seconds at which each of the others fell."""
     motions, failures = problem.assets.motions, {}
+    lost = LOST.scaled_for(problem.assets.character)
     env = problem.test_env(min(len(motions), width), engine, test_seconds=1e9)
     with contextlib.closing(env):
         task, random = env.task, np.random.default_rng(problem.config.run.rand_seed)
@@ -28,7 +29,7 @@ def score_whole_clips(
             ids = np.arange(min(env.size, len(motions) - first))
             rollout = Rollout(env, act, ids, env.reset(ids, random, 0.0 * ids, first + ids))
             for ids, (_, _, ends) in rollout:
-                ends[LOST.holds(task.gaps)] = End.FAIL
+                ends[lost.holds(task.gaps)] = End.FAIL
                 errors(ids, ends)
                 for row in ids[np.isin(ends[ids], (End.FAIL, End.EXPLODED))].tolist():
                     failures[first + row] = round(float(task.steps[row] * env.spec.step_seconds), 2)

@@ -20,6 +20,7 @@ from deepmimic.physics.engines.bullet.course import BulletCourse
 from deepmimic.physics.engines.bullet.engine import OTHER_COLOUR
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.world import Tree
+from deepmimic.render.window_aids import Arrow, Legend
 from deepmimic.util.arrays import Array
 from deepmimic.util.quiet import silenced
 
@@ -52,6 +53,8 @@ class BulletRenderer:
         self.focus: Array | None = None
         self._floor = self.scene.call("getBasePositionAndOrientation", self.scene.ground)[0][1]
         self._text = self._marker = -1
+        self._legend: Legend | None = None
+        self._arrow: Arrow | None = None
         self._boxes: list[int] = []
         self._updates: list[Callable[[], None]] = []  # Of what no engine keeps in this scene.
         if not character.visuals:
@@ -136,12 +139,23 @@ class BulletRenderer:
             [0, 0, 0, 1],
         )
 
-    def released_keys(self) -> set[str]:
-        # A quick tap within one frame is reported only as a release.
+    def show_legend(self, lines: list[str]) -> None:
+        self._legend = Legend(self.scene, lines)
+        self._legend.follow_camera()
+
+    def point(self, place: Array, heading: float) -> None:
+        self._arrow = self._arrow or Arrow(self.scene)
+        self._arrow.put(np.nan_to_num(place), heading)
+
+    def keys(self) -> tuple[set[str], set[str]]:
+        if self._legend:  # This is called at every frame, even in a pause.
+            self._legend.follow_camera()
         events = self.scene.call("getKeyboardEvents").items()
-        return {
-            _ARROWS.get(key, chr(key)) for key, state in events if state & pybullet.KEY_WAS_RELEASED
-        }
+        down, released = (
+            {_ARROWS.get(key, chr(key)) for key, state in events if state & flag}
+            for flag in (pybullet.KEY_IS_DOWN, pybullet.KEY_WAS_RELEASED)
+        )
+        return down, released
 
     def add_sliders(
         self, rows: Iterable[tuple[str, float, float, float]]

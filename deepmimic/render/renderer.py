@@ -36,8 +36,14 @@ class Window(Renderer, Protocol):
     def write(self, text: str) -> None:
         """Put a line of text above the character, in place of the last."""
 
-    def released_keys(self) -> set[str]:
-        """Since the last call: characters, and left, right, up and down."""
+    def show_legend(self, lines: list[str]) -> None:
+        """Keep these in the window's corner. Call it once."""
+
+    def point(self, place: Array, heading: float) -> None:
+        """Lay an arrow at a place, in place of the last. `heading` is in radians about +Y from +X."""
+
+    def keys(self) -> tuple[set[str], set[str]]:
+        """Those that are down, and those released since the last call: characters, left, right, up and down."""
 
     def clicked_ground(self) -> Array | None:
         """Where the left button was last pressed since the last call, if that was on the ground."""

@@ -105,8 +105,15 @@ class PlayerCodings:
         self.clips = ClipReference(character, library, 1, slides, turns, physics, level, drift)
         if problem := mismatch(observation, action, character):
             raise InputError(problem)
+        self.strengths = np.ones((1, len(character.driven)))  # As the policy is told them.
         self.observer, self.actions = named_codings(
-            observation, action, character, library, physics, ExactSensors(character)
+            observation,
+            action,
+            character,
+            library,
+            physics,
+            ExactSensors(character),
+            self.strengths,
         )
         self.tables = self.actions.tables if isinstance(self.actions, RobotActions) else None
         self.scan = None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import body_size, has_humanoid_layout, stature
+from deepmimic.anim.character import Character
 from deepmimic.anim.kinematics import CENTER, State
 from deepmimic.anim.pose_changes import axis_heights
 from deepmimic.util.arrays import Array
@@ -24,6 +26,14 @@ class FallRule(NamedTuple):
     uprightness: float = -math.inf
     drop: float = math.inf
     rise: float = math.inf
+
+    def scaled_for(self, character: Character) -> "FallRule":
+        """The rules are stated for the stock humanoid. Gaps go with a body's height, and drops with its legs."""
+        if not has_humanoid_layout(character):
+            return self
+        tall, legs = stature(character), body_size(character)
+        mean_gap, worst_gap, uprightness, drop, rise = self
+        return FallRule(tall * mean_gap, tall * worst_gap, uprightness, legs * drop, legs * rise)
 
     def holds(self, gaps: Array) -> Array:
         """For each row of `gaps`, or for a single one."""
@@ -52,7 +62,7 @@ def _check_rows(rule: FallRule, gaps: Array, held: Array) -> None:
 
 # In a test, for that many actions on end; in the play of a whole clip; and for a controller.
 ASTRAY, ASTRAY_STEPS = FallRule(uprightness=0.0, drop=0.35, rise=0.35), 10
-LOST, _FALLEN = FallRule(mean_gap=0.3), FallRule(uprightness=0.2, drop=0.35)
+LOST, FALLEN = FallRule(mean_gap=0.3), FallRule(uprightness=0.2, drop=0.35)
 SETTLED_SPEED, MAX_LYING_SECONDS = 0.7, 2.5
 
 
@@ -74,8 +84,8 @@ def measure_gaps(state: State, reference: State, ids: Array, gaps: Array) -> Non
         put(gaps[env], 0, (total / len(bodies), math.sqrt(worst), *_root_gaps(pose, wanted)))
 
 
-def has_fallen(pose: Array, wanted: Array) -> bool:
-    return bool(_FALLEN.holds(np.array([0.0, 0.0, *_root_gaps(pose, wanted)])))
+def has_fallen(pose: Array, wanted: Array, rule: FallRule = FALLEN) -> bool:
+    return bool(rule.holds(np.array([0.0, 0.0, *_root_gaps(pose, wanted)])))
 
 
 def has_settled(velocity: Array) -> bool:

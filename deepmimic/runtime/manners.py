@@ -1,8 +1,13 @@
-"""How each joint of a humanoid is driven besides its gains, in `simulate` and in the C runtime."""
+"""How each joint of a humanoid is driven besides its gains, in `simulate`, a controller and the C runtime."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from deepmimic.anim.character import Character
+from deepmimic.util.arrays import Array
+
+LIMP_DAMPING = 0.02  # The least share of its damping that a joint keeps.
 
 
 class Manner(NamedTuple):
@@ -27,3 +32,10 @@ _MANNERS = {
 def manners(character: Character) -> list[Manner]:
     """One for each driven joint."""
     return [_MANNERS[character.bodies[body].name.split("_")[-1]] for body in character.driven]
+
+
+def gain_shares(character: Character, strengths: Array) -> Array:
+    """(2, driven joints): the shares of their stiffness and their damping that joints of those strengths have."""
+    # Stable PD hides a cut in the gains until they are small, so they fall by the square.
+    shares = np.maximum(np.minimum(strengths, 1) ** 2, [own.tone for own in manners(character)])
+    return np.array([shares, np.maximum(shares, LIMP_DAMPING)])

@@ -63,7 +63,7 @@ class Player:
         self.ground, self.level = ground or FLOOR, level or level_over(ground)
         self._codings = codings = bundle.codings(self.ground, self.level)
         self.clips, self.state = codings.clips, empty_state(self.character, 1)
-        self.reference = reference or self.clips
+        self.reference, self.strengths = reference or self.clips, codings.strengths
         self.actions = np.zeros((2, 1, len(codings.actions.space.mean)))  # The latest comes first.
         self._targets = np.zeros((1, self.character.pose_size - 7))
         # Actions since the reset, and whether the reference has been moved to the character.
@@ -97,9 +97,17 @@ class Player:
 
     def targets(self, pose: Array, velocity: Array) -> Array:
         """`act`, for a state that is known to be sound."""
+        self.observe(pose, velocity)
+        return self.follow(self.actor.act(self.inputs))
+
+    def observe(self, pose: Array, velocity: Array) -> None:
+        """The part of `targets` before the network, which fills `inputs`."""
         self._take_in(pose, velocity)
-        self._observe()
-        self.actions[:] = self.actor.act(self.inputs), self.actions[0]
+        self._encode()
+
+    def follow(self, action: Array) -> Array:
+        """And the part after it, for its (1, action size) answer."""
+        self.actions[:] = action, self.actions[0]
         self._codings.actions.decode(self.actions[0], self.reference, _ROW, self._targets)
         self.steps += 1
         return self._targets[0].copy()
@@ -120,7 +128,7 @@ class Player:
                 source.begin(_ROW)
             self.anchored = True
 
-    def _observe(self) -> None:
+    def _encode(self) -> None:
         observer, scan = self._codings.observer, self._codings.scan
         observer.encode(self.state, self.reference, _ROW, self.inputs)
         offset = len(observer.space.mean)

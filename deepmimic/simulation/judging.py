@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from deepmimic.anim.bodies.layout import body_size, stature
+from deepmimic.anim.bodies.layout import body_size
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import CENTER
 from deepmimic.anim.pose_changes import axis_heights
@@ -48,12 +48,7 @@ class Judge:
         plan = lanes.plan
         heights = body_heights(character, plan.poses[: plan.steps + 1])[:, 0] - plan.levels
         up = np.flatnonzero(heights > LYING_HEIGHT * body_size(character))
-        self._fallen, self._toppling = (
-            rule._replace(
-                mean_gap=rule.mean_gap * stature(character), drop=rule.drop * body_size(character)
-            )
-            for rule in (FALLEN, TOPPLING)
-        )
+        self._fallen, self._toppling = (rule.scaled_for(character) for rule in (FALLEN, TOPPLING))
         falls = (
             len(up) and up[-1] < plan.steps and axis_heights(plan.poses[plan.steps])[1] < LYING_TILT
         )

@@ -18,7 +18,7 @@ from deepmimic.physics.variation import no_variation
 from deepmimic.physics.world import World
 from deepmimic.runtime.actions import OffsetActions
 from deepmimic.runtime.codings import plain_observer
-from deepmimic.runtime.manners import manners
+from deepmimic.runtime.manners import gain_shares, manners
 from deepmimic.runtime.references.reference import Reference
 from deepmimic.simulation.assist import add_helping_forces
 from deepmimic.simulation.plan import RATE, TICKS, Plan, ShownTake
@@ -32,7 +32,7 @@ FREQUENCY, BRACING = 45.0, 10.0
 RETURNING = 0.4  # The share of the take's speed at which the slack is taken up.
 # Between the first two levels of assist, friction falls to the last share, as a keyed foot may have to slide.
 SLIDING = 0.2, 0.6, 0.15
-LIMP_DAMPING, FALLEN_STRENGTH, SEATED_EFFORT = 0.02, 0.25, 0.7
+FALLEN_STRENGTH, SEATED_EFFORT = 0.25, 0.7
 _TICKING = STOCK_PHYSICS._replace(
     actions_per_second=RATE * TICKS, substeps=STOCK_PHYSICS.substeps // TICKS
 )
@@ -116,14 +116,13 @@ class Lanes:
         if self._varied == (wanted := (assist, *strengths)):
             return
         self._varied, plain = wanted, no_variation(self.character, STOCK_PHYSICS, len(self.ids))
-        # Stable PD hides a cut in the gains until they are small, so they fall by the square.
-        shares = np.maximum(np.minimum(strengths, 1) ** 2, self._tone)
+        stiffness, damping = gain_shares(self.character, strengths)
         self.engine.vary(
             self.ids,
             plain._replace(
                 friction=plain.friction * np.interp(assist, SLIDING[:2], (1, SLIDING[2])),
-                stiffness=plain.stiffness * shares,
-                damping=plain.damping * np.maximum(shares, LIMP_DAMPING),
+                stiffness=plain.stiffness * stiffness,
+                damping=plain.damping * damping,
             ),
         )
 

@@ -1,26 +1,8 @@
-"""The names by which a user picks parts of the figure."""
+"""The parts of a rig that a user names."""
 
+from deepmimic.anim.retarget.part_names import BONES, GROUPS, named_roles
 from deepmimic.anim.retarget.pipeline import Alignment
-from deepmimic.anim.retarget.roles import LIMB_JOINTS, LIMBS, ROLES
 from deepmimic.util.errors import InputError, brief, suggestion
-
-_BONES = {"leg": ("thigh", "shin", "foot"), "arm": ("upper_arm", "forearm", "hand")}
-# The role at which each bone begins.
-BONES = {role: role for role in ROLES[:3]} | {
-    f"{side}_{bone}": f"{side}_{joint}"
-    for side, kind in LIMBS
-    for bone, joint in zip(_BONES[kind], LIMB_JOINTS[kind], strict=True)
-}
-_LIMBS = {
-    f"{side}_{kind}": [f"{side}_{joint}" for joint in LIMB_JOINTS[kind]] for side, kind in LIMBS
-}
-_ARMS, _LEGS = (_LIMBS[f"right_{kind}"] + _LIMBS[f"left_{kind}"] for kind in ("arm", "leg"))
-GROUPS = _LIMBS | {
-    "arms": _ARMS,
-    "legs": _LEGS,
-    "upper_body": ["chest", "head", *_ARMS],
-    "all": list(ROLES),
-}
 
 
 def owner(alignment: Alignment, joint: int) -> str:
@@ -36,11 +18,8 @@ def owner(alignment: Alignment, joint: int) -> str:
 
 def roles_of(name: str, alignment: Alignment, flag: str) -> list[str]:
     """For one of our names, or that of a bone of the rig, in any case."""
-    word = name.strip().lower().replace(" ", "_").replace("-", "_")
-    if word in GROUPS:
-        return GROUPS[word]
-    if word in BONES or word in ROLES:
-        return [BONES.get(word, word)]
+    if roles := named_roles(name):
+        return roles
     bones = {own.lower(): joint for joint, own in enumerate(alignment.rig.names) if own}
     bones = {own.rpartition(":")[2]: joint for own, joint in bones.items()} | bones
     if name.lower() in bones:

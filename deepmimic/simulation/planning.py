@@ -12,6 +12,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, body_heights
 from deepmimic.anim.kinematics import JOINT, ROTATION, posed
+from deepmimic.anim.retarget.part_names import GROUPS, moving_roles
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.soles import across_flights
 from deepmimic.env.rollout import Push
@@ -19,7 +20,7 @@ from deepmimic.simulation.continuing import continued
 from deepmimic.simulation.controls import Controls
 from deepmimic.simulation.leeway import LOOSE, Leeway, leeways_along
 from deepmimic.simulation.options import SimulateOptions
-from deepmimic.simulation.parts import GROUPS, roles_of
+from deepmimic.simulation.parts import roles_of
 from deepmimic.simulation.plan import AHEAD, RATE, Plan
 from deepmimic.simulation.resampling import splined
 from deepmimic.simulation.source import Source
@@ -159,12 +160,7 @@ def _add_controls(
         start, end = (start or -1e6) - source.start, min(end, 1e6) - source.start
         shares = np.interp(times, (start, start + WEAKENING), (0, 1))
         shares = np.minimum(shares, np.interp(times, (end, end + 4 * WEAKENING), (1, 0)))
-        roles = roles_of(part, source.read, "strength")
-        # The pelvis hangs from no joint, so its strength is that of the hips.
-        roles = [
-            *(role for role in roles if role != "pelvis"),
-            *["right_hip", "left_hip"] * ("pelvis" in roles),
-        ]
+        roles = moving_roles(roles_of(part, source.read, "strength"))
         bodies = sorted({fitter.roles[role] for role in roles})
         plan.strengths[:, bodies] += shares[:, None] * (share - plan.strengths[:, bodies])
     weak = 1.0 * gives_way(fitter.character, plan)

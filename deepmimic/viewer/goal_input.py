@@ -10,6 +10,15 @@ from deepmimic.render.renderer import Window
 TURN_STEP = math.radians(20)
 TURNS = {"left": TURN_STEP, "right": -TURN_STEP}
 _SPEEDS = {"up": True, "down": False}
+TURN_KEYS, SPEED_KEYS = "left and right turn", "up and down change the speed"
+CLICK = "a click sets a target"
+
+
+def keys_of(goal: Goal) -> list[str]:
+    """What `obey` takes for it, in words."""
+    if isinstance(goal, Heading):
+        return [TURN_KEYS, SPEED_KEYS]
+    return [SPEED_KEYS, CLICK] if isinstance(goal, Target) else []
 
 
 def obey(goal: Goal, keys: set[str], renderer: Window) -> list[str]:

@@ -14,6 +14,7 @@ from deepmimic.assembly.grounds import one_course
 from deepmimic.assembly.problems import ClipSetup, engine_for, joined
 from deepmimic.control.switching import TOUR_SECONDS, Switcher
 from deepmimic.env.batch_env import FIRST
+from deepmimic.env.tasks.goals.travel import Heading
 from deepmimic.interfaces.environment import End
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.engines.registry import JUDGE
@@ -45,6 +46,7 @@ class Player(Protocol):
     renderer: Renderer
     rate: int  # Of `advance`, per second.
     endless: bool  # If not, a video shows it once by default.
+    keys: list[str]  # What its own keys and clicks do, in words.
 
     def reset(self) -> None: ...
 
@@ -79,6 +81,7 @@ class ClipPlayer:
         self._reference = ClipReference(
             character, library, 1, False, physics=problem.config.physics
         )
+        self.keys: list[str] = []
         self._clip, self._count = -1, len(problem.assets.motions)
         self.rate, self.endless = (
             self._reference.rate,
@@ -142,13 +145,17 @@ class PolicyPlayer:
         if task.goal_term:
             # In a video, goals change by themselves.
             task.goal_term.mode = "live" if window else "train"
-        self._random = np.random.default_rng(problem.config.run.rand_seed)
+        self.keys = goal_input.keys_of(task.goal_term.goal) if task.goal_term else []
+        self._window, self._random = window, np.random.default_rng(problem.config.run.rand_seed)
         self._driver = self._policy or Sliders(window_of(self), task.character, task.spec.action)
 
     def _show(self) -> None:
         task = self._env.task
         if task.goal_term and (points := task.goal_term.goal.marker()) is not None:
             self.renderer.mark(points[0])
+        if self._window and task.goal_term and isinstance(goal := task.goal_term.goal, Heading):
+            x, _, z = task.state.pose[0, :3]
+            window_of(self).point(np.array([x, task.state.ground[0], z]), goal.direction[0])
         self.renderer.show(
             task.state.pose[0],
             task.reference.state.pose[0] if task.rules.follows_clip else None,
@@ -195,6 +202,8 @@ class SkillPlayer:
             World(switcher.character, switcher.physics), 1, window=self._window
         )
         self.rate, self.endless = switcher.physics.actions_per_second, True
+        numbered = zip("1234567890", switcher.skills, strict=False)
+        self.keys = [f"{key} is {name}" for key, name in numbered]
         self.renderer = renderer_for(self._engine, switcher.character, self.rate, look)
         self.reset()
 

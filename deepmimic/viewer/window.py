@@ -6,13 +6,13 @@ import time
 import numpy as np
 
 from deepmimic.util.errors import say
+from deepmimic.viewer.keys import Keys
 from deepmimic.viewer.players import Player, window_of
 
-KEYS_HELP = (
-    "Keys: space pauses, s steps once, r resets, m is slow motion, b throws a box, q quits. "
-    "Drag a body with the mouse; Ctrl and drag turns the camera. "
-    "With a goal or when roaming, the arrows steer or a click sets the target; with --skills, the numbers choose."
-)
+KEYS = (
+    "space pauses", "s steps once", "r resets", "m is slow motion", "b throws a box", "q quits",
+    "the mouse drags a body", "Ctrl and the mouse turn the camera",
+)  # fmt: skip
 SLOW_MOTION = 4
 # Drawing text waits for a frame of the window, so it is not done at every step.
 CAPTION_PERIOD = 6
@@ -49,9 +49,9 @@ class Viewer:
 
     def run(self, seconds: float) -> None:
         """Until q is pressed or that much has been simulated."""
-        due = time.monotonic()
+        due, keys = time.monotonic(), Keys()
         while self._steps < seconds * self._player.rate:
-            pressed = self._window.released_keys()
+            pressed = keys.acting(*self._window.keys(), time.monotonic())
             if "q" in pressed:
                 return
             for done in [*map(self._obey, pressed & set("rmbs ")), *self._player.obey(pressed)]:
@@ -66,6 +66,8 @@ class Viewer:
 
 def watch(player: Player, seconds: float) -> None:
     """Play until the window closes or `seconds` have been played."""
-    say(KEYS_HELP)
+    keys = [*player.keys, *KEYS]
     with contextlib.closing(player.renderer), contextlib.suppress(window_of(player).closed_error):
+        window_of(player).show_legend(keys)
+        say(f"Keys: {', '.join(keys)}.")
         Viewer(player).run(seconds)

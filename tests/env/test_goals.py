@@ -2,12 +2,14 @@
 
 import json
 import math
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+from PIL import ImageGrab
 from scipy.spatial.transform import Rotation
 
 import deepmimic
@@ -20,6 +22,7 @@ from deepmimic.models.model_file import load_model
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.world import World
 from deepmimic.util.errors import InputError
+from deepmimic.viewer.keys import Keys
 from support.helpers import (
     DEEPMIMIC,
     ONE,
@@ -207,6 +210,26 @@ def test_the_viewer_takes_goals(display, words, action, answer):
         next(line for line in viewer.stdout if line.startswith("Keys"))
         run("xdotool", "mousemove", 300, 300, "sleep", 0.5, *action.split())
         assert answer in viewer.stdout.read()
+
+
+def test_a_held_arrow_keeps_turning_and_the_window_shows_the_keys_and_the_heading(display):
+    with start(*DEEPMIMIC, "play", "--scene", "roam") as viewer:
+        next(line for line in viewer.stdout if line.startswith("Keys"))
+        run("xdotool", "mousemove", 300, 300, "sleep", 0.5, "keydown", "Left")
+        said = [viewer.stdout.readline() for _ in range(3)]
+        picture = np.array(ImageGrab.grab().convert("RGB"), int)
+        run("xdotool", "keyup", "Left", "key", "q")
+    assert said == [f"heading {angle} degrees, speed 0.0 m/s\n" for angle in (20, 40, 60)]
+    assert (picture[:280, :300].max(axis=2) < 80).sum() > 1000, "the legend's letters"
+    assert (picture[..., 2] - picture[..., 0] > 120).sum() > 200, "the arrow"
+
+
+def test_an_arrow_repeats_while_it_is_down_and_other_keys_act_once():
+    keys, acted = Keys(), []
+    for frame in range(31):
+        down, released = ({"left", "b"}, set()) if frame < 30 else (set(), {"left", "b", "up"})
+        acted += keys.acting(down, released, frame / 30)
+    assert Counter(acted) == {"left": 6, "b": 1, "up": 1}
 
 
 def test_skills_switch_and_a_fall_ends_in_walking():

@@ -12,7 +12,7 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, poses_at
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import JOINT, posed
-from deepmimic.anim.live.steering import MAX_SPEED, Command, Stride, aim_of, cadence, following
+from deepmimic.anim.live.steering import Command, Pace, Stride, aim_of, following, pace_of
 from deepmimic.anim.live.timeline import smoothstep
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, moved, turned
@@ -20,9 +20,9 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.quaternions import to_rotations
 
 # Lengths and speeds here are at the stock humanoid's size. A `Gait` takes and gives its character's own.
-PHASES = 48
+PHASES, IDLE_RATE = 48, 30
 STANCE_PHASES = 26  # Of those, a walk's foot stands for so many.
-RUNNING = (1.3, 2.0)  # The walk becomes a run between these speeds.
+FASTEST_RUN = 3.0  # With a run of the user's. For another size it goes by the root, as gravity does not scale.
 KNEE_LIFT = 0.45  # Radians at the hip, when stepping in place.
 LEAST_LIFT = 0.4  # The share of that which is kept at any speed, to clear bumps.
 ROUGH_LIFT = 0.8  # And the share that a walk adds on the roughest ground.
@@ -38,10 +38,19 @@ class Cycles(NamedTuple):
     tables: Array
     strides: Array  # (2,): metres a cycle, of the walk and the run.
     size: float  # The character's.
+    idle: Array  # (frames, velocity size): a loop at IDLE_RATE, whose last frame is its first.
+    pace: Pace
+
+    @property
+    def top_speed(self) -> float:
+        """In the character's own m/s."""
+        return self.pace.speeds[-1] * self.size
 
 
-def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) -> Cycles:
-    """The clips travel along +X."""
+def gait_cycles(
+    character: Character, stand: Motion, walk: Motion, run: Motion, pace: Pace | None
+) -> Cycles:
+    """The clips travel along +X. Without a `pace`, they keep their own."""
     phases, rest = np.linspace(0, 1, PHASES + 1), stand.poses[:1]
     tables = np.zeros((len(phases), 4, character.velocity_size))
     strides = np.array([motion.poses[-1, 0] - motion.poses[0, 0] for motion in (walk, run)])
@@ -57,7 +66,18 @@ def gait_cycles(character: Character, stand: Motion, walk: Motion, run: Motion) 
     # Played in reverse, with each foot standing in the same phases as before.
     tables[:, 3] = tables[(STANCE_PHASES - np.arange(PHASES + 1)) % PHASES, 0]
     size = body_size(character) if has_humanoid_layout(character) else 1.0
-    return Cycles(rest, tables, strides / size, size)
+    times = np.linspace(0, stand.length, max(round(stand.length * IDLE_RATE), 1) + 1)
+    idle = changes(character, rest, poses_at(character, stand, times))
+    cadences = 1 / np.array([walk.length, run.length])
+    pace = pace or pace_of(strides / size * cadences, cadences, FASTEST_RUN / math.sqrt(size))
+    return Cycles(rest, tables, strides / size, size, idle, pace)
+
+
+def _looked_up(table: Array, places: Array) -> Array:
+    """Straight between its rows."""
+    between, rows = np.modf(places)
+    before, after = table[rows.astype(int)], table[rows.astype(int) + 1]
+    return before + between.reshape(-1, *[1] * (table.ndim - 1)) * (after - before)
 
 
 def _turn_joint(character: Character, poses: Array, body: int, turns: Array) -> None:
@@ -85,8 +105,8 @@ class Gait:
         self._character, self._cycles, self._rate = character, cycles, rate
         self.command = Command(speed=speed)
         self.roughness = 0.0  # Of the ground ahead, from 0 to 1.
-        self.top_speed = MAX_SPEED * cycles.size
-        start = Stride(forward=min(speed / cycles.size, MAX_SPEED), stepping=float(speed > 0))
+        self.top_speed = cycles.top_speed
+        start = Stride(forward=min(speed, self.top_speed) / cycles.size, stepping=float(speed > 0))
         self._frame, self._plan = 0, [start]
 
     @property
@@ -113,9 +133,10 @@ class Gait:
         frame = round(times[0] * self._rate)
         plan, travelled = [self._plan[frame - self._frame]], 0.0
         (heading, speed, distance, facing), size = self.command, self._cycles.size
-        aim = aim_of(Command(heading, speed / size, distance / size, facing))
+        pace = self._cycles.pace
+        aim = aim_of(Command(heading, speed / size, distance / size, facing), pace.speeds[-1])
         for _ in times[1:]:
-            plan.append(following(plan[-1], aim, self.roughness, travelled, 1 / self._rate))
+            plan.append(following(plan[-1], pace, aim, self.roughness, travelled, 1 / self._rate))
             travelled += plan[-1].speed / self._rate
         self._frame, self._plan = frame, plan
         return plan
@@ -140,19 +161,18 @@ class Gait:
         plan, character = self._strides(times), self._character
         x, z, heading, turn_rate, twist, forward, gain, leftward, _, *steps = np.array(plan).T
         phase, stepping, rough, left, right = steps
-        stand, tables, strides, build = self._cycles
-        running = smoothstep((forward - RUNNING[0]) / (RUNNING[1] - RUNNING[0]))
+        stand, tables, strides, build, idle, pace = self._cycles
+        running = smoothstep((forward - pace.running[0]) / (pace.running[1] - pace.running[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
-        size = forward / [cadence(own.forward, own.leftward) for own in plan] / stride
+        size = forward / [pace.cadence(own.forward, own.leftward) for own in plan] / stride
         lift = smoothstep(stepping) * np.maximum(
             (1 - running) * (1 - np.abs(size)), LEAST_LIFT + ROUGH_LIFT * rough * (1 - running)
         )
         weights = np.array([size.clip(0) * (1 - running), size * running, lift, (-size).clip(0)])
-        between, rows = np.modf(phase * PHASES)
-        before, after = tables[rows.astype(int)], tables[rows.astype(int) + 1]
-        change = np.einsum(
-            "kn,nkv->nv", weights, before + between[:, None, None] * (after - before)
-        )
+        change = np.einsum("kn,nkv->nv", weights, _looked_up(tables, phase * PHASES))
+        if stepping.min() < 1:
+            idling = _looked_up(idle, times * IDLE_RATE % (len(idle) - 1))
+            change += smoothstep(1 - stepping)[:, None] * idling
         # Lean into bends, and into changes of speed.
         change[:, 3] -= 0.7 * build * forward * turn_rate / GRAVITY
         change[:, 5] -= 0.4 * build * gain / GRAVITY

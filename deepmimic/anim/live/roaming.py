@@ -12,12 +12,14 @@ from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import Cycles, Gait, gait_cycles, straightened
+from deepmimic.anim.live.own_takes import idle_loop, one_stride
 from deepmimic.anim.live.sources import ClipSource
-from deepmimic.anim.live.steering import Command
+from deepmimic.anim.live.steering import Command, Pace
 from deepmimic.anim.live.timeline import Timeline
 from deepmimic.anim.motion import Motion, read_clip
 from deepmimic.anim.pose_changes import axis_heights, turned, yaw_from
 from deepmimic.util.arrays import Array
+from deepmimic.util.errors import InputError
 from deepmimic.util.resources import BULLET_DATA, DATA
 
 STAND = DATA / "motions/humanoid3d_stand.txt"
@@ -38,17 +40,34 @@ class Repertoire(NamedTuple):
         return self.face_up if axis_heights(pose)[0] > 0 else self.face_down
 
 
-def stock_repertoire(character: Character) -> Repertoire:
+def stock_repertoire(
+    character: Character,
+    idle: Motion | None = None,
+    walk: Motion | None = None,
+    run: Motion | None = None,
+) -> Repertoire:
+    """Takes that are given stand in for the stock clips."""
+
     def read(path: Path) -> Motion:
         motion = read_clip(path, character)
         return on_body(character, motion) if has_humanoid_layout(character) else motion
 
-    walk, run, *getups = (
+    stock_walk, stock_run, *getups = (
         read(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt")
         for name in ("walk", "run", "getup_faceup", "getup_facedown")
     )
-    run = straightened(character, run, *RUN_STRAIGHTENING)
-    return Repertoire(gait_cycles(character, read(STAND), walk, run), *getups)
+    pace = None if walk or run else Pace()
+    idle = idle_loop(character, idle) if idle else read(STAND)
+    walk = one_stride(character, walk, "walk") if walk else stock_walk
+    stock_run = straightened(character, stock_run, *RUN_STRAIGHTENING)
+    run = one_stride(character, run, "run") if run else stock_run
+    slow, fast = ((own.poses[-1, 0] - own.poses[0, 0]) / own.length for own in (walk, run))
+    if fast <= slow:
+        raise InputError(
+            f"The run ({run.name}) goes at {fast:.1f} m/s. It must be faster than the walk "
+            f"({walk.name}), which goes at {slow:.1f} m/s."
+        )
+    return Repertoire(gait_cycles(character, idle, walk, run, pace), *getups)
 
 
 class Roaming:

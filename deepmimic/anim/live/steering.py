@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.util.arrays import Array
+
 MAX_SPEED, MAX_BACKWARD, MAX_SIDEWAYS = 3.0, 1.2, 0.6
-# Cycles a second at these speeds. The stride makes up the rest.
-SPEEDS, CADENCES = (0.0, 1.0, 1.5, 2.0, 3.0), (0.8, 0.82, 0.98, 1.2, 1.3)
 # Steps in other directions are shorter. Each m/s adds this many cycles a second.
 BACKWARD_CADENCE, SIDEWAYS_CADENCE = 0.3, 0.8
 ACCELERATION, BRAKING = 2.0, 1.0  # m/s²: at most, and as planned for stopping at a point.
@@ -22,6 +22,31 @@ SWING = (
     0.06,
     0.44,
 )  # The phases between which the left foot may move aside. The right's are 0.5 later.
+
+
+class Pace(NamedTuple):
+    """How a walk and a run share out the speeds. The defaults suit the stock clips."""
+
+    # Cycles a second at these speeds, of which the last is the most. The stride makes up the rest.
+    speeds: tuple[float, ...] = (0.0, 1.0, 1.5, 2.0, MAX_SPEED)
+    cadences: tuple[float, ...] = (0.8, 0.82, 0.98, 1.2, 1.3)
+    running: tuple[float, float] = (1.3, 2.0)  # The walk becomes a run between these speeds.
+    walking: float = 1.2  # The speed at which it goes to a target.
+
+    def cadence(self, forward: float, leftward: float) -> float:
+        gain = max(-BACKWARD_CADENCE * forward, SIDEWAYS_CADENCE * abs(leftward))
+        return max(float(np.interp(forward, self.speeds, self.cadences)), self.cadences[0] + gain)
+
+
+def pace_of(speeds: Array, cadences: Array, most: float) -> Pace:
+    """For a walk and a run that have those. At its own speed, up to `most`, each is as it was made."""
+    top = min(float(speeds[1]), most)
+    walking = min(float(speeds[0]), 0.6 * top)
+    brisk, jogging = (walking + share * (top - walking) for share in (0.15, 0.5))
+    known = np.array([walking, brisk, jogging, top])
+    # A walker speeds up about as much by cadence as by stride, and a runner mostly by stride.
+    own = np.repeat(cadences, 2) * (known / np.repeat(speeds, 2)) ** np.repeat([0.45, 0.25], 2)
+    return Pace((0.0, *known.tolist()), (0.97 * own[0], *own.tolist()), (brisk, jogging), walking)
 
 
 class Command(NamedTuple):
@@ -65,7 +90,7 @@ class Aim(NamedTuple):
     distance: float
 
 
-def aim_of(command: Command, top_speed: float = MAX_SPEED) -> Aim:
+def aim_of(command: Command, top_speed: float) -> Aim:
     """Its speed is no more than the legs can do in that direction."""
     facing = command.heading if command.facing is None else command.facing
     angle = command.heading - facing
@@ -73,11 +98,6 @@ def aim_of(command: Command, top_speed: float = MAX_SPEED) -> Aim:
     along, across = math.cos(angle - twist), math.sin(angle - twist)
     most = 1 / math.hypot(along / (top_speed if along > 0 else MAX_BACKWARD), across / MAX_SIDEWAYS)
     return Aim(facing + twist, twist, angle - twist, min(command.speed, most), command.distance)
-
-
-def cadence(forward: float, leftward: float) -> float:
-    other = CADENCES[0] + max(-BACKWARD_CADENCE * forward, SIDEWAYS_CADENCE * abs(leftward))
-    return max(float(np.interp(forward, SPEEDS, CADENCES)), other)
 
 
 def _within(value: float, bound: float) -> float:
@@ -105,7 +125,9 @@ def _spread(own: float, other: float, phase: float, cycles: float, outward: floa
     return max(own + (place - own) * (after - before) / (1 - before), -other)
 
 
-def following(state: Stride, aim: Aim, rough: float, travelled: float, seconds: float) -> Stride:
+def following(
+    state: Stride, pace: Pace, aim: Aim, rough: float, travelled: float, seconds: float
+) -> Stride:
     """The next frame. `travelled` counts against the aim's distance."""
     x, z, heading, turn_rate, twist, forward, gain, leftward, side_gain, *steps = state
     phase, stepping, roughness, left, right = steps
@@ -129,7 +151,7 @@ def following(state: Stride, aim: Aim, rough: float, travelled: float, seconds: 
     busy = max(math.hypot(forward, leftward), wanted) > 0.03 or abs(error) > 0.05
     busy |= max(abs(left), abs(right)) > 0.004
     stepping += _within(busy - stepping, seconds / SETTLING)
-    cycles, aside = cadence(forward, leftward) * seconds, leftward * seconds
+    cycles, aside = pace.cadence(forward, leftward) * seconds, leftward * seconds
     if stepping:
         left, right = (
             _spread(left, right + aside, phase, cycles, aside),

@@ -7,7 +7,7 @@ import numpy as np
 from deepmimic.anim.kinematics import LINEAR, State
 from deepmimic.env.tasks.task_state import TaskState
 from deepmimic.env.tasks.terms import Ending
-from deepmimic.runtime.falls import ASTRAY, ASTRAY_STEPS, FallRule, breaks
+from deepmimic.runtime.falls import ASTRAY_STEPS, FallRule, breaks
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
 from deepmimic.util.lanes import where
@@ -77,7 +77,10 @@ def _count_strays(
 class Straying(Ending):
     """Training ends as soon as a body is far from the reference's. A test allows anything but a lasting fall."""
 
-    def __init__(self, size: int, max_body_gap: float, beside_props: bool) -> None:
+    def __init__(
+        self, size: int, max_body_gap: float, astray: FallRule, beside_props: bool
+    ) -> None:
+        self._astray = astray
         self._rule, self._beside_props = FallRule(worst_gap=float(max_body_gap)), beside_props
         self._steps, self.reads_states = np.zeros(size, np.int64), beside_props
 
@@ -88,7 +91,7 @@ class Straying(Ending):
         return (self._steps,)
 
     def judge(self, task: TaskState, ids: Array, failed: Array) -> None:
-        rule, patience = (ASTRAY, ASTRAY_STEPS) if task.testing else (self._rule, 1)
+        rule, patience = (self._astray, ASTRAY_STEPS) if task.testing else (self._rule, 1)
         _count_strays(rule, patience, task.gaps, self._steps, ids, failed)
         if self._beside_props and not task.testing:
             drift = np.hypot(*(task.state.pose - task.reference.state.pose)[ids, 0:3:2].T)

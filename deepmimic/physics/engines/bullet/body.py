@@ -70,6 +70,7 @@ class BulletBody(Generic[Scene]):
             [[body.stiffness for body in driven], [body.damping for body in driven]], float
         )
         self._gains, self._moment = self._stated_gains, np.zeros(3)
+        self.gain_shares: Array | None = None  # (2, driven joints), read by each `drive`.
         if has_servos:
             self.vary(no_variation(character, physics, 1), 0)
         # PyBullet writes quaternions x, y, z, w.
@@ -203,4 +204,6 @@ class BulletBody(Generic[Scene]):
             raise InputError(
                 f"targets must be {len(self._target_order)} finite numbers, as `act` gives"
             )
+        if self.gain_shares is not None:
+            self._gains = self._stated_gains * self.gain_shares
         self.driver(targets)()
