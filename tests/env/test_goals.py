@@ -201,7 +201,6 @@ def test_a_controller_walks_to_a_target_in_a_z_up_scene():
     ("words", "action", "answer"),
     [
         ("--arg_file run_humanoid3d_heading_args.txt", "key Left", "heading "),
-        ("--arg_file run_humanoid3d_roam_args.txt", "key Up", "speed 0.5 m/s"),
         ("--arg_file run_humanoid3d_target_args.txt", "mousemove 300 650 click 1", "target "),
     ],
 )
@@ -213,12 +212,14 @@ def test_the_viewer_takes_goals(display, words, action, answer):
 
 
 def test_a_held_arrow_keeps_turning_and_the_window_shows_the_keys_and_the_heading(display):
-    with start(*DEEPMIMIC, "play", "--scene", "roam") as viewer:
+    with start(*DEEPMIMIC, "play", "--scene", "roam", "--seconds", 20) as viewer:
         next(line for line in viewer.stdout if line.startswith("Keys"))
         run("xdotool", "mousemove", 300, 300, "sleep", 0.5, "keydown", "Left")
         said = [viewer.stdout.readline() for _ in range(3)]
         picture = np.array(ImageGrab.grab().convert("RGB"), int)
-        run("xdotool", "keyup", "Left", "key", "q")
+        run("xdotool", "keyup", "Left", "key", "Up")
+        assert any("speed 0.5 m/s" in line for line in viewer.stdout)
+        run("xdotool", "key", "q")
     assert said == [f"heading {angle} degrees, speed 0.0 m/s\n" for angle in (20, 40, 60)]
     assert (picture[:280, :300].max(axis=2) < 80).sum() > 1000, "the legend's letters"
     assert (picture[..., 2] - picture[..., 0] > 120).sum() > 200, "the arrow"
