@@ -44,6 +44,21 @@ def stepping(controller, before=lambda: None) -> tuple[float, float]:
     return own, physics
 
 
+def crowding(roamer, count: int = 32) -> tuple[float, float]:
+    """Median milliseconds for each character, in a crowd and one by one."""
+    crowd, rows = deepmimic.Crowd([roamer.copy() for _ in range(count)]), []
+    alone = [member.copy() for member in crowd]
+    for _ in range(30):
+        states, start = [member.reference_state() for member in crowd], time.perf_counter()
+        crowd.act(states)
+        middle = time.perf_counter()
+        for member, state in zip(alone, states, strict=True):
+            member.act(*state)
+        rows.append((middle - start, time.perf_counter() - middle))
+    together, apart = (1000 * statistics.median(own) / count for own in zip(*rows, strict=True))
+    return together, apart
+
+
 def main() -> None:
     tracker, fed = (
         deepmimic.load_controller(motion_file=f"humanoid3d_{name}.txt")
@@ -61,6 +76,8 @@ def main() -> None:
     }.items():
         own, physics = stepping(*arguments)
         print(f"{name}: {own:.2f} ms a step, {own / physics:.2f} x its physics")
+    together, apart = crowding(roamer)
+    print(f"a crowd of 32: {together:.2f} ms each, {together / apart:.2f} x one by one")
     seconds = {
         name: statistics.median(loading(code) for _ in range(3)) for name, code in LOADS.items()
     }

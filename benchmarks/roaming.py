@@ -1,6 +1,6 @@
 """The roaming controller in scenes of plain PyBullet: random commands in a row, then throws at 5 m/s.
 
-python -m benchmarks.roaming [SCENE ...] [--commands 35] [--throws 8] [--seed 1] [--model MODEL]
+python -m benchmarks.roaming [SCENE ...] [--commands 35] [--throws 20] [--seed 1] [--model MODEL]
 """
 
 import argparse
@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=list(SCENES))
     parser.add_argument("--commands", type=int, default=35)
-    parser.add_argument("--throws", type=int, default=8)
+    parser.add_argument("--throws", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model")
     options = parser.parse_args()

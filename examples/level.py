@@ -33,12 +33,12 @@ roamer = deepmimic.load_controller("run_humanoid3d_roam_args.txt", up_axis="z", 
 character = roamer.spawn()
 heading, speed, highest = 0.0, 0.0 if window else 1.0, 0.0
 try:
-    for _ in range(10**9 if window else 330):
+    for _ in range(10**9 if window else 390):
         started = time.monotonic()
         pressed = {key for key, state in p.getKeyboardEvents().items() if state & p.KEY_IS_DOWN}
         heading += 0.06 * ((p.B3G_LEFT_ARROW in pressed) - (p.B3G_RIGHT_ARROW in pressed))
         speed += 0.05 * ((p.B3G_UP_ARROW in pressed) - (p.B3G_DOWN_ARROW in pressed))
-        speed = min(max(speed, 0), 1.4)
+        speed = min(max(speed, 0), roamer.top_speed)
         roamer.set_goal(heading=heading, speed=speed)
         targets = roamer.act(*character.state())
         for _ in range(8):

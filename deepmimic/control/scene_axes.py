@@ -26,6 +26,10 @@ class SceneAxes:
         self.up = "xyz".index(up_axis.lower())
         self.ground_height = float(finite("ground_height", ground_height))
         self._to_y_up = Rotation.from_rotvec([-math.pi / 2 * (self.up == 2), 0, 0])
+        # The same turn as matrices for rows, which are quicker at each action.
+        self._vectors = self._to_y_up.as_matrix().T
+        turned = self._to_y_up * Rotation.from_quat(np.eye(4), scalar_first=True)
+        self._quaternions = turned.as_quat(scalar_first=True)
         self.z_sign = (
             -1 if self.up == 2 else 1
         )  # The scene's second horizontal axis, against our Z.
@@ -36,7 +40,8 @@ class SceneAxes:
         """A checked copy of the user's state, in our axes."""
         pose, velocity = checked_state(character, pose, velocity)
         if self.up == 2:
-            turn_root(self._to_y_up, pose, velocity)
+            pose[:3], pose[3:7] = pose[:3] @ self._vectors, pose[3:7] @ self._quaternions
+            velocity[:6] = (velocity[:6].reshape(2, 3) @ self._vectors).ravel()
         pose[1] -= self.ground_height
         return pose, velocity
 

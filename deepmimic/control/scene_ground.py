@@ -54,10 +54,10 @@ class RayHeights:
         shares = []
         for first in range(0, len(places), MAX_RAYS):
             part = places[first : first + MAX_RAYS]
-            ends = (
-                np.insert(part, self._up, height, axis=1).tolist()
-                for height in (top, top - RAY_LENGTH)
-            )
+            rays = np.empty((2, len(part), 3))
+            rays[..., 0], rays[..., 3 - self._up] = part.T
+            rays[..., self._up] = [[top], [top - RAY_LENGTH]]
+            ends = rays.tolist()
             shares += [
                 hit[2] for hit in call("rayTestBatch", *ends, collisionFilterMask=STATIC_GROUP)
             ]

@@ -214,7 +214,8 @@ def test_the_script_trains_on_a_folder_of_takes():
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("live_reference", "Waved at 1."), ("roaming", "Home after")]
+    ("name", "words"),
+    [("live_reference", "Waved at 1."), ("roaming", "Home after"), ("crowd", "5 on their feet")],
 )
 def test_the_examples(name, words):
     assert words in run(sys.executable, ROOT / f"examples/{name}.py", "--no-window").stdout

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deepmimic.anim.bodies.footing import reach
-from deepmimic.anim.bodies.layout import CHEST, LEGS, body_size, has_humanoid_layout, leg_metres
+from deepmimic.anim.bodies.layout import (
+    ARMS,
+    CHEST,
+    LEGS,
+    body_size,
+    has_humanoid_layout,
+    leg_metres,
+)
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, poses_at
 from deepmimic.anim.ground_contact import body_heights
@@ -40,6 +47,7 @@ class Cycles(NamedTuple):
     size: float  # The character's.
     idle: Array  # (frames, velocity size): a loop at IDLE_RATE, whose last frame is its first.
     pace: Pace
+    kept: Array  # (velocity size,): 1 for what a run keeps whole when its strides are shortened.
 
     @property
     def top_speed(self) -> float:
@@ -69,8 +77,12 @@ def gait_cycles(
     times = np.linspace(0, stand.length, max(round(stand.length * IDLE_RATE), 1) + 1)
     idle = changes(character, rest, poses_at(character, stand, times))
     cadences = 1 / np.array([walk.length, run.length])
-    pace = pace or pace_of(strides / size * cadences, cadences, FASTEST_RUN / math.sqrt(size))
-    return Cycles(rest, tables, strides / size, size, idle, pace)
+    kept, starts = np.zeros(character.velocity_size), character.skeleton.velocity_index
+    if not pace:
+        pace = pace_of(strides / size * cadences, cadences, FASTEST_RUN / math.sqrt(size))
+        for upper_arm, _, hand in ARMS:
+            kept[starts[upper_arm] : starts[hand]] = 1
+    return Cycles(rest, tables, strides / size, size, idle, pace, kept)
 
 
 def _looked_up(table: Array, places: Array) -> Array:
@@ -161,7 +173,7 @@ class Gait:
         plan, character = self._strides(times), self._character
         x, z, heading, turn_rate, twist, forward, gain, leftward, _, *steps = np.array(plan).T
         phase, stepping, rough, left, right = steps
-        stand, tables, strides, build, idle, pace = self._cycles
+        stand, tables, strides, build, idle, pace, kept = self._cycles
         running = smoothstep((forward - pace.running[0]) / (pace.running[1] - pace.running[0]))
         stride = strides[0] + running * (strides[1] - strides[0])
         size = forward / [pace.cadence(own.forward, own.leftward) for own in plan] / stride
@@ -169,7 +181,10 @@ class Gait:
             (1 - running) * (1 - np.abs(size)), LEAST_LIFT + ROUGH_LIFT * rough * (1 - running)
         )
         weights = np.array([size.clip(0) * (1 - running), size * running, lift, (-size).clip(0)])
-        change = np.einsum("kn,nkv->nv", weights, _looked_up(tables, phase * PHASES))
+        rows = _looked_up(tables, phase * PHASES)
+        change = np.einsum("kn,nkv->nv", weights, rows)
+        if running.any():
+            change += np.outer(running * (1 - size), kept) * rows[:, 1]
         if stepping.min() < 1:
             idling = _looked_up(idle, times * IDLE_RATE % (len(idle) - 1))
             change += smoothstep(1 - stepping)[:, None] * idling

@@ -3,6 +3,7 @@
 Lengths and speeds here are at the stock humanoid's size.
 """
 
+import bisect
 import math
 from typing import NamedTuple
 
@@ -35,7 +36,11 @@ class Pace(NamedTuple):
 
     def cadence(self, forward: float, leftward: float) -> float:
         gain = max(-BACKWARD_CADENCE * forward, SIDEWAYS_CADENCE * abs(leftward))
-        return max(float(np.interp(forward, self.speeds, self.cadences)), self.cadences[0] + gain)
+        speeds, cadences = self.speeds, self.cadences
+        # As np.interp, which is slow for one number.
+        at = bisect.bisect(speeds, forward, 1, len(speeds) - 1)
+        share = min(max((forward - speeds[at - 1]) / (speeds[at] - speeds[at - 1]), 0), 1)
+        return max(cadences[at - 1] + share * (cadences[at] - cadences[at - 1]), cadences[0] + gain)
 
 
 def pace_of(speeds: Array, cadences: Array, most: float) -> Pace:
@@ -44,9 +49,13 @@ def pace_of(speeds: Array, cadences: Array, most: float) -> Pace:
     walking = min(float(speeds[0]), 0.6 * top)
     brisk, jogging = (walking + share * (top - walking) for share in (0.15, 0.5))
     known = np.array([walking, brisk, jogging, top])
-    # A walker speeds up about as much by cadence as by stride, and a runner mostly by stride.
-    own = np.repeat(cadences, 2) * (known / np.repeat(speeds, 2)) ** np.repeat([0.45, 0.25], 2)
-    return Pace((0.0, *known.tolist()), (0.97 * own[0], *own.tolist()), (brisk, jogging), walking)
+    # A walker speeds up about as much by cadence as by stride. A runner's cadence hardly changes, and the
+    # slower it goes, the nearer that is to the usual one, as a leaping run needs its speed.
+    shares, usual = known / np.repeat(speeds, 2), Pace().cadences[-1]
+    own = np.r_[cadences[0] * shares[:2] ** 0.45, usual + shares[2:] * (cadences[1] - usual)]
+    return Pace(
+        (0.0, *known.tolist()), (0.97 * float(own[0]), *own.tolist()), (brisk, jogging), walking
+    )
 
 
 class Command(NamedTuple):
@@ -152,7 +161,7 @@ def following(
     busy |= max(abs(left), abs(right)) > 0.004
     stepping += _within(busy - stepping, seconds / SETTLING)
     cycles, aside = pace.cadence(forward, leftward) * seconds, leftward * seconds
-    if stepping:
+    if stepping and (aside or left or right):
         left, right = (
             _spread(left, right + aside, phase, cycles, aside),
             _spread(right, left - aside, (phase + 0.5) % 1, cycles, -aside),
