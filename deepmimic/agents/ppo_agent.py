@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,13 @@ class PPOAgent(RLAgent):
         self._distribution: Distribution = (
             Categorical()
             if spec.action.choices
-            else Gaussian(policy.noise_shares, level, own.learn_noise, own.noise_spread)
+            else Gaussian(
+                policy.noise_shares,
+                level,
+                own.learn_noise,
+                own.noise_spread,
+                bool(self.siblings) and own.siblings % 2 == 0,
+            )
         )
         if isinstance(actor := self._passes[0], DensePasses) and paired and own.target_kl:
             actor.lay_out(forward_pairs=True)
@@ -229,13 +236,9 @@ class PPOAgent(RLAgent):
             batch, inputs, bool(spec.observation.goal_size), self.random
         )
         values = policy.to_value(self._running_function(1)(inputs))
-        returns = lambda_returns(
-            batch,
-            values,
-            settings.discount,
-            self._own.td_lambda,
-            terminal_range(spec, settings.discount),
-        )
+        blended = partial(lambda_returns, batch, values, settings.discount)
+        terminal = terminal_range(spec, settings.discount)
+        returns = blended(self._own.td_lambda, terminal)
         total, *scale = self._moments(returns)
         if not total:
             return {}
@@ -248,6 +251,8 @@ class PPOAgent(RLAgent):
         old_values = policy.from_value(values[rows])
 
         # The actor learns from noisy actions only; the critic from all.
+        if self._own.advantage_lambda != self._own.td_lambda:
+            returns = blended(self._own.advantage_lambda, terminal)
         explored, advantages = np.flatnonzero(batch.steps["explored"]), returns - values[rows]
         if self.siblings:
             advantages = against_siblings(advantages, batch.steps["family"])

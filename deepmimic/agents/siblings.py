@@ -2,6 +2,7 @@
 
 Late in a run an advantage is mostly the critic's error, which is nearly the same in nearby states.
 Taking away the siblings' advantages leaves what the actions did. Schulman et al. 2015 call this a vine.
+An even number of siblings explore in opposite pairs, which also cancels what any noise at all would cost.
 """
 
 import numpy as np

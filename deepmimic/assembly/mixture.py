@@ -28,7 +28,9 @@ RETIMED_SHARE, STRETCHES = 0.4, (0.85, 1.15)
 # Hits are these factors on the settings' forces, for a body of the stock mass.
 HIT_FACTORS, WEAK_SHARE = (1.0, 3.0), 0.35
 # Off level ground, the pose must give way: these are factors on the fidelity weights.
-UNEVEN_WEIGHTS, UNEVEN_DRIFT = (0.3, 0.5, 0.5, 0.6), 0.25
+UNEVEN_WEIGHTS = 0.3, 0.5, 0.5, 0.8
+# There, lagging by that many metres is a failure. The policy would else wait at the foot of the stairs.
+UNEVEN_PATH_GAP = 0.55
 BUMP_CELLS = 128
 
 
@@ -93,9 +95,10 @@ class Mixture:
     ) -> Config:
         config, size, reach = self._config, body_size(body), reach_ratios(body).max()
         task, pushes, randomness = config.task, config.pushes, config.randomness
-        drift = UNEVEN_DRIFT if going else task.max_drift
+        episodes, drift = config.episodes, 2 * UNEVEN_PATH_GAP if going else task.max_drift
         task = replace(task, max_drift=drift and drift * size)
         if going:
+            episodes = replace(episodes, max_path_gap=UNEVEN_PATH_GAP * size)
             weights = np.multiply(
                 task.fidelity_weights, UNEVEN_WEIGHTS[: len(task.fidelity_weights)]
             )
@@ -111,7 +114,7 @@ class Mixture:
         gap = config.episodes.max_body_gap * (size * reach) ** 0.5
         return replace(
             config, character=body, task=task, pushes=pushes, randomness=randomness,
-            episodes=replace(config.episodes, max_body_gap=gap, fall_contact_bodies=()),
+            episodes=replace(episodes, max_body_gap=gap, fall_contact_bodies=()),
             ground=replace(config.ground, height_scan=scan, terrain_difficulty=1.0),
         )  # fmt: skip
 

@@ -11,7 +11,7 @@ from deepmimic.assembly.grounds import bodies_on_props, build_surroundings
 from deepmimic.assembly.rewards import build_rewards
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.tasks.company import read_object, read_partner
-from deepmimic.env.tasks.endings import Drop, GroundTouch, RootTurn, Straying
+from deepmimic.env.tasks.endings import PROP_DRIFT_SHARE, Drop, GroundTouch, RootTurn, Straying
 from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.fused.task import FusedTask
 from deepmimic.env.tasks.goals.goal import Characters
@@ -56,10 +56,10 @@ def _endings(
     settings, on_terrain = rules.settings, bool(surroundings.terrain)
     endings: list[Ending] = [GroundTouch(rules.fall_bodies)]
     if rules.follows_clip:
-        astray = ASTRAY.scaled_for(assets.character)
-        endings.append(
-            Straying(size, settings.max_body_gap, astray, on_terrain and not surroundings.footing)
-        )
+        astray, path_gap = ASTRAY.scaled_for(assets.character), settings.max_path_gap
+        if on_terrain and not surroundings.footing:
+            path_gap = min(path_gap, PROP_DRIFT_SHARE * settings.max_body_gap)
+        endings.append(Straying(size, settings.max_body_gap, astray, path_gap))
     if rules.follows_clip and settings.enable_root_rot_fail:
         endings.append(RootTurn())
     if on_terrain and surroundings.footing:

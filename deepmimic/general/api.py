@@ -198,5 +198,7 @@ def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequen
                 f"{left_out} of those are left out, as search cannot do them either."
             )
         if training.train(weighted):
-            say("Stopped and saved. The same command goes on from here.")
+            say(
+                f"Stopped, and wrote {shown(training.publish({}))}. The same command goes on from here."
+            )
             return True

@@ -82,13 +82,19 @@ class Gaussian:
     """Each deviation is a level times exp(share).
 
     Unless the noise is `learned`, the level follows the schedule and the shares only divide it up.
+    If `opposed`, each odd row draws the opposite of the row before it.
     """
 
     def __init__(
-        self, shares: Array, level: float, learned: bool = False, spread: float = math.inf
+        self,
+        shares: Array,
+        level: float,
+        learned: bool = False,
+        spread: float = math.inf,
+        opposed: bool = False,
     ) -> None:
         self._shares, self._level, self._learned = shares, level, learned
-        self._bound = math.log(spread)
+        self._bound, self._opposed = math.log(spread), opposed
         self.begin_update()
 
     def set_level(self, noise: float) -> None:
@@ -99,7 +105,10 @@ class Gaussian:
         return np.float32(self._level) * np.exp(self._shares - middle)
 
     def sample(self, outputs: Array, explored: Array, random: np.random.Generator) -> Array:
-        actions = random.standard_normal(outputs.shape, np.float32)
+        rows = (len(outputs) + 1) // 2 if self._opposed else len(outputs)
+        actions = random.standard_normal((rows, outputs.shape[1]), np.float32)
+        if self._opposed:
+            actions = np.hstack([actions, -actions]).reshape(2 * rows, -1)[: len(outputs)]
         actions *= self._deviations() * explored[:, None]
         actions += outputs
         return actions

@@ -1,5 +1,6 @@
 """The built-in ways in which an episode fails."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -77,12 +78,10 @@ def _count_strays(
 class Straying(Ending):
     """Training ends as soon as a body is far from the reference's. A test allows anything but a lasting fall."""
 
-    def __init__(
-        self, size: int, max_body_gap: float, astray: FallRule, beside_props: bool
-    ) -> None:
-        self._astray = astray
-        self._rule, self._beside_props = FallRule(worst_gap=float(max_body_gap)), beside_props
-        self._steps, self.reads_states = np.zeros(size, np.int64), beside_props
+    def __init__(self, size: int, max_body_gap: float, astray: FallRule, path_gap: float) -> None:
+        self._rule, self._astray = FallRule(worst_gap=float(max_body_gap)), astray
+        self._path_gap, self.reads_states = path_gap, path_gap < math.inf
+        self._steps = np.zeros(size, np.int64)
 
     def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         self._steps[ids] = 0
@@ -93,6 +92,6 @@ class Straying(Ending):
     def judge(self, task: TaskState, ids: Array, failed: Array) -> None:
         rule, patience = (self._astray, ASTRAY_STEPS) if task.testing else (self._rule, 1)
         _count_strays(rule, patience, task.gaps, self._steps, ids, failed)
-        if self._beside_props and not task.testing:
+        if self._path_gap < math.inf and not task.testing:
             drift = np.hypot(*(task.state.pose - task.reference.state.pose)[ids, 0:3:2].T)
-            failed[ids] |= drift > PROP_DRIFT_SHARE * rule.worst_gap
+            failed[ids] |= drift > self._path_gap

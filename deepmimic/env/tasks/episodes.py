@@ -43,6 +43,9 @@ class EpisodeSettings(Group):
     max_body_gap: float = option(
         math.inf, number(0.001), "metres from the clip that end a training episode"
     )
+    max_path_gap: float = option(
+        math.inf, number(0.001), "metres from the clip's path that do so, if --max_drift is more"
+    )
     retry_share: float = option(
         0.0, number(0, 0.99), "share of early falls that start again from the same place"
     )
