@@ -11,10 +11,11 @@ from deepmimic.assembly.players import Sources
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.control.controller import Controller
 from deepmimic.control.felt_ground import EstimatedGround
+from deepmimic.control.lying import Lying
 from deepmimic.control.named_clips import gait_takes, one_clip
 from deepmimic.control.uneven_ground import Outlook, look_ahead
 from deepmimic.physics.terrain.ground import Ground
-from deepmimic.runtime.falls import FALLEN, MAX_LYING_SECONDS, has_fallen, has_settled
+from deepmimic.runtime.falls import FALLEN, has_fallen
 from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
@@ -26,7 +27,6 @@ from deepmimic.util.files import File
 # It stops within the first distance of a target, in metres, and sets off again beyond the second.
 STOP_WITHIN, LEAVE_BEYOND = 0.2, 0.4
 FORGIVING = 1.0  # See `LiveReference`. After a shove, it does not walk back.
-MIN_LYING_SECONDS = 0.5  # For the limbs to reach the get-up's first pose.
 
 
 class Roamer(Controller):
@@ -70,7 +70,7 @@ class Roamer(Controller):
     def _restart(self, time: float) -> None:
         self._roaming.restart()
         self._felt.level, self._at_target = 0.0, False
-        self._lying_steps = self._resting_steps = 0
+        self._lying: Lying | None = None
         self._reference.show()
 
     def _shared(self) -> list[object]:
@@ -83,7 +83,7 @@ class Roamer(Controller):
     def fallen(self) -> bool:
         """From a fall until it stands again."""
         with self._turns:
-            return bool(self._lying_steps) or self._roaming.getting_up
+            return bool(self._lying) or self._roaming.getting_up
 
     @property
     def top_speed(self) -> float:
@@ -184,15 +184,12 @@ class Roamer(Controller):
 
     def _without_policy(self, pose: Array, velocity: Array) -> Array | None:
         state, wanted = self._player.state, self._reference.state
-        if self._lying_steps or has_fallen(pose, wanted.pose[0], self._fall_rule):
-            self._lying_steps += 1
-            self._resting_steps = self._resting_steps + 1 if has_settled(velocity) else 0
-            if (
-                self._resting_steps < MIN_LYING_SECONDS * self._rate
-                and self._lying_steps < MAX_LYING_SECONDS * self._rate
-            ):
-                return self._repertoire.getup_for(pose).poses[0, 7:].copy()
-            self._lying_steps = self._resting_steps = 0
+        if not self._lying and has_fallen(pose, wanted.pose[0], self._fall_rule):
+            self._lying = Lying(self._repertoire.face_down.poses[0, 7:], self._rate)
+        if self._lying:
+            if (targets := self._lying.targets(pose, velocity)) is not None:
+                return targets
+            self._lying = None
             self._roaming.get_up(pose)
             self._felt.level = body_heights(self._character, pose[None]).min()
             self._player.anchored = False

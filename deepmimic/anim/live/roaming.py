@@ -9,7 +9,7 @@ import numpy as np
 from deepmimic.anim.bodies.layout import has_humanoid_layout
 from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
-from deepmimic.anim.editing import poses_at
+from deepmimic.anim.editing import frame_rate, poses_at, resample
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.live.gait import Cycles, Gait, gait_cycles, straightened
 from deepmimic.anim.live.own_takes import idle_loop, one_stride
@@ -27,6 +27,7 @@ RUN_STRAIGHTENING = (
     0.23,
     0.14,
 )  # Radians at the pelvis and the chest. The stock run is a hunched sprint.
+ROLL = DATA / "motions/humanoid3d_roll_over.txt"  # It ends as the face-down get-up begins.
 READY_SPEED = 0.1  # A clip begins once the gait is within this many m/s of it.
 LYING_HEIGHT = 0.38  # Of the pelvis's underside, in metres at the stock humanoid's size.
 
@@ -38,6 +39,14 @@ class Repertoire(NamedTuple):
 
     def getup_for(self, pose: Array) -> Motion:
         return self.face_up if axis_heights(pose)[0] > 0 else self.face_down
+
+
+def after_rolling_over(character: Character, face_down: Motion) -> Motion:
+    """For the stock humanoid. Its get-up from the back is a spring onto the feet, which few bodies can do."""
+    roll = read_clip(ROLL, character)
+    times = np.r_[roll.times[:-1], roll.length + face_down.times]
+    joined = Motion(roll.name, times, np.vstack([roll.poses[:-1], face_down.poses]), False)
+    return resample(character, joined, frame_rate(roll))
 
 
 def stock_repertoire(
