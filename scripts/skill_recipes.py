@@ -33,6 +33,8 @@ SECOND_TRY = LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14
 HARD_PUSHES = {
     "perturb_time_min": 0.3, "perturb_time_max": 2, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 3,
 }  # fmt: skip
+# Late in a run, pairs of siblings and a short horizon give a far steadier gradient.
+PAIRED = LARGE_BATCH | {"Siblings": 2, "SiblingSteps": 8, "TDLambda": 0.9, "AdvantageLambda": 0.65, "TargetKL": 0.08}
 # Short episodes and early pushes keep the held pose from taking all the practice.
 ONCE = {"hold_end_frame": 1.5, "perturb_time_min": 0}
 
@@ -45,6 +47,10 @@ RECIPES = {
         Stage(
             4_000_000, 900, (0.2, 0.07), LARGE_BATCH | {"TargetKL": 0.1},
             HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 15},
+        ),
+        Stage(
+            5_000_000, 900, (0.16, 0.05), PAIRED,
+            HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 25, "num_envs": 256},
         ),
     ],
     "backflip": [
@@ -67,6 +73,11 @@ RECIPES = {
         Stage(
             5_000_000, 450, (0.3, 0.08), WIDE | SECOND_TRY,
             ONCE | {"time_lim_min": 0.8, "perturb_time_max": 2, "max_body_gap": 1.2, "retry_share": 0.3},
+        ),
+        Stage(
+            5_000_000, 450, (0.2, 0.05), PAIRED | {"Discount": 0.96},
+            ONCE | {"time_lim_min": 0.8, "perturb_time_max": 8, "max_body_gap": 1.2, "retry_share": 0.3,
+                    "num_envs": 256},
         ),
     ],
     "cartwheel": [
