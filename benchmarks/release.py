@@ -1,6 +1,6 @@
 """The time to an earlier commit's returns, against that commit's own time.
 
-    python -m benchmarks.release [SKILL ...] [--against 6d49770] [--seeds 10 11 12] [--equal]
+    python -m benchmarks.release [SKILL ...] [--against 00acd4b] [--seeds 10 11 12] [--equal]
 
 The two take turns on two workers, and are timed from command to exit with full caches. Returns are
 from today's `deepmimic eval --seconds 10` in PyBullet. With `--equal`, both get the same samples.
@@ -19,9 +19,9 @@ from benchmarks.jobs import deepmimic, watched_training
 ROOT = Path(__file__).resolve().parents[1]
 # Samples of the earlier commit, and of this one.
 BUDGETS = {
-    "walk": (350_000, 180_000),
-    "spinkick": (1_000_000, 1_000_000),
-    "backflip": (7_000_000, 7_000_000),
+    "walk": (350_000, 200_000),
+    "spinkick": (1_000_000, 800_000),
+    "backflip": (3_000_000, 2_800_000),
 }
 
 
@@ -46,7 +46,7 @@ def measure(source: Path, run: Path, skill: str, samples: int, seed: int) -> lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("skills", nargs="*", default=list(BUDGETS))
-    parser.add_argument("--against", default="6d49770")
+    parser.add_argument("--against", default="00acd4b")
     parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
     parser.add_argument("--equal", action="store_true")
     options = parser.parse_args()

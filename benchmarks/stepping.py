@@ -1,9 +1,8 @@
-"""The vector environment's speed and first compile, against an earlier commit's.
+"""The vector training loop's speed on one core, and its first compile, against an earlier commit's.
 
-    python -m benchmarks.stepping [--against 00acd4b] [--rounds 40]
+    python -m benchmarks.stepping [--against 00acd4b] [--rounds 8]
 
-Each commit has one process with an empty cache. They take short turns at stepping 128 characters under a
-shipped policy, and only the environment's own time counts.
+Each commit has one process with an empty cache. They take turns at whole iterations of each recipe.
 """
 
 import argparse
@@ -15,38 +14,43 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
-WORLDS = {
-    "plane": "run_humanoid3d_walk_args.txt",
-    "stairs": "run_humanoid3d_stairs_args.txt",
-    "G1": "run_g1_spinkick_args.txt",
+WALK = "--arg_file", "train_humanoid3d_walk_args.txt"
+RECIPES = {
+    "fast": (*WALK, "--model_files", "humanoid3d_walk.npz"),
+    "general": (*WALK, "--agent_files", "general.txt"),
+    "G1": ("--model_files", "g1_spinkick.npz"),
 }
-ROWS, STEPS = np.arange(128), 40
+TURN_SECONDS = 0.5
 
 
 def serve() -> None:
-    """For each world's name on the input, print the seconds of a turn. The first includes all set-up."""
-    from deepmimic.control.loading import policy_problem
+    """For each recipe's name on the input, print the seconds of a sample. The first time, print all set-up."""
+    from deepmimic.agents.ppo_agent import PPOAgent
+    from deepmimic.assembly.problems import open_problem
+    from deepmimic.config.resolve import resolve
+    from deepmimic.config.schema import Purpose
+    from deepmimic.training.job import prepare_job
+    from deepmimic.training.rank import rank_environment
+    from deepmimic.util.arguments import parse_command_line
+    from deepmimic.util.communicator import SerialCommunicator
 
-    opened, random = {}, np.random.default_rng(0)
+    agents, alone = {}, SerialCommunicator()
     for name in map(str.strip, sys.stdin):
-        started, spent = time.perf_counter(), 0.0
-        if is_new := name not in opened:
-            problem = policy_problem("benchmark", WORLDS[name])
-            env = problem.env(len(ROWS), "vector")
-            opened[name] = env, problem.policy(env.spec), env.reset(ROWS, random)
-        env, policy, observations = opened[name]  # The environment keeps that array fresh.
-        for _ in range(STEPS):
-            actions, before = policy.act(observations), time.perf_counter()
-            if len(ended := np.flatnonzero(env.step(actions, ROWS).ends)):
-                env.reset(ended, random)
-            spent += time.perf_counter() - before
-        print(time.perf_counter() - started if is_new else spent, flush=True)
+        started = time.perf_counter()
+        if is_new := name not in agents:
+            words = parse_command_line([*RECIPES[name], "--engine", "vector"])
+            job = prepare_job(open_problem(resolve(Purpose.TRAIN, words)), None, "", 0.0)
+            agents[name] = PPOAgent(rank_environment(job, alone), job.policy, job.agent, alone, 0)
+            agents[name].samples, agents[name].iteration = 1_500_000, 10
+        agent, before = agents[name], agents[name].samples
+        while agent.samples == before or time.perf_counter() - started < TURN_SECONDS:
+            agent.train()
+        spent = time.perf_counter() - started
+        print(spent if is_new else spent / (agent.samples - before), flush=True)
 
 
-def turn(process: subprocess.Popen, world: str) -> float:
-    print(world, file=process.stdin, flush=True)
+def turn(process: subprocess.Popen, recipe: str) -> float:
+    print(recipe, file=process.stdin, flush=True)
     return float(process.stdout.readline())
 
 
@@ -55,7 +59,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default="00acd4b")
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=8)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         processes = [
@@ -67,12 +71,14 @@ def main() -> None:
             )
             for number, source in enumerate((unpack(options.against, Path(scratch)), ROOT))
         ]  # fmt: skip
-        for world in WORLDS:
-            earlier, today = (turn(process, world) for process in processes)
-            turns = [[turn(process, world) for process in processes] for _ in range(options.rounds)]
+        for recipe in RECIPES:
+            earlier, today = (turn(process, recipe) for process in processes)
+            turns = [
+                [turn(process, recipe) for process in processes] for _ in range(options.rounds)
+            ]
             speed = statistics.median(old / new for old, new in turns)
             print(
-                f"{world}: {speed:.3f} x the speed. First use: {today:.1f} s, against {earlier:.1f} s",
+                f"{recipe}: {speed:.3f} x the speed. First use: {today:.1f} s, against {earlier:.1f} s",
                 flush=True,
             )
         for process in processes:

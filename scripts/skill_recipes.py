@@ -34,7 +34,13 @@ HARD_PUSHES = {
     "perturb_time_min": 0.3, "perturb_time_max": 2, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 3,
 }  # fmt: skip
 # Late in a run, pairs of siblings and a short horizon give a far steadier gradient.
-PAIRED = LARGE_BATCH | {"Siblings": 2, "SiblingSteps": 8, "TDLambda": 0.9, "AdvantageLambda": 0.65, "TargetKL": 0.08}
+PAIRED = LARGE_BATCH | {
+    "Siblings": 2,
+    "SiblingSteps": 8,
+    "TDLambda": 0.9,
+    "AdvantageLambda": 0.65,
+    "TargetKL": 0.08,
+}
 # Short episodes and early pushes keep the held pose from taking all the practice.
 ONCE = {"hold_end_frame": 1.5, "perturb_time_min": 0}
 
