@@ -33,14 +33,11 @@ SECOND_TRY = LARGE_BATCH | {"Discount": 0.96, "TDLambda": 0.85, "TargetKL": 0.14
 HARD_PUSHES = {
     "perturb_time_min": 0.3, "perturb_time_max": 2, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 3,
 }  # fmt: skip
-# Late in a run, pairs of siblings and a short horizon give a far steadier gradient.
+# Late in a run, pairs of siblings give a steadier gradient.
 PAIRED = LARGE_BATCH | {
-    "Siblings": 2,
-    "SiblingSteps": 8,
-    "TDLambda": 0.9,
-    "AdvantageLambda": 0.65,
-    "TargetKL": 0.08,
-}
+    "Siblings": 2, "SiblingSteps": 64, "TDLambda": 0.9, "Epochs": 1, "BatchSize": 16384, "TargetKL": 0.05,
+    "ActorStepsize": 0.0001,
+}  # fmt: skip
 # Short episodes and early pushes keep the held pose from taking all the practice.
 ONCE = {"hold_end_frame": 1.5, "perturb_time_min": 0}
 
@@ -55,7 +52,7 @@ RECIPES = {
             HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 15},
         ),
         Stage(
-            5_000_000, 900, (0.16, 0.05), PAIRED,
+            7_000_000, 900, (0.2, 0.08), PAIRED,
             HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 25, "num_envs": 256},
         ),
     ],
@@ -81,7 +78,7 @@ RECIPES = {
             ONCE | {"time_lim_min": 0.8, "perturb_time_max": 2, "max_body_gap": 1.2, "retry_share": 0.3},
         ),
         Stage(
-            5_000_000, 450, (0.2, 0.05), PAIRED | {"Discount": 0.96},
+            7_000_000, 450, (0.22, 0.08), PAIRED | {"Discount": 0.96},
             ONCE | {"time_lim_min": 0.8, "perturb_time_max": 8, "max_body_gap": 1.2, "retry_share": 0.3,
                     "num_envs": 256},
         ),

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -236,9 +235,8 @@ class PPOAgent(RLAgent):
             batch, inputs, bool(spec.observation.goal_size), self.random
         )
         values = policy.to_value(self._running_function(1)(inputs))
-        blended = partial(lambda_returns, batch, values, settings.discount)
         terminal = terminal_range(spec, settings.discount)
-        returns = blended(self._own.td_lambda, terminal)
+        returns = lambda_returns(batch, values, settings.discount, self._own.td_lambda, terminal)
         total, *scale = self._moments(returns)
         if not total:
             return {}
@@ -251,8 +249,6 @@ class PPOAgent(RLAgent):
         old_values = policy.from_value(values[rows])
 
         # The actor learns from noisy actions only; the critic from all.
-        if self._own.advantage_lambda != self._own.td_lambda:
-            returns = blended(self._own.advantage_lambda, terminal)
         explored, advantages = np.flatnonzero(batch.steps["explored"]), returns - values[rows]
         if self.siblings:
             advantages = against_siblings(advantages, batch.steps["family"])

@@ -14,7 +14,6 @@ class PPOSettings(OwnSettings):
     def __init__(self, fields: Fields, common: AgentSettings) -> None:
         fields.ignore("ItersPerUpdate")
         self.td_lambda = fields.number("TDLambda", 0.95, 0, 1)
-        self.advantage_lambda = fields.number("AdvantageLambda", self.td_lambda, 0, 1)
         self.epochs = fields.integer("Epochs", 1, 1, 1000)
         self.ratio_clip = fields.number("RatioClip", 0.2, 0)
         self.advantage_clip = fields.number("NormAdvClip", 5, 0)
