@@ -34,7 +34,7 @@ KINDS = {
 # A take's weight goes with its seconds to the first power, and a kind's with the sum of those to the second.
 TAKE_POWER, KIND_POWER = 0.6, 0.6
 # Shares of all the weight. Captures seldom hold a flip or a get-up, which the stock clips do.
-ROAMING_SHARE, CLIMBING_SHARE, STOCK_SHARE = 0.09, 0.04, 0.06
+ROAMING_SHARE, CLIMBING_SHARE, STOCK_SHARE = 0.12, 0.035, 0.045
 SECONDS, OVERLAP = 8.0, 1.5  # Of an excerpt at most, and of two that follow each other.
 # For uneven ground: the root's least and greatest height, and its speeds in m/s for stairs and for the rest.
 UPRIGHT, STAIR_SPEEDS, ROUGH_SPEEDS = (0.7, 1.1), (0.3, 1.4), (0.3, 3.5)
@@ -121,8 +121,8 @@ def own_excerpts(folder: Path) -> list[Excerpt]:
     going, others = roaming_clips(character, [own for own in stock if "getup" not in own.name])
     return [
         *_stored(stock, folder, STOCK_SHARE),
-        *_stored(going, folder, 0.6 * ROAMING_SHARE, ROUGH),
-        *_stored(others, folder, 0.4 * ROAMING_SHARE, LEVEL),
+        *_stored(going, folder, 0.5 * ROAMING_SHARE, ROUGH),
+        *_stored(others, folder, 0.5 * ROAMING_SHARE, LEVEL),
         *_stored(climbing_clips(character), folder, CLIMBING_SHARE, STAIRS),
     ]
 
