@@ -26,6 +26,7 @@ from deepmimic.util.files import File
 
 # It stops within the first distance of a target, in metres, and sets off again beyond the second.
 STOP_WITHIN, LEAVE_BEYOND = 0.2, 0.4
+STUMBLE_SECONDS = 0.2  # One who is down for no longer has only stumbled.
 FORGIVING = 1.0  # See `LiveReference`. After a shove, it does not walk back.
 
 
@@ -71,6 +72,7 @@ class Roamer(Controller):
         self._roaming.restart()
         self._felt.level, self._at_target = 0.0, False
         self._lying: Lying | None = None
+        self._steps_down = 0
         self._reference.show()
 
     def _shared(self) -> list[object]:
@@ -184,7 +186,9 @@ class Roamer(Controller):
 
     def _without_policy(self, pose: Array, velocity: Array) -> Array | None:
         state, wanted = self._player.state, self._reference.state
-        if not self._lying and has_fallen(pose, wanted.pose[0], self._fall_rule):
+        is_down = not self._lying and has_fallen(pose, wanted.pose[0], self._fall_rule)
+        self._steps_down = self._steps_down + 1 if is_down else 0
+        if self._steps_down > STUMBLE_SECONDS * self._rate:
             self._lying = Lying(self._repertoire.face_down.poses[0, 7:], self._rate)
         if self._lying:
             if (targets := self._lying.targets(pose, velocity)) is not None:

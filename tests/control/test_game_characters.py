@@ -9,6 +9,7 @@ import numpy as np
 import pybullet
 import pytest
 from pybullet_utils.bullet_client import BulletClient
+from scipy.spatial.transform import Rotation
 
 import deepmimic
 from deepmimic import InputError
@@ -208,8 +209,24 @@ def test_a_small_body_that_sits_on_the_ground_has_fallen(measures):
     roamer.act(pose, velocity)
     assert not roamer.fallen and roamer.top_speed < 2
     pose[1] *= 0.4
-    roamer.act(pose, velocity)
+    for step in range(10):
+        assert step > 3 or not roamer.fallen, "it may only have stumbled"
+        roamer.act(pose, velocity)
     assert roamer.fallen
+
+
+@pytest.mark.parametrize(("measures", "roll"), [(Measures(), 0), (CARTOON, 1.2), (CHILD, -1.2)])
+def test_any_body_rolls_from_its_back_or_side_onto_its_front(measures, roll):
+    write_body(measures, Path("body.txt"))
+    roamer = deepmimic.load_controller(ROAM, character_files="body.txt", up_axis="z")
+    with contextlib.closing(GameScene(roamer)) as scene:
+        # Its forward axis points up, and is then turned about its spine.
+        turn = Rotation.from_euler("y", roll - math.pi / 2)
+        place = [0, 0, 0.05 + measures.shoulder_width]
+        scene.client.resetBasePositionAndOrientation(scene.character.id, place, turn.as_quat())
+        poses = scene.run(3.5)
+    fronts = Rotation.from_quat(poses[:, 3:7], scalar_first=True).apply([1, 0, 0])[:, 2]
+    assert fronts[0] > 0.3 and fronts.min() < -0.6 and roamer.fallen
 
 
 def test_the_stock_humanoid_keeps_its_rules(humanoid):

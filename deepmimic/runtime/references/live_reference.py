@@ -12,6 +12,9 @@ from deepmimic.physics.terrain.ground import Ground
 from deepmimic.runtime.references.reference import LOOK_AHEAD
 from deepmimic.util.arrays import Array
 
+# Metres. A character keeps about so far off its reference, and to forgive that would bend its path.
+TOLERATED_GAP = 0.15
+
 
 def frames_needed(rate: int) -> int:
     """Of a timeline: up to the furthest look ahead, and one more for the velocity there."""
@@ -21,7 +24,8 @@ def frames_needed(rate: int) -> int:
 class LiveReference:
     """Implements `Reference`. `plan` is called before each frame is shown.
 
-    It stays within `max_drift` metres of the character, and forgives the share `forgiving` of the gap each second.
+    It stays within `max_drift` metres of the character, and each second it forgives the share `forgiving` of
+    what the gap is beyond TOLERATED_GAP.
     """
 
     def __init__(
@@ -59,8 +63,10 @@ class LiveReference:
         timeline = self._timeline
         timeline.advance()
         gap = poses[0, 0:3:2] - timeline.position
-        excess = 1 - self._max_drift / max(math.hypot(*gap), self._max_drift)
-        timeline.position += max(excess, self._least_share) * gap
+        distance = math.hypot(*gap)
+        forgiven = max(distance - self._max_drift, self._least_share * (distance - TOLERATED_GAP))
+        if forgiven > 0:
+            timeline.position += forgiven / distance * gap
         self._plan()
         self.show()
 
