@@ -12,7 +12,7 @@ from deepmimic.agents.whitening import Whitening
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.env.batch_env import BatchEnv
 from deepmimic.interfaces.environment import End
-from deepmimic.runtime.inputs.observations import GENERAL_CODING, ObservationCoding
+from deepmimic.runtime.inputs.any_body import AnyBodyCoding
 from deepmimic.util.arrays import Array
 from deepmimic.util.communicator import connect
 
@@ -27,8 +27,9 @@ class Lessons:
 
     def __init__(self, env: BatchEnv, teacher: Policy, random: np.random.Generator) -> None:
         self._env, self._teacher, self._random = env, teacher, random
-        self._coding = ObservationCoding(GENERAL_CODING, env.task.character)
-        self._seen = np.zeros((env.size, self._coding.size), np.float32)
+        self._coding = AnyBodyCoding(env.task.character)
+        # The teacher's last inputs are heights, which are zero on a plane.
+        self._seen = np.zeros((env.size, teacher.feature_count), np.float32)
         self._ids = np.arange(env.size)
         self._observations = env.reset(self._ids, random)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from deepmimic.agents.policy import Policy
+from deepmimic.anim.bodies.layout import has_humanoid_layout
 from deepmimic.anim.characters.changes import note_once
 from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.anim.retarget.overrides import Overrides
@@ -25,7 +26,7 @@ from deepmimic.assembly.policies import (
     with_new_inputs,
 )
 from deepmimic.assembly.tasks import build_task
-from deepmimic.config.recipes import GENERAL_POLICY, ROAMING_POLICY
+from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.config.schema import Config, Purpose
 from deepmimic.env.batch_env import FIRST, BatchEnv
 from deepmimic.env.gym_batch import GymBatch
@@ -69,6 +70,13 @@ class ClipSetup:
     def __init__(self, config: Config, functions: UserFunctions | None = None) -> None:
         self.config, self.functions = config, functions
         assert config.character
+        is_shipped = config.model and config.model.path == GENERAL_POLICY
+        if is_shipped and not has_humanoid_layout(config.character):
+            raise InputError(
+                f"{config.character.name}: the general policy is for the stock humanoid, and for bodies that "
+                "are fitted to a rig. Name this character's model with --model_files, or train one without "
+                "--recipe general."
+            )
         self.assets = Assets(config.inputs, config.character, config.stored, config.ground.terrain)
         self.sizes, self.has_success = (
             ENGINES[config.run.engine].sizes,
@@ -124,13 +132,6 @@ class ClipSetup:
         config, model = self.config, self.config.model
         if model is None:
             raise config.task.error("scene", "kin_char has no policy")
-        if model.path in (GENERAL_POLICY, ROAMING_POLICY) and model.record["bodies"] != [
-            body.name for body in self.assets.character.bodies
-        ]:
-            raise InputError(
-                f"{self.assets.character.name}: the general policy is for the stock humanoid. "
-                "Name this character's model with --model_files, or train one without --recipe general."
-            )
         check_observations(model, names_in(self.functions)[OBSERVATIONS], config.purpose)
         policy = with_new_inputs(model, spec, self._goal_name(), config.ground.height_scan)
         check_shape(model, policy, spec, self.assets.character.name)

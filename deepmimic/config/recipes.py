@@ -15,7 +15,6 @@ from deepmimic.util.options import Mark
 from deepmimic.util.resources import DATA
 
 GENERAL_POLICY = DATA / "policies/humanoid3d_general.npz"
-ROAMING_POLICY = DATA / "policies/humanoid3d_roam.npz"
 # The first row that describes a run gives its agent, and with that its codings.
 RECIPES = {
     "env": "ppo.txt",
@@ -43,8 +42,7 @@ def general_model(purpose: Purpose, written: Arguments) -> Arguments:
         raise InputError(
             f"{written['recipe'].place}: --recipe general needs a clip. Name it with --motion_file."
         )
-    policy = ROAMING_POLICY if scene == "roam" else GENERAL_POLICY
-    return from_values({"model_files": policy}, "the general policy")
+    return from_values({"model_files": GENERAL_POLICY}, "the general policy")
 
 
 def recipe_for(arguments: Arguments, traits: set[str]) -> AgentSettings:
