@@ -52,8 +52,8 @@ RECIPES = {
             HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 15},
         ),
         Stage(
-            7_000_000, 900, (0.2, 0.08), PAIRED,
-            HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 25, "num_envs": 256},
+            9_000_000, 800, (0.2, 0.08), PAIRED,
+            HARD_PUSHES | {"perturb_time_min": 0.5, "perturb_time_max": 12, "num_envs": 256},
         ),
     ],
     "backflip": [
@@ -67,8 +67,19 @@ RECIPES = {
             {"min_perturb": 50, "perturb_time_min": 0.3, "perturb_time_max": 4, "max_body_gap": 1.2,
              "retry_share": 0.6},
         ),
+        Stage(
+            7_000_000, 400, (0.25, 0.1), PAIRED | {"Discount": 0.975},
+            {"min_perturb": 50, "perturb_time_min": 0.3, "perturb_time_max": 6, "max_body_gap": 1.2,
+             "retry_share": 0.8, "time_lim_min": 4, "num_envs": 256},
+        ),
     ],
-    "spin": [Stage(16_000_000, 50, (0.55, 0.12), WIDE | FAR_SIGHTED | {"TargetKL": 0.12})],
+    "spin": [
+        Stage(16_000_000, 50, (0.55, 0.12), WIDE | FAR_SIGHTED | {"TargetKL": 0.12}),
+        Stage(
+            7_000_000, 100, (0.35, 0.1), PAIRED | {"Discount": 0.975, "TargetKL": 0.08},
+            {"time_lim_min": 1.5, "max_body_gap": 1.5, "retry_share": 0.9, "num_envs": 256},
+        ),
+    ],
     "kick": [
         Stage(8_000_000, 50, (0.5, 0.1), WIDE | FAR_SIGHTED | {"TargetKL": 0.1}, {"hold_end_frame": 1}),
         Stage(8_000_000, 120, (0.4, 0.08), WIDE | SECOND_TRY, ONCE | {"time_lim_min": 0.6, "perturb_time_max": 4}),
@@ -98,7 +109,13 @@ RECIPES = {
     "punch": [
         Stage(4_000_000, 200, (0.5, 0.1), {"Discount": 0.96}, ONCE | {"time_lim_min": 1, "perturb_time_max": 3}),
     ],
-    "spinkick": [Stage(6_000_000, 250)],
+    "spinkick": [
+        Stage(6_000_000, 250),
+        Stage(
+            18_000_000, 900, (0.45, 0.15), PAIRED | {"Discount": 0.975, "TargetKL": 0.14, "Epochs": 2, "BatchSize": 8192, "SiblingSteps": 32},
+            HARD_PUSHES | {"min_perturb": 350, "max_body_gap": 2.5, "num_envs": 256},
+        ),
+    ],
     "walk": [Stage(4_000_000, 330)],
     "getup_facedown": [Stage(2_000_000)],
     "getup_faceup": [Stage(2_000_000)],
