@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import LEGS, has_humanoid_layout
 from deepmimic.anim.character import Character
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, SUPPORT_SPEED, rest_heights, stretches
 from deepmimic.anim.kinematics import CENTER, clearances, posed
@@ -14,6 +15,8 @@ LEAST_STEP = 0.15  # Metres. A foot that lands nearer to where it stood has only
 
 def feet_of(character: Character) -> Array:
     """The ids of the end effectors that are in the lowest quarter of the zero pose."""
+    if has_humanoid_layout(character):  # A cartoon's hands may hang as low.
+        return np.array([foot for *_, foot in LEGS])
     heights = rest_heights(character)
     solid = heights[np.isfinite(heights)]
     ends = character.skeleton.end_effectors

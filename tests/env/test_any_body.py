@@ -64,6 +64,11 @@ def test_steps_are_seen_from_the_level_in_the_bodys_own_size(humanoid):
         assert out[0, :5] == pytest.approx([0, step * (size > 1), step, step, step], abs=1e-6)
 
 
+def test_every_body_has_the_same_heights_however_low_its_hands_hang():
+    ape = build_body(Measures()._replace(upper_arm=0.55, forearm=0.5), "ape")
+    assert HeightScan(STEPS, ape, Courses(Terrain(), 1)).size == 33
+
+
 def test_a_weak_limb_is_told_and_simulated_and_has_a_mirror_image():
     task = problem_for(**ANY_BODY, weak_limb_share=1).task(200, fused=True)
     ids = np.arange(200)
