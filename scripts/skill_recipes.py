@@ -112,7 +112,8 @@ RECIPES = {
     "spinkick": [
         Stage(6_000_000, 250),
         Stage(
-            18_000_000, 900, (0.45, 0.15), PAIRED | {"Discount": 0.975, "TargetKL": 0.14, "Epochs": 2, "BatchSize": 8192, "SiblingSteps": 32},
+            18_000_000, 900, (0.45, 0.15),
+            PAIRED | {"Discount": 0.975, "TargetKL": 0.14, "Epochs": 2, "BatchSize": 8192, "SiblingSteps": 32},
             HARD_PUSHES | {"min_perturb": 350, "max_body_gap": 2.5, "num_envs": 256},
         ),
     ],
