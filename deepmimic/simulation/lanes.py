@@ -26,7 +26,6 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.resources import find
 
 MAX_DRIFT = 0.3  # Metres. The policy has not learned to follow a take from further off.
-RAISING = 0.015  # Metres. It stands lower than a take does, so it is shown one that is higher.
 # An assist of 1 is a spring of that many rad/s, and braces of that many times each joint's stiffness.
 FREQUENCY, BRACING = 45.0, 10.0
 RETURNING = 0.4  # The share of the take's speed at which the slack is taken up.
@@ -99,7 +98,6 @@ class Lanes:
         gaps = (self.state.pose[:, :3] - self.plan.poses[frame, :3]) * (1, 0, 1)
         sizes = np.hypot(gaps[:, :1], gaps[:, 2:])
         shifts = gaps * (1 - MAX_DRIFT / np.maximum(sizes, MAX_DRIFT))
-        shifts[:, 1] = RAISING
         self.take.show(frame, shifts, self.ids)
         closer = sizes < np.hypot(self.slack[:, :1], self.slack[:, 2:])
         np.copyto(self.slack, gaps, where=closer | (self.plan.held[frame] < 0.5))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from deepmimic.anim.bodies.layout import body_size, stock_humanoid
+from deepmimic.anim.bodies.layout import stature, stock_humanoid
 from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, body_heights
@@ -126,9 +126,9 @@ def _check_time(source: Source, seconds: float, what: str) -> None:
 
 
 def hit_scale(character: Character) -> float:
-    """So that a hit upsets any body as it does the stock humanoid. The speed that topples goes with √size."""
+    """So that a hit upsets any body as it does the stock humanoid. The speed that topples goes with √height."""
     own, stock = (sum(body.mass for body in each.bodies) for each in (character, stock_humanoid()))
-    return float(own / stock) * math.sqrt(body_size(character))
+    return float(own / stock) * math.sqrt(stature(character))
 
 
 def _add_controls(
