@@ -17,11 +17,13 @@ from deepmimic.anim.bodies.files import write_body
 from deepmimic.anim.bodies.layout import stock_humanoid
 from deepmimic.anim.bodies.measures import Measures
 from deepmimic.anim.editing import poses_at
+from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import posed
 from deepmimic.anim.live.own_takes import one_stride
 from deepmimic.anim.live.sources import ClipSource
 from deepmimic.anim.motion import Motion, save_motion
 from deepmimic.anim.pose_changes import turned
+from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.cli.main import main
 from deepmimic.runtime import falls
 from deepmimic.runtime.actor import DenseLayers
@@ -145,7 +147,7 @@ def test_a_crowd_acts_as_its_members_would_with_one_pass(monkeypatch):
     )
     for _ in range(20):
         states = [member.reference_state() for member in crowd]
-        states[3][0][1] = 0.1  # It has fallen, and needs no policy.
+        states[3][0][3:7] = 0.7, 0, 0, -0.7  # It has fallen, and needs no policy.
         with pytest.raises(InputError, match="state 3: pose must hold 43"):
             crowd.act([*states[:3], ([0], [0])])
         passes.clear()
@@ -208,7 +210,10 @@ def test_a_small_body_that_sits_on_the_ground_has_fallen(measures):
     pose, velocity = roamer.reference_state()
     roamer.act(pose, velocity)
     assert not roamer.fallen and roamer.top_speed < 2
-    pose[1] *= 0.4
+    body = read_character_file(Path("small.txt"))
+    for at in body.skeleton.pose_index[[3, 9]]:  # Its legs point ahead.
+        pose[at : at + 4] = 0.5**0.5, 0, 0, 0.5**0.5
+    pose[1] -= body_heights(body, pose[None]).min()
     for step in range(10):
         assert step > 3 or not roamer.fallen, "it may only have stumbled"
         roamer.act(pose, velocity)
@@ -224,9 +229,10 @@ def test_any_body_rolls_from_its_back_or_side_onto_its_front(measures, roll):
         turn = Rotation.from_euler("y", roll - math.pi / 2)
         place = [0, 0, 0.05 + measures.shoulder_width]
         scene.client.resetBasePositionAndOrientation(scene.character.id, place, turn.as_quat())
-        poses = scene.run(3.5)
-    fronts = Rotation.from_quat(poses[:, 3:7], scalar_first=True).apply([1, 0, 0])[:, 2]
-    assert fronts[0] > 0.3 and fronts.min() < -0.6 and roamer.fallen
+        poses = scene.run(6, lambda: roamer._roaming.getting_up)  # It may need a second roll.
+    fronts, _, sides = Rotation.from_quat(poses[:, 3:7], scalar_first=True).as_matrix()[:, 2].T
+    turns = np.degrees(np.abs(np.arctan2(sides, fronts)))
+    assert turns[0] < 75 and turns.max() > 150 and roamer.fallen
 
 
 def test_the_stock_humanoid_keeps_its_rules(humanoid):
