@@ -100,6 +100,10 @@ static inline vec3 column_y(const mat3 *m) { return vector(m->x.y, m->y.y, m->z.
 static inline vec3 column_z(const mat3 *m) { return vector(m->x.z, m->y.z, m->z.z); }
 static inline mat3 plus(mat3 m, mat3 n) { return (mat3){add(m.x, n.x), add(m.y, n.y), add(m.z, n.z)}; }
 static inline mat3 minus(mat3 m, mat3 n) { return (mat3){subtract(m.x, n.x), subtract(m.y, n.y), subtract(m.z, n.z)}; }
+static inline mat3 times(mat3 m, float by) { return (mat3){scale(m.x, by), scale(m.y, by), scale(m.z, by)}; }
+static inline mat3 outer(vec3 a, vec3 b) { return (mat3){scale(b, a.x), scale(b, a.y), scale(b, a.z)}; }
+/* From its upper triangle, so that the compiler need not work out the lower one. */
+static inline mat3 symmetric(mat3 m) { return (mat3){m.x, {m.x.y, m.y.y, m.y.z}, {m.x.z, m.y.z, m.z.z}}; }
 static inline vec3 apply(const mat3 *m, vec3 a) { return vector(dot(m->x, a), dot(m->y, a), dot(m->z, a)); }
 static inline vec3 apply_transposed(const mat3 *m, vec3 a) {
     return add_scaled(add_scaled(scale(m->x, a.x), m->y, a.y), m->z, a.z);

@@ -20,7 +20,18 @@ enum {
  * forearm. Each has one shape. The *ends* are the feet and the hands. */
 enum { LINKS = MAX_SHAPES, ENDS = 4 };
 enum { FACE_UP, FACE_DOWN, GET_UPS };
-enum { JOINT_AXES = 28, INPUTS = 353 };
+enum { JOINT_AXES = 28 };
+/* The policy's inputs: the motion, the body's build, each joint's weakness, and the ground at the root and each foot.
+ */
+enum { MOTION_INPUTS = 353, BUILD_INPUTS = 20, ROOT_HEIGHTS = 7, FOOT_HEIGHTS = 13 };
+enum { INPUTS = MOTION_INPUTS + BUILD_INPUTS + BODIES - 1 + ROOT_HEIGHTS + 2 * FOOT_HEIGHTS };
+
+/* Heights are taken at points along the heading (X) and to its right (Z), and are kept between two limits. */
+typedef struct scan {
+    float lowest, highest, unit;
+    int count;
+    vec3 points[FOOT_HEIGHTS];
+} scan;
 
 typedef struct link {
     vec3 centre; /* Of its mass, in the frame of its shape's body. */
@@ -75,6 +86,9 @@ struct dm_bundle {
     rig rig;
     pose *poses;
     clip get_ups[GET_UPS];
+    float factors[MOTION_INPUTS]; /* From metres to the body's own units. */
+    float build[BUILD_INPUTS];
+    scan root_scan, foot_scan;
     network network;
 };
 

@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
-#define OBSERVATION_CODING "general-v1"
+#define OBSERVATION_CODING "general-v2"
 #define ACTION_CODING "offset-v1"
+#define HEIGHT_SCAN "steps-v1"
 #define LARGE 1e9f
 #define REACH 100.f /* Metres. No part of a body is further from its joint. */
 enum { BODY_COLUMNS = 34, SHAPE_COLUMNS = 19, POSE_SIZE = 43, MAX_CLIP_FRAMES = 60 * ACTION_RATE };
@@ -148,6 +149,27 @@ static void read_get_ups(flat_file *file, dm_bundle *bundle) {
         bundle->get_ups[at] = (clip){bundle->poses + starts[at], starts[at + 1] - starts[at]};
 }
 
+static void read_scan(flat_file *file, const char *name, int count, scan *scan) {
+    flat_array values = dm_find_array(file, name, 3 + 2 * count);
+    scan->lowest = dm_next_float(&values, -REACH, 0);
+    scan->highest = dm_next_float(&values, 0, REACH);
+    scan->unit = dm_next_float(&values, 1 / REACH / REACH, REACH);
+    scan->count = count;
+    for (int at = 0; at < count; at++) {
+        scan->points[at].x = dm_next_float(&values, -REACH, REACH);
+        scan->points[at].z = dm_next_float(&values, -REACH, REACH);
+    }
+}
+
+static void read_coding(flat_file *file, dm_bundle *bundle) {
+    flat_array factors = dm_find_array(file, "game.input_factors", MOTION_INPUTS);
+    flat_array build = dm_find_array(file, "game.body_shape", BUILD_INPUTS);
+    for (int at = 0; at < MOTION_INPUTS; at++) bundle->factors[at] = dm_next_float(&factors, 0, LARGE);
+    for (int at = 0; at < BUILD_INPUTS; at++) bundle->build[at] = dm_next_float(&build, -LARGE, LARGE);
+    read_scan(file, "game.heights_at_root", ROOT_HEIGHTS, &bundle->root_scan);
+    read_scan(file, "game.steps_at_foot", FOOT_HEIGHTS, &bundle->foot_scan);
+}
+
 static bool states(flat_file *file, const char *name, float value) {
     return fabsf(dm_single_float(file, name, 0, LARGE) - value) < 1e-5f;
 }
@@ -155,6 +177,7 @@ static bool states(flat_file *file, const char *name, float value) {
 static bool is_supported(flat_file *file) {
     return dm_has_array(file, "rig.parent") && dm_has_text(file, "character.law", "bullet") &&
            dm_has_text(file, "conventions.observation_coding", OBSERVATION_CODING) &&
+           dm_has_text(file, "conventions.height_scan", HEIGHT_SCAN) &&
            dm_has_text(file, "conventions.action_coding", ACTION_CODING) &&
            dm_has_text(file, "actor.activation", "relu") && dm_has_text(file, "actor.output", "linear") &&
            states(file, "physics.actions_per_second", ACTION_RATE) && states(file, "physics.substeps", ACTION_TICKS) &&
@@ -175,6 +198,7 @@ dm_error dm_bundle_create(const void *bytes, size_t size, dm_bundle **created) {
     read_pairs(&file, bundle);
     read_rig(&file, &bundle->rig);
     read_get_ups(&file, bundle);
+    read_coding(&file, bundle);
     dm_read_network(&file, INPUTS, JOINT_AXES, &bundle->network);
     if (file.error == DM_OK) {
         *created = bundle;

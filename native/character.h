@@ -66,6 +66,12 @@ static inline float strength_of(const dm_character *character, int body) {
     return character->state.strengths[limb_of_body(body)];
 }
 
+/* Where the pelvis faces, along the ground. */
+static inline vec3 heading_of(const dm_character *character) {
+    const mat3 *rotation = &character->frames[PELVIS].rotation;
+    return unit_or(vector(rotation->x.x, 0, rotation->z.x), vector(1, 0, 0));
+}
+
 /* From 0 to 1: how far braces take over from the policy. They spoil its balance, so they come only once the
  * helping force can do without it. */
 static inline float firmness(float assist) { return ramp(assist, 0.5f, 1); }
@@ -88,6 +94,7 @@ void dm_act(dm_character *character);
 void dm_find_footing(dm_character *character);
 
 /* inputs.c */
+/* It reads the boxes that `dm_find_footing` listed. */
 void dm_observe(const dm_character *character, const pose window[WINDOW], float ground, float inputs[INPUTS]);
 
 /* motors.c */

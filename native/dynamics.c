@@ -36,7 +36,8 @@ static void find_biases(const tree *tree, bias *biases) {
 
 /* A body's own blocks, and the wrench that its velocity causes. */
 static void load_body(const body *constants, const mat3 *local, const frame *own, bias bias, blocks *out) {
-    mat3 half = product(&own->rotation, local), back = transpose(own->rotation), inertia = product(&half, &back);
+    mat3 half = product(&own->rotation, local), back = transpose(own->rotation),
+         inertia = symmetric(product(&half, &back));
     vec3 h = apply(&own->rotation, constants->moment), spin = own->spin;
     vec3 torque = add(add(apply(&inertia, bias.angular), cross(h, bias.linear)), cross(spin, apply(&inertia, spin)));
     vec3 force = add(add(scale(bias.linear, constants->mass), cross(bias.angular, h)), cross(spin, cross(spin, h)));
@@ -46,36 +47,55 @@ static void load_body(const body *constants, const mat3 *local, const frame *own
     out->load = (wrench){negate(torque), negate(force)};
 }
 
+/* Each of these finds a joint's factors, and leaves in its blocks what the parent feels. */
+static void give_at_hinge(blocks *own, vec3 axis, float extra, factor *gives) {
+    vec3 torque = apply(&own->a, axis), force = apply_transposed(&own->b, axis);
+    float ease = 1 / (dot(axis, torque) + extra);
+    vec3 share = scale(axis, ease), yielded = scale(torque, ease);
+    gives->g = outer(share, axis);
+    gives->k = outer(share, torque);
+    gives->l = outer(share, force);
+    own->a = minus(own->a, outer(yielded, torque));
+    own->b = minus(own->b, outer(yielded, force));
+    own->c = minus(own->c, outer(scale(force, ease), force));
+}
+
+/* Here K = 1 - d G, so that A - A K = d K and B - A L = d L. */
+static void give_at_ball(blocks *own, float extra, factor *gives) {
+    mat3 turned = transpose(own->b);
+    gives->g = symmetric(invert(symmetric(plus(own->a, diagonal(all_three(extra))))));
+    gives->k = minus(diagonal(all_three(1)), times(gives->g, extra));
+    gives->l = product(&gives->g, &own->b);
+    own->a = times(gives->k, extra);
+    own->b = times(gives->l, extra);
+    own->c = symmetric(minus(own->c, product(&turned, &gives->l)));
+}
+
 /* Leaves to root: each joint's factors, and its acceleration if its parent were held. */
 static void sweep_inward(tree *tree, blocks *subtrees, const vec3 *torques, const float *extras) {
     for (int at = tree->model.body_count - 1; at >= 0; at--) {
         const body *constants = &tree->model.bodies[at];
-        const blocks *own = &subtrees[at];
+        blocks own = subtrees[at];
         factor *gives = &tree->factors[at];
         if (constants->hinge) {
-            vec3 axis = column_z(&tree->frames[at].rotation);
-            vec3 share = scale(axis, 1 / (dot(axis, apply(&own->a, axis)) + extras[at]));
-            gives->g = (mat3){scale(share, axis.x), scale(share, axis.y), scale(share, axis.z)};
+            give_at_hinge(&own, column_z(&tree->frames[at].rotation), extras[at], gives);
         } else {
-            gives->g = invert(plus(own->a, diagonal(all_three(extras[at]))));
+            give_at_ball(&own, extras[at], gives);
         }
-        gives->k = product(&gives->g, &own->a);
-        gives->l = product(&gives->g, &own->b);
-        mat3 turned = transpose(own->b), c = minus(own->c, product(&turned, &gives->l));
-        vec3 residual = add(own->load.torque, torques[at]), lever = tree->frames[at].lever;
+        vec3 residual = add(own.load.torque, torques[at]), lever = tree->frames[at].lever;
         write_vector(gives->change.parts, apply(&gives->g, residual));
-        wrench passed = pass_inward(gives, lever, own->load, residual);
+        wrench passed = pass_inward(gives, lever, own.load, residual);
         if (at == 0) {
-            tree->slider_gain = invert(c);
+            tree->slider_gain = invert(own.c);
             write_vector(tree->slider_change.parts, apply(&tree->slider_gain, passed.force));
             break;
         }
-        mat3 a = minus(own->a, product(&own->a, &gives->k)), b = minus(own->b, product(&own->a, &gives->l));
-        mat3 shifted = plus(b, cross_times(lever, c));
+        mat3 shifted = plus(own.b, cross_times(lever, own.c));
+        mat3 a = minus(plus(own.a, cross_times(lever, transpose(own.b))), times_cross(shifted, lever));
         blocks *parent = &subtrees[constants->parent];
-        parent->a = plus(parent->a, minus(plus(a, cross_times(lever, transpose(b))), times_cross(shifted, lever)));
+        parent->a = symmetric(plus(parent->a, a));
         parent->b = plus(parent->b, shifted);
-        parent->c = plus(parent->c, c);
+        parent->c = symmetric(plus(parent->c, own.c));
         parent->load = (wrench){add(parent->load.torque, passed.torque), add(parent->load.force, passed.force)};
     }
 }

@@ -19,7 +19,7 @@ void dm_find_footing(dm_character *character) {
         lowest = least(lowest, (float)root.y +
                                    to_world(&character->frames[bundle->shapes[at].body], bundle->links[at].centre).y);
     }
-    vec3 forward = unit_or(horizontal(apply(&character->frames[PELVIS].rotation, vector(1, 0, 0))), vector(1, 0, 0));
+    vec3 forward = heading_of(character);
     for (int at = -POINTS / 2; at <= POINTS / 2; at++) {
         float height = dm_listed_height(level, moved(root, scale(forward, SPACING * (float)at)));
         if (height - lowest > REACH_DOWN && height - lowest < REACH_UP) {

@@ -131,6 +131,15 @@ static void put_changes(writer *out, const figure *now, const figure *later) {
     }
 }
 
+static void put_heights(writer *out, const dm_character *character, const scan *scan, vec3 from, float ground) {
+    vec3 forward = heading_of(character), right = cross(forward, UP);
+    for (const vec3 *point = scan->points; point < scan->points + scan->count; point++) {
+        vec3 offset = add_scaled(add_scaled(horizontal(from), forward, point->x), right, point->z);
+        float height = dm_listed_height(&character->world->level, moved(character->state.tree.pose.position, offset));
+        put(out, clamp(height - ground, scan->lowest, scan->highest) / scan->unit);
+    }
+}
+
 void dm_observe(const dm_character *character, const pose window[WINDOW], float ground, float inputs[INPUTS]) {
     static const int look_ahead[] = {2, 5, 9}; /* Actions. */
     const dm_bundle *bundle = character->bundle;
@@ -148,4 +157,10 @@ void dm_observe(const dm_character *character, const pose window[WINDOW], float 
         show(bundle, window + look_ahead[at], ground, &later);
         put_changes(&out, &wanted, &later);
     }
+    for (int at = 0; at < MOTION_INPUTS; at++) inputs[at] *= bundle->factors[at];
+    for (int at = 0; at < BUILD_INPUTS; at++) put(&out, bundle->build[at]);
+    for (int at = 1; at < BODIES; at++) put(&out, 1 - strength_of(character, at));
+    put_heights(&out, character, &bundle->root_scan, ZERO, ground);
+    for (int end = 0; end < ENDS; end += 2)
+        put_heights(&out, character, &bundle->foot_scan, own.centres[link_of_end(end)], ground);
 }

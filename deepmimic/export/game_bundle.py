@@ -18,7 +18,9 @@ from deepmimic.export.rig_map import GameRig, map_rig
 from deepmimic.physics.rates import STOCK_PHYSICS
 from deepmimic.runtime.bundle import Bundle
 from deepmimic.runtime.bundle_file import save_bundle
-from deepmimic.runtime.inputs.observations import GENERAL_CODING
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING
+from deepmimic.runtime.inputs.any_body import AnyBodyCoding
+from deepmimic.runtime.inputs.height_scan import STEPS
 from deepmimic.runtime.manners import Manner, manners
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.util.errors import InputError
@@ -35,8 +37,8 @@ def _general_policy(model: Path | None) -> Bundle:
         raise refusal
     bundle = bundle_of(policy_problem("export", None, model, motion_file=STAND, terrain="plane"))
     own, actor = bundle.conventions, bundle.actor
-    kind = own.observation_coding, own.action_coding, actor.output, bundle.physics
-    if kind != (GENERAL_CODING, "offset-v1", "linear", STOCK_PHYSICS):
+    kind = own.observation_coding, own.action_coding, own.height_scan, actor.output, bundle.physics
+    if kind != (ANY_BODY_CODING, "offset-v1", STEPS, "linear", STOCK_PHYSICS):
         raise refusal
     return bundle
 
@@ -54,7 +56,10 @@ def write_game_bundle(
     mapped, repertoire = map_rig(body, Overrides(mapping=mapping)), stock_repertoire(character)
     get_ups = [_by_actions(character, own) for own in (repertoire.face_up, repertoire.face_down)]
     bundle, size = replace(policy, character=character, motions=get_ups), body_size(character)
+    constants = {run.name: run.constants for run in bundle.layout}
     game = {
+        **{name: constants[name] for name in ("body_shape", "heights_at_root", "steps_at_foot")},
+        "input_factors": AnyBodyCoding(character).factors,
         "size": size,
         "max_drift": size * (policy.conventions.max_drift or MAX_DRIFT),
         "manners": [Manner(0.0), *manners(character)],
