@@ -13,8 +13,12 @@
  * and the fade from the get-up's end to the animation. */
 enum { LYING = 9, GATHERING = 15, MOST_LYING = 90, FADING = 18 };
 #define TURN_BACK 1.f /* The rad/s at which it turns to the animation's facing, without assist. */
-/* Each get-up that ends in a fall gives the next one this much more assist. */
-#define RETRY_ASSIST 0.5f
+/* A get-up has no help while it goes well. Between two shares of a fall it gets up to the first assist, which
+ * then loses the second each second. Each one that ends in a fall gives the next one the third more. */
+#define RESCUING 0.2f, 0.6f
+#define RESCUE_ASSIST 0.75f
+#define RESCUE_FADE 0.4f
+#define RETRY_ASSIST 0.6f
 
 static void raise_window(pose window[WINDOW], float height) {
     for (int at = 0; at < WINDOW; at++) window[at].position.y += (double)height;
@@ -77,12 +81,6 @@ static void blend_get_up(const dm_character *character, pose window[WINDOW]) {
     }
 }
 
-static float assist_now(const dm_character *character) {
-    const character_state *state = &character->state;
-    if (state->activity != DM_GETTING_UP) return state->assist;
-    return most(state->assist, least(RETRY_ASSIST * (float)state->recovery.failures, 1) * (1 - faded(character, 0)));
-}
-
 /* The poses that it should take, in the world. Returns the height that they stand at. */
 static float plan(dm_character *character, pose window[WINDOW]) {
     character_state *state = &character->state;
@@ -104,10 +102,17 @@ static float plan(dm_character *character, pose window[WINDOW]) {
     return ground;
 }
 
-static bool has_fallen(const dm_character *character, const pose *wanted) {
+/* From 0 in the wanted pose to 1 at a fall. */
+static float falling(const dm_character *character, const pose *wanted) {
     float uprightness = dot(character->frames[PELVIS].rotation.y, to_matrix(wanted->turns[PELVIS]).y);
     float drop = from_to(character->state.tree.pose.position, wanted->position).y;
-    return uprightness < LEAST_UPRIGHTNESS || drop > MOST_DROP * character->bundle->size;
+    return most(ramp(uprightness, 1, LEAST_UPRIGHTNESS), ramp(drop, 0, MOST_DROP * character->bundle->size));
+}
+
+static void rescue(character_state *state, float falling) {
+    float needed =
+        most(RESCUE_ASSIST * ramp(falling, RESCUING), least(RETRY_ASSIST * (float)state->recovery.failures, 1));
+    state->rescue = most(state->rescue - RESCUE_FADE / ACTION_RATE, state->activity == DM_GETTING_UP ? needed : 0);
 }
 
 static void go_down(dm_character *character) {
@@ -179,8 +184,10 @@ void dm_act(dm_character *character) {
     pose window[WINDOW];
     dm_find_footing(character);
     if (state->activity == DM_DOWN && !state->limp && !own->lying) state->activity = DM_FOLLOWING;
-    float ground = plan(character, window), assist = assist_now(character);
-    bool falls = (assist < 1 || state->limp) && has_fallen(character, window);
+    float ground = plan(character, window), share = falling(character, window);
+    rescue(state, share);
+    float assist = most(state->assist, state->rescue);
+    bool falls = share >= 1 && (assist < 1 || state->limp);
     if (state->activity != DM_DOWN && (falls || state->limp)) {
         if (falls && state->activity == DM_GETTING_UP && RETRY_ASSIST * (float)own->failures < 1) own->failures++;
         go_down(character);
@@ -204,11 +211,14 @@ void dm_start_following(dm_character *character) {
     dm_motion_between(&character->bundle->model, &now, &next, &rates);
     now.position.y += (double)state->ground;
     dm_start_tree(&character->tree, &now, &rates);
+    dm_find_footing(character);
+    now.position.y += (double)dm_depth_of_feet(character);
+    dm_start_tree(&character->tree, &now, &rates);
     memset(&state->recovery, 0, sizeof state->recovery);
     memset(state->hits, 0, sizeof state->hits);
     state->activity = DM_FOLLOWING;
     state->hit_ticks = state->grip.held = 0;
-    state->yaw = state->hold = 0;
+    state->yaw = state->hold = state->rescue = 0;
     /* Until its next action. */
     dm_slacken(character, next.turns, 1);
 }

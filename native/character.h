@@ -41,7 +41,7 @@ typedef struct character_state {
     float ground; /* The level that it stands on, which does not drop into a gap that it steps over. */
     float yaw;    /* By which it follows the animation turned, as it may after getting up. */
     float hold;   /* The share of the HELD bones in those that are shown. */
-    float unused;
+    float rescue; /* The assist that a get-up has needed, which dies away. */
 } character_state;
 
 struct dm_character {
@@ -92,6 +92,8 @@ void dm_act(dm_character *character);
 /* footing.c */
 /* Lists the boxes around the character, and updates `ground` from them. */
 void dm_find_footing(dm_character *character);
+/* How far a foot is inside the ground at most, as on stairs under an animation that was made for a plane. */
+float dm_depth_of_feet(const dm_character *character);
 
 /* inputs.c */
 /* It reads the boxes that `dm_find_footing` listed. */

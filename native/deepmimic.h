@@ -207,7 +207,7 @@ DM_API void dm_character_set_asleep(dm_character *character, int asleep);
 typedef enum dm_activity {
     DM_FOLLOWING, /* It performs your animation. */
     DM_DOWN,      /* It is limp, or has lost its balance. Unless limp, it gets up once it lies still. */
-    DM_GETTING_UP /* It performs one of the bundle's get-ups, and then fades to your animation. */
+    DM_GETTING_UP /* It performs one of the bundle's get-ups, with what assist that needs. */
 } dm_activity;
 
 DM_API dm_activity dm_character_activity(const dm_character *character);

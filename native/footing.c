@@ -29,3 +29,17 @@ void dm_find_footing(dm_character *character) {
     }
     if (count > 0) character->state.ground = total / count;
 }
+
+float dm_depth_of_feet(const dm_character *character) {
+    float deepest = 0;
+    for (int end = 0; end < ENDS; end += 2) {
+        const solid *foot = &character->solids[link_of_end(end)];
+        for (int at = 0; at < 4; at++) {
+            vec3 sole = corner(vector(at % 2 ? 1 : -1, -1, at / 2 ? 1 : -1), foot->half);
+            place point = moved(character->state.tree.pose.position, add(foot->middle, apply(&foot->axes, sole)));
+            float depth = dm_listed_height(&character->world->level, point) - (float)point.y;
+            if (depth < REACH_UP * character->bundle->size) deepest = most(deepest, depth); /* Any more is a wall. */
+        }
+    }
+    return deepest;
+}

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.bodies.layout import body_size
 from deepmimic.anim.character import Shape
 from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.live.sources import ClipSource
@@ -40,10 +41,11 @@ class Follower:
         self.crates = ()
         if scene == "box":
             self.crates = (Tree(loose_object("box", Shape("box", 0, CRATE), CRATE_MASS), rows),)
-            self.crates[0].pose[:, :3] = 1.0, CRATE[1], 0.1
+            self.crates[0].pose[:, :3] = 0.7, CRATE[1], 0.1
         source, level = ClipSource(character, motion, start), level_over(ground)
         self.timeline = Timeline(character, 30, frames_needed(30), source)
-        reference = LiveReference(self.timeline, level, bundle.conventions.max_drift)
+        drift = body_size(character) * bundle.conventions.max_drift
+        reference = LiveReference(self.timeline, level, drift)
         self.player = Player(bundle, ground, level=level, reference=reference)
         self.engine = VectorEngine(
             World(character, ground=ground or FLOOR, others=self.crates), rows
@@ -103,7 +105,7 @@ def action_gaps(game, bundle, motion, scene, actions):
                 np.linalg.norm(velocity[:3] - engine.velocity[1, :3]),
             )
         )
-    return Gaps(*np.transpose(gaps), sum(crate.pose[0, 0] - 1 for crate in python.crates))
+    return Gaps(*np.transpose(gaps), sum(crate.pose[0, 0] - 0.7 for crate in python.crates))
 
 
 def finishes_in_python(bundle, motion):

@@ -37,7 +37,7 @@ from deepmimic.util.options import (
     read_options,
     text,
 )
-from deepmimic.util.resources import find
+from deepmimic.util.resources import NATIVE, find
 
 RIG_FORMATS = ("bundle", "web")
 
@@ -154,7 +154,7 @@ def _export_rig(words: Sequence[str]) -> int:
     body = mapped.body
     mass = sum(own.mass for own in body.character.bodies)
     facts = f"{len(mapped.bones)} bones, {body.measures.height:.2f} m tall and {mass:.0f} kg"
-    say("\n".join([*body.remarks, f"Wrote {path}: {facts}"]))
+    say("\n".join([*body.remarks, f"Wrote {path}: {facts}", f"The C runtime is in {NATIVE}"]))
     return 0
 
 

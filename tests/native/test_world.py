@@ -113,6 +113,12 @@ def test_it_walks_up_a_ramp_and_under_a_roof(library, hero):
     assert y - slope * (x - 1) == pytest.approx(frames[:, 0, 1].mean() + 0.07, abs=0.08)
 
 
+def test_it_is_not_teleported_into_a_step(game, library, standing):
+    library.world_set_box(game.world, 0, [0, 0, 1, *UNTURNED], [1, 0.12, 1])
+    library.character_teleport(game.hero, standing, 0.0)
+    assert game.bones()[:, 1] == pytest.approx(standing[:, 1] + 0.12, abs=0.01)
+
+
 def test_it_rides_a_box_that_the_caller_raises(game, library):
     for height in np.linspace(0, 0.5, 120):
         library.world_set_box(game.world, 0, [0, height - 0.5, 0, *UNTURNED], [2, 0.5, 2])
