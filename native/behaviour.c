@@ -7,6 +7,7 @@
 #define LEAST_UPRIGHTNESS 0.2f
 #define MOST_DROP 0.35f
 #define SETTLED_SPEED 0.7f
+#define GATHERING_SPEED 3.5f /* Of its joints, in rad/s. */
 #define FALLING_STRENGTH 0.25f
 #define RISING_STRENGTH 0.25f /* That the legs and the trunk need, to try to get up. */
 /* In actions: lying still; drawing its limbs to the get-up's first pose; the longest wait for stillness;
@@ -142,26 +143,41 @@ static void begin_getting_up(dm_character *character) {
     state->activity = DM_GETTING_UP;
 }
 
+/* Moves the joints' targets towards the get-up's first pose, as a sudden pull would throw the body. Returns
+ * whether they are there. */
+static bool gather(dm_character *character) {
+    const character_state *state = &character->state;
+    const quat *goals = character->bundle->get_ups[state->recovery.clip].poses->turns;
+    quat turns[BODIES] = {UNTURNED};
+    float step = GATHERING_SPEED / ACTION_RATE, furthest = 0;
+    for (int at = 1; at < BODIES; at++) {
+        vec3 gap = difference(state->motors[at].target.turn, goals[at]);
+        turns[at] = normalized(multiply(state->motors[at].target.turn, exponential(no_longer_than(gap, step))));
+        furthest = most(furthest, length(gap));
+    }
+    dm_slacken(character, turns,
+               mix(FALLING_STRENGTH, 1, ramp((float)state->recovery.resting, LYING, LYING + GATHERING / 2)));
+    return furthest < step;
+}
+
 static void lie(dm_character *character) {
     character_state *state = &character->state;
     recovery *own = &state->recovery;
-    bool still = length(state->tree.motion.velocity) < SETTLED_SPEED * sqrtf(character->bundle->size);
+    /* Gathering its limbs moves it too. */
+    float slow = SETTLED_SPEED * sqrtf(character->bundle->size) * (own->resting > LYING ? 3.f : 1.f);
     if (!may_rise(state) || !own->lying) own->actions = own->resting = 0;
-    own->resting = still || own->actions >= MOST_LYING ? own->resting + 1 : 0;
+    own->resting = length(state->tree.motion.velocity) < slow || own->actions >= MOST_LYING ? own->resting + 1 : 0;
     if (own->actions < MOST_LYING) own->actions++;
     own->clip = character->frames[PELVIS].rotation.y.x > 0 ? FACE_UP : FACE_DOWN;
-    float strength = mix(FALLING_STRENGTH, 1, ramp((float)own->resting, LYING, LYING + GATHERING / 2));
     if (state->limp) {
         quat straight[BODIES];
         for (int at = 0; at < BODIES; at++) straight[at] = UNTURNED;
         dm_slacken(character, straight, 0);
-    } else {
-        /* While it falls, its joints only brake. */
-        dm_slacken(character,
-                   own->resting > LYING ? character->bundle->get_ups[own->clip].poses->turns : state->tree.pose.turns,
-                   strength);
+    } else if (own->resting <= LYING) {
+        dm_slacken(character, state->tree.pose.turns, FALLING_STRENGTH); /* Its joints only brake. */
+    } else if (own->resting >= LYING + GATHERING * (gather(character) ? 1 : 4)) {
+        begin_getting_up(character);
     }
-    if (own->resting >= LYING + GATHERING) begin_getting_up(character);
 }
 
 static void advance(dm_character *character) {

@@ -4,6 +4,9 @@
 #define LIMP_DAMPING 0.02f /* The least share of its damping that a joint keeps. */
 #define BRACING 10.f       /* A brace at full effort, over its joint's stiffness. */
 #define POISING 0.3f, 0.7f /* Between these assists, each joint takes on its `manner`. */
+/* A slack joint's brace over its stiffness, once it is the second number of radians out of its range. */
+#define RANGE_BRACING 0.5f
+#define RANGE_GIVE 0.4f
 /* Between the first two efforts, friction falls to the last share, as a keyed foot may have to slide. */
 #define SLIDING 0.2f, 0.6f
 #define SLIDING_FRICTION 0.15f
@@ -22,11 +25,36 @@ static motor weakened(const dm_bundle *bundle, int at, float strength, target go
     };
 }
 
+/* A joint's range as rotation vectors: for the chest, the head, and the right leg's and arm's joints. */
+static const bounds RANGES[LEFT_LEG] = {
+    [CHEST] = {{-0.4f, -0.6f, -0.9f}, {0.4f, 0.6f, 0.3f}},
+    {{-0.5f, -1, -0.7f}, {0.5f, 1, 0.6f}},
+    {{-0.7f, -0.6f, -0.3f}, {0.3f, 0.6f, 1.9f}},
+    {{0, 0, -2}, {0, 0, 1}},
+    {{-0.4f, -0.4f, -0.8f}, {0.4f, 0.4f, 0.5f}},
+    {{-2.6f, -1.4f, -1}, {0.4f, 1.4f, 2.8f}},
+    {{0, 0, -1}, {0, 0, 2.3f}},
+};
+
+/* Nothing but the policy keeps a ball joint in its range, or a shin out of its thigh. Without it, a brace does. */
+static void keep_in_range(const body *constants, int at, quat turn, motor *own) {
+    bool left = at >= LEFT_LEG;
+    bounds range = RANGES[left ? at - LEFT_LEG + RIGHT_LEG : at];
+    if (left) range = (bounds){{-range.high.x, -range.high.y, range.low.z}, {-range.low.x, -range.low.y, range.high.z}};
+    vec3 now = constants->hinge ? vector(0, 0, hinge_angle(constants, turn)) : logarithm(turn);
+    vec3 middle = mix_vectors(range.low, range.high, 0.5f);
+    vec3 allowed = add(middle, within(subtract(now, middle), subtract(range.high, middle)));
+    own->brace = constants->stiffness * RANGE_BRACING * ramp(length(subtract(now, allowed)), 0, RANGE_GIVE);
+    own->brace_target = (target){exponential(allowed), allowed.z};
+}
+
 void dm_slacken(dm_character *character, const quat turns[BODIES], float strength) {
     character_state *state = &character->state;
     for (int at = 1; at < BODIES; at++) {
-        state->motors[at] = weakened(character->bundle, at, least(strength, strength_of(character, at)),
-                                     target_at(&character->bundle->bodies[at], turns[at]));
+        const body *constants = &character->bundle->bodies[at];
+        target goal = target_at(constants, turns[at]);
+        state->motors[at] = weakened(character->bundle, at, least(strength, strength_of(character, at)), goal);
+        if (strength < 1) keep_in_range(constants, at, state->tree.pose.turns[at], &state->motors[at]);
     }
     state->help.assist = 0;
     state->tree.friction = FRICTION;

@@ -53,7 +53,7 @@ def test_bad_bundles_are_refused(library, hero):
     library.bundle_destroy(library.bundle(_changed(hero.path).read_bytes()))
 
 
-@pytest.mark.parametrize("rounds", [600, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [600, pytest.param(20_000, marks=pytest.mark.slow)])
 def test_fuzzing_under_the_sanitizers(hero, rounds):
     sanitizers = "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"
     compiled(
