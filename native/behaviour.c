@@ -12,7 +12,10 @@
 #define RISING_STRENGTH 0.25f /* That the legs and the trunk need, to try to get up. */
 /* In actions: lying still; drawing its limbs to the get-up's first pose; the longest wait for stillness;
  * and the fade from the get-up's end to the animation. */
-enum { LYING = 9, GATHERING = 15, MOST_LYING = 90, FADING = 18 };
+#define LYING 9
+#define GATHERING 16
+#define MOST_LYING 90
+#define FADING 18
 #define TURN_BACK 1.f /* The rad/s at which it turns to the animation's facing, without assist. */
 /* A get-up has no help while it goes well. Between two shares of a fall it gets up to the first assist, which
  * then loses the second each second. Each one that ends in a fall gives the next one the third more. */

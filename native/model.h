@@ -8,7 +8,9 @@
 #include "geometry.h"
 
 enum { MAX_BODIES = 13, MAX_SHAPES = 15, MAX_PAIRS = MAX_SHAPES * (MAX_SHAPES - 1) / 2 };
-enum { ACTION_RATE = 30, ACTION_TICKS = 8, TICK_RATE = ACTION_RATE * ACTION_TICKS };
+#define ACTION_RATE 30
+#define ACTION_TICKS 8
+#define TICK_RATE (ACTION_RATE * ACTION_TICKS)
 #define TICK (1.f / TICK_RATE)
 #define GRAVITY 9.8f
 #define FRICTION 0.81f
