@@ -4,7 +4,7 @@
 /* Of its spring, in rad/s: with the least assist, and when pinned. */
 #define LEAST_FREQUENCY 6.f
 #define FREQUENCY 45.f
-#define LEVER 1.f    /* Its largest torque over its largest force, in metres at the stock size. */
+#define LEVER 1.7f   /* Its largest torque over its largest force, over the spread of the mass: a metre for an adult. */
 #define DAMPING 1.5f /* Times the frequency. */
 /* Errors that it lets be, as the ground would only push back: m, m/s, radians and rad/s. */
 #define GAP_PLAY 0.012f
@@ -70,7 +70,8 @@ void dm_add_help(dm_character *character) {
                         borne * GRAVITY);
     vec3 angular = scale(beyond(apply(&ease, tilt), play * TILT_PLAY), spring);
     angular = add_scaled(angular, beyond(apply(&ease, spin), play * SPIN_PLAY), damper);
-    angular = apply(&ease, no_longer_than(apply(&spread, angular), limit * LEVER * bundle->size));
+    angular = apply(
+        &ease, no_longer_than(apply(&spread, angular), limit * LEVER * sqrtf(spread.x.x + spread.y.y + spread.z.z)));
     for (int at = 0; at < BODIES; at++) {
         vec3 force = scale(add(linear, cross(angular, subtract(centres[at], middle))), bundle->bodies[at].mass);
         wrench *push = &character->pushes[at];

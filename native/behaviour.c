@@ -6,6 +6,9 @@
 /* It has fallen when its root is tipped this far against the wanted pose, as a cosine, or this much lower. */
 #define LEAST_UPRIGHTNESS 0.2f
 #define MOST_DROP 0.35f
+/* That must hold for this many actions on end, as short legs are that far under a hop. A get-up has more. */
+#define PATIENCE 5
+#define RISING_PATIENCE 15
 #define SETTLED_SPEED 0.7f
 #define GATHERING_SPEED 3.5f /* Of its joints, in rad/s. */
 #define FALLING_STRENGTH 0.25f
@@ -142,7 +145,7 @@ static void begin_getting_up(dm_character *character) {
     own->yaw = yaw_between(first->turns[PELVIS], state->tree.pose.turns[PELVIS]);
     own->start = moved(state->tree.pose.position, negate(rotate(about_y(own->yaw), rounded(first->position))));
     own->start.y = 0;
-    own->actions = 0;
+    own->actions = own->astray = 0;
     state->activity = DM_GETTING_UP;
 }
 
@@ -206,7 +209,9 @@ void dm_act(dm_character *character) {
     float ground = plan(character, window), share = falling(character, window);
     rescue(state, share);
     float assist = most(state->assist, state->rescue);
-    bool falls = share >= 1 && (assist < 1 || state->limp);
+    int patience = state->activity == DM_GETTING_UP ? RISING_PATIENCE : PATIENCE;
+    own->astray = share >= 1 && (assist < 1 || state->limp) ? own->astray + (own->astray < patience) : 0;
+    bool falls = own->astray >= patience;
     if (state->activity != DM_DOWN && (falls || state->limp)) {
         if (falls && state->activity == DM_GETTING_UP && RETRY_ASSIST * (float)own->failures < 1) own->failures++;
         go_down(character);

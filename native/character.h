@@ -22,6 +22,8 @@ typedef struct recovery {
     int resting;  /* The actions for which it has lain still. */
     int lying;    /* Whether it has fallen, and is not merely limp. */
     int failures; /* Get-ups in a row that ended in a fall. */
+    int astray;   /* Actions in a row in which it has seemed to have fallen. */
+    int unused;
 } recovery;
 
 /* All that a snapshot keeps of a character, besides its animation's bones. */

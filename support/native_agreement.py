@@ -15,7 +15,7 @@ from deepmimic.physics.terrain.course import Course, HeightField, Terrain
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.terrain.ground import FLOOR
 from deepmimic.physics.world import Tree, World
-from deepmimic.runtime.falls import has_fallen
+from deepmimic.runtime.falls import FALLEN, has_fallen
 from deepmimic.runtime.player import Player
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.runtime.references.support_level import level_over
@@ -23,6 +23,7 @@ from support.native import clip_bones
 
 SCENES = ("plane", "steps", "field", "box")
 CRATE, CRATE_MASS = (0.25, 0.3, 0.35), 4.0
+PATIENCE = 5  # Actions on end that make a fall, as in the C code.
 JOINED_AT = 0.1  # Seconds into a take at which both begin, at its speed.
 _HEIGHTS = 0.04 * np.random.default_rng(0).random((41, 21), np.float32) - 0.04
 _STEPS = [[0.9 + 0.45 * at, 0.04 * (at + 1) - 0.5, 0, 1, 0, 0, 0, 0.225, 0.5, 2] for at in range(8)]
@@ -109,10 +110,12 @@ def action_gaps(game, bundle, motion, scene, actions):
 
 
 def finishes_in_python(bundle, motion):
-    python = Follower(bundle, motion, start=JOINED_AT)
+    python, rule = Follower(bundle, motion, start=JOINED_AT), FALLEN.scaled_for(bundle.character)
+    astray, player = 0, python.player
     for _ in range(round((motion.length - JOINED_AT) * 30)):
         python.act()
-        if has_fallen(python.player.state.pose[0], python.player.reference.state.pose[0]):
+        fallen = has_fallen(player.state.pose[0], player.reference.state.pose[0], rule)
+        if (astray := astray + 1 if fallen else 0) == PATIENCE:
             return False
     return True
 

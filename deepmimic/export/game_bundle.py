@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from deepmimic.anim.bodies.layout import body_size
+from deepmimic.anim.bodies.layout import body_size, stock_humanoid
+from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
-from deepmimic.anim.live.roaming import STAND, stock_repertoire
+from deepmimic.anim.live.roaming import STAND, after_rolling_over, stock_repertoire
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.rig_bodies import RigBody, fit_body
@@ -18,9 +19,9 @@ from deepmimic.export.rig_map import GameRig, map_rig
 from deepmimic.physics.rates import STOCK_PHYSICS
 from deepmimic.runtime.bundle import Bundle
 from deepmimic.runtime.bundle_file import save_bundle
-from deepmimic.runtime.inputs.observations import ANY_BODY_CODING
 from deepmimic.runtime.inputs.any_body import AnyBodyCoding
 from deepmimic.runtime.inputs.height_scan import STEPS
+from deepmimic.runtime.inputs.observations import ANY_BODY_CODING
 from deepmimic.runtime.manners import Manner, manners
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
 from deepmimic.util.errors import InputError
@@ -43,9 +44,14 @@ def _general_policy(model: Path | None) -> Bundle:
     return bundle
 
 
-def _by_actions(character: Character, motion: Motion) -> Motion:
-    times = np.arange(int(motion.length * RATE) + 1) / RATE
-    return replace(motion, times=times, poses=poses_at(character, motion, times))
+def _get_ups(character: Character) -> list[Motion]:
+    """From the back and from the face, with a frame for each action."""
+    stock, motions = stock_humanoid(), []
+    face_down = stock_repertoire(stock).face_down
+    for own in (after_rolling_over(stock, face_down), face_down):
+        motion, times = on_body(character, own), np.arange(int(own.length * RATE) + 1) / RATE
+        motions.append(replace(motion, times=times, poses=poses_at(character, motion, times)))
+    return motions
 
 
 def write_game_bundle(
@@ -53,8 +59,7 @@ def write_game_bundle(
 ) -> GameRig:
     """`mapping` is the file, if any, by which the body's roles were found."""
     character, policy = body.character, _general_policy(model)
-    mapped, repertoire = map_rig(body, Overrides(mapping=mapping)), stock_repertoire(character)
-    get_ups = [_by_actions(character, own) for own in (repertoire.face_up, repertoire.face_down)]
+    mapped, get_ups = map_rig(body, Overrides(mapping=mapping)), _get_ups(character)
     bundle, size = replace(policy, character=character, motions=get_ups), body_size(character)
     constants = {run.name: run.constants for run in bundle.layout}
     game = {
