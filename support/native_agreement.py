@@ -22,7 +22,7 @@ from deepmimic.runtime.references.support_level import level_over
 from support.native import clip_bones
 
 SCENES = ("plane", "steps", "field", "box")
-CRATE, CRATE_MASS = (0.25, 0.3, 0.35), 4.0
+CRATE, CRATE_MASS = (0.25, 0.5, 0.6), 4.0
 PATIENCE = 5  # Actions on end that make a fall, as in the C code.
 JOINED_AT = 0.1  # Seconds into a take at which both begin, at its speed.
 _HEIGHTS = 0.04 * np.random.default_rng(0).random((41, 21), np.float32) - 0.04
