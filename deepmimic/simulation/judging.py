@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from deepmimic.anim.bodies.layout import body_size
+from deepmimic.anim.bodies.layout import HEAD, body_size, stature
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.kinematics import CENTER
 from deepmimic.anim.pose_changes import axis_heights
@@ -18,7 +18,7 @@ from deepmimic.util.arrays import Array
 # Lengths are at the stock humanoid's size.
 FALLEN = FallRule(mean_gap=0.35, uprightness=0.3, drop=0.4)
 TOPPLING = FallRule(mean_gap=0.3, uprightness=0.8, drop=0.25)  # At the last frame.
-
+HEAD_DROP = 0.7  # A cartoon can lie on its big head with its pelvis hardly lower than before.
 
 QUICK_SPEED = 1.2  # m/s about the centre.
 TERM_WEIGHTS = np.array([0.0, 0.3, 0.3, 0.2])  # Of FIDELITY_TERMS.
@@ -48,6 +48,7 @@ class Judge:
         plan = lanes.plan
         heights = body_heights(character, plan.poses[: plan.steps + 1])[:, 0] - plan.levels
         up = np.flatnonzero(heights > LYING_HEIGHT * body_size(character))
+        self._head_drop = HEAD_DROP * stature(character)
         self._fallen, self._toppling = (rule.scaled_for(character) for rule in (FALLEN, TOPPLING))
         falls = (
             len(up) and up[-1] < plan.steps and axis_heights(plan.poses[plan.steps])[1] < LYING_TILT
@@ -83,7 +84,9 @@ class Judge:
             astray |= (speeds < speed_share * self._speeds[frame - 1, quick]).any(axis=1)
         measure_gaps(lanes.state, shown, lanes.ids, self._gaps)
         rule = self._toppling if frame == plan.steps else self._fallen
-        fallen = (rule.holds(self._gaps[:count]) & (frame < self._going_down)) | ~np.isfinite(pose)
+        head_down = (gaps[:, HEAD, 1] < -self._head_drop) & self._counted[frame, HEAD]
+        down = rule.holds(self._gaps[:count]) | head_down
+        fallen = (down & (frame < self._going_down)) | ~np.isfinite(pose)
         fidelity_terms(lanes.character.skeleton, lanes.state, shown, lanes.ids, self._terms, 0)
         rewards = (
             self._terms[:count] @ TERM_WEIGHTS

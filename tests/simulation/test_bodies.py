@@ -29,6 +29,17 @@ def test_limp_arms_stay_out_too_and_a_tap_is_a_tap_on_any_body():
     assert 0.003 < np.ptp(hips[:, 0]) < 0.15
 
 
+def test_a_cartoon_that_is_knocked_onto_its_head_has_fallen():
+    source, flags = takes.stand(2.5).write(), {"onto": mannequin(CARTOON), "max_time": 0}
+    for newtons in (-60, -500, -800):
+        result = deepmimic.simulate(source, "out.glb", hit=[(0.3, "chest", newtons, 0, 0)], **flags)
+        places = ScenePlayer("out.glb").places(np.linspace(0, 2.4, 25))
+        upright = (places["Head"] - places["Hips"])[:, 1] / CARTOON.neck_height
+        # Lying, it is propped at about 30 degrees by its head.
+        assert (result.fell_at is not None) == (upright.min() < 0.65), newtons
+    assert result.fell_at is not None
+
+
 def test_a_character_with_other_joints_is_refused():
     with pytest.raises(
         InputError, match=r"goblin\.txt: simulate needs the stock humanoid's joints"
