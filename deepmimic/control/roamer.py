@@ -89,7 +89,7 @@ class Roamer(Controller):
 
     @property
     def top_speed(self) -> float:
-        """Forwards, in m/s. It goes with the length of the legs, and with a `run` of your own."""
+        """Forwards, in m/s. It goes with the length of the legs, or is that of a slower `run`."""
         return self._repertoire.cycles.top_speed
 
     @property

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from deepmimic.anim.bodies.layout import body_size, stock_humanoid
-from deepmimic.anim.bodies.transfer import on_body
+from deepmimic.anim.bodies.layout import body_size
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
-from deepmimic.anim.live.roaming import STAND, after_rolling_over, stock_repertoire
+from deepmimic.anim.live.roaming import STAND, stock_repertoire
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.rig_bodies import RigBody, fit_body
@@ -46,10 +45,9 @@ def _general_policy(model: Path | None) -> Bundle:
 
 def _get_ups(character: Character) -> list[Motion]:
     """From the back and from the face, with a frame for each action."""
-    stock, motions = stock_humanoid(), []
-    face_down = stock_repertoire(stock).face_down
-    for own in (after_rolling_over(stock, face_down), face_down):
-        motion, times = on_body(character, own), np.arange(int(own.length * RATE) + 1) / RATE
+    repertoire, motions = stock_repertoire(character), []
+    for motion in (repertoire.face_up, repertoire.face_down):
+        times = np.arange(int(motion.length * RATE) + 1) / RATE
         motions.append(replace(motion, times=times, poses=poses_at(character, motion, times)))
     return motions
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.live.roaming import Roaming, after_rolling_over, stock_repertoire
+from deepmimic.anim.live.roaming import Roaming, stock_repertoire
 from deepmimic.anim.live.steering import MAX_SPEED, Command
 from deepmimic.anim.motion import Motion
 
@@ -80,10 +80,9 @@ def roaming_clips(
     going = [
         _recorded(fresh(), f"roam_{index}", RANDOM_SECONDS, random) for index in range(RANDOM_CLIPS)
     ]
-    others, rolling = [], after_rolling_over(character, repertoire.face_down)
-    getups = [rolling] * 8 + [repertoire.face_down] * 8 + [repertoire.face_up] * 4
-    for index, motion in enumerate(getups):
-        roaming = Roaming(character, repertoire._replace(face_up=motion), RATE, 2)
+    others = []
+    for index, motion in enumerate([repertoire.face_up, repertoire.face_down] * 10):
+        roaming = fresh()
         roaming.get_up(motion.poses[0])
         others.append(_recorded(roaming, f"roam_getup_{index}", motion.length + 1.5, random))
     for index, motion in enumerate(performed):

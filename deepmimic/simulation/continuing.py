@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from deepmimic.anim.bodies.layout import stock_humanoid
-from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import poses_at
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.ground_contact import body_heights, lifted
 from deepmimic.anim.live.gait import Gait
-from deepmimic.anim.live.roaming import after_rolling_over, stock_repertoire
+from deepmimic.anim.live.roaming import stock_repertoire
 from deepmimic.anim.live.sources import COASTING, ClipSource
 from deepmimic.anim.live.steering import Command
 from deepmimic.anim.live.timeline import Timeline
@@ -57,11 +55,7 @@ def continued(character: Character, poses: Array, count: int, stops: bool) -> Ar
 
 def getting_up(character: Character, lying: Array, rest: Array) -> tuple[Array, int]:
     """Poses that get up from `lying` and then go on with those of `rest`, and the row at which that begins."""
-    stock = stock_humanoid()
-    getup = stock_repertoire(stock).face_down
-    getup = on_body(
-        character, after_rolling_over(stock, getup) if axis_heights(lying)[0] > 0 else getup
-    )
+    getup = stock_repertoire(character).getup_for(lying)
     # It first rolls from however it lies into the get-up's first pose.
     timeline = Timeline(character, RATE, 3, _clip(character, np.array([lying, lying])))
     times = np.arange(-round(ROLLING_SECONDS * RATE), getup.length * RATE) / RATE

@@ -29,7 +29,6 @@ from deepmimic.util.quaternions import to_rotations
 # Lengths and speeds here are at the stock humanoid's size. A `Gait` takes and gives its character's own.
 PHASES, IDLE_RATE = 48, 30
 STANCE_PHASES = 26  # Of those, a walk's foot stands for so many.
-FASTEST_RUN = 3.0  # With a run of the user's. For another size it goes by the root, as gravity does not scale.
 KNEE_LIFT = 0.45  # Radians at the hip, when stepping in place.
 LEAST_LIFT = 0.4  # The share of that which is kept at any speed, to clear bumps.
 ROUGH_LIFT = 0.8  # And the share that a walk adds on the roughest ground.
@@ -79,7 +78,7 @@ def gait_cycles(
     cadences = 1 / np.array([walk.length, run.length])
     kept, starts = np.zeros(character.velocity_size), character.skeleton.velocity_index
     if not pace:
-        pace = pace_of(strides / size * cadences, cadences, FASTEST_RUN / math.sqrt(size))
+        pace = pace_of(strides / size * cadences, cadences)
         for upper_arm, _, hand in ARMS:
             kept[starts[upper_arm] : starts[hand]] = 1
     return Cycles(rest, tables, strides / size, size, idle, pace, kept)

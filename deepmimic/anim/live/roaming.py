@@ -1,12 +1,11 @@
 """What a roaming humanoid should be doing: going as commanded, performing a clip, or getting up."""
 
 from collections import deque
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.bodies.layout import has_humanoid_layout
+from deepmimic.anim.bodies.layout import has_humanoid_layout, stock_humanoid
 from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import frame_rate, poses_at, resample
@@ -41,8 +40,8 @@ class Repertoire(NamedTuple):
         return self.face_up if axis_heights(pose)[0] > 0 else self.face_down
 
 
-def after_rolling_over(character: Character, face_down: Motion) -> Motion:
-    """For the stock humanoid. Its get-up from the back is a spring onto the feet, which few bodies can do."""
+def _after_rolling_over(character: Character, face_down: Motion) -> Motion:
+    """The stock get-up from the back is a spring onto the feet, which few bodies can do."""
     roll = read_clip(ROLL, character)
     times = np.r_[roll.times[:-1], roll.length + face_down.times]
     joined = Motion(roll.name, times, np.vstack([roll.poses[:-1], face_down.poses]), False)
@@ -57,16 +56,17 @@ def stock_repertoire(
 ) -> Repertoire:
     """Takes that are given stand in for the stock clips."""
 
-    def read(path: Path) -> Motion:
-        motion = read_clip(path, character)
-        return on_body(character, motion) if has_humanoid_layout(character) else motion
-
-    stock_walk, stock_run, *getups = (
-        read(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt")
-        for name in ("walk", "run", "getup_faceup", "getup_facedown")
+    owner = stock_humanoid() if has_humanoid_layout(character) else character
+    *clips, face_down = (
+        read_clip(BULLET_DATA / f"data/motions/humanoid3d_{name}.txt", owner)
+        for name in ("walk", "run", "getup_facedown")
+    )
+    clips += [read_clip(STAND, owner), _after_rolling_over(owner, face_down), face_down]
+    stock_walk, stock_run, stand, *getups = (
+        clip if owner is character else on_body(character, clip) for clip in clips
     )
     pace = None if walk or run else Pace()
-    idle = idle_loop(character, idle) if idle else read(STAND)
+    idle = idle_loop(character, idle) if idle else stand
     walk = one_stride(character, walk, "walk") if walk else stock_walk
     stock_run = straightened(character, stock_run, *RUN_STRAIGHTENING)
     run = one_stride(character, run, "run") if run else stock_run

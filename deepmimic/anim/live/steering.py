@@ -43,9 +43,9 @@ class Pace(NamedTuple):
         return max(cadences[at - 1] + share * (cadences[at] - cadences[at - 1]), cadences[0] + gain)
 
 
-def pace_of(speeds: Array, cadences: Array, most: float) -> Pace:
-    """For a walk and a run that have those. At its own speed, up to `most`, each is as it was made."""
-    top = min(float(speeds[1]), most)
+def pace_of(speeds: Array, cadences: Array) -> Pace:
+    """For a walk and a run that have those. At its own speed, up to MAX_SPEED, each is as it was made."""
+    top = min(float(speeds[1]), MAX_SPEED)
     walking = min(float(speeds[0]), 0.6 * top)
     brisk, jogging = (walking + share * (top - walking) for share in (0.15, 0.5))
     known = np.array([walking, brisk, jogging, top])
