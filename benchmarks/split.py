@@ -22,9 +22,9 @@ from deepmimic.physics.engines.engine import Engine
 from deepmimic.util.communicator import SerialCommunicator
 
 RECIPES = {
-    "fast": (),
-    "general": ("--agent_files", "general.txt"),
-    "G1": ("--model_files", "g1_spinkick.npz"),
+    "fast": (contenders.WALK,),
+    "general": ("train_humanoid3d_walk_args.txt", "--agent_files", "general.txt"),
+    "G1": ("run_g1_spinkick_args.txt",),
 }
 PARTS = {
     "physics": [(Engine, "step")],
@@ -62,8 +62,7 @@ def main() -> None:
     for part, methods in PARTS.items():
         for owner, name in methods:
             setattr(owner, name, clocked(getattr(owner, name), part))
-    for name, words in RECIPES.items():
-        arg_file = "run_g1_spinkick_args.txt" if name == "G1" else contenders.WALK
+    for name, (arg_file, *words) in RECIPES.items():
         agent = contenders.midway_agent("vector", SerialCommunicator(), *words, arg_file=arg_file)
         contenders.iteration(agent)
         SECONDS.clear()
