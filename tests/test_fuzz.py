@@ -28,7 +28,7 @@ from deepmimic.physics.engines.vector.engine import VectorEngine
 from deepmimic.physics.terrain.terrain_files import load_terrain
 from deepmimic.physics.world import World
 from deepmimic.training.logs import Logs
-from deepmimic.training.recorder import Recorder
+from deepmimic.training.monitor import Monitor
 from deepmimic.util.errors import InputError
 from deepmimic.util.resources import DATA
 from support import animation_files as files
@@ -243,7 +243,7 @@ def control():
     ids=["checkpoint", "replay", "policy"],
 )
 def test_archives_with_foreign_content_are_used_or_refused(source, name, use, monkeypatch):
-    monkeypatch.setattr(Recorder, "draw_curve", lambda _: None)
+    monkeypatch.setattr(Monitor, "draw", lambda *_: None)
     random, refused = np.random.default_rng(0), 0
     for round_number in range(ROUNDS):
         shutil.rmtree("output", ignore_errors=True)

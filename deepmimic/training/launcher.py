@@ -118,7 +118,7 @@ class _Workers:
             self.failure = self.failure or InputError(*arguments)
         elif name == "finish":
             (self.stopped,) = arguments
-        elif name in ("begin", "report", "warn", "say") and not self.failure:
+        elif name in ("begin", "report", "draw", "warn", "say") and not self.failure:
             try:
                 getattr(self._monitor, name)(*arguments)
             except Exception as error:  # Of the callback. The run saves before it is raised.

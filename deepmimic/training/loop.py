@@ -81,7 +81,8 @@ class TrainingLoop:
             self._monitor.say(advice.text)
 
     def _farewell(self, recorder: Recorder, stopped: bool) -> None:
-        recorder.draw_curve()
+        if self._agent.iteration:
+            self._monitor.draw(str(recorder.latest.parent))
         config, folder, lines = self._job.config, shown(recorder.latest.parent), []
         if stopped:
             command = f"{program()} train --resume --output_path {shlex.quote(folder)}"

@@ -3,10 +3,12 @@
 import signal
 import threading
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from deepmimic.models.run_folder import CURVE, PROGRESS
 from deepmimic.training.logs import Row
 from deepmimic.training.progress import ProgressDisplay
 from deepmimic.util.errors import note
@@ -45,6 +47,13 @@ class Monitor:
         answer = self.callback and self.callback(dict(row))
         if isinstance(answer, bool | np.bool_) and answer:
             self.stop.set()
+
+    def draw(self, folder: str) -> None:
+        """The run's learning curve. It is drawn here, so that no worker loads the plotting library."""
+        from deepmimic.training.curves import plot
+
+        if Path(folder, PROGRESS).exists():
+            plot(Path(folder), output=Path(folder, CURVE))
 
     def warn(self, message: str) -> None:
         """Of something in the run's inputs."""

@@ -16,11 +16,9 @@ from deepmimic.models.run_folder import (
     AGENT,
     BEST_MODEL,
     CLIPS,
-    CURVE,
     LATEST_MODEL,
     MAPPING,
     PREVIOUS_MODEL,
-    PROGRESS,
     SETTINGS,
     numbered_model,
 )
@@ -124,9 +122,3 @@ class Recorder:
             with replacing(self._folder / PREVIOUS_MODEL) as scratch:
                 shutil.copyfile(self.latest, scratch)
         self._save(self.latest, self._agent.to_arrays())
-
-    def draw_curve(self) -> None:
-        from deepmimic.training.curves import plot
-
-        if self._agent.iteration and (self._folder / PROGRESS).exists():
-            plot(self._folder, output=self._folder / CURVE)

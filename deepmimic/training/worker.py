@@ -50,6 +50,9 @@ class _LauncherMonitor(Monitor):
         if self._waits:
             self._answers.acquire()
 
+    def draw(self, folder: str) -> None:
+        _call_launcher("draw", folder)
+
     def warn(self, message: str) -> None:
         _call_launcher("warn", message)
 

@@ -64,7 +64,7 @@ def fingerprint(module: str, root: Path = _ROOT) -> str:
 
 
 def kernel(function: Function, nogil: bool = False) -> Function:
-    """Compile a function that Python calls, and keep the machine code in the user's cache."""
+    """Compile a function that only Python calls, and keep the machine code in the user's cache."""
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     folder = Path(
         setting or platformdirs.user_cache_dir(), "deepmimic", fingerprint(function.__module__)

@@ -44,7 +44,10 @@ class KernelCache(caching.NullCache):
             # Processes that save at once can leave the index pointing at each other's entries.
             owner, checksum, code = self._files.load(key)
             if owner == key and checksum == _checksum(code):
-                return compiler.CompileResult._rebuild(target_context, *serialize.loads(code))
+                loaded = compiler.CompileResult._rebuild(target_context, *serialize.loads(code))
+                # Its LLVM form takes megabytes, and is only for other compiled code to call it.
+                loaded.library._shared_module = None
+                return loaded
         except Exception:  # A damaged file can raise anything.
             pass
         return None
