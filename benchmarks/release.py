@@ -20,8 +20,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # Samples of the earlier commit, and of this one.
 BUDGETS = {
     "walk": (350_000, 260_000),
-    "spinkick": (1_000_000, 800_000),
-    "backflip": (3_000_000, 2_800_000),
+    "spinkick": (1_000_000, 950_000),
+    "backflip": (3_000_000, 2_700_000),
 }
 
 
