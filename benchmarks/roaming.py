@@ -30,16 +30,19 @@ def main() -> None:
         roamer = deepmimic.load_controller(
             "run_humanoid3d_roam_args.txt", options.model, up_axis="z"
         )
-        random, met, recovered = np.random.default_rng(options.seed), 0, 0
+        random, met, falls, recovered = np.random.default_rng(options.seed), 0, 0, 0
         with contextlib.closing(GameScene(roamer, **SCENES[name])) as scene:
             for _ in range(options.commands):
                 speed = random.uniform(0, 3) * (random.random() > 0.2)
                 met += scene.meets(random.uniform(-math.pi, math.pi), speed)
             for _ in range(options.throws):
                 scene.throw(random.uniform(-math.pi, math.pi))
-                recovered += scene.meets(random.uniform(-math.pi, math.pi), 1.0, after=11)
+                roamer.set_goal(heading=(heading := random.uniform(-math.pi, math.pi)), speed=1.0)
+                seconds = len(scene.run(3, lambda own=roamer: own.fallen)) / 30
+                fell, walks = roamer.fallen, scene.meets(heading, 1.0, after=11 - seconds)
+                falls, recovered = falls + fell, recovered + (fell and walks)
         print(
-            f"{name}: {met} of {options.commands} commands, {recovered} of {options.throws} throws",
+            f"{name}: {met} of {options.commands} commands, up again after {recovered} of {falls} falls",
             flush=True,
         )
 
