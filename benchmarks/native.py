@@ -15,6 +15,7 @@ from deepmimic.anim.bodies.measures import Measures
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.runtime.bundle_file import load_bundle
+from deepmimic.util.errors import InputError
 from support.bodies import mannequin
 from support.native import Game, Library, cost, stock_motion
 from support.native_agreement import SCENES, action_gaps, finishes_in_c, finishes_in_python
@@ -47,7 +48,11 @@ def actions(game: Game, path: Path) -> None:
 def takes(game: Game, mapped, path: Path, files: list[Path]) -> None:
     bundle, rows = load_bundle(path), []
     for file in files:
-        motion = load_motions(file, bundle.character)[0]
+        try:
+            motion = load_motions(file, bundle.character)[0]
+        except InputError:
+            print(file.stem, "does not import without flags")
+            continue
         rows.append([finishes_in_python(bundle, motion)])
         for delay in DELAYS:
             game.library.character_set_delay(game.hero, delay)

@@ -6,6 +6,7 @@
 /* It has fallen when its root is tipped this far against the wanted pose, as a cosine, or this much lower. */
 #define LEAST_UPRIGHTNESS 0.2f
 #define MOST_DROP 0.35f
+#define MOST_HEAD_DROP 0.5f /* Of its height. A cartoon that lies on its large head has its pelvis nearly in place. */
 /* That must hold for this many actions on end, as short legs are that far under a hop. A get-up has more. */
 #define PATIENCE 5
 #define RISING_PATIENCE 15
@@ -113,7 +114,16 @@ static float plan(dm_character *character, pose window[WINDOW]) {
 static float falling(const dm_character *character, const pose *wanted) {
     float uprightness = dot(character->frames[PELVIS].rotation.y, to_matrix(wanted->turns[PELVIS]).y);
     float drop = from_to(character->state.tree.pose.position, wanted->position).y;
-    return most(ramp(uprightness, 1, LEAST_UPRIGHTNESS), ramp(drop, 0, MOST_DROP * character->bundle->size));
+    const body *bodies = character->bundle->bodies;
+    frame frames[BODIES];
+    dm_place_frames(&character->bundle->model, wanted->turns, frames);
+    float head_drop =
+        drop + mass_centre(&bodies[HEAD], &frames[HEAD]).y - mass_centre(&bodies[HEAD], &character->frames[HEAD]).y;
+    float head_height = bodies[HEAD].moment.y / bodies[HEAD].mass + bodies[HEAD].offset.y + bodies[CHEST].offset.y -
+                        bodies[RIGHT_LEG + 1].offset.y - bodies[RIGHT_LEG + 2].offset.y;
+    float dropped =
+        most(ramp(drop, 0, MOST_DROP * character->bundle->size), ramp(head_drop, 0, MOST_HEAD_DROP * head_height));
+    return most(ramp(uprightness, 1, LEAST_UPRIGHTNESS), dropped);
 }
 
 static void rescue(character_state *state, float falling) {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_DELAY 0.2f
+#define DEFAULT_DELAY 0.1f
 #define LET_BE 0.1f /* Metres of a gap that are not caught up, or a model would creep after its body's sway. */
 
 static dm_error check_bones(const dm_bundle *bundle, const float *bones, float floor) {

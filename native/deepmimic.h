@@ -162,9 +162,9 @@ DM_API dm_error dm_character_animate(dm_character *character, const float *bones
  * their animation on their parents, and hold still while it is down. The spine's bones share its bend. */
 DM_API void dm_character_bones(const dm_character *character, float *bones);
 
-/* The character follows your animation this many seconds late, from 0 to DM_MAX_DELAY. The policy looks
- * 0.3 s ahead, and what the delay does not cover is extrapolated. So a shorter delay answers sooner and
- * balances less well. If you know your animation's future, give it that much early and nothing lags. */
+/* The character follows your animation this many seconds late, from 0 to DM_MAX_DELAY and at first 0.1. The policy
+ * looks 0.3 s ahead, and what the delay does not cover is extrapolated. So a shorter delay answers sooner and balances
+ * less well. If you know your animation's future, give it that much early and nothing lags. */
 DM_API dm_error dm_character_set_delay(dm_character *character, float seconds);
 DM_API float dm_character_delay(const dm_character *character);
 

@@ -232,4 +232,5 @@ def cost(mapped, bundle_file, web=False, quick=False):
         command = ["node", "--no-warnings", "-e", _WASI, "cost.wasm"]
     else:
         command = [compiled(folder / "cost", *words)]
-    return json.loads(subprocess.check_output([*command, bundle_file.name, "bones"], cwd=folder))
+    command += [bundle_file.name, "bones", "0" if quick else "60"]
+    return json.loads(subprocess.check_output(command, cwd=folder))

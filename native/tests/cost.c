@@ -1,4 +1,4 @@
-/* What a character costs: cost BUNDLE BONES, where BONES has frames of 1/60 s. It prints JSON.
+/* What a character costs: cost BUNDLE BONES WARMING_ROUNDS, where BONES has frames of 1/60 s. It prints JSON.
  *
  * Compile it with -Dcalloc=counted_calloc, so that it sees every allocation. */
 #include "../checks.h"
@@ -50,7 +50,7 @@ static double play(dm_world *world, dm_character *hero, const float *bones, size
 
 int main(int count, char **words) {
     size_t size, bones_size;
-    EXPECT(count == 3);
+    EXPECT(count == 4);
     void *bytes = read_file(words[1], &size);
     float *bones = read_file(words[2], &bones_size);
     dm_bundle *bundle;
@@ -65,10 +65,12 @@ int main(int count, char **words) {
     size_t created = allocated;
     printf("{\"bundle_bytes\": %zu, \"character_bytes\": %zu, \"bones\": %d", shared, created - before,
            dm_bundle_bone_count(bundle));
+    int frames = (int)(bones_size / sizeof *bones / floats);
+    /* An engine for WebAssembly optimizes the code only once it has run for a while. */
+    for (int round = 0; round < atoi(words[3]); round++) play(world, hero, bones, floats, frames, round % SCENES);
     for (int scene = 0; scene < SCENES; scene++) {
         double times[ROUNDS];
-        for (int round = 0; round < ROUNDS; round++)
-            times[round] = play(world, hero, bones, floats, (int)(bones_size / sizeof *bones / floats), scene);
+        for (int round = 0; round < ROUNDS; round++) times[round] = play(world, hero, bones, floats, frames, scene);
         qsort(times, ROUNDS, sizeof *times, ascending);
         printf(", \"%s\": %.4f", (const char *[]){"walking", "steps", "limp", "asleep"}[scene], times[ROUNDS / 2]);
     }
