@@ -19,7 +19,8 @@ static float reach_of(const tree *tree, int at) {
     const shape *constants = &tree->model.shapes[at];
     const frame *carrier = &tree->frames[constants->body];
     return constants->reach + BOX_MARGIN +
-           (length(carrier->velocity) + constants->reach * length(carrier->spin)) / ACTION_RATE;
+           (length(velocity_at(carrier, tree->solids[at].middle)) + constants->reach * length(carrier->spin)) /
+               ACTION_RATE;
 }
 
 /* Those that it touches keep their points and come first, and then the nearest. */
