@@ -1,5 +1,6 @@
 /** The balls that the visitor throws. */
 import { Color, Float32BufferAttribute, Mesh, MeshStandardMaterial, SphereGeometry } from "three";
+import { looseMass } from "./level.js";
 
 /** @import { Object3D, Vector3 } from "three" */
 /** @import { World } from "../deepmimic.js" */
@@ -10,7 +11,7 @@ const KINDS = {
   heavy: { radius: 0.26, mass: 0.7, speed: 10, colors: ["#232a3d", "#3d4765"] },
 };
 export const MAX_BALLS = 10; // Beyond these, the oldest goes.
-const RANGE = 3.2; // Metres from which one is thrown, at most.
+const HEAD_START = 1.8; // Metres. One that began at the camera would fill the view.
 const GRAVITY = 9.81;
 
 /**
@@ -64,7 +65,7 @@ export class Balls {
     const { radius, mass, speed } = KINDS[name];
     if (this.thrown.length === MAX_BALLS) this.#remove(1);
     const ball = this.#originals[name].clone();
-    const distance = Math.min(RANGE, 0.8 * from.distanceTo(target));
+    const distance = Math.max(from.distanceTo(target) - HEAD_START, 2 * radius);
     ball.position.subVectors(from, target).setLength(distance).add(target);
     const ground = this.#world.groundHeight({ ...ball.position, y: 100 });
     ball.position.y = Math.max(ball.position.y, ground + 2 * radius);
@@ -73,7 +74,7 @@ export class Balls {
     if (targetVelocity) velocity.add(targetVelocity);
     velocity.y += (GRAVITY * seconds) / 2;
     this.#scene.add(ball);
-    this.#world.addBall(ball, mass * this.#mass);
+    this.#world.addBall(ball, looseMass(mass * this.#mass));
     this.#world.setVelocity(ball, velocity, { x: velocity.z, y: 2, z: -velocity.x });
     this.thrown.push(ball);
   }

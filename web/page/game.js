@@ -28,7 +28,7 @@ export class Game {
     });
     this.stage = new Stage(canvas, hero.height);
     const { mass } = hero.character.bundle;
-    this.level = new Level(world, this.stage.scene, mass);
+    this.level = new Level(world, this.stage.scene, mass, hero.takes.legs);
     this.balls = new Balls(world, this.stage.scene, mass);
     this.grip = new Grip(hero.character);
     this.twin = new Twin(hero.model);

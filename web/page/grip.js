@@ -4,6 +4,7 @@ import { CylinderGeometry, Group, Mesh, MeshBasicMaterial, SphereGeometry, Vecto
 /** @import { Character } from "../deepmimic.js" */
 
 const FORCE = 14; // Newtons for each kilogram of the character, so that it can just be lifted.
+const MAX_FORCE = 100_000; // That the runtime takes.
 
 export class Grip {
   #character;
@@ -28,7 +29,7 @@ export class Grip {
    */
   grab(body, point) {
     const { position, quaternion } = this.#character.bodyPose(body);
-    this.#character.grab(point, FORCE * this.#character.bundle.mass, body);
+    this.#character.grab(point, Math.min(FORCE * this.#character.bundle.mass, MAX_FORCE), body);
     this.#held = { body, spot: point.clone().sub(position).applyQuaternion(quaternion.invert()) };
     this.marker.visible = true;
     this.drag(point);

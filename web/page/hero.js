@@ -32,11 +32,8 @@ export function createHero(world, gltf, bundle, { gaits, bones, floor }) {
     feet: bones.feet.map((bone) => character.bones[bone]),
   });
   const height = new Box3().setFromObject(model).max.y;
-  const walker = new Walker(world, character, {
-    idle: takes.get(gaits.idle),
-    walk: takes.get(gaits.walk),
-    run: takes.get(gaits.run),
-  });
+  const [idle, walk, run] = [gaits.idle, gaits.walk, gaits.run].map((take) => takes.get(take));
+  const walker = new Walker(world, character, { idle, walk, run }, takes.legs);
   return { model, character, takes, walker, height };
 }
 

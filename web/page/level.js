@@ -13,7 +13,8 @@ import { RoundedBoxGeometry } from "three/addons/geometries/RoundedBoxGeometry.j
 /** @import { World } from "../deepmimic.js" */
 
 // The steps climb along +X to a platform, from which the ramp goes down again.
-const [STEPS, RISE, TREAD] = [4, 0.11, 0.5];
+const [STEPS, TREAD] = [4, 0.5];
+const RISE = 0.13; // Of the character's legs, so that short ones can climb too.
 const [WIDTH, MIDDLE_Z] = [2.2, -3.6];
 const [PLATFORM_START, PLATFORM_END, RAMP_END] = [-2.6, -0.6, 2.8]; // Along X.
 const CRATE = 0.46;
@@ -26,6 +27,9 @@ const CRATES = [
   [-2.7, 0, 0.1, 0.6],
   [-3.3, 0, -0.5, 0.2],
 ];
+
+/** Within what the runtime takes. @param {number} mass */
+export const looseMass = (mass) => Math.min(Math.max(mass, 0.01), 10_000);
 
 /** Planks in a frame. */
 function crateTexture() {
@@ -62,18 +66,20 @@ export class Level {
    * @param {World} world
    * @param {Object3D} scene
    * @param {number} mass The character's.
+   * @param {number} legs Their length.
    */
-  constructor(world, scene, mass) {
+  constructor(world, scene, mass, legs) {
     this.#mass = mass;
     this.#world = world;
     this.#scene = scene;
-    const top = STEPS * RISE;
+    const rise = RISE * Math.min(legs, 1);
+    const top = STEPS * rise;
     const [light, dark] = [new Color("#8fd6c8"), new Color("#2f9d9b")];
     for (let step = 1; step <= STEPS; step++) {
       const start = PLATFORM_START - (STEPS - step) * TREAD;
       const length = step < STEPS ? TREAD : PLATFORM_END - PLATFORM_START;
-      const box = this.#fixed(length, step * RISE, light.clone().lerp(dark, step / STEPS));
-      box.position.set(start + length / 2, (step * RISE) / 2, MIDDLE_Z);
+      const box = this.#fixed(length, step * rise, light.clone().lerp(dark, step / STEPS));
+      box.position.set(start + length / 2, (step * rise) / 2, MIDDLE_Z);
     }
     const run = RAMP_END - PLATFORM_END;
     const ramp = this.#fixed(Math.hypot(run, top), top, new Color("#6c8fe0"));
@@ -92,7 +98,7 @@ export class Level {
       const crate = this.crates[index];
       crate.position.set(x, (layer + 0.5) * CRATE, z);
       crate.rotation.set(0, angle, 0);
-      this.#world.addCrate(crate, CRATE_MASS * this.#mass);
+      this.#world.addCrate(crate, looseMass(CRATE_MASS * this.#mass));
     });
   }
 

@@ -18,8 +18,8 @@ async function start() {
   ]);
   const hero = createHero(world, gltf, bundle, description);
   const game = new Game(element("scene", HTMLCanvasElement), world, hero);
-  const panel = new Panel(game, description);
   const controls = new Controls(game, element("stick", HTMLElement));
+  const panel = new Panel(game, description);
   listenToPointer(game);
 
   let last = Infinity;

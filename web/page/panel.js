@@ -62,8 +62,8 @@ export class Panel {
       heavy: () => game.throwAtHero("heavy"),
       limp: () => this.#setLimp(this.#limp.ariaPressed !== "true"),
       reset: () => {
-        game.reset();
         this.#restoreDefaults();
+        game.reset();
       },
     };
     for (const [id, action] of Object.entries(clicks)) {
@@ -79,6 +79,8 @@ export class Panel {
       this.#showSliders();
     });
     addEventListener("keydown", (event) => {
+      // Steering goes by a key's place, so on some layouts it has taken one of these letters.
+      if (event.defaultPrevented) return;
       const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
         ({ ariaKeyShortcuts }) => ariaKeyShortcuts === event.key.toUpperCase(),
       );

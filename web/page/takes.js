@@ -18,7 +18,7 @@ import { clone } from "three/addons/utils/SkeletonUtils.js";
 
 const RATE = 60; // Samples a second.
 const UP = new Vector3(0, 1, 0);
-// Lengths are shares of the pelvis's height above the ankles, so that they suit any build.
+// Lengths are shares of the legs', so that they suit any build.
 const TRAVELS = 0.5; // From this far between its ends, a take has root motion.
 const PLANTED = 0.025; // A foot stands while it is this near to its lowest.
 const ON_FLOOR = 0.12;
@@ -106,7 +106,6 @@ export class Takes {
   /** @type {Object3D[]} */
   #feet;
   #rest;
-  #size;
   /** @type {Map<number, Take>} */
   #measured = new Map();
 
@@ -125,7 +124,8 @@ export class Takes {
       ({ name }) => /** @type {Object3D} */ (this.#probe.getObjectByName(name)),
     );
     this.#rest = this.#sample();
-    this.#size = placeOf(this.#rest.pelvis).y - this.#rest.feet[0].y;
+    /** The pelvis's height above the ankles. */
+    this.legs = placeOf(this.#rest.pelvis).y - this.#rest.feet[0].y;
   }
 
   /** @param {number} index */
@@ -175,19 +175,19 @@ export class Takes {
     const velocities = this.#rest.feet.map((resting, foot) => {
       const places = samples.map(({ feet }) => feet[foot]);
       const lowest = places.reduce((least, { y }) => Math.min(least, y), Infinity);
-      const stands = places.map(({ y }) => y < lowest + PLANTED * this.#size);
+      const stands = places.map(({ y }) => y < lowest + PLANTED * this.legs);
       const moves = places
         .slice(1)
         .map((place, index) => places[index].clone().sub(place))
         .filter((_, index) => stands[index] && stands[index + 1]);
-      if (!moves.length || Math.abs(lowest - resting.y) > ON_FLOOR * this.#size) {
+      if (!moves.length || Math.abs(lowest - resting.y) > ON_FLOOR * this.legs) {
         return new Vector3();
       }
       const [x, z] = [moves.map(({ x }) => x), moves.map(({ z }) => z)].map(median);
       return new Vector3(x, 0, z).divideScalar(step);
     });
     const [left, right] = velocities;
-    const isGait = left.dot(right) > (SLOWEST_GAIT * this.#size) ** 2;
+    const isGait = left.dot(right) > (SLOWEST_GAIT * this.legs) ** 2;
     return isGait ? left.lerp(right, 0.5) : new Vector3();
   }
 
@@ -201,18 +201,18 @@ export class Takes {
     const places = samples.map(({ pelvis }) => placeOf(pelvis).setY(0));
     const [first, last] = [samples[0], samples[count]];
     const loops =
-      closes(clip) && Math.abs(placeOf(first.pelvis).y - placeOf(last.pelvis).y) < 0.1 * this.#size;
+      closes(clip) && Math.abs(placeOf(first.pelvis).y - placeOf(last.pelvis).y) < 0.1 * this.legs;
     const leads = samples.map(({ feet }) => feet[0].z - feet[1].z);
     const stride = leads.reduce((best, lead, index) => (lead > leads[best] ? index : best), 0);
 
     const heading = this.#heading(first);
-    const travels = places.some((place) => place.length() > TRAVELS * this.#size);
+    const travels = places.some((place) => place.length() > TRAVELS * this.legs);
     if (travels || Math.abs(heading) > FACES_AWAY) {
       const turn = loops ? 0 : wrapped(this.#heading(last) - heading);
       const way = places[count].clone().sub(places[0]);
       const course = Math.atan2(way.x, way.z);
       // A cycle that goes ahead is turned by its course, as its pelvis swings from side to side.
-      const goesAhead = loops && way.length() > this.#size * TRAVELS;
+      const goesAhead = loops && way.length() > this.legs * TRAVELS;
       const start = goesAhead && Math.abs(wrapped(course - heading)) < 0.5 ? course : heading;
       const path = places.map((position, index) => ({
         position,

@@ -9,7 +9,7 @@ import { wrapped } from "./takes.js";
 /** @typedef {{heading: number, runs: boolean}} Steering */
 
 export const ARENA_RADIUS = 14;
-const HIGHEST_STEP = 0.3;
+const HIGHEST_STEP = 0.3; // Of the legs' length.
 const CLEARANCE = 0.4; // From a wall.
 const WALKING_TURN = 3.2; // Radians a second.
 const SHARP_TURN = 2; // Radians.
@@ -22,6 +22,7 @@ export class Walker {
   #world;
   #character;
   #gaits;
+  #legs;
   /** What it does while it is not steered. @type {Take} */
   #chosen;
   #turnsBack = false;
@@ -30,8 +31,10 @@ export class Walker {
    * @param {World} world
    * @param {Character} character Its model faces +Z.
    * @param {Gaits} gaits
+   * @param {number} legs Their length.
    */
-  constructor(world, character, gaits) {
+  constructor(world, character, gaits, legs) {
+    this.#legs = legs;
     this.#world = world;
     this.#character = character;
     this.#gaits = gaits;
@@ -97,7 +100,7 @@ export class Walker {
     for (let index = 0; index < steps; index++) {
       const [ground, radius] = [this.#ground(here), here.length()];
       here.add(step);
-      if (this.#ground(here) - ground > HIGHEST_STEP) return true;
+      if (this.#ground(here) - ground > HIGHEST_STEP * this.#legs) return true;
       if (here.length() > Math.max(ARENA_RADIUS, radius)) return true;
     }
     return false;

@@ -137,5 +137,5 @@ const results = {
   light: angles.map((angle) => throwBall("light", angle)),
   heavy: angles.map((angle) => throwBall("heavy", angle)),
 };
-new Level(world, new Group(), bundle.mass);
+new Level(world, new Group(), bundle.mass, takes.legs);
 console.log(JSON.stringify({ ...results, level: [cross(1), cross(-1)] }));
