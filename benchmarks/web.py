@@ -14,8 +14,8 @@ from support.sites import trials
 
 COLUMNS = (
     "Character", "Frames a second", "Assist", "Takes with no fall", "Their pose error, of its height",
-    "Steered with no fall", "Light balls stood", "Stagger", "Heavy balls that fell it", "Got up",
-    "Crossings of the level",
+    "Steered with no fall", "With no assist to run", "Light balls stood", "Stagger",
+    "Heavy balls that fell it", "Got up", "Crossings of the level",
 )  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def cells(found):
     return (
         share(not take["fell"] for take in found["takes"]),
         f"{100 * np.median(errors or np.nan):.1f} %",
-        "no" if found["steering"]["fell"] else "yes",
+        *("no" if found[name]["fell"] else "yes" for name in ("steering", "unhelpedSteering")),
         share(not ball["fell"] for ball in found["light"]),
         f"{100 * np.median(staggers or np.nan):.0f} cm",
         share(ball["fell"] for ball in found["heavy"]),

@@ -42,13 +42,6 @@ def click(visit, name):
     visit.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
-def pin(visit):
-    """With full assist, speeds are those that the page asks for, whatever the policy can do."""
-    visit.page.eval_on_selector(
-        "#assist", "own => { own.value = 100; own.dispatchEvent(new Event('input')); }"
-    )
-
-
 def velocity(visit):
     """Over two seconds, once the gait has settled."""
     visit.advance(1.5)
@@ -68,7 +61,7 @@ def furthest(visit, seconds, bone=HEAD):
 def rises(visit):
     for _ in range(15):
         visit.advance(1)
-        if status(visit) == "On its feet":
+        if status(visit) == "Balancing":
             return place(visit)[1] > 0.7
     return False
 
@@ -135,7 +128,7 @@ def test_takes_strength_and_the_plain_animation(visit):
     visit.advance(2)
     assert page.text_content("#strength-value") == "0 %"
     assert place(visit, HAND)[1] < shoulder - 0.3
-    assert status(visit) == "On its feet"
+    assert status(visit) == "Balancing"
     assert page.is_visible("#plain-tag")
     assert page.evaluate("game.twin.model.visible")
     assert place(visit, HAND, plain=True)[1] > shoulder + 0.2
@@ -158,7 +151,7 @@ def test_a_capture_travels_from_where_the_character_stands(visit):
     visit.page.select_option("#take", label="Capture")
     visit.advance(3.5)
     assert place(visit)[[0, 2]] == pytest.approx([0, 2.7 * 0.6], abs=0.4)
-    assert status(visit) == "On its feet"
+    assert status(visit) == "Balancing"
 
 
 def test_keys_walk_and_run_as_the_camera_looks(visit):
@@ -168,9 +161,9 @@ def test_keys_walk_and_run_as_the_camera_looks(visit):
     back /= np.linalg.norm(back)
     keyboard.down("s")
     assert velocity(visit) == pytest.approx(0.8 * back, abs=0.15)
-    pin(visit)
     keyboard.down("Shift")
     assert velocity(visit) @ back > 2
+    assert status(visit) == "Running, with assist"
     for key in ("s", "Shift"):
         keyboard.up(key)
     assert np.linalg.norm(velocity(visit)) < 0.1
@@ -181,13 +174,20 @@ def test_keys_walk_and_run_as_the_camera_looks(visit):
     keyboard.up("ArrowRight")
     assert visit.page.input_value("#take") == "Idle"
 
+    keyboard.press("r")
+    click(visit, "Assist it while it runs")
+    visit.page.select_option("#take", label="Run (built in)")
+    visit.advance(1)
+    assert visit.page.evaluate("game.hero.walker.animator.speed") > 2
+    assert status(visit) == "Balancing"
+
 
 def test_balls_assist_and_going_limp(visit):
     page, calm = visit.page, furthest(visit, 1)
     page.mouse.click(*pixel(visit, "rig:Spine1"))
     assert furthest(visit, 1.4) > calm + 0.05
-    assert status(visit) == "On its feet"
-    click(visit, "Throw a ball")
+    assert status(visit) == "Balancing"
+    click(visit, "Light ball")
     assert furthest(visit, 1.4) > calm + 0.05
 
     for throw in (
@@ -243,6 +243,7 @@ def test_a_drag_pulls_a_limb_or_turns_the_camera(visit):
     visit.advance(1)
     assert pixel(visit, HAND) == pytest.approx(start - np.array([80, 70]), abs=25)
     assert camera(visit) == pytest.approx(view, abs=0.01)
+    assert status(visit) == "Balancing"
     mouse.up()
     assert visit.page.evaluate("game.balls.thrown.length") == 0
     visit.advance(1.5)
@@ -278,7 +279,7 @@ def test_a_drag_pulls_a_limb_or_turns_the_camera(visit):
 def test_tab_reaches_every_control(visit):
     visit.page.focus("#settings summary")
     reached = []
-    for _ in range(12):
+    for _ in range(13):
         visit.page.keyboard.press("Tab")
         reached.append(visit.page.evaluate("document.activeElement.id"))
     ids = visit.page.eval_on_selector_all("button, input, select", "all => all.map(own => own.id)")
@@ -311,7 +312,6 @@ def test_on_a_phone_all_fits_and_fingers_steer_and_throw(browser, address):
     page.touchscreen.tap(*pixel(visit, "rig:Spine1"))
     assert furthest(visit, 1.4) > 0.06
     page.touchscreen.tap(*corners("#reset").mean(axis=0))
-    pin(visit)
     middle, speeds = corners("#stick").mean(axis=0), []
     for reach in (30, 60):
         touch("touchStart", *middle + np.array([0, reach]))
@@ -323,7 +323,8 @@ def test_on_a_phone_all_fits_and_fingers_steer_and_throw(browser, address):
 
     page.touchscreen.tap(*corners("#help summary").mean(axis=0))
     assert page.get_by_text("Push the stick").is_visible()
-    page.touchscreen.tap(*corners("#settings summary").mean(axis=0))
+    for card in ("#help", "#settings"):
+        page.touchscreen.tap(*corners(f"{card} summary").mean(axis=0))
     assert (corners("#plain") <= [360, 640]).all()
     assert visit.faults == []
     page.close()

@@ -57,15 +57,31 @@ def test_it_plays_its_takes_staggers_and_gets_up_at_any_rate(site, rate):
     (light,), (heavy,) = found["light"], found["heavy"]
     assert light["stagger"] > 0.05 and not light["fell"]
     assert heavy["fell"] and heavy["stands"]
-
-
-def test_with_assist_it_runs_and_crosses_the_level(site):
-    found = trials(site, rate=60, assist=0.5, sides=0, takes=[])
     assert not found["steering"]["fell"]
     assert found["steering"]["run"] == pytest.approx(found["speeds"]["run"], rel=0.1)
     for crossing in found["level"]:
         assert not crossing["fell"]
         assert crossing["rise"] == pytest.approx(0.44, abs=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the samples")
+@pytest.mark.parametrize(
+    ("name", "names"),
+    [
+        ("quaternius_base", ["Idle_Loop", "Walk_Loop", "Dance_Loop", "Punch_Cross", "Interact"]),
+        ("kaykit_knight", ["Idle", "Walking_A", "Cheer", "1H_Melee_Attack_Chop", "Interact"]),
+    ],
+)
+def test_the_samples_play_stagger_and_get_up(name, names):
+    assert export(SAMPLES / "gltf" / f"{name}.glb") == 0
+    for rate in (30, 60, 144):
+        found = trials("site", rate=rate, takes=names, sides=4)
+        assert [take for take in found["takes"] if take["fell"] or take["error"] > 0.05] == []
+        assert not found["steering"]["fell"]
+        assert not any(ball["fell"] for ball in found["light"])
+        assert np.median([ball["stagger"] for ball in found["light"]]) > 0.05
+        assert all(ball["fell"] and ball["stands"] for ball in found["heavy"])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import { Level } from "./level.js";
 import { Stage } from "./stage.js";
 import { Twin } from "./twin.js";
 
-/** @import { World } from "../deepmimic.js" */
+/** @import { Limb, World } from "../deepmimic.js" */
 /** @import { Hero } from "./hero.js" */
 /** @import { Steering } from "./walker.js" */
 
@@ -14,6 +14,8 @@ const TWIN_GAP = 0.75; // Of the character's height.
 
 export class Game {
   #velocity = new Vector3(); // The model's.
+  /** As the visitor has set them, from 0 to 1. @type {Map<Limb, number>} */
+  strengths = new Map();
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -39,7 +41,8 @@ export class Game {
   throwAtHero(kind) {
     const { position } = this.hero.character.bodyPose("chest");
     // It comes in from the side, so that it does not hide what it does.
-    const from = this.stage.camera.position.clone().addScaledVector(this.stage.right, 3);
+    const from = this.stage.camera.position.clone().sub(position).setLength(2).add(position);
+    from.addScaledVector(this.stage.right, 4.5);
     this.balls.throw(kind, from.setY(position.y + 0.2), position, this.#velocity);
   }
 
@@ -68,6 +71,9 @@ export class Game {
     const before = model.position.clone();
     walker.update(seconds, steering);
     if (seconds > 0) this.#velocity.subVectors(model.position, before).divideScalar(seconds);
+    for (const [limb, strength] of this.strengths) {
+      character.setStrength(Math.min(strength, this.grip.strengthOf(limb)), limb);
+    }
     this.world.step(seconds);
     this.grip.update();
 

@@ -1,10 +1,18 @@
 /** The visitor's hold on the character, and the cord that shows it. */
 import { CylinderGeometry, Group, Mesh, MeshBasicMaterial, SphereGeometry, Vector3 } from "three";
 
-/** @import { Character } from "../deepmimic.js" */
+/** @import { Character, Limb } from "../deepmimic.js" */
 
-const FORCE = 14; // Newtons for each kilogram of the character, so that it can just be lifted.
+// The cord is elastic, so a short pull moves a limb and a long one lifts the whole character.
+const PULL = { slack: 0.6, perMetre: 14, most: 16 }; // Newtons for each of its kilograms.
 const MAX_FORCE = 100_000; // That the runtime takes.
+/** A limb that is held gives way, to this strength. @type {[RegExp, Limb, number][]} */
+const YIELDING = [
+  [/right_(shoulder|elbow|wrist)/, "rightArm", 0.2],
+  [/left_(shoulder|elbow|wrist)/, "leftArm", 0.2],
+  [/right_(hip|knee|ankle)/, "rightLeg", 0.5],
+  [/left_(hip|knee|ankle)/, "leftLeg", 0.5],
+];
 
 export class Grip {
   #character;
@@ -29,7 +37,6 @@ export class Grip {
    */
   grab(body, point) {
     const { position, quaternion } = this.#character.bodyPose(body);
-    this.#character.grab(point, Math.min(FORCE * this.#character.bundle.mass, MAX_FORCE), body);
     this.#held = { body, spot: point.clone().sub(position).applyQuaternion(quaternion.invert()) };
     this.marker.visible = true;
     this.drag(point);
@@ -37,8 +44,6 @@ export class Grip {
 
   /** @param {Vector3} target */
   drag(target) {
-    if (!this.#held) return;
-    this.#character.drag(target);
     this.marker.position.copy(target);
   }
 
@@ -48,12 +53,23 @@ export class Grip {
     this.marker.visible = false;
   }
 
-  /** Draws the cord to where the spot now is. */
+  /** The most strength that the hold leaves a limb. @param {Limb} limb */
+  strengthOf(limb) {
+    const body = this.#held?.body ?? "";
+    return YIELDING.find(([bodies, own]) => own === limb && bodies.test(body))?.[2] ?? 1;
+  }
+
+  /** Draws the cord to where the spot now is, and pulls by how far it is stretched. */
   update() {
     if (!this.#held) return;
-    const { position, quaternion } = this.#character.bodyPose(this.#held.body);
-    const end = new Vector3().copy(this.#held.spot).applyQuaternion(quaternion).add(position);
-    this.#cord.scale.z = Math.max(end.distanceTo(this.marker.position), 1e-3);
+    const { body, spot } = this.#held;
+    const { position, quaternion } = this.#character.bodyPose(body);
+    const end = spot.clone().applyQuaternion(quaternion).add(position);
+    const length = end.distanceTo(this.marker.position);
+    const pull = Math.min(PULL.slack + PULL.perMetre * length, PULL.most);
+    this.#character.grab(end, Math.min(pull * this.#character.bundle.mass, MAX_FORCE), body);
+    this.#character.drag(this.marker.position);
+    this.#cord.scale.z = Math.max(length, 1e-3);
     this.#cord.lookAt(end);
   }
 }

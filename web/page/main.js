@@ -27,7 +27,7 @@ async function start() {
     const seconds = Math.min(Math.max(time - last, 0) / 1000, LONGEST_FRAME);
     last = time;
     const steering = controls.update(seconds);
-    game.twin.model.visible = panel.showsPlain;
+    panel.apply();
     game.update(seconds, steering);
     game.stage.render();
     panel.update(steering !== null);

@@ -7,8 +7,8 @@ import { isForGame } from "./steering.js";
 /** @import { Game } from "./game.js" */
 /** @import { Description } from "./hero.js" */
 
-const PHONE_HEADER = 60; // Pixels.
-const ACTIVITIES = { following: "On its feet", down: "Down", gettingUp: "Getting up" };
+const PHONE_HEADER = 40; // Pixels.
+const ACTIVITIES = { following: "Balancing", down: "Down", gettingUp: "Getting up" };
 
 /**
  * @template {HTMLElement} Kind
@@ -28,11 +28,10 @@ export class Panel {
   #part = element("part", HTMLSelectElement);
   #strength = element("strength", HTMLInputElement);
   #assist = element("assist", HTMLInputElement);
+  #helpsRunning = element("helps-running", HTMLInputElement);
   #plain = element("plain", HTMLInputElement);
   #limp = element("limp", HTMLButtonElement);
   #status = element("status", HTMLElement);
-  /** In percent. @type {Map<Limb, number>} */
-  #strengths = new Map();
 
   /**
    * @param {Game} game
@@ -54,7 +53,6 @@ export class Panel {
     for (const type of ["resize", "toggle"]) addEventListener(type, () => this.#makeRoom(), true);
     this.#makeRoom();
 
-    const { character } = game.hero;
     const clicks = {
       previous: () => this.#choose(this.#take.selectedIndex - 1),
       next: () => this.#choose(this.#take.selectedIndex + 1),
@@ -74,10 +72,7 @@ export class Panel {
     this.#strength.addEventListener("input", () => {
       this.#setStrength(this.#chosenLimbs, this.#strength.valueAsNumber);
     });
-    this.#assist.addEventListener("input", () => {
-      character.setAssist(this.#assist.valueAsNumber / 100);
-      this.#showSliders();
-    });
+    this.#assist.addEventListener("input", () => this.#showSliders());
     addEventListener("keydown", (event) => {
       // Steering goes by a key's place, so on some layouts it has taken one of these letters.
       if (event.defaultPrevented) return;
@@ -104,7 +99,7 @@ export class Panel {
   #restoreDefaults() {
     this.#take.selectedIndex = this.#idle;
     this.#assist.value = this.#assist.defaultValue;
-    this.#game.hero.character.setAssist(this.#assist.valueAsNumber / 100);
+    this.#helpsRunning.checked = true;
     this.#setLimp(false);
     this.#setStrength(LIMBS, 100);
   }
@@ -131,15 +126,12 @@ export class Panel {
    * @param {number} percent
    */
   #setStrength(limbs, percent) {
-    for (const limb of limbs) {
-      this.#strengths.set(limb, percent);
-      this.#game.hero.character.setStrength(percent / 100, limb);
-    }
+    for (const limb of limbs) this.#game.strengths.set(limb, percent / 100);
     this.#showSliders();
   }
 
   #showSliders() {
-    const percents = this.#chosenLimbs.map((limb) => this.#strengths.get(limb) ?? 100);
+    const percents = this.#chosenLimbs.map((limb) => 100 * (this.#game.strengths.get(limb) ?? 1));
     this.#strength.valueAsNumber = percents.reduce((sum, own) => sum + own) / percents.length;
     for (const slider of [this.#strength, this.#assist]) {
       element(`${slider.id}-value`, HTMLElement).textContent = `${slider.value} %`;
@@ -147,9 +139,12 @@ export class Panel {
     }
   }
 
-  /** Whether the plain animation is asked for. */
-  get showsPlain() {
-    return this.#plain.checked;
+  /** Gives the game the settings that it reads in each frame. */
+  apply() {
+    const { hero, twin } = this.#game;
+    hero.walker.assist = this.#assist.valueAsNumber / 100;
+    hero.walker.helpsRunning = this.#helpsRunning.checked;
+    twin.model.visible = this.#plain.checked;
   }
 
   /** @param {boolean} steered */
@@ -157,9 +152,11 @@ export class Panel {
     const { hero, twin } = this.#game;
     if (steered) this.#take.selectedIndex = this.#idle;
     const { activity } = hero.character;
-    if (this.#status.dataset.activity !== activity) {
+    const isHelped = activity === "following" && hero.walker.runningAssist > hero.walker.assist;
+    const status = isHelped ? "Running, with assist" : ACTIVITIES[activity];
+    if (this.#status.textContent !== status) {
       this.#status.dataset.activity = activity;
-      this.#status.textContent = ACTIVITIES[activity];
+      this.#status.textContent = status;
     }
     this.#placeTag("physics-tag", hero.model);
     this.#placeTag("plain-tag", twin.model);
@@ -171,7 +168,7 @@ export class Panel {
    */
   #placeTag(id, model) {
     const tag = element(id, HTMLElement);
-    tag.hidden = !this.showsPlain;
+    tag.hidden = !this.#plain.checked;
     if (tag.hidden) return;
     const above = model.position.clone();
     above.y += 1.06 * this.#game.hero.height;

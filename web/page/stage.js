@@ -129,6 +129,7 @@ export class Stage {
     this.camera.fov = FIELD_OF_VIEW / MathUtils.clamp(this.camera.aspect, 0.4, 1) ** 0.6;
     const { right, bottom } = this.#covered;
     const size = /** @type {const} */ ([clientWidth, clientHeight]);
+    this.camera.zoom = 1 - (0.7 * bottom) / clientHeight;
     this.camera.setViewOffset(...size, right / 2, bottom / 2, ...size);
   }
 

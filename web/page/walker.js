@@ -17,6 +17,9 @@ const SIDEWAYS_PULL = 5; // In m/s², at most. So a fast take turns in a wider c
 const CLIMB_RATE = 12; // The share of a change in the ground's height that is made up each second.
 const HOLD = 0.4; // Seconds at the end of a take that does not loop.
 const PAUSE = 1.2; // Seconds of standing before such a take is played again.
+// A game's run is faster, and turns harder, than a body can. Paces are speeds over √(gravity × legs).
+const [RUNNING_ASSIST, WALKING_PACE, RUNNING_PACE] = [0.6, 0.5, 0.75];
+const ASSIST_RELEASE = 0.5; // A second. The character is still slowing down when its animation has.
 
 export class Walker {
   #world;
@@ -26,6 +29,11 @@ export class Walker {
   /** What it does while it is not steered. @type {Take} */
   #chosen;
   #turnsBack = false;
+  /** What the visitor has set, from 0 to 1. */
+  assist = 0;
+  helpsRunning = true;
+  /** The assist that it gets for its speed. The greater of the two counts. */
+  runningAssist = 0;
 
   /**
    * @param {World} world
@@ -61,6 +69,7 @@ export class Walker {
     this.#character.model.quaternion.identity();
     this.#chosen = this.#gaits.idle;
     this.animator.cut(this.#chosen);
+    this.runningAssist = 0;
     this.#character.teleport();
   }
 
@@ -81,6 +90,16 @@ export class Walker {
     model.rotateY(heading);
     const ground = this.#ground(model.position);
     model.position.y = MathUtils.damp(model.position.y, ground, CLIMB_RATE, seconds);
+    this.#help(seconds);
+  }
+
+  /** @param {number} seconds */
+  #help(seconds) {
+    const pace = this.animator.speed / Math.sqrt(9.81 * this.#legs);
+    const wanted = RUNNING_ASSIST * MathUtils.smoothstep(pace, WALKING_PACE, RUNNING_PACE);
+    const released = this.runningAssist - ASSIST_RELEASE * seconds;
+    this.runningAssist = this.helpsRunning ? Math.max(wanted, released) : 0;
+    this.#character.setAssist(Math.max(this.assist, this.runningAssist));
   }
 
   /** @param {Vector3} place */

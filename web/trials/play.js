@@ -20,7 +20,7 @@ const { model, character, walker, takes, height } = createHero(world, gltf, bund
 const balls = new Balls(world, new Group(), bundle.mass);
 const twin = new Twin(model);
 const plainBones = character.bones.map(({ name }) => twin.model.getObjectByName(name));
-character.setAssist(assist);
+walker.assist = assist;
 
 /** Calls `watch` after each frame, until that returns true. Gives the seconds that have passed. */
 function run(seconds, steering = null, watch = () => false) {
@@ -33,7 +33,8 @@ function run(seconds, steering = null, watch = () => false) {
   return frames / rate;
 }
 
-function begin() {
+function begin(helpsRunning = false) {
+  walker.helpsRunning = helpsRunning;
   balls.clear();
   walker.reset();
   run(1);
@@ -70,8 +71,8 @@ function playTake(name) {
 }
 
 /** Walks, turns, runs, turns and stops. Speeds are the pelvis's own, over each leg's last second. */
-function steer() {
-  begin();
+function steer(helpsRunning) {
+  begin(helpsRunning);
   const legs = [
     [0, false],
     [1.5, false],
@@ -133,7 +134,8 @@ const results = {
     Object.entries(description.gaits).map(([gait, take]) => [gait, takes.get(take).speed]),
   ),
   takes: names.map(playTake),
-  steering: steer(),
+  steering: steer(true),
+  unhelpedSteering: steer(false),
   light: angles.map((angle) => throwBall("light", angle)),
   heavy: angles.map((angle) => throwBall("heavy", angle)),
 };
