@@ -16,7 +16,7 @@ Teaches the general policy your own takes, on many bodies and grounds. Each of T
 file or a folder of them. After an interruption, the same command goes on where it stopped.
 
 {describe(GeneralOptions)}"""
-EXAMPLES = ["take.bvh --max_samples 2048 --num_workers 1"]
+EXAMPLES = ["take.bvh --max_samples 2048 --num_workers 1 --output_path taught"]
 
 
 def run(words: Sequence[str]) -> int:

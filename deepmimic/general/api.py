@@ -1,5 +1,6 @@
 """`deepmimic general`: rounds of training, with a score and a search before each."""
 
+import os
 import shlex
 import time
 from collections.abc import Sequence
@@ -31,9 +32,9 @@ from deepmimic.training.monitor import Monitor
 from deepmimic.util.arguments import Arguments, from_values
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.errors import InputError, say
-from deepmimic.util.files import read_text
+from deepmimic.util.files import read_text, write_text
 from deepmimic.util.options import fields_of
-from deepmimic.util.protection import protecting_inputs, release
+from deepmimic.util.protection import check_output, protecting_inputs, release
 from deepmimic.util.resources import DATA, portable_name, shown
 
 MAX_TAKES, KEPT_BACK_PERIOD = 50_000, 10
@@ -43,6 +44,10 @@ CODINGS = {"observation_coding": ANY_BODY_CODING, "height_scan": STEPS}
 # In the output folder.
 POLICY, START, RUN, EXCERPTS = "general.npz", "start.npz", "run", "excerpts.json"
 TAKES, MADE, FOUND = "clips", "made", "found"
+MARKER, MARK = (
+    "about.txt",
+    "`deepmimic general` keeps its work in this folder, and replaces the files in it.\n",
+)
 
 
 class _RoundMonitor(Monitor):
@@ -77,12 +82,28 @@ def _split(places: Sequence[Path], leave_out: Path | None) -> tuple[list[Path], 
     return sorted(set(takes) - set(kept)), kept
 
 
+def _claim(folder: Path) -> None:
+    """Refuses a folder in which it would replace something that is not its own."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{shown(folder)}: is not a folder. Name one with --output_path.")
+    check_output(folder / POLICY)
+    if (folder / MARKER).is_file() and (folder / MARKER).read_bytes() == MARK.encode():
+        return
+    for name in (MARKER, POLICY, START, RUN, EXCERPTS, TAKES, MADE, FOUND):
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{shown(folder / name)}: is in the way, and is not from this command. "
+                "Name another folder with --output_path."
+            )
+    write_text(folder / MARKER, MARK)
+
+
 class _Training:
     def __init__(self, options: GeneralOptions, command: str) -> None:
         self._options, self._command, self._folder = (
             options,
             command,
-            options.output_path.absolute(),
+            options.output_path.resolve(),
         )
         self.workers = options.num_workers or usable_cores()
         self._latest, start = self._folder / RUN / LATEST_MODEL, options.model_files
@@ -130,7 +151,7 @@ class _Training:
         write_excerpts(excerpts, listed)
         length = self._options.round_samples
         monitor = _RoundMonitor((self.samples // length + 1) * length)
-        start = self._folder / START if self._start else None
+        start = self._folder / START if self._start and not self._latest.exists() else None
         arguments = self._arguments(excerpts=listed, model_files=start, resume=True)
         run_training(arguments, time.time(), monitor)
         return monitor.signal is not None
@@ -153,7 +174,6 @@ class _Training:
             "kept_back": scores,
             "credits": "\n".join(credits),
         }
-        release(path)
         save_model(replace(model, settings=settings, record=record, training={}, clips=None), path)
         return path
 
@@ -176,7 +196,8 @@ def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequen
         descriptions(options.index),
     )
     training = _Training(options, shareable_command(shlex.join(["deepmimic", "general", *words])))
-    folder, workers = options.output_path.absolute(), training.workers
+    _claim(folder := options.output_path.resolve())
+    workers = training.workers
     stored = dict(import_takes(taught_takes + kept_takes, folder / TAKES, workers))
     kept = [whole(stored.pop(take)) for take in kept_takes if take in stored]
     if not stored:

@@ -20,6 +20,8 @@ WRITERS = {
     "motion info clip.txt": (),
     "motion info take.glb": (),
     "motion mirror take.glb -o out.glb": ("out.glb",),
+    "general takes --max_samples 64 --num_workers 1": (),
+    "character take.bvh -o out.txt": ("out.txt",),
     "plot run": (),
     "export --model_files run -o policy.onnx": ("policy.onnx",),
     "export --model_files run --seconds 0.1 -o out.glb": ("out.glb",),

@@ -137,7 +137,7 @@ def test_symmetric_networks_mirror_with_terrain_a_goal_or_a_robot(flags):
 def test_a_notice_names_the_term_that_has_no_mirror():
     flags = WALK | {"agent_files": "general.txt"}
     assert training(**flags, goal="strike").spec().mirrors() == "the goal Strike"
-    assert training(**WALK).spec().mirrors().startswith("tracking-v1")
+    assert training(**WALK).spec().mirrors().startswith("tracking-v2")
 
 
 def test_the_humanoid_is_randomized_within_the_given_bounds(humanoid):
@@ -162,7 +162,7 @@ def test_the_humanoid_is_randomized_within_the_given_bounds(humanoid):
 def test_the_humanoids_sensors_are_noisy_and_its_state_is_not():
     env, ids = started(50, phase=0, **WALK, sensor_noise=1)
     assert not np.ptp(env.task.state.pose, axis=0).any()
-    assert np.ptp(env.task.observe(ids)[:, 1]) == pytest.approx(
+    assert np.ptp(env.task.observe(ids)[:, 0]) == pytest.approx(
         0.1, abs=0.015
     )  # The root's height.
 

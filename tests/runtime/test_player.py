@@ -62,7 +62,7 @@ def test_a_fresh_process_gives_the_targets_of_training_from_bundles_alone():
         assert main(["export", f"--{key}", str(value), "-o", f"{name}.bundle"]) == 0
         wanted[name] = task_targets(name, flags, name in ("scan", "general"))
     stated = [deepmimic.load_bundle(f"{name}.bundle").conventions for name in cases]
-    assert [own.observation_coding.removesuffix("-v1") for own in stated] == [
+    assert [own.observation_coding.rpartition("-")[0] for own in stated] == [
         "classic", "tracking", "bodies", "general", "tracking", "robot",
     ]  # fmt: skip
     result = json.loads(run(sys.executable, "-m", "support.bundle_program", *cases).stdout)
