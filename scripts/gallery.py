@@ -50,7 +50,6 @@ def table_row(skill: str, problem: ClipSetup) -> str:
     cells = (
         skill,
         beside(f"{samples / 1e6:.2g}" + f" + {general / 1e6:.0f}" * bool(general), paper_samples),
-        f"{model.record['seconds'] / 60:.1f}",
         beside(f"{scores['return']:.3f}", paper_return),
         f"{scores['survival']:.2f}",
         beside(f"{scores['pose_error']:.3f}", paper_error),

@@ -109,14 +109,7 @@ RECIPES = {
     "punch": [
         Stage(4_000_000, 200, (0.5, 0.1), {"Discount": 0.96}, ONCE | {"time_lim_min": 1, "perturb_time_max": 3}),
     ],
-    "spinkick": [
-        Stage(6_000_000, 250),
-        Stage(
-            18_000_000, 900, (0.45, 0.15),
-            PAIRED | {"Discount": 0.975, "TargetKL": 0.14, "Epochs": 2, "BatchSize": 8192, "SiblingSteps": 32},
-            HARD_PUSHES | {"min_perturb": 350, "max_body_gap": 2.5, "num_envs": 256},
-        ),
-    ],
+    "spinkick": [Stage(6_000_000, 250)],
     "walk": [Stage(4_000_000, 330)],
     "getup_facedown": [Stage(2_000_000)],
     "getup_faceup": [Stage(2_000_000)],
