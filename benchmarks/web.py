@@ -43,7 +43,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--rates", nargs="+", type=int, default=[30, 60, 144])
-    parser.add_argument("--assists", nargs="+", type=float, default=[0])
+    parser.add_argument("--assists", nargs="+", type=float, default=[None], help="(the page's)")
     options = parser.parse_args()
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     falls = []
@@ -53,9 +53,13 @@ def main():
             for assist in options.assists:
                 for rate in options.rates:
                     found = trials(site, rate=rate, assist=assist)
-                    print(f"| {file.stem} | {rate} | {assist:g} |", " | ".join(cells(found)), "|")
+                    print(
+                        f"| {file.stem} | {rate} | {found['assist']:g} |",
+                        " | ".join(cells(found)),
+                        "|",
+                    )
                     names = ", ".join(take["name"] for take in found["takes"] if take["fell"])
-                    falls.append(f"{file.stem}, {rate}, {assist:g}: {names}")
+                    falls.append(f"{file.stem}, {rate}, {found['assist']:g}: {names}")
     print("\nTakes in which it fell:", *falls, sep="\n")
 
 

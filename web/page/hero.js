@@ -6,6 +6,9 @@ import { Walker } from "./walker.js";
 /** @import { GLTF } from "three/addons/loaders/GLTFLoader.js" */
 /** @import { Bundle, World } from "../deepmimic.js" */
 
+// A figure whose legs are under this share of its height is top-heavy, and trips if it has no help.
+const [SHORT_LEGS, CARTOON_ASSIST] = [0.3, 0.3];
+
 /**
  * What the export found out, as `character.json` has it.
  * @typedef {object} Description
@@ -34,7 +37,8 @@ export function createHero(world, gltf, bundle, { gaits, bones, floor }) {
   const height = new Box3().setFromObject(model).max.y;
   const [idle, walk, run] = [gaits.idle, gaits.walk, gaits.run].map((take) => takes.get(take));
   const walker = new Walker(world, character, { idle, walk, run }, takes.legs);
-  return { model, character, takes, walker, height };
+  const usualAssist = takes.legs < SHORT_LEGS * height ? CARTOON_ASSIST : 0;
+  return { model, character, takes, walker, height, usualAssist };
 }
 
 /** @typedef {ReturnType<typeof createHero>} Hero */

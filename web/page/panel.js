@@ -98,7 +98,7 @@ export class Panel {
 
   #restoreDefaults() {
     this.#take.selectedIndex = this.#idle;
-    this.#assist.value = this.#assist.defaultValue;
+    this.#assist.valueAsNumber = 100 * this.#game.hero.usualAssist;
     this.#helpsRunning.checked = true;
     this.#setLimp(false);
     this.#setStrength(LIMBS, 100);

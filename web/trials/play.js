@@ -9,18 +9,18 @@ import { Twin } from "site/page/twin.js";
 import { Group, Vector3 } from "three";
 import { description, load } from "./loading.js";
 
-const {
-  rate,
-  assist = 0,
-  takes: names = description.takes,
-  sides = 8,
-} = JSON.parse(process.argv[2]);
+const { rate, assist, takes: names = description.takes, sides = 8 } = JSON.parse(process.argv[2]);
 const { world, bundle, gltf } = await load();
-const { model, character, walker, takes, height } = createHero(world, gltf, bundle, description);
+const { model, character, walker, takes, height, usualAssist } = createHero(
+  world,
+  gltf,
+  bundle,
+  description,
+);
 const balls = new Balls(world, new Group(), bundle.mass);
 const twin = new Twin(model);
 const plainBones = character.bones.map(({ name }) => twin.model.getObjectByName(name));
-walker.assist = assist;
+walker.assist = assist ?? usualAssist;
 
 /** Calls `watch` after each frame, until that returns true. Gives the seconds that have passed. */
 function run(seconds, steering = null, watch = () => false) {
@@ -130,6 +130,7 @@ function cross(way) {
 
 const angles = Array.from({ length: sides }, (_, side) => (2 * Math.PI * side) / sides);
 const results = {
+  assist: walker.assist,
   speeds: Object.fromEntries(
     Object.entries(description.gaits).map(([gait, take]) => [gait, takes.get(take).speed]),
   ),
