@@ -17,7 +17,7 @@ from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.runtime.bundle_file import load_bundle
 from deepmimic.util.errors import InputError
 from support.bodies import mannequin
-from support.native import Game, Library, cost, stock_motion
+from support.native import Game, Library, clip_bones, cost, stock_motion
 from support.native_agreement import SCENES, action_gaps, finishes_in_c, finishes_in_python
 
 DELAYS = (0.3, 0.2, 0.1, 0.0)
@@ -54,9 +54,10 @@ def takes(game: Game, mapped, path: Path, files: list[Path]) -> None:
             print(file.stem, "does not import without flags")
             continue
         rows.append([finishes_in_python(bundle, motion)])
+        bones = clip_bones(mapped, motion, motion.length)
         for delay in DELAYS:
             game.library.character_set_delay(game.hero, delay)
-            rows[-1].append(finishes_in_c(game, mapped, motion))
+            rows[-1].append(finishes_in_c(game, bones))
         print(file.stem, *map(int, rows[-1]), flush=True)
     python, *own = np.sum(rows, axis=0).tolist()
     print(

@@ -19,7 +19,6 @@ from deepmimic.runtime.falls import FALLEN, has_fallen
 from deepmimic.runtime.player import Player
 from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
 from deepmimic.runtime.references.support_level import level_over
-from support.native import clip_bones
 
 SCENES = ("plane", "steps", "field", "box")
 CRATE, CRATE_MASS = (0.25, 0.5, 0.6), 4.0
@@ -66,6 +65,7 @@ class Gaps(NamedTuple):
     inputs: np.ndarray  # In deviations of the normalizer.
     places: np.ndarray  # Of a body's centre or the box, in metres.
     speeds: np.ndarray  # Of the root, in m/s.
+    spreads: np.ndarray  # Of Python's own places, when its start is changed by as much as rounding.
     crate_travel: float
 
 
@@ -81,12 +81,15 @@ def _lay(game, scene):
 
 def action_gaps(game, bundle, motion, scene, actions):
     """From each state of a run in Python, both take one whole action: inputs, network and physics."""
-    library, python, gaps = game.library, Follower(bundle, motion, scene, 2), []
+    library, python, gaps = game.library, Follower(bundle, motion, scene, 16), []
     engine, inputs = python.engine, np.zeros_like(python.player.inputs[0])
+    random = np.random.default_rng(0)
     _lay(game, scene)
     for _ in range(actions):
-        # The second row starts with no cached contacts, as the C code does.
-        engine.copy_rows(python.rows[:1], python.rows[1:])
+        # The second row starts with no cached contacts, as the C code does. The rest are nudged as well.
+        engine.copy_rows(0 * python.rows[1:], python.rows[1:])
+        engine.pose[2:, :3] += random.normal(0, 1e-6, (14, 3))
+        engine.velocity[2:] += random.normal(0, 1e-5, engine.velocity[2:].shape)
         engine.set_state(python.rows[1:], engine.pose, engine.velocity)
         library.probe_start(game.hero, engine.pose[1].copy(), engine.velocity[1].copy())
         for crate in python.crates:
@@ -96,14 +99,15 @@ def action_gaps(game, bundle, motion, scene, actions):
         python.act()
         library.probe_act(game.hero, python.timeline.window(), inputs)
         pose, velocity = game.state()
-        centres = posed(bundle.character, np.array([pose, engine.pose[1]])).bodies
-        places = np.diff(centres[..., CENTER : CENTER + 3], axis=0)[0]
+        centres = posed(bundle.character, np.vstack([pose, engine.pose[1:]])).bodies
+        places, _, *nudged = (centres - centres[1])[..., CENTER : CENTER + 3]
         places = [*places, *(game.thing(0)[:3] - crate.pose[1, :3] for crate in python.crates)]
         gaps.append(
             (
                 np.abs((inputs - python.player.inputs[0]) * bundle.actor.scaling.gain).max(),
                 np.linalg.norm(places, axis=1).max(),
                 np.linalg.norm(velocity[:3] - engine.velocity[1, :3]),
+                np.linalg.norm(nudged, axis=2).max(),
             )
         )
     return Gaps(*np.transpose(gaps), sum(crate.pose[0, 0] - 0.7 for crate in python.crates))
@@ -120,7 +124,7 @@ def finishes_in_python(bundle, motion):
     return True
 
 
-def finishes_in_c(game, mapped, motion):
-    """Through the public functions, with the clip as the rig's bones."""
-    frames = game.join(clip_bones(mapped, motion, motion.length))
+def finishes_in_c(game, bones):
+    """Through the public functions, for a frame of bones at each action."""
+    frames = game.join(bones)
     return not any(game.library.character_fallen(game.hero) for _ in frames)

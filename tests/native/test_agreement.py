@@ -11,7 +11,7 @@ from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget
 from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.runtime.bundle_file import load_bundle
-from support.native import Game, bones_of, stock_motion
+from support.native import Game, bones_of, clip_bones, stock_motion
 from support.native_agreement import SCENES, action_gaps, finishes_in_c, finishes_in_python
 from support.rigs import capture
 
@@ -26,8 +26,9 @@ def test_one_action_from_recorded_states_agrees(library, request, figure, skill,
     gaps = action_gaps(Game(library, own.bundle), load_bundle(own.path), motion, scene, 100)
     assert gaps.inputs.max() < 1e-3
     assert np.median(gaps.places) < 1e-5 and np.median(gaps.speeds) < 1e-4
-    # Rounding can decide whether a contact is kept, and on a field which of two equal ones is.
-    assert np.percentile(gaps.places, 75 if scene == "field" else 90) < 1e-4
+    # Rounding can decide which contact is kept. How often it does depends on where the policy goes.
+    steady = gaps.spreads < 1e-4
+    assert steady.mean() > 0.5 and np.percentile(gaps.places[steady], 95) < 1e-4
     assert gaps.places.max() < 0.02
     assert scene != "box" or gaps.crate_travel > 0.2
 
@@ -41,7 +42,7 @@ def test_both_finish_the_same_clips(library, hero):
     floating.poses[5:, 1] += np.linspace(0, 1, len(walk.poses) - 5)
     for motion, finishes in ((walk, True), (floating, False)):
         assert finishes_in_python(bundle, motion) == finishes
-        assert finishes_in_c(game, hero.mapped, motion) == finishes
+        assert finishes_in_c(game, clip_bones(hero.mapped, motion, motion.length)) == finishes
 
 
 @pytest.mark.parametrize("skill", ["walk", "spinkick", "cartwheel"])
