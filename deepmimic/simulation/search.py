@@ -21,14 +21,14 @@ BLOCK = 3  # Actions from one choice to the next.
 FEW_LANES, USUAL_LANES, WIDE_LANES, MAX_LANES = 8, 32, 128, 256
 LONG_STEPS = 20 * RATE  # A take of that many actions is not searched widely, so as to fit its time.
 # In deviations of the action, for the copies of a lane that was kept. Each retry adds a share, up to a limit.
-NOISES, NOISE_GROWTH, MAX_GROWTH = np.array([0.0, 0.09, 0.18, 0.3]), 0.5, 3.5
+NOISES, NOISE_GROWTH, MAX_GROWTH = np.array([0.0, 0.09, 0.18, 0.3]), 0.5, 6.0
 FORCE_COST, VALUE_WEIGHT = 0.5, 0.4  # Against the rewards.
 NOISE_MEMORY, SCORE_MEMORY = 0.8, 0.95  # What is left of each after an action.
 NOTCHES = 0.08, 0.16, 0.3, 0.55, 1.0  # Assist rises through these.
 # Actions: a notch holds for the first number before a fault and the second after it, and fades over the third.
 NOTCH_BEFORE, NOTCH_AFTER, NOTCH_FADE = 9, 9, 6
 # After a fall at one place, and after one that follows a hit. Each goes back by some actions.
-RETRIES, HIT_RETRIES, RETRY_STEPS = 10, 2, (25, 66)
+RETRIES, HIT_RETRIES, RETRY_STEPS = 20, 2, (25, 66)
 FIRST_RETRIES = 4  # Before any assist, where the plan asks for that.
 KEPT_STEPS = 120
 
