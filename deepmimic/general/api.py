@@ -22,7 +22,7 @@ from deepmimic.general.importing import import_takes
 from deepmimic.general.options import GeneralOptions
 from deepmimic.general.scoring import failures, score_excerpts
 from deepmimic.general.teaching import taught
-from deepmimic.models.model_file import load_model, save_model
+from deepmimic.models.model_file import SavedModel, load_model, save_model
 from deepmimic.models.run_folder import LATEST_MODEL
 from deepmimic.runtime.inputs.height_scan import STEPS
 from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, GENERAL_CODINGS
@@ -98,6 +98,14 @@ def _claim(folder: Path) -> None:
     write_text(folder / MARKER, MARK)
 
 
+def _has_plain_inputs(model: SavedModel) -> bool:
+    """Whether they are the first of today's, and so can be added to."""
+    coding, scan = (model.settings.get(key) or "none" for key in CODINGS)
+    scans = ("none", STEPS) if coding == ANY_BODY_CODING else ("none",)
+    further = model.record.get("goal") or model.record.get("observations")
+    return coding in GENERAL_CODINGS and scan in scans and not further
+
+
 class _Training:
     def __init__(self, options: GeneralOptions, command: str) -> None:
         self._options, self._command, self._folder = (
@@ -118,8 +126,9 @@ class _Training:
         }  # fmt: skip
         self._credits = read_text(options.credits) if options.credits else ""
         self._start = load_model(start) if start else None
-        if self._start and self._start.settings.get("observation_coding") not in GENERAL_CODINGS:
-            raise options.error("model_files", f"must be a general policy, and {start} is not")
+        if self._start and not _has_plain_inputs(self._start):
+            problem = f"must be a general policy with no further inputs, and {start} is not"
+            raise options.error("model_files", problem)
         self._problem = clip_problem(resolve(Purpose.TRAIN, self._arguments()))
 
     def _arguments(self, **flags: Any) -> Arguments:

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import deepmimic
+from deepmimic.agents.losses.distributions import Gaussian
 from deepmimic.agents.ppo_agent import PPOAgent
 from deepmimic.agents.siblings import Siblings, against_siblings
 from deepmimic.assembly.problems import ClipSetup
@@ -77,3 +79,11 @@ def test_siblings_learn_to_walk():
     run = deepmimic.train(WALK, agent_files="agent.json", engine="vector", max_samples=80_000)
     falls = run.history["Train_Fall_Rate"]
     assert falls[-3:].mean() < 0.6 * falls[1:4].mean()
+
+
+def test_pairs_explore_in_opposite_ways_with_the_usual_spread():
+    noise = Gaussian(np.zeros(3, np.float32), 0.5, opposed=True)
+    outputs = np.ones((2001, 3), np.float32)
+    moves = noise.sample(outputs, np.ones(2001, bool), np.random.default_rng(0)) - outputs
+    assert moves[1::2] == pytest.approx(-moves[:-1:2], abs=1e-6)
+    assert moves[::2].std(axis=0) == pytest.approx(0.5, abs=0.04)
