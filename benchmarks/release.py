@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUDGETS = {
     "walk": (350_000, 260_000),
     "spinkick": (1_000_000, 950_000),
-    "backflip": (3_000_000, 2_700_000),
+    "backflip": (3_000_000, 2_800_000),
 }
 
 
