@@ -13,6 +13,7 @@ from deepmimic.util.resources import DATA
 ROLL_TARGETS = DATA / "motions/humanoid3d_roll_over_targets.txt"
 RESTING_SECONDS = 0.4  # For the limbs to reach the first pose of what comes next.
 FACE_DOWN = 0.3  # The least that the root's forward axis points down. A large head props a body up.
+MAX_SIDE_TILT = 3**-0.5  # The tangent of 30 degrees. Tilted further to a side, it rolls again.
 MAX_ROLLS = 2  # After which it tries to get up from however it lies.
 
 
@@ -37,7 +38,7 @@ class Lying:
         if not len(self._roll):
             front, _, right = axis_heights(pose)
             roll, rate = _rolls(self._rate)[int(right < 0)], self._rate
-            stays = -front > max(FACE_DOWN, abs(right)) or self._rolled == MAX_ROLLS
+            stays = -front > max(FACE_DOWN, abs(right) / MAX_SIDE_TILT) or self._rolled == MAX_ROLLS
             self._waited += 1
             self._rested = self._rested + 1 if has_settled(velocity) else 0
             if self._rested < RESTING_SECONDS * rate and self._waited < MAX_LYING_SECONDS * rate:
