@@ -38,7 +38,7 @@ __all__ = [
     "Run", "Simulation", "StepRecord", "Switcher", "Tracker", "evaluate", "fit_character", "load_bundle",
     "load_controller", "load_skills", "play", "plot", "simulate", "train",
 ]  # fmt: skip
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 # Each is imported when it is first used.
 _MODULES = {
     "anim.rig_bodies": ("fit_character",),

@@ -1,0 +1,72 @@
+"""Every link, anchor and picture of the project's pages resolves."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
+
+import deepmimic
+from support.helpers import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/**/*.md")])
+
+
+def tokens_of(page):
+    return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def anchors_of(page):
+    """As GitHub names headings: a second one of the same name gets `-1`."""
+    tokens, counts = tokens_of(page), Counter()
+    for opening, heading in zip(tokens, tokens[1:], strict=False):
+        if opening.type == "heading_open":
+            words = "".join(part.content for part in heading.children).lower()
+            name = re.sub(r"[^\w\- ]", "", words).replace(" ", "-")
+            yield f"{name}-{counts[name]}" if counts[name] else name
+            counts[name] += 1
+
+
+def links_of(page):
+    """Each local link or picture: as it is written, its file and its anchor."""
+    for part in (part for token in tokens_of(page) for part in token.children or []):
+        address = part.attrs.get("href", part.attrs.get("src"))
+        if address is not None and not (split := urlsplit(address)).scheme:
+            file = page.parent / unquote(split.path) if split.path else page
+            yield address, file.resolve(), unquote(split.fragment)
+
+
+def broken_links(page):
+    return [
+        address
+        for address, file, anchor in links_of(page)
+        if not file.exists() or (anchor and anchor not in anchors_of(file))
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_a_pages_links_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_a_missing_file_picture_or_anchor_is_found():
+    Path("other.md").write_text("# The `x`, twice\n# The `x`, twice\n```\n# Code\n```\n")
+    Path("page.md").write_text(
+        "# Top\n[a](#top) [a](other.md#the-x-twice-1) [a](https://example.org/x) `[a](code.md)`\n\n"
+        "| a |\n|---|\n| ![a](gone.gif) [a](gone.md) [a](#bottom) [a](other.md#code) |\n"
+    )
+    assert broken_links(Path("page.md")) == ["gone.gif", "gone.md", "#bottom", "other.md#code"]
+
+
+def test_the_index_has_every_page_and_every_picture_is_shown():
+    index = ROOT / "docs/README.md"
+    assert {*ROOT.glob("docs/**/*.md")} - {file for _, file, _ in links_of(index)} <= {index}
+    shown = {file for page in PAGES for _, file, _ in links_of(page)}
+    assert {*ROOT.glob("docs/pictures/*")} - shown == set()
+
+
+def test_the_citation_and_the_changelog_are_of_this_version():
+    assert f"\nversion: {deepmimic.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {deepmimic.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
