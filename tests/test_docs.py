@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -21,7 +22,7 @@ def tokens_of(page):
 def anchors_of(page):
     """As GitHub names headings: a second one of the same name gets `-1`."""
     tokens, counts = tokens_of(page), Counter()
-    for opening, heading in zip(tokens, tokens[1:], strict=False):
+    for opening, heading in pairwise(tokens):
         if opening.type == "heading_open":
             words = "".join(part.content for part in heading.children).lower()
             name = re.sub(r"[^\w\- ]", "", words).replace(" ", "-")
