@@ -40,10 +40,18 @@ DIGITS = 4  # Of a measure in metres. A saved body is then the very one that its
 
 @dataclass(frozen=True)
 class CharacterOptions(Group):
-    output: Path | None = option(None, destination, "or -o: a character file, .txt or .json")
-    height: float | None = option(None, number(0.2, 20), "in metres (the file's)")
+    HEADING = "Fitting the body"
+
+    output: Path | None = option(
+        None, destination, "Save the body as a character file, whose name ends in .txt or .json."
+    )
+    height: float | None = option(
+        None, number(0.2, 20), "The figure's height in metres (default: the file's)."
+    )
     mapping: Path | None = option(
-        None, existing("motions"), "file that says which of the rig's joints is which"
+        None,
+        existing("motions"),
+        "A JSON file that says which of the rig's bones is the left knee, the head and so on.",
     )
 
 

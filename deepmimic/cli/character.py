@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 from deepmimic.anim.bodies.files import keyed
 from deepmimic.anim.rig_bodies import CharacterOptions, run_fitting
+from deepmimic.cli.help import COMMON, flags_in, page, sections
 from deepmimic.cli.parsing import files_and_flags, table
 from deepmimic.util.errors import InputError, brief, say
-from deepmimic.util.options import describe
 
-HELP = f"""usage: deepmimic character RIG [-o CHARACTER.txt]
-
-Fits a body to the bones and the skin of a GLB, glTF, VRM, FBX or BVH file, and prints its measures.
---character_files takes the rig itself, or the file that this saves for you to edit.
-
-{describe(CharacterOptions)}"""
-EXAMPLES = ["take.bvh --mapping mapping.json --height 1.6 -o hero.txt"]
+HELP = page(
+    "character RIG [-o CHARACTER.txt]",
+    """Fits a simulated body to the bones and the skin of your rig, and prints its measures. RIG is a
+    GLB, glTF, VRM, FBX or BVH file. Other commands take the rig itself as --character_files, so save
+    the body only if you want to edit it.""",
+    ["hero.glb", "hero.glb --height 1.6 -o hero.txt"],
+    sections(flags_in(CharacterOptions), {COMMON: "output height"}),
+)
 
 
 def run(words: Sequence[str]) -> int:

@@ -4,17 +4,24 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from deepmimic.cli.parsing import REPLAY_HELP, table
+from deepmimic.cli.help import COMMON, flags_in, page, sections
+from deepmimic.cli.parsing import REPLAY_FLAGS, REPLAY_NOTE, table
 from deepmimic.evaluation.api import EvalOptions, run_evaluation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import say
-from deepmimic.util.options import describe, read_options
+from deepmimic.util.options import read_options
 
-HELP = f"""usage: deepmimic eval --arg_file FILE | --motion_file CLIPS | --model_files MODEL | RUN_OR_FOLDER ...
-
-{REPLAY_HELP}
-{describe(EvalOptions)}"""
-EXAMPLES = ["--model_files output --episodes 1 --pushes false"]
+HELP = page(
+    "eval [RUN ...] [--flag value ...]",
+    """Scores a policy: how closely it follows its motion, and how often it falls. With several runs,
+    or a folder of them, it prints a table that compares them.""",
+    ["output", "--arg_file run_humanoid3d_walk_args.txt", "--motion_file my_takes --pushes false"],
+    sections(
+        flags_in(EvalOptions) | REPLAY_FLAGS,
+        {COMMON: "model_files arg_file motion_file episodes pushes"},
+    ),
+    REPLAY_NOTE,
+)
 
 
 def _table(groups: dict[str, dict[str, Any]]) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from deepmimic.anim.clip_files import write_clip
 from deepmimic.anim.formats.registry import WRITERS
 from deepmimic.assembly.problems import clip_problem
-from deepmimic.cli.parsing import REPLAY_HELP, files_and_flags
+from deepmimic.cli.help import COMMON, flags_in, page, sections
+from deepmimic.cli.parsing import REPLAY_FLAGS, REPLAY_NOTE, files_and_flags
 from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
@@ -28,7 +29,6 @@ from deepmimic.util.options import (
     Group,
     check_keys,
     choice,
-    describe,
     destination,
     existing,
     fields_of,
@@ -44,60 +44,79 @@ RIG_FORMATS = ("bundle", "web")
 
 @dataclass(frozen=True)
 class RigOptions(Group):
+    HEADING = "Exporting a rig, for a game or a web page"
+
     output: Path | None = option(
         None,
         destination,
-        "or -o: a name that ends in .bundle (the rig's), or the page's folder (site)",
+        "The bundle's file, or the page's folder (default: the rig's name with .bundle, or site).",
     )
     format: str = option(
-        "bundle", choice(RIG_FORMATS), "bundle, for the C runtime; or web, for a page"
+        "bundle",
+        choice(RIG_FORMATS),
+        "bundle for the C runtime, or web for a page (default: bundle).",
     )
-    height: float | None = option(None, number(0.2, 20), "of the figure, in metres (the file's)")
+    height: float | None = option(
+        None, number(0.2, 20), "The figure's height in metres (default: the file's)."
+    )
     mapping: Path | None = option(
-        None, existing("motions"), "file that says which of the rig's joints is which"
+        None,
+        existing("motions"),
+        "A JSON file that says which of the rig's bones is the left knee, the head and so on.",
     )
     model_files: Path | None = option(
-        None, existing("policies"), "a policy that was fine-tuned from the general one"
+        None,
+        existing("policies"),
+        "A policy that was fine-tuned from the general one, to use in its place.",
     )
-    idle: str | None = option(None, text, "the take in which the page's character stands (by name)")
-    walk: str | None = option(None, text, "that in which it walks")
-    run: str | None = option(None, text, "that in which it runs")
+    idle: str | None = option(
+        None, text, "The take in which the page's character stands (default: found by its name)."
+    )
+    walk: str | None = option(None, text, "The take with which it walks.")
+    run: str | None = option(None, text, "The take with which it runs.")
 
 
 @dataclass(frozen=True)
 class ExportOptions(Group):
+    HEADING = "What is written"
+
     output: Path | None = option(
-        None, destination, "or -o: motion.bvh, motion.glb, clip.txt, policy.onnx or policy.bundle"
+        None,
+        destination,
+        "The file to write. Its ending says what it holds: "
+        ".bvh, .glb or .txt the motion, and .onnx or .bundle the policy.",
     )
     seconds: float | None = option(
-        None, number(0.1, 3600), "of motion (10; a clip that ends is played to its end at most)"
+        None,
+        number(0.1, 3600),
+        "How much motion to write (default: 10, or the whole of a clip that ends).",
     )
     format: str = option(
         "deepmimic",
         choice(["deepmimic", "beyondmimic", *RIG_FORMATS]),
-        "of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code. Of a rig: see below",
+        "The layout of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code "
+        "(default: deepmimic).",
     )
     skills: list[str] | None = option(
-        None, lambda given: given.words, "go through these shipped skills, run_ files or models"
+        None,
+        lambda given: given.words,
+        "Write the motion of these shipped skills, run_ files or models, one after another.",
     )
 
 
-HELP = f"""usage: deepmimic export --arg_file FILE | --motion_file CLIP | --model_files MODEL -o OUTPUT
-       deepmimic export RIG --format bundle | web
-
-{REPLAY_HELP}
-{describe(ExportOptions)}
-
-A rig is a GLB, glTF, VRM, FBX or BVH file. It becomes a physical character for a game or a web page:
-{describe(RigOptions)}"""
-
-
-EXAMPLES = [
-    "--model_files output --seconds 0.2 -o motion.bvh",
-    "--model_files output -o policy.onnx",
-    "--model_files output -o policy.bundle",
-    "take.bvh --format bundle -o hero.bundle",
-]
+HELP = page(
+    "export [RIG] [--flag value ...]",
+    """Writes a policy, or its motion, for use in other programs. If you name a rig first (a GLB,
+    glTF, VRM, FBX or BVH file), it makes that rig a physical character for a game or a web page.""",
+    [
+        "--model_files output -o motion.glb",
+        "--model_files output -o policy.onnx",
+        "hero.glb --format web -o site",
+    ],
+    sections(flags_in(ExportOptions) | REPLAY_FLAGS, {COMMON: "model_files output seconds"}),
+    sections(flags_in(RigOptions), {}),
+    REPLAY_NOTE,
+)
 
 
 def _output(options: ExportOptions) -> Path:

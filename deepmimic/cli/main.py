@@ -12,25 +12,38 @@ from deepmimic.util.interrupts import prompt_interrupts
 from deepmimic.util.protection import protecting_inputs
 
 COMMANDS = {
-    "simulate": ("simulate", "give an animation physics, and write it back on its own rig"),
-    "train": ("train", "learn a clip, or a Gymnasium environment"),
-    "general": ("general", "teach the general policy a folder of your own takes"),
-    "play": ("play", "replay a policy or a clip, in a window or into a video"),
-    "eval": ("evaluate", "score a policy in PyBullet"),
-    "motion": ("motion", "import an animation; check and edit clips"),
-    "character": ("character", "fit a body to a rig, and save it as a character file"),
-    "export": ("export", "write a policy's motion as BVH, GLB or a clip, or the policy as ONNX"),
-    "plot": ("plot", "draw the learning curves of runs"),
+    "simulate": ("simulate", "Give an animation physics, and write it back on its own rig."),
+    "train": ("train", "Train a policy on a motion, or on a Gymnasium environment."),
+    "play": ("play", "Show a policy or a clip in a window, or draw it into a video."),
+    "eval": ("evaluate", "Score a policy."),
+    "export": ("export", "Write a policy, its motion or a rig for a game, a web page or a robot."),
+    "motion": ("motion", "Import, check and edit motions."),
+    "character": ("character", "Fit a simulated body to a rig, and save it to edit."),
+    "general": ("general", "Teach the general policy a folder of your own takes."),
+    "plot": ("plot", "Draw how the scores of training runs rose."),
 }
+
+
+def _overview() -> str:
+    listing = "\n".join(f"  {name:<11}{purpose}" for name, (_, purpose) in COMMANDS.items())
+    return f"""usage: {program()} COMMAND [--flag value ...]
+
+Teaches a simulated character to perform motion capture.
+
+Examples:
+  {program()} play --arg_file run_humanoid3d_backflip_args.txt
+  {program()} simulate dance.fbx -o dance.glb
+
+Commands:
+{listing}
+
+For a command's flags, run: {program()} COMMAND --help"""
 
 
 @prompt_interrupts()
 def _dispatch(words: Sequence[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
-        listing = "\n".join(f"  {name:<11}{purpose}" for name, (_, purpose) in COMMANDS.items())
-        print(
-            f"usage: {program()} COMMAND [--key value ...]\n\n{listing}\n\nEach command has --help."
-        )
+        say(_overview())
         return 0 if words else BAD_INPUT
     if words[0] == "--version":
         print(__version__)
@@ -41,10 +54,7 @@ def _dispatch(words: Sequence[str]) -> int:
         )
     module = import_lasting(f"deepmimic.cli.{COMMANDS[words[0]][0]}")
     if {"-h", "--help"} & set(words) and hasattr(module, "HELP"):
-        say(
-            module.HELP
-            + "".join(f"\nexample: {program()} {words[0]} {line}" for line in module.EXAMPLES)
-        )
+        say(module.HELP)
         return 0
     with protecting_inputs():
         return module.run(words[1:])

@@ -202,15 +202,3 @@ def run(words: Sequence[str]) -> int:
         for line in clip_warnings(character, replace(result, name=str(output)), program()):
             say(f"warning: {line}")
     return 0
-
-
-EXAMPLES = [
-    "import take.bvh --mapping mapping.json --character_files character.txt -o out.txt",
-    "info clip.txt -o out.png",
-    "trim take.bvh --start 0.2 -o out.bvh",
-    "loop clip.txt -o out.txt",
-    "ground clip.txt -o out.txt",
-    "mirror clip.txt -o out.txt",
-    "repair clip.txt -o out.txt",
-    "resample clip.txt --rate 60 -o out.txt",
-]

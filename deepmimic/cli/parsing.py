@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Collection, Sequence
 
+from deepmimic.cli.help import flags_in, paragraph
 from deepmimic.config.schema import GROUPS
 from deepmimic.util.arguments import Arguments, parse_command_line
-from deepmimic.util.options import describe
 
 
 def files_and_flags(
@@ -31,7 +31,13 @@ def table(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-_POLICY_KEYS = (
-    "arg_file model_files motion_file character_files take mapping goal env engine rand_seed"
+_POLICY_KEYS = """model_files arg_file motion_file character_files take mapping goal terrain env engine
+rand_seed"""
+REPLAY_FLAGS = {
+    key: ("What is played", explanation)
+    for key, (_, explanation) in flags_in(*GROUPS.values(), keys=_POLICY_KEYS.split()).items()
+}
+REPLAY_NOTE = paragraph(
+    """A model brings its own motion and character. With a motion and no model, the general policy
+    follows it. The flags of train that describe the task, such as --randomize, work here too."""
 )
-REPLAY_HELP = describe(*GROUPS.values(), keys=_POLICY_KEYS.split())

@@ -1,10 +1,10 @@
 """`deepmimic simulate`."""
 
-import textwrap
 from collections.abc import Sequence
 
 from deepmimic import _IMPORTED_AT
 from deepmimic.anim.retarget.part_names import BONES, GROUPS
+from deepmimic.cli.help import COMMON, flags_in, page, paragraph, sections
 from deepmimic.cli.parsing import table
 from deepmimic.render.look import LookOptions
 from deepmimic.simulation.api import run_simulation
@@ -14,21 +14,46 @@ from deepmimic.simulation.result import Simulation
 from deepmimic.util.arguments import parse_command_line
 from deepmimic.util.errors import BAD_INPUT, InputError, say
 from deepmimic.util.interrupts import orderly_termination
-from deepmimic.util.options import describe, read_options
+from deepmimic.util.options import read_options
 from deepmimic.util.resources import find
 
 FELL, MAX_LINES = 3, 10
-HELP = f"""usage: deepmimic simulate ANIMATION_OR_FOLDER -o OUTPUT
-
-  --{"hit TIME PART X Y Z":<26}newtons in the file's axes, for 0.2 s: 60 is a tap, 250 a shove and 800 a blow
-  --{"push TIME X Y Z":<26}a hit on the pelvis
-  --{"strength PART S [FROM TO]":<26}from 0 for limp to 4, between those seconds (1)
-{describe(SimulateOptions, LookOptions, keys=FLAGS)}
-
-The first three may be repeated. A part is a bone of the rig, or one of
-{textwrap.fill(", ".join([*BONES, *GROUPS]), 110)}.
-The exit status is {FELL} if the character falls. The result is written all the same."""
-EXAMPLES = ["take.bvh --push 0.5 50 0 0 --max_time 0 -o out.glb"]
+_HITS = "Hits and falls"
+_CONTROLS = {
+    "hit TIME PART X Y Z": (
+        _HITS,
+        "Hit a part at that second, with those newtons in the file's axes. "
+        "60 is a tap, 250 a shove and 800 a blow.",
+    ),
+    "push TIME X Y Z": (_HITS, "Hit the pelvis."),
+    "strength PART S [FROM TO]": (
+        _HITS,
+        "Set a part's strength, from 0 for limp through 1 as usual to 4, between those seconds or throughout.",
+    ),
+}
+HELP = page(
+    "simulate ANIMATION_OR_FOLDER -o OUTPUT [--flag value ...]",
+    """Plays an animation with physics, and writes the result on the same rig. It mends floating and
+    sliding feet, and makes the character react when you hit it. It needs no training.""",
+    [
+        "dance.fbx -o dance.glb --video dance.mp4",
+        "hero.glb --take Idle --hit 0.5 head 150 0 0 -o hit.glb",
+    ],
+    sections(
+        _CONTROLS | flags_in(SimulateOptions, LookOptions, keys=FLAGS),
+        {
+            COMMON: "output video take hit assist",
+            _HITS: "push strength get_up extend",
+            "What is simulated": "all_takes interval parts onto character_files terrain",
+            "Travel": "in_place restore_travel",
+        },
+    ),
+    paragraph(
+        f"""--hit, --push and --strength may be repeated. A PART is a bone of the rig, or one of
+        {", ".join([*BONES, *GROUPS])}."""
+    ),
+    f"The exit status is {FELL} if the character falls. The result is written all the same.",
+)
 
 
 def _take_controls(words: Sequence[str]) -> tuple[list[str], Controls]:

@@ -16,8 +16,17 @@ def _take(argument: Argument) -> Argument:
 
 @dataclass(frozen=True)
 class GaitSettings(Group):
+    HEADING = "The roaming character's takes"
+
     idle: Argument | None = option(
-        None, _take, "for --scene roam: a take of the rig, or FILE [TAKE], to stand in", *_MARKS
+        None,
+        _take,
+        "The take to stand in under --scene roam: one of the rig's by name, or FILE [TAKE].",
+        *_MARKS,
     )
-    walk: Argument | None = option(None, _take, "the same, to walk with", *_MARKS)
-    run: Argument | None = option(None, _take, "the same, to run with", *_MARKS)
+    walk: Argument | None = option(
+        None, _take, "The take to walk with, given in the same way.", *_MARKS
+    )
+    run: Argument | None = option(
+        None, _take, "The take to run with, given in the same way.", *_MARKS
+    )

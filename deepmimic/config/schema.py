@@ -66,53 +66,74 @@ def _controller(argument: Argument) -> Path | None:
 class SourceSettings(Group):
     """Where the other settings come from."""
 
+    HEADING = "Where settings come from"
+
     arg_file: Path | None = option(
         None,
         existing("args"),
-        "file of further keys; the command line wins",
+        "A text file of further flags. Those on the command line win.",
         _ANY,
         Mark.UNSAVED,
         Mark.REPLAY,
     )
     model_files: Path | None = option(
-        None, existing("policies"), "policy to replay or fine-tune", _ANY, Mark.REPLAY
+        None,
+        existing("policies"),
+        "A trained policy: a model file or a run's folder.",
+        _ANY,
+        Mark.REPLAY,
     )
     agent_files: Path | None = option(
         None,
         existing("agents"),
-        "agent file (default: the fast recipe, or ppo.txt with --env)",
+        "A file with the learning algorithm's settings (default: the fast recipe's, or ppo.txt with --env).",
         _ANY,
         Mark.UNSAVED,
     )
     recipe: str | None = option(
         None,
         choice(["fast", "general"]),
-        "general: fine-tune the general policy; fast: our agent, from scratch",
+        "general fine-tunes the general policy, and fast learns from scratch with our settings.",
         Mark.UNSAVED,
     )
     resume: bool = option(
-        False, boolean, "continue the run in the output folder", _ANY, Mark.UNSAVED
+        False, boolean, "Go on with the run in the output folder.", _ANY, Mark.UNSAVED
     )
     train_agents: bool = option(
-        True, boolean, "false marks a file as being for replay", _ANY, Mark.REPLAY
+        True,
+        boolean,
+        "false marks an argument file as one to replay and not to train.",
+        _ANY,
+        Mark.REPLAY,
     )
 
 
 @dataclass(frozen=True)
 class InputSettings(Choice):
+    HEADING = "The motion and the character"
+
     motion_file: Path | None = option(
-        None, _motion, "clip, animation file, clip list or folder of them", Mark.TASK
+        None,
+        _motion,
+        "The motion: a clip, an animation file, a list of clips or a folder of them.",
+        Mark.TASK,
     )
     character_files: Path | None = option(
-        None, _character, "a rig, a character's file or a robot's name (the humanoid)", Mark.TASK
+        None,
+        _character,
+        "The character: a rig, a character file or a robot's name (default: the stock humanoid).",
+        Mark.TASK,
     )
     char_ctrl_files: Path | None = option(
-        None, _controller, "its gains (default: the character's own)", Mark.TASK
+        None,
+        _controller,
+        "A file with the gains of the character's motors (default: the character's own).",
+        Mark.TASK,
     )
     env: str | None = option(
         None,
         text,
-        "a Gymnasium id, or module:id, in place of a clip",
+        "A Gymnasium environment to use in place of a motion, as ID or MODULE:ID.",
         _ANY,
         Mark.TASK,
         Mark.TRUSTED,
@@ -121,49 +142,73 @@ class InputSettings(Choice):
 
 @dataclass(frozen=True)
 class RunSettings(Group):
+    HEADING = "Workers and the run"
+
     engine: str = option(
-        JUDGE, choice(ENGINES), "pybullet, mujoco, or vector for much faster training", Mark.REPLAY
+        JUDGE,
+        choice(ENGINES),
+        "The physics: pybullet, mujoco, or vector, which trains much faster (default: pybullet).",
+        Mark.REPLAY,
     )
     max_samples: int | None = option(
-        None, number(1, 1e15, True), "stop after this many samples", _ANY, Mark.BUDGET
+        None,
+        number(1, 1e15, True),
+        "Stop after this many samples. A sample is one action of one character.",
+        _ANY,
+        Mark.BUDGET,
     )
     max_time: float | None = option(
         None,
         number(0.001, 1e9),
-        "stop this many seconds after the command starts",
+        "Stop this many seconds after the command starts.",
         _ANY,
         Mark.BUDGET,
     )
-    rand_seed: int = option(0, number(0, 2**53, True), "seed (0)", _ANY, Mark.REPLAY)
-    num_workers: int = option(1, number(1, 4096, True), "MPI processes (1)", _ANY)
+    rand_seed: int = option(
+        0, number(0, 2**53, True), "The seed of all random choices (default: 0).", _ANY, Mark.REPLAY
+    )
+    num_workers: int = option(
+        1,
+        number(1, 4096, True),
+        "How many processes train together. Use one for each core (default: 1).",
+        _ANY,
+    )
     num_envs: int | None = option(
-        None, number(1, 65536, True), "environments over all workers", _ANY
+        None,
+        number(1, 65536, True),
+        "How many characters are simulated at once, over all workers.",
+        _ANY,
     )
     device: str = option(
         "cpu",
         choice(["cpu", "gpu", "cuda"]),
-        "where the learner runs: cpu, or gpu (also written cuda)",
+        "Where the networks learn: cpu, or gpu, which may be written cuda (default: cpu).",
         _ANY,
     )
     mpi_args: str = option(
-        "", text, 'more for mpiexec, as in --mpi_args="-f hosts"', _ANY, Mark.UNSAVED, Mark.TRUSTED
+        "",
+        text,
+        'More arguments for mpiexec, as in --mpi_args="-f hosts".',
+        _ANY,
+        Mark.UNSAVED,
+        Mark.TRUSTED,
     )
     rank_timeout: float = option(
         DEFAULT_TIMEOUT,
         number(1, 1e9),
-        "seconds that a rank waits for the others before the job fails (900)",
+        "Seconds that a worker waits for the others before the job fails (default: 900).",
         _ANY,
     )
     output_path: Path = option(
         Path("output"),
         destination,
-        "folder for logs and models (output)",
+        "The folder for the logs and models (default: output).",
         _ANY,
         Mark.UNSAVED,
         Mark.TRUSTED,
     )
     int_output_path: Path | None = option(
-        None, destination, "folder for numbered models", _ANY, Mark.TRUSTED
+        None, destination, "A folder that gets a numbered model at each test.", _ANY, Mark.TRUSTED
     )
 
 

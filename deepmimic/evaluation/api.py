@@ -33,17 +33,27 @@ from deepmimic.util.options import Group, boolean, fields_of, number, option, re
 
 @dataclass(frozen=True)
 class EvalOptions(Group):
-    episodes: int = option(32, number(1, 100_000, True), "how many episodes (32)")
-    seconds: float | None = option(None, number(0.1, 3600), "their length (20, or a goal's trial)")
+    HEADING = "What is measured"
+
+    episodes: int = option(
+        32, number(1, 100_000, True), "How many episodes to score (default: 32)."
+    )
+    seconds: float | None = option(
+        None,
+        number(0.1, 3600),
+        "The length of each episode (default: 20, or that of a goal's trial).",
+    )
     pushes: bool | None = option(
-        None, boolean, "also find the largest pushes survived (on a plane)"
+        None,
+        boolean,
+        "Also find the largest pushes that the policy survives. false is quicker (default: true on a plane).",
     )
     whole_clips: bool | None = option(
         None,
         boolean,
-        "also play each clip from start to end, and list the falls (for a general policy)",
+        "Also play each clip from start to end, and list the falls (default: true for a general policy).",
     )
-    json: bool = option(False, boolean, "print one JSON object")
+    json: bool = option(False, boolean, "Print the scores as one JSON object.")
 
 
 def _score(problem: Problem, options: EvalOptions, act: Act | None = None) -> dict[str, Any]:

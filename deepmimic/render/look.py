@@ -46,14 +46,20 @@ def _view(argument: Argument) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class LookOptions(Group):
-    size: tuple[int, ...] | None = option(None, _size, "of the video (1280 720; a GIF: 640 360)")
+    HEADING = "How it looks"
+
+    size: tuple[int, ...] | None = option(
+        None, _size, "The video's width and height (default: 1280 720, or 640 360 for a GIF)."
+    )
     view: tuple[float, ...] = option(
-        VIEWS["corner"], _view, f"{', '.join(VIEWS)}, or degrees round and up"
+        VIEWS["corner"],
+        _view,
+        f"Where the camera is: {', '.join(VIEWS)}, or two angles in degrees, round and up.",
     )
     reference: str | None = option(
         None,
         choice(["beside", "behind", "none"]),
-        "the source in the video: beside, behind or none",
+        "Where the video draws the original motion: beside, behind or none.",
     )
 
     def for_video(self, path: Path, reference: str) -> Look:

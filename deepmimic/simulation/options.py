@@ -39,55 +39,71 @@ def _interval(argument: Argument) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class SimulateOptions(Overrides):
+    HEADING = "Time and seeds"
+
     output: Path | None = option(
-        None, destination, "or -o: a .bvh, .glb or .vrma file; for a folder, a folder"
+        None,
+        destination,
+        "Where to write the result: a .bvh, .glb or .vrma file, or a folder for a folder of takes.",
     )
     video: Path | None = option(
-        None, destination, "an .mp4 or .gif of before and after; for a folder, a folder"
+        None,
+        destination,
+        "Also draw the take before and after: an .mp4 or .gif file, or a folder for a folder of takes.",
     )
     assist: float | None = option(
         None,
         _assist,
-        "a helping force, from 0 for pure physics to 1 (auto: the least that will do)",
+        "The helping force, from 0 for pure physics to 1 (default: auto, the least that keeps the take).",
     )
     extend: float = option(
-        0.0, number(0, MAX_EXTENSION), "seconds to go on past the take's end (0)"
+        0.0, number(0, MAX_EXTENSION), "Go on for this many seconds past the take's end."
     )
-    get_up: bool = option(False, boolean, "after a fall, get up and go on with the take (false)")
+    get_up: bool = option(False, boolean, "After a fall, get up and go on with the take.")
     interval: tuple[float, ...] | None = option(
-        None, _interval, "the seconds between which it is simulated (all of it)"
+        None, _interval, "Simulate only between these two times, in seconds."
     )
     parts: tuple[str, ...] | None = option(
-        None, several(text), "the only parts that change, such as arms (all)"
+        None, several(text), "Change only these parts, such as arms."
     )
-    in_place: bool = option(False, boolean, "take any travel out of the result (false)")
-    restore_travel: bool = option(False, boolean, "a take that steps on the spot travels (false)")
+    in_place: bool = option(False, boolean, "Take all travel out of the result.")
+    restore_travel: bool = option(
+        False, boolean, "Make a take that steps on the spot travel as far as its feet say."
+    )
     onto: Path | None = option(
-        None, existing("characters"), "another rig's file, to put the result on"
+        None, existing("characters"), "Put the result on the rig in this other file."
     )
     character_files: Path | None = option(
-        None, existing("characters"), "a rig or a character file, for the body (the rig's own)"
+        None,
+        existing("characters"),
+        "Simulate the body of this rig or character file (default: the rig's own).",
     )
-    all_takes: bool = option(False, boolean, "every take of the file, into one .glb (false)")
+    all_takes: bool = option(
+        False, boolean, "Simulate every take in the file, and write them into one .glb."
+    )
     terrain: Path | None = option(
-        None, existing("terrains"), "a file of boxes to sit and stand on (inferred)"
+        None,
+        existing("terrains"),
+        "A file of boxes to sit and stand on (default: worked out from the take).",
     )
     max_time: float = option(
         200.0,
         number(0, 1e6),
-        "seconds for each file, after which it finishes with no more search (200)",
+        "Seconds to spend on each file, after which the rest is finished in a hurry (default: 200).",
     )
     num_workers: int | None = option(
-        None, number(1, 4096, True), "for a folder or all takes (all cores, up to 16)"
+        None,
+        number(1, 4096, True),
+        "Processes for a folder or for --all_takes (default: one for each core, up to 16).",
     )
-    rand_seed: int = option(0, number(0, 2**40, True), "seed (0)")
+    rand_seed: int = option(
+        0, number(0, 2**40, True), "The seed. Another one gives another performance (default: 0)."
+    )
 
 
 # The result keeps the source's own axes and size, and is no robot's clip.
 _UNUSED = "facing", "scale", "quaternion_order", "joint_order"
 FLAGS = [flag for flag in fields_of(SimulateOptions, LookOptions) if flag not in _UNUSED]
-# The help gives the command's own first.
-FLAGS.sort(key=lambda flag: flag in fields_of(Overrides) and flag != "restore_travel")
 # Flags that contradict each other.
 _EXCLUSIVE = (
     ("in_place", "restore_travel"),

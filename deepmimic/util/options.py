@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.errors import InputError, brief, suggestion
@@ -38,6 +38,8 @@ class Mark(Enum):
 @dataclasses.dataclass(frozen=True)
 class Group:
     """Settings that one part reads, with where each was written."""
+
+    HEADING: ClassVar[str] = "Other flags"  # What its flags stand under in `--help`.
 
     places: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False, kw_only=True)
 
@@ -170,9 +172,3 @@ def read_options(kind: type[Options], arguments: Arguments) -> Options:
     }
     values = {key: read_value(key, arguments[key], reader) for key, reader in readers.items()}
     return kind(**values, places={key: arguments[key].place for key in values})
-
-
-def describe(*kinds: type[Group], keys: Iterable[str] | None = None) -> str:
-    """Help text: a line per option."""
-    fields = fields_of(*kinds)
-    return "\n".join(f"  --{key:<26}{fields[key].metadata['help']}" for key in keys or fields)

@@ -38,18 +38,28 @@ from deepmimic.viewer.window import watch
 
 @dataclass(frozen=True)
 class PlayOptions(Group):
-    video: Path | None = option(None, destination, "write an .mp4 or .gif file; needs no display")
+    HEADING = "Other ways to play"
+
+    video: Path | None = option(None, destination, "Write an .mp4 or .gif file and open no window.")
     seconds: float | None = option(
-        None, number(0.01, 3600), "how long to play (a video: 5, or the whole of a clip that ends)"
+        None,
+        number(0.01, 3600),
+        "How long to play (default for a video: 5, or the whole of a clip that ends).",
     )
     manual: bool = option(
-        False, boolean, "drive the actions yourself: with sliders, or with keys under --env"
+        False,
+        boolean,
+        "Drive the character yourself with sliders, or a Gymnasium environment with keys.",
     )
     skills: list[str] | None = option(
-        None, lambda given: given.words, "switch among these shipped skills, run_ files or models"
+        None,
+        lambda given: given.words,
+        "Switch among these shipped skills, run_ files or models with the number keys.",
     )
     getups: list[str] | None = option(
-        None, lambda given: given.words, "and these after a fall (the humanoid's two)"
+        None,
+        lambda given: given.words,
+        "With --skills, the skills that get up after a fall (default: the humanoid's two).",
     )
 
 

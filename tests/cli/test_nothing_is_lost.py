@@ -1,6 +1,5 @@
-"""No command replaces a file that it reads. Commands are found, not listed: each is run as its examples say."""
+"""No command replaces a file that it reads. Every command and verb must have an example here."""
 
-import importlib
 import json
 import os
 import resource
@@ -36,9 +35,25 @@ def _audit(event, arguments):
 
 sys.addaudithook(_audit)
 EXAMPLES = [
-    f"{name} {line}"
-    for name, (module, _) in COMMANDS.items()
-    for line in importlib.import_module(f"deepmimic.cli.{module}").EXAMPLES
+    "simulate take.bvh --push 0.5 50 0 0 --max_time 0 -o out.glb",
+    "train --arg_file args.txt --agent_files tiny.txt --max_samples 64 --output_path run",
+    "general take.bvh --max_samples 2048 --num_workers 1 --output_path taught",
+    "play --model_files output --seconds 0.1 --video out.mp4",
+    "eval --model_files output --episodes 1 --pushes false",
+    "motion import take.bvh --mapping mapping.json --character_files character.txt -o out.txt",
+    "motion info clip.txt -o out.png",
+    "motion trim take.bvh --start 0.2 -o out.bvh",
+    "motion loop clip.txt -o out.txt",
+    "motion ground clip.txt -o out.txt",
+    "motion mirror clip.txt -o out.txt",
+    "motion repair clip.txt -o out.txt",
+    "motion resample clip.txt --rate 60 -o out.txt",
+    "character take.bvh --mapping mapping.json --height 1.6 -o hero.txt",
+    "export --model_files output --seconds 0.2 -o motion.bvh",
+    "export --model_files output -o policy.onnx",
+    "export --model_files output -o policy.bundle",
+    "export take.bvh --format bundle -o hero.bundle",
+    "plot output -o curves.png",
 ]
 
 

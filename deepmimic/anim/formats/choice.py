@@ -17,18 +17,29 @@ QUATERNION_ORDERS = ("xyzw", "wxyz")
 
 @dataclass(frozen=True)
 class Choice(Group):
-    take: str | None = option(None, text, "which take of a file that has several", Mark.TASK)
+    HEADING = "Reading an animation file"
+
+    take: str | None = option(None, text, "The take to use, in a file that has several.", Mark.TASK)
     frame_rate: float | None = option(
-        None, number(1, 1000), "frames a second of a file that states none", Mark.TASK
+        None, number(1, 1000), "Frames a second, for a file that does not say.", Mark.TASK
     )
     quaternion_order: str | None = option(
-        None, choice(QUATERNION_ORDERS), "of a robot's clip: xyzw or wxyz (by its data)", Mark.TASK
+        None,
+        choice(QUATERNION_ORDERS),
+        "How a robot's clip writes its rotations: xyzw or wxyz (default: told from the data).",
+        Mark.TASK,
     )
     joint_order: str | None = option(
-        None, choice(JOINT_ORDERS), "of a robot's clip: depth_first or breadth_first", Mark.TASK
+        None,
+        choice(JOINT_ORDERS),
+        "How a robot's clip lists its joints: depth_first or breadth_first.",
+        Mark.TASK,
     )
     mapping: Path | None = option(
-        None, existing("motions"), "file that says which of a take's joints is which", Mark.TASK
+        None,
+        existing("motions"),
+        "A JSON file that says which of the rig's bones is the left knee, the head and so on.",
+        Mark.TASK,
     )
 
 

@@ -16,24 +16,44 @@ def _axis(argument: Argument) -> str:
 
 
 def _repair(change: str, explanation: str) -> Any:
-    return option(None, choice(["keep", change]), f"keep or {change} {explanation}")
+    return option(None, choice(["keep", change]), explanation)
 
 
 @dataclass(frozen=True)
 class Overrides(Choice):
     """What is left as None is worked out."""
 
-    up_axis: str | None = option(None, _axis, "the file's, such as z or -y")
-    facing: str | None = option(None, _axis, "the file's axis that becomes +x")
-    scale: float | None = option(
-        None, number(1e-6, 1e6), "metres of travel per unit (by leg length)"
+    up_axis: str | None = option(
+        None, _axis, "The axis that points up in the file, such as z or -y (default: worked out)."
     )
-    first_frame: str | None = _repair("skip", "an added pose at the start, and its blend (skip)")
-    last_frame: str | None = _repair("skip", "an added pose at the end, and its blend (skip)")
-    glitches: str | None = _repair("bridge", "a tracker's jumps (bridge)")
-    tilt: str | None = _repair("level", "a floor off the axes (level if sure)")
-    platforms: str | None = _repair("flatten", "boxes and stairs (flatten)")
-    restore_travel: bool = option(False, boolean, "move along as far as the standing feet slide")
+    facing: str | None = option(
+        None, _axis, "The axis that the figure faces in the file (default: worked out)."
+    )
+    scale: float | None = option(
+        None,
+        number(1e-6, 1e6),
+        "Metres for each of the file's units of travel (default: from the length of the legs).",
+    )
+    first_frame: str | None = _repair(
+        "skip", "skip or keep a calibration pose at the start (default: skip)."
+    )
+    last_frame: str | None = _repair(
+        "skip", "skip or keep a calibration pose at the end (default: skip)."
+    )
+    glitches: str | None = _repair(
+        "bridge",
+        "bridge or keep the frames in which a joint jumps (default: bridge, but not in FBX or glTF).",
+    )
+    tilt: str | None = _repair(
+        "level", "level or keep a floor that is tilted (default: level it, if that is clear)."
+    )
+    platforms: str | None = _repair(
+        "flatten",
+        "flatten or keep the heights of boxes and stairs (default: flatten, but simulate keeps them).",
+    )
+    restore_travel: bool = option(
+        False, boolean, "Make a take that steps on the spot travel as far as its feet say."
+    )
 
     @classmethod
     def of(cls, chosen: Choice) -> "Overrides":

@@ -123,9 +123,17 @@ def _partner(argument: Argument) -> str | None:
 
 @dataclass(frozen=True)
 class CompanySettings(Group):
+    HEADING = "Objects and a partner"
+
     objects: tuple[str, ...] | None = option(
-        None, _objects, "loose objects, as: crate box size=0.5,0.5,0.5 mass=8 at=1,0", Mark.TASK
+        None,
+        _objects,
+        "Add loose objects, as in: crate box size=0.5,0.5,0.5 mass=8 at=1,0",
+        Mark.TASK,
     )
     partner: str | None = option(
-        None, _partner, "a second character with the same policy, as: at=3,0 turn=180", Mark.TASK
+        None,
+        _partner,
+        "Add a second character with the same policy, as in: at=3,0 turn=180",
+        Mark.TASK,
     )

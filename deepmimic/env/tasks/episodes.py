@@ -19,67 +19,105 @@ TEST_SECONDS = 20.0  # Unless the time limits or a goal say otherwise.
 
 @dataclass(frozen=True)
 class EpisodeSettings(Group):
+    HEADING = "How episodes start and end"
+
     fall_contact_bodies: tuple[int, ...] | None = option(
         None,
         several(number(whole=True)),
-        "bodies that must not touch the ground (those that the clip keeps off it)",
+        "The ids of the bodies that must not touch the ground (default: those that the clip keeps off it).",
         Mark.CLIP,
     )
     enable_char_contact_fall: bool = option(
-        True, boolean, "false permits all ground contact", Mark.CLIP
+        True, boolean, "false lets every body touch the ground.", Mark.CLIP
     )
     enable_root_rot_fail: bool = option(
-        False, boolean, "a root 90 degrees off the clip's is a fall (false)", Mark.CLIP
+        False,
+        boolean,
+        "Count it as a fall when the root is turned 90 degrees from the clip's.",
+        Mark.CLIP,
     )
     enable_rand_rot_reset: bool = option(
-        False, boolean, "start episodes at a random heading (false)", Mark.REPLAY
+        False, boolean, "Start each episode facing a random way.", Mark.REPLAY
     )
     random_starts: bool = option(
-        True, boolean, "false starts each training episode at the clip's first frame (true)"
+        True, boolean, "false starts each training episode at the clip's first frame."
     )
     early_termination: bool = option(
-        True, boolean, "false lets a training episode go on after a fall (true)"
+        True, boolean, "false lets a training episode go on after a fall."
     )
     max_body_gap: float = option(
-        math.inf, number(0.001), "metres from the clip that end a training episode"
+        math.inf,
+        number(0.001),
+        "End a training episode when a body is this many metres from the clip's.",
     )
     max_path_gap: float = option(
-        math.inf, number(0.001), "metres from the clip's path that do so, if --max_drift is more"
+        math.inf,
+        number(0.001),
+        "End a training episode when the root is this many metres from the clip's path. "
+        "It needs a larger --max_drift.",
     )
     retry_share: float = option(
-        0.0, number(0, 0.99), "share of early falls that start again from the same place"
+        0.0,
+        number(0, 0.99),
+        "The share of early falls after which the episode starts again from the same place.",
     )
     revisit_share: float = option(
         0.2,
         number(0, 0.99),
-        "with that, and a robot or over 10 s of clips: share of starts before a recent fall (0.2)",
+        "The share of other episodes that start just before a recent fall. "
+        "It needs --retry_share, and a robot or over 10 s of clips (default: 0.2).",
     )
     reward_clip_end: bool = option(
-        True, boolean, "false counts a clip's end as a time limit, for a policy that has no phase"
+        True,
+        boolean,
+        "false treats the clip's end as a time limit and not as a success, for a policy that is not told "
+        "the phase.",
     )
     hold_end_frame: float = option(
-        0.0, number(0, 1e6), "seconds to hold the end of a clip that does not loop"
+        0.0, number(0, 1e6), "Seconds for which to hold the last pose of a clip that does not loop."
     )
     time_lim_min: float | None = option(
-        None, _SECONDS, "shortest episode limit at the start, in seconds", Mark.TIMING
+        None,
+        _SECONDS,
+        "The shortest time limit of an episode, in seconds, when training begins.",
+        Mark.TIMING,
     )
     time_lim_max: float | None = option(
-        None, _SECONDS, "longest episode limit at the start", Mark.TIMING
+        None, _SECONDS, "The longest time limit when training begins.", Mark.TIMING
     )
     time_lim_exp: float | None = option(
-        None, _SECONDS, "mean extra length under --timer_type exp", Mark.TIMING
+        None,
+        _SECONDS,
+        "Under --timer_type exp, the mean time added to the shortest limit when training begins.",
+        Mark.TIMING,
     )
     time_end_lim_min: float | None = option(
-        None, _SECONDS, "the same three, after annealing", Mark.TIMING
+        None, _SECONDS, "The shortest time limit late in training.", Mark.TIMING
     )
     time_end_lim_max: float | None = option(
-        None, _SECONDS, "also the length of a test episode", Mark.TIMING
+        None,
+        _SECONDS,
+        "The longest time limit late in training, which is also the length of a test episode.",
+        Mark.TIMING,
     )
-    time_end_lim_exp: float | None = option(None, _SECONDS, "", Mark.TIMING)
+    time_end_lim_exp: float | None = option(
+        None,
+        _SECONDS,
+        "Under --timer_type exp, the mean time added to the shortest limit late in training.",
+        Mark.TIMING,
+    )
     anneal_samples: int = option(
-        0, number(0, 1e15, True), "samples over which limits move (0: the budget)", Mark.TIMING
+        0,
+        number(0, 1e15, True),
+        "Samples over which the early limits change into the late ones (default: the whole budget).",
+        Mark.TIMING,
     )
-    timer_type: str = option("uniform", choice(["uniform", "exp"]), "uniform or exp", Mark.TIMING)
+    timer_type: str = option(
+        "uniform",
+        choice(["uniform", "exp"]),
+        "How each episode's limit is drawn: uniform, or exp for an exponential (default: uniform).",
+        Mark.TIMING,
+    )
 
     def limits(self) -> "TimeLimits":
         """A bound that is not given is the other one, or else that of the run's other end."""

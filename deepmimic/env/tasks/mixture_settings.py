@@ -8,11 +8,25 @@ from deepmimic.util.options import Group, existing, number, option
 
 @dataclass(frozen=True)
 class MixtureSettings(Group):
+    HEADING = "Training a general policy"
+
     excerpts: Path | None = option(
-        None, existing("motions"), "list of excerpts to train on, as `deepmimic general` writes it"
+        None,
+        existing("motions"),
+        "The list of excerpts to train on, which the general command writes.",
     )
     other_body_share: float = option(
-        0.55, number(0, 1), "with that: share of episodes on a random body (0.55)"
+        0.55,
+        number(0, 1),
+        "With --excerpts, the share of episodes on a random body (default: 0.55).",
     )
-    terrain_share: float = option(0.3, number(0, 1), "share on slopes, bumps and stairs (0.3)")
-    hit_share: float = option(0.25, number(0, 1), "share with hits and weak limbs (0.25)")
+    terrain_share: float = option(
+        0.3,
+        number(0, 1),
+        "With --excerpts, the share of episodes on slopes, bumps and stairs (default: 0.3).",
+    )
+    hit_share: float = option(
+        0.25,
+        number(0, 1),
+        "With --excerpts, the share of episodes with hits and weak limbs (default: 0.25).",
+    )

@@ -13,17 +13,29 @@ from deepmimic.util.options import Group, boolean, number, option, several
 
 @dataclass(frozen=True)
 class PushSettings(Group):
-    enable_rand_perturbs: bool = option(False, boolean, "push the character at random (false)")
-    perturb_time_min: float = option(2.0, number(0, 1e6), "least seconds between pushes (2)")
-    perturb_time_max: float = option(4.0, number(0, 1e6), "most seconds between pushes (4)")
-    min_perturb: float = option(50.0, number(0, 1e6), "least force in newtons (50)")
-    max_perturb: float = option(100.0, number(0, 1e6), "most force (100)")
-    min_pertrub_duration: float = option(
-        0.1, number(0, 1e6), "shortest push in seconds, as the original spells it (0.1)"
+    HEADING = "Random pushes"
+
+    enable_rand_perturbs: bool = option(False, boolean, "Push the character at random.")
+    perturb_time_min: float = option(
+        2.0, number(0, 1e6), "The least seconds between pushes (default: 2)."
     )
-    max_perturb_duration: float = option(0.5, number(0, 1e6), "longest push (0.5)")
+    perturb_time_max: float = option(
+        4.0, number(0, 1e6), "The most seconds between pushes (default: 4)."
+    )
+    min_perturb: float = option(50.0, number(0, 1e6), "The weakest push, in newtons (default: 50).")
+    max_perturb: float = option(
+        100.0, number(0, 1e6), "The strongest push, in newtons (default: 100)."
+    )
+    min_pertrub_duration: float = option(
+        0.1,
+        number(0, 1e6),
+        "The shortest push, in seconds. The spelling is the original's (default: 0.1).",
+    )
+    max_perturb_duration: float = option(
+        0.5, number(0, 1e6), "The longest push, in seconds (default: 0.5)."
+    )
     perturb_part_ids: tuple[int, ...] = option(
-        (), several(number(whole=True)), "bodies that get pushed (all)"
+        (), several(number(whole=True)), "The ids of the bodies that get pushed (default: all)."
     )
 
 

@@ -13,36 +13,48 @@ USUAL: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class RandomSettings(Group):
+    HEADING = "Randomization"
+
     randomize: bool | None = option(
-        None, boolean, "true gives the next nine their usual values, and false turns them off"
+        None,
+        boolean,
+        "true varies the physics between episodes by the usual values below, and false varies nothing.",
     )
     random_friction: tuple[float, ...] | None = option(
-        None, several(number(0.01, 10)), "least and most friction at the ground (0.3 1.3)"
+        None,
+        several(number(0.01, 10)),
+        "The least and the most friction at the ground (usual: 0.3 1.3).",
     )
     random_mass: float | None = option(
-        None, number(0, 0.9), "share by which each link's mass varies (0.1)"
+        None, number(0, 0.9), "The share by which each body's mass varies (usual: 0.1)."
     )
     random_center: float | None = option(
-        None, number(0, 1), "metres by which the torso's centre of mass moves (0.025)"
+        None, number(0, 1), "Metres by which the torso's centre of mass moves (usual: 0.025)."
     )
     random_gains: float | None = option(
-        None, number(0, 0.9), "share by which each motor's gains vary (0.1)"
+        None, number(0, 0.9), "The share by which each motor's gains vary (usual: 0.1)."
     )
     encoder_offset: float | None = option(
-        None, number(0, 1), "radians by which each joint's zero is off (0.01)"
+        None, number(0, 1), "Radians by which each joint's measured angle is off (usual: 0.01)."
     )
-    sensor_noise: float | None = option(None, number(0, 100), "factor on the sensors' noise (1)")
+    sensor_noise: float | None = option(
+        None, number(0, 100), "A factor on the noise of the sensors (usual: 1)."
+    )
     max_delay: float | None = option(
-        None, number(0, 1), "seconds before a motor gets its target, up to one action (0.01)"
+        None,
+        number(0, 1),
+        "The most seconds before a motor gets its target, up to one action (usual: 0.01).",
     )
     shove_speed: float | None = option(
-        None, number(0, 100), "m/s that a shove adds, every 1 to 3 s (0.4)"
+        None,
+        number(0, 100),
+        "The most m/s that a shove adds. One comes every 1 to 3 s (usual: 0.4).",
     )
     start_noise: float | None = option(
-        None, number(0, 100), "factor on how far from the clip an episode starts (1)"
+        None, number(0, 100), "A factor on how far from the clip an episode starts (usual: 1)."
     )
     weak_limb_share: float | None = option(
-        None, number(0, 1), "share of episodes in which one limb is weak (0)"
+        None, number(0, 1), "The share of episodes in which one limb is weak (default: 0)."
     )
 
     def in_force(self) -> "RandomSettings":

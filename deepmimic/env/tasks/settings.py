@@ -31,33 +31,56 @@ def _scene(argument: Argument) -> str:
 
 @dataclass(frozen=True)
 class TaskSettings(Group):
+    HEADING = "The task and its reward"
+
     scene: str = option(
-        "imitate", _scene, f"{', '.join(SCENES)}; the last plays a clip alone", Mark.TASK
+        "imitate",
+        _scene,
+        f"The kind of task: {', '.join(SCENES)}. "
+        "roam is a character that you steer, and kin_char plays a clip with no physics.",
+        Mark.TASK,
     )
     observation_coding: str = option(
-        "classic-v1", choice(_OBSERVATIONS), ", ".join(_OBSERVATIONS), Mark.CODING
+        "classic-v1",
+        choice(_OBSERVATIONS),
+        f"The layout of the policy's inputs: {', '.join(_OBSERVATIONS)}.",
+        Mark.CODING,
     )
-    action_coding: str = option("classic-v1", choice(_ACTIONS), ", ".join(_ACTIONS), Mark.CODING)
+    action_coding: str = option(
+        "classic-v1",
+        choice(_ACTIONS),
+        f"The layout of the policy's actions: {', '.join(_ACTIONS)}.",
+        Mark.CODING,
+    )
     reward_weights: tuple[float, ...] = option(
-        REWARD_WEIGHTS, several(number(0, 1e6)), "of " + ", ".join(REWARD_TERMS)
+        REWARD_WEIGHTS,
+        several(number(0, 1e6)),
+        f"The weights of the reward's terms, in this order: {', '.join(REWARD_TERMS)}.",
     )
     fidelity_weights: tuple[float, ...] = option(
-        (), several(number(0, 1e6)), f"of further terms: {', '.join(FIDELITY_TERMS)} (none)"
+        (),
+        several(number(0, 1e6)),
+        f"The weights of further terms that reward a close match: {', '.join(FIDELITY_TERMS)}.",
     )
     robot_weights: tuple[float, ...] | None = option(
-        None, several(number(0, 1e6)), "of a robot's reward terms: " + ", ".join(ROBOT_TERMS)
+        None,
+        several(number(0, 1e6)),
+        f"The weights of a robot's reward terms: {', '.join(ROBOT_TERMS)}.",
     )
     max_drift: float | None = option(
         None,
         number(0.001, 1e6),
-        "keep the clip on its own path, unless it gets this many metres away",
+        "Keep the reference on its own path, unless the character gets this many metres from it.",
         Mark.TASK,
     )
     sync_char_root_pos: bool = option(
-        True, boolean, "move the clip to the character at each cycle (true)", Mark.CLIP
+        True,
+        boolean,
+        "false stops the reference from moving to the character at each cycle.",
+        Mark.CLIP,
     )
     sync_char_root_rot: bool = option(
-        False, boolean, "turn the clip to the character at each cycle (false)", Mark.CLIP
+        False, boolean, "Turn the reference to the character's heading at each cycle.", Mark.CLIP
     )
 
     @property

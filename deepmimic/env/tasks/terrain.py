@@ -50,16 +50,25 @@ def _terrain(argument: Argument) -> Path | None:
 
 @dataclass(frozen=True)
 class TerrainSettings(Group):
+    HEADING = "Terrain"
+
     terrain: Path | None = option(
-        None, _terrain, f"plane, {', '.join(NAMES)}, or a file", Mark.TASK
+        None,
+        _terrain,
+        f"The ground: plane, {', '.join(NAMES)}, or a terrain file or height image.",
+        Mark.TASK,
     )
     terrain_difficulty: float | None = option(
-        None, number(0, 1), "from 0 to 1 (rising in training, and 1 in tests)", Mark.REPLAY
+        None,
+        number(0, 1),
+        "How hard the terrain is, from 0 to 1 (default: it rises in training, and is 1 in tests).",
+        Mark.REPLAY,
     )
     height_scan: str | None = option(
         None,
         choice([*HEIGHT_SCANS, "none"]),
-        f"the heights that the policy sees: {', '.join(HEIGHT_SCANS)} or none (by its other inputs)",
+        f"Which heights of the ground the policy sees: {', '.join(HEIGHT_SCANS)} or none "
+        "(default: what suits its other inputs).",
         Mark.TASK,
     )
 

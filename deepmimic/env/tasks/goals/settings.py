@@ -16,49 +16,76 @@ def _option(default: Any, reader: Reader, explanation: str, *marks: Mark) -> Any
 
 @dataclass(frozen=True)
 class GoalSettings(Group):
+    HEADING = "Goals"
+
     goal: str | None = _option(
         None,
         text,
-        "heading, target, forward, strike, throw, or module:Class for your own",
+        "Something to achieve besides the motion: "
+        "heading, target, forward, strike, throw, or MODULE:CLASS for your own.",
         Mark.TRUSTED,
     )
-    goal_weight: float = _option(0.3, _SHARE, "the goal's share of the reward (0.3)")
+    goal_weight: float = _option(0.3, _SHARE, "The goal's share of the reward (default: 0.3).")
     rand_target_time_min: float | None = _option(
-        None, _POSITIVE, "least seconds between changes of goal (heading 1, target 3)"
+        None,
+        _POSITIVE,
+        "The least seconds between changes of goal (default: 1 for heading, 3 for target).",
     )
-    rand_target_time_max: float | None = _option(None, _POSITIVE, "most (3, 6)")
+    rand_target_time_max: float | None = _option(
+        None,
+        _POSITIVE,
+        "The most seconds between changes of goal (default: 3 for heading, 6 for target).",
+    )
     max_heading_turn_rate: float = _option(
-        0.8, number(0, 10), "deviation of a change of heading, in radians (0.8)"
+        0.8,
+        number(0, 10),
+        "The standard deviation of a change of heading, in radians (default: 0.8).",
     )
     sharp_turn_prob: float = _option(
-        0.15, _SHARE, "share of changes that go to any direction (0.15)"
+        0.15, _SHARE, "The share of changes that go to any direction at all (default: 0.15)."
     )
     speed_change_prob: float = _option(
-        0.25, _SHARE, "share of changes that draw a new speed (0.25)"
+        0.25, _SHARE, "The share of changes that also draw a new speed (default: 0.25)."
     )
     tar_speed: float | None = _option(
-        None, _POSITIVE, "wanted speed (0.7 to 1.2 times a clip's own)"
+        None, _POSITIVE, "One speed to ask for, in m/s (default: 0.7 to 1.2 times a clip's own)."
     )
-    tar_speed_min: float | None = _option(None, _POSITIVE, "or a range of speeds")
-    tar_speed_max: float | None = _option(None, _POSITIVE, "")
-    enable_min_tar_vel: bool = _option(False, boolean, "going faster costs nothing (false)")
-    vel_reward_scale: float = _option(2.0, _POSITIVE, "weight of the squared error in velocity (2)")
+    tar_speed_min: float | None = _option(
+        None, _POSITIVE, "The lowest speed to ask for, in place of --tar_speed."
+    )
+    tar_speed_max: float | None = _option(
+        None, _POSITIVE, "The highest speed to ask for, in place of --tar_speed."
+    )
+    enable_min_tar_vel: bool = _option(
+        False, boolean, "Take no reward away for going faster than asked."
+    )
+    vel_reward_scale: float = _option(
+        2.0, _POSITIVE, "The weight of the squared error in velocity (default: 2)."
+    )
     pos_reward_scale: float = _option(
-        0.5, _POSITIVE, "weight of the squared distance to a target (0.5)"
+        0.5, _POSITIVE, "The weight of the squared distance to a target (default: 0.5)."
     )
-    max_target_dist: float = _option(6.0, _POSITIVE, "how far away targets are put in training (6)")
-    target_succ_dist: float = _option(0.5, _POSITIVE, "distance at which a target is reached (0.5)")
+    max_target_dist: float = _option(
+        6.0, _POSITIVE, "The farthest that a target is put in training, in metres (default: 6)."
+    )
+    target_succ_dist: float = _option(
+        0.5,
+        _POSITIVE,
+        "The distance at which a target counts as reached, in metres (default: 0.5).",
+    )
     strike_bodies: tuple[int, ...] = _option(
-        (5,), several(number(whole=True)), "bodies that may strike (5)"
+        (5,),
+        several(number(whole=True)),
+        "The ids of the bodies that may strike (default: 5, the right foot).",
     )
     target_radius: float = _option(
-        0.2, _POSITIVE, "distance at which a strike or a ball hits (0.2)"
+        0.2, _POSITIVE, "How near a strike or a ball must come to hit, in metres (default: 0.2)."
     )
     release_time: float | None = _option(
-        None, _POSITIVE, "seconds into the clip at which a ball is let go"
+        None, _POSITIVE, "Seconds into the clip at which the ball is let go."
     )
     throw_body: str | None = _option(
-        None, text, "the body that holds it, by name or id (right_wrist)"
+        None, text, "The body that holds the ball, by name or id (default: right_wrist)."
     )
 
     @property
