@@ -27,9 +27,9 @@ class Normalizer(Scaling):
         self, mean: Array, deviation: Array, groups: Array, clip: float = np.inf, count: float = 0.0
     ) -> None:
         self.groups, self.clip, self.count = groups, clip, count
-        self._set(np.array(mean, float), np.square(deviation, dtype=float))
+        self.set_moments(np.array(mean, float), np.square(deviation, dtype=float))
 
-    def _set(self, mean: Array, variance: Array) -> None:
+    def set_moments(self, mean: Array, variance: Array) -> None:
         # The floor applies on the way out, so it never leaks into the statistics.
         self.mean, self.variance = mean, variance
         floor = np.where(self.groups == FROZEN, 0, MIN_DEVIATION)
@@ -53,4 +53,6 @@ class Normalizer(Scaling):
             totals[:, members] = totals[:, members].mean(axis=1, keepdims=True)
         frozen = self.groups == FROZEN
         variance = np.maximum(totals[1] - totals[0] ** 2, 0)
-        self._set(np.where(frozen, self.mean, totals[0]), np.where(frozen, self.variance, variance))
+        self.set_moments(
+            np.where(frozen, self.mean, totals[0]), np.where(frozen, self.variance, variance)
+        )

@@ -276,9 +276,10 @@ class PPOAgent(RLAgent):
                     smoothness,
                 )
                 seen = actor.inputs if chosen is judged else self._gather(inputs, rows[judged])
-                sums = self.solver.step(
-                    self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
-                )
+                flat = self._loss(actor, CriticBatch(seen, targets[judged], old_values[judged]))
+                if self.critic_columns:
+                    self.critic_columns.blind_actor(flat)
+                sums = self.solver.step(flat)
                 epochs[-1] += sums
                 if stopped := sums[STATISTICS.index("kl")] > self._own.stop_kl * max(sums[0], 1):
                     break

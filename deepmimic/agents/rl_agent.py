@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from deepmimic.agents.critic_columns import CriticColumns
 from deepmimic.agents.memory import as_seen_by
 from deepmimic.agents.networks.device import CPU, Device
 from deepmimic.agents.optimizers import SyncedOptimizer
@@ -66,6 +67,9 @@ class RLAgent(ABC):
         seed: int,
         device: Device = CPU,
     ) -> None:
+        space = env.spec.observation
+        self.critic_columns = CriticColumns(policy, space) if space.critic_size else None
+        policy = self.critic_columns.wide if self.critic_columns else policy
         self.env: Environment = as_seen_by(policy, env)
         self.policy, self.settings, self.communicator = policy, settings, communicator
         self.mode = Mode.TRAIN
@@ -131,6 +135,11 @@ class RLAgent(ABC):
 
     def welcome(self, rows: Array) -> None:  # noqa: B027
         """Take note of new rows in `transitions`."""
+
+    @property
+    def plain_policy(self) -> Policy:
+        """As it is now, for any environment but the learner's own, which may have inputs for the critic."""
+        return self.critic_columns.narrow() if self.critic_columns else self.policy
 
     @property
     def rollout_length(self) -> int:
@@ -275,8 +284,9 @@ class RLAgent(ABC):
             check_agreement(
                 self.communicator, "normalizer", np.r_[normalizer.mean, normalizer.variance]
             )
-        goal_start = len(normalizer.mean) - self.env.spec.observation.goal_size
-        for name, part in (("State", slice(goal_start)), ("Goal", slice(goal_start, None))):
+        goal_end = len(normalizer.mean) - self.env.spec.observation.critic_size
+        goal_start = goal_end - self.env.spec.observation.goal_size
+        for name, part in (("State", slice(goal_start)), ("Goal", slice(goal_start, goal_end))):
             count = len(normalizer.mean[part]) or 1
             figures[f"{name}_Mean"] = normalizer.mean[part].sum() / count
             figures[f"{name}_Std"] = normalizer.deviation[part].sum() / count
@@ -308,10 +318,11 @@ class RLAgent(ABC):
         # A stream of its own, and the same starts each time, so that tests can be compared.
         random = np.random.default_rng([self.seed, self.communicator.rank, 0, 1])
         env.set_mode(True)
-        seen = env if env is self.env else as_seen_by(self.policy, env)
+        policy = self.policy if env is self.env else self.plain_policy
+        seen = env if env is self.env else as_seen_by(policy, env)
         count = share_of(self.communicator, episodes)
         played = on_every_rank(
-            self.communicator, lambda: run_episodes(seen, self.policy.act, count, random)
+            self.communicator, lambda: run_episodes(seen, policy.act, count, random)
         )
         env.set_mode(False, self.samples, self.progress)
         if env is self.env:
@@ -332,6 +343,7 @@ class RLAgent(ABC):
         return {
             "counters": [self.iteration, self.samples, self.episodes, self.exploded],
             **self.solver.to_arrays(),
+            **(self.critic_columns.to_arrays() if self.critic_columns else {}),
         }
 
     def restore(self, arrays: dict[str, Array]) -> None:
@@ -340,3 +352,5 @@ class RLAgent(ABC):
         self.iteration, self.samples, self.episodes, self.exploded = counters
         self.random = np.random.default_rng([self.seed, self.communicator.rank, self.iteration])
         self.solver.restore(arrays)
+        if self.critic_columns:
+            self.critic_columns.restore(arrays)

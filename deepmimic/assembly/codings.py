@@ -9,6 +9,7 @@ import numpy as np
 from deepmimic.anim.library import MotionLibrary
 from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config
+from deepmimic.env.tasks.critic_inputs import CriticInputs, ExactInputs
 from deepmimic.env.tasks.encoders import NoisyObservations, OffsetMotors
 from deepmimic.env.tasks.mirroring import action_mirror, any_body_mirror, input_mirror
 from deepmimic.env.tasks.observations import CodedInputs
@@ -17,9 +18,12 @@ from deepmimic.interfaces.environment import Mirror
 from deepmimic.runtime.actions import ActionCoding
 from deepmimic.runtime.codings import ExactSensors, mismatch, named_codings
 from deepmimic.runtime.inputs.any_body import AnyBodyCoding
+from deepmimic.runtime.inputs.clip_tables import ClipTables, build_tables
 from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.runtime.inputs.robot_codings import (
+    ROBOT_OBSERVATIONS,
     RobotActions,
+    RobotSensors,
 )
 
 
@@ -28,6 +32,7 @@ class Codings(NamedTuple):
     actions: ActionCoding
     action_mirror: Callable[[], Mirror | None] | None
     smoothness_growth: float = 1.0
+    for_critic: tuple[CriticInputs, ...] = ()
 
 
 def check_codings(config: Config, assets: Assets) -> None:
@@ -43,6 +48,19 @@ def check_codings(config: Config, assets: Assets) -> None:
         raise task.error("observation_coding", problem)
     if task.robot_weights and not character.has_only_hinges:
         raise task.error("robot_weights", "is for a robot, all of whose joints are hinges")
+
+
+def _true_sensors(config: Config, assets: Assets, tables: ClipTables, size: int) -> ExactInputs:
+    """All of a robot's, with no errors, whichever its policy has."""
+    character = assets.character
+
+    def sensors(own: ClipTables, rows: int) -> RobotSensors:
+        return RobotSensors(ROBOT_OBSERVATIONS[0], character, own, ExactSensors(character, rows))
+
+    def for_mirror(library: MotionLibrary, rows: int) -> Observer:
+        return sensors(build_tables(character, library, config.physics), rows)
+
+    return ExactInputs(sensors(tables, size), size, partial(input_mirror, character, for_mirror))
 
 
 def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None) -> Codings:
@@ -67,10 +85,17 @@ def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None)
         mirror = partial(any_body_mirror, inputs)
     if isinstance(actions, RobotActions):
         of_actions = partial(action_mirror, character, character.motors)
+        truth = _true_sensors(config, assets, actions.tables, len(sensors.offsets))
         return Codings(
-            CodedInputs(name, inputs, mirror), actions, of_actions, actions.smoothness_growth
+            CodedInputs(name, inputs, mirror),
+            actions,
+            of_actions,
+            actions.smoothness_growth,
+            (truth,),
         )
+    for_critic: tuple[CriticInputs, ...] = ()
     if randomizer and (errors.sensor_noise or errors.encoder_offset):
+        for_critic = (ExactInputs(inputs, len(randomizer.offsets), mirror),)
         inputs = NoisyObservations(inputs, character, randomizer)
     if randomizer and errors.encoder_offset:
         actions = OffsetMotors(actions, character, randomizer)
@@ -79,4 +104,5 @@ def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None)
         CodedInputs(name, inputs, mirror if task.is_general else None),
         actions,
         partial(action_mirror, character, np.s_[:]) if task.action_coding == "offset-v1" else None,
+        for_critic=for_critic,
     )

@@ -90,13 +90,22 @@ class ClipSetup:
         pushes: bool = True,
         ground: Surroundings | None = None,
         fused: bool = False,
+        for_critic: bool = False,
     ) -> ImitationTask:
         """For `size` characters. Without `test_seconds`, a test lasts as the settings or the goal say.
 
         `ground` takes the place of the settings' terrain.
         """
         return build_task(
-            self.config, self.assets, size, test_seconds, pushes, ground, self.functions, fused
+            self.config,
+            self.assets,
+            size,
+            test_seconds,
+            pushes,
+            ground,
+            self.functions,
+            fused,
+            for_critic,
         )
 
     def env(self, size: int, engine: str | None = None, **task_options: Any) -> BatchEnv:
@@ -104,10 +113,12 @@ class ClipSetup:
         task, name = self.task(size, **task_options), engine or self.config.run.engine
         return joined(engine_for(task, name), task)
 
-    def training_env(self, size: int, engine: str | None = None) -> BatchEnv | MixedEnv:
+    def training_env(
+        self, size: int, engine: str | None = None, for_critic: bool = False
+    ) -> BatchEnv | MixedEnv:
         """Its task is fused. With --excerpts it is a mixture, and the settings' clip is not used."""
         if not self.config.mixture.excerpts:
-            return self.env(size, engine, fused=True)
+            return self.env(size, engine, fused=True, for_critic=for_critic)
         mixture, name = Mixture(self.config), engine or self.config.run.engine
 
         def make_part(rows: int, random: np.random.Generator) -> BatchEnv:
@@ -208,7 +219,10 @@ class GymSetup:
     def env(self, size: int, engine: str | None = None) -> GymBatch:
         return GymBatch(self.name, size)
 
-    training_env = env
+    def training_env(
+        self, size: int, engine: str | None = None, for_critic: bool = False
+    ) -> GymBatch:
+        return self.env(size)
 
     def spec(self) -> EnvSpec:
         with contextlib.closing(self.env(1)) as env:

@@ -102,10 +102,12 @@ def build_task(
     ground: Surroundings | None = None,
     functions: UserFunctions | None = None,
     fused: bool = False,
+    for_critic: bool = False,
 ) -> ImitationTask:
     """Without `pushes`, the engine's outside forces are left to the caller. A partner makes `size` even.
 
     A `fused` task is quicker, for a caller that reads only its observations, rewards and ends.
+    With `for_critic`, observations end with what only a critic may see.
     """
     check_codings(config, assets)
     settings, physics, character = config.task, config.physics, assets.character
@@ -153,6 +155,8 @@ def build_task(
         terms.observations.append(UserObservations(functions))
     if functions and functions.names[ENDINGS]:
         terms.endings.append(UserEndings(functions))
+    if for_critic:
+        terms.observations.extend(codings.for_critic)
     task = (FusedTask if fused and follows else ImitationTask)(
         StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
         Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),

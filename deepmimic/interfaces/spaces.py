@@ -21,6 +21,7 @@ class ObservationSpace:
     image: tuple[int, int, int] | None = None  # Height, width and channels of the first features.
     scan_size: int = 0  # Heights of the ground, which come just before the goal.
     user_size: int = 0  # From users' functions. They come last, and `goal_size` counts them.
+    critic_size: int = 0  # For the critic alone. Only a learner meets them, after all the above.
 
     def extended(self, count: int, group: int, goal_size: int = 0) -> "ObservationSpace":
         """With further features at the end, of mean 0 and deviation 1."""

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from deepmimic.agents.networks.dense import DenseNetwork
 from deepmimic.agents.networks.device import Device
 from deepmimic.agents.registry import LEARNERS
 from deepmimic.agents.rl_agent import RLAgent
@@ -70,9 +71,12 @@ def rank_environment(job: Job, communicator: Communicator) -> BatchEnv | MixedEn
             "num_envs", f"must give each of the {ranks} workers 1 to {sizes.limit} environments"
         )
     on_every_rank(communicator, lambda: job.problem.warm_up(communicator.rank, ranks))
-    return on_every_rank(
-        communicator, lambda: job.problem.training_env(share_of(communicator, total))
-    )
+    size, for_critic = share_of(communicator, total), job.agent.own.critic_sees_truth
+    if for_critic and not isinstance(job.policy.critic, DenseNetwork):
+        for_critic = False
+        if communicator.rank == 0:
+            note("CriticSeesTruth is off, as it needs networks of dense layers alone.")
+    return on_every_rank(communicator, lambda: job.problem.training_env(size, None, for_critic))
 
 
 def _restore(agent: RLAgent, model: SavedModel) -> None:

@@ -75,7 +75,7 @@ class Recorder:
             self.record["fine_tuned_from"] = parent_record | {"commands": commands}
         agent_content = shareable_agent(job.agent.content)
         self._model = job.problem.stored_in(
-            SavedModel(agent.policy, {}, agent_content, self.record, physics=config.physics)
+            SavedModel(agent.plain_policy, {}, agent_content, self.record, physics=config.physics)
         )
 
         settings = {
@@ -94,7 +94,8 @@ class Recorder:
     def _save(self, path: Path, training: dict[str, Any] | None = None) -> None:
         release(path)
         settings = to_json(self._values, self._folder, path.parent)
-        save_model(replace(self._model, settings=settings, training=training or {}), path)
+        model = replace(self._model, policy=self._agent.plain_policy, settings=settings)
+        save_model(replace(model, training=training or {}), path)
 
     @property
     def latest(self) -> Path:

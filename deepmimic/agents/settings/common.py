@@ -31,7 +31,7 @@ class OwnSettings:
 
     on_policy = False  # Whether it learns from each batch once and then drops it.
     output = "linear"  # Of the actor, for continuous actions: one of `runtime.actor.OUTPUTS`.
-    memory_size, save_replay, symmetric = 0, False, False
+    memory_size, save_replay, symmetric, critic_sees_truth = 0, False, False, False
 
     def __init__(self, fields: Fields, common: "AgentSettings") -> None: ...
 

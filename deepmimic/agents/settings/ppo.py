@@ -33,6 +33,7 @@ class PPOSettings(OwnSettings):
         self.return_scaling = fields.boolean("ReturnScaling")
         self.whiten_hidden = fields.boolean("WhitenHidden")
         self.symmetric = fields.boolean("Symmetric")
+        self.critic_sees_truth = fields.boolean("CriticSeesTruth")
         self.bfloat16 = fields.boolean("Bfloat16")
         self.siblings = fields.integer("Siblings", 1, 1, 64)
         self.sibling_steps = fields.integer("SiblingSteps", 16, 1, 10_000)

@@ -129,8 +129,8 @@ class RobotActions:
         targets[ids] = (self._following + actions - self._errors.offsets)[ids]
 
 
-class RobotObservations:
-    """Implements `Observer`."""
+class RobotSensors:
+    """Implements `Observer` with the sensor terms alone."""
 
     def __init__(
         self,
@@ -152,17 +152,32 @@ class RobotObservations:
         anchor = tuple(map(float, (self._frame[0], *self._frame[1])))
         frames = {"motion": ("anchor", anchor), "base": ("root", ()), "joint": ("body", ())}
         self.layout = joined(
-            *(InputRun(term, size, *frames[term.split("_")[0]]) for term, size in sizes.items()),
-            InputRun("clip_features", tables.features.shape[1]),
+            *(InputRun(term, size, *frames[term.split("_")[0]]) for term, size in sizes.items())
         )
-        ones = np.ones(len(self._noise) + tables.features.shape[1])
+        ones = np.ones(len(self._noise))
         self.space = ObservationSpace(0 * ones, ones, np.full(len(ones), PER_FEATURE))
 
     def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
         assert isinstance(reference, ClipReference)
-        tables, clock, sensors = self._tables, reference.playback[:2], len(self._noise)
+        tables, clock = self._tables, reference.playback[:2]
         look_up(tables, reference.library, tables.expected, *clock, ids, self._expected, 0)
-        look_up(tables, reference.library, tables.features, *clock, ids, out, sensors)
         memory = self._expected, self._errors.offsets
         _sense(*self._frame, self._motors, state, reference.state, *memory, ids, out)
         self._errors.add_noise(ids, self._noise, out)
+
+
+class RobotObservations(RobotSensors):
+    """The sensor terms, and then the clip's features."""
+
+    def __init__(
+        self, name: str, character: Character, tables: ClipTables, errors: SensorErrors
+    ) -> None:
+        super().__init__(name, character, tables, errors)
+        self.layout = joined(self.layout, InputRun("clip_features", tables.features.shape[1]))
+        self.space = self.space.extended(tables.features.shape[1], PER_FEATURE)
+
+    def encode(self, state: State, reference: Reference, ids: Array, out: Array) -> None:
+        assert isinstance(reference, ClipReference)
+        super().encode(state, reference, ids, out)
+        tables, clock = self._tables, reference.playback[:2]
+        look_up(tables, reference.library, tables.features, *clock, ids, out, len(self._noise))
