@@ -11,6 +11,7 @@ from deepmimic.anim.bodies.random_bodies import random_body
 from deepmimic.anim.bodies.transfer import on_body
 from deepmimic.anim.character import Character
 from deepmimic.anim.clip_store import GROUNDS, LEVEL, ROUGH, STAIRS, read_excerpts
+from deepmimic.anim.misfit import misfitted
 from deepmimic.anim.motion import Motion
 from deepmimic.assembly.assets import Assets
 from deepmimic.assembly.tasks import build_task
@@ -25,6 +26,7 @@ from deepmimic.runtime.inputs.observations import ANY_BODY_CODING
 
 EXCERPTS = 24  # In each part.
 RETIMED_SHARE, STRETCHES = 0.4, (0.85, 1.15)
+MISFIT_SHARE = 0.5
 # Hits are these factors on the settings' forces, for a body of the stock mass.
 HIT_FACTORS, WEAK_SHARE = (1.0, 3.0), 0.35
 # Off level ground, the pose must give way: these are factors on the fidelity weights.
@@ -87,6 +89,8 @@ class Mixture:
             motion = self._excerpts[number].motion()
             if random.random() < RETIMED_SHARE:
                 motion = replace(motion, times=motion.times * random.uniform(*STRETCHES))
+            if ground == LEVEL and random.random() < MISFIT_SHARE:
+                motion = misfitted(stock_humanoid(), motion, random)
             motions.append(on_body(body, motion))
         return motions
 
