@@ -1,7 +1,7 @@
 """Giving a good clip the steady errors of a poor capture, for a general policy to train on.
 
 A skeleton that was fitted badly to its performer, or a pose keyed by hand, can stand off balance for a whole
-take. A policy that has not met this keeps stepping after a pose that it cannot hold, where it should lean a little.
+take. A policy that has not met this keeps stepping after a pose that it cannot hold, instead of leaning a little.
 """
 
 from dataclasses import replace

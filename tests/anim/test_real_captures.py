@@ -25,7 +25,7 @@ from deepmimic.util.errors import InputError
 from support import takes
 from support.helpers import stock_clip
 from support.rigs import Kind, X, Y, Z
-from support.takes import ANKLE, CHEST, ELBOW, HIP, KNEE, LEFT, PELVIS, SHOULDER
+from support.takes import ANKLE, CHEST, ELBOW, HIP, KNEE, LEFT, NECK, PELVIS, SHOULDER
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 PLAIN_LINES = 10  # Of a report with no repair and no doubt.
@@ -264,6 +264,32 @@ def test_a_foot_that_winds_round_its_shin_is_put_back(humanoid, read):
     motion, remarks = read(take)
     assert np.degrees(joint_rotations(humanoid, motion.poses)[ANKLE].magnitude()).max() < 61
     assert "(RightFoot)" in remarks
+
+
+def test_a_head_that_is_upside_down_throughout_is_held_straight(humanoid, read):
+    motion, remarks = read(takes.stand().turned(NECK, slice(None), 170 * X))
+    assert np.degrees(joint_rotations(humanoid, motion.poses)[NECK].magnitude()).max() < 1
+    assert "(Head)" in remarks
+
+
+def test_a_knee_that_is_bent_sideways_does_not_turn_the_leg_round(humanoid, read):
+    take = takes.stand()
+    take.turns[:, HIP : ANKLE + 1] = np.radians([10 * X, -20 * X - 4 * Z, 10 * X + 4 * Z])
+    kept, mended = (read(take, **flags)[0] for flags in ({"glitches": "keep"}, {}))
+    twists = [
+        np.degrees(joint_rotations(humanoid, motion.poses)[ANKLE].magnitude())
+        for motion in (kept, mended)
+    ]
+    assert twists[0].min() > 60 and twists[1].max() < 25
+    feet = [posed(humanoid, motion.poses).bodies[:, ANKLE, :3] for motion in (kept, mended)]
+    assert np.abs(feet[0] - feet[1]).max() < 0.005
+
+
+def test_the_hips_come_down_for_a_standing_foot_that_a_straight_leg_cannot_reach(humanoid, read):
+    take = takes.stand()
+    take.turns[:, : ANKLE + 1] = take.turns[:, LEFT + HIP : LEFT + ANKLE + 1] = 0
+    take.turns[:, HIP], take.turns[:, ANKLE] = np.radians([-14 * X, 14 * X])  # Lifts it by 25 mm.
+    assert body_heights(humanoid, read(take)[0].poses)[:, [ANKLE, LEFT + ANKLE]].max() < 0.003
 
 
 def test_each_repair_names_a_command_that_undoes_it(humanoid, follow):

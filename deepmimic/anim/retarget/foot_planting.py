@@ -22,6 +22,7 @@ MAX_SHIFT = 0.06  # Metres that a foot may be moved sideways. A longer slide was
 STILL_SPEED = 0.2  # m/s.
 KNEE_BLUR = 0.03  # Seconds.
 RELEASE_SECONDS = 0.15  # Over which a correction fades once the foot has lifted.
+LASTING_SECONDS = 0.5  # A standing foot that hangs for so long brings the hips down.
 
 
 def on_both_feet(placed: Placement, roles: Roles) -> Array:
@@ -94,6 +95,13 @@ def reaching_limb(
     return {upper: reached[0] * turn, lower: reached[1] * turn}
 
 
+def _out_of_reach(hip: Array, knee: Array, ankle: Array, goal: Array) -> Array:
+    """(frames,): the metres by which the hip must come down for the straight leg to reach `goal`."""
+    length = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)
+    x, y, z = (hip - goal).T
+    return (y - np.sqrt(np.maximum(length**2 - x**2 - z**2, 0))).clip(0, MAX_SHIFT)
+
+
 def planted_poses(
     fitter: PoseFitter, times: Array, hips: Array, frames: Frames, supports: Array
 ) -> Array:
@@ -104,6 +112,7 @@ def planted_poses(
     character, frames = fitter.character, dict(frames)
     state = posed(character, fitter.poses(hips, frames))
     heights = clearances(character.skeleton, state, np.arange(len(times)))
+    legs, drop = {}, np.zeros(len(times))
     for side in SIDES:
         joints = limb(fitter.roles, side, "leg")
         if (foot := joints[2]) >= len(character.bodies) or not character.bodies[foot].shapes:
@@ -112,5 +121,12 @@ def planted_poses(
         goal = ankle + foot_shifts(
             times, heights[:, foot], slip(character, state, foot), supports[:, foot]
         )
-        frames |= reaching_limb(frames, side, "leg", (hip, knee, ankle), goal, times[1])
-    return lifted(character, fitter.poses(hips, frames))
+        legs[side] = (hip, knee, ankle), goal
+        drop = np.maximum(drop, supports[:, foot] * _out_of_reach(hip, knee, ankle, goal))
+    # A heel that comes down a moment late is no reason to dip.
+    drop = scipy.ndimage.grey_opening(drop, round(LASTING_SECONDS / times[1]) | 1)
+    down = smoothed(drop, RELEASE_SECONDS / times[1])[:, None] * UP
+    for side, (places, goal) in legs.items():
+        lowered = (place - down for place in places)
+        frames |= reaching_limb(frames, side, "leg", lowered, goal, times[1])
+    return lifted(character, fitter.poses(hips - down, frames))

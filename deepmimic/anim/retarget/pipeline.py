@@ -40,7 +40,7 @@ from deepmimic.anim.retarget.rig_measures import has_bones_of
 from deepmimic.anim.retarget.robot.fitting import fit_loop, fit_robot, hip_height
 from deepmimic.anim.retarget.robot.limbs import find_limbs
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, stated_roles
-from deepmimic.anim.retarget.turned_feet import bridge_turned_feet
+from deepmimic.anim.retarget.turned_parts import bridge_turned_parts, untwisted_legs
 from deepmimic.anim.retarget.world_axes import (
     ADULT_LEG,
     degrees_between,
@@ -139,7 +139,8 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
 
     frames = canonical_frames(placed, roles)
     if given.glitches != "keep":
-        frames, more = bridge_turned_feet(frames, roles)
+        frames, more = bridge_turned_parts(frames, roles)
+        frames = untwisted_legs(frames)
         if repairs := repairs + more:
             report.repaired("glitches", f"bridged {describe_repairs(rig, repairs, kept.start)}")
     stands = standing_frame(Placement(rig.zero_pose()), roles) is not None
