@@ -1,6 +1,5 @@
 """`deepmimic general`: rounds of training, with a score and a search before each."""
 
-import os
 import shlex
 import time
 from collections.abc import Sequence
@@ -8,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deepmimic.anim.clip_sets import folder_files
 from deepmimic.anim.clip_store import Excerpt, write_excerpts
 from deepmimic.anim.live.roaming import STAND
 from deepmimic.assembly.problems import clip_problem
@@ -17,10 +15,12 @@ from deepmimic.config.saving import shareable_command
 from deepmimic.config.schema import Purpose
 from deepmimic.env.tasks.mixture_settings import MixtureSettings
 from deepmimic.general.excerpts import descriptions, own_excerpts, take_excerpts, whole
+from deepmimic.general.folder import EXCERPTS, FOUND, MADE, POLICY, RUN, START, TAKES, claim
 from deepmimic.general.growing import grown
 from deepmimic.general.importing import import_takes
+from deepmimic.general.kept_back import kept_back_scores, split_takes
 from deepmimic.general.options import GeneralOptions
-from deepmimic.general.scoring import failures, score_excerpts
+from deepmimic.general.scoring import failures
 from deepmimic.general.teaching import taught
 from deepmimic.models.model_file import SavedModel, load_model, save_model
 from deepmimic.models.run_folder import LATEST_MODEL
@@ -32,22 +32,14 @@ from deepmimic.training.monitor import Monitor
 from deepmimic.util.arguments import Arguments, from_values
 from deepmimic.util.communicator import usable_cores
 from deepmimic.util.errors import InputError, say
-from deepmimic.util.files import read_text, write_text
+from deepmimic.util.files import read_text
 from deepmimic.util.options import fields_of
-from deepmimic.util.protection import check_output, protecting_inputs, release
+from deepmimic.util.protection import protecting_inputs, release
 from deepmimic.util.resources import DATA, portable_name, shown
 
-MAX_TAKES, KEPT_BACK_PERIOD = 50_000, 10
 SAMPLES_PER_SEARCH = 500_000  # So that search takes under a tenth of the time.
 ENVS_PER_WORKER, LEAST_ENVS = 128, 1024
 CODINGS = {"observation_coding": ANY_BODY_CODING, "height_scan": STEPS}
-# In the output folder.
-POLICY, START, RUN, EXCERPTS = "general.npz", "start.npz", "run", "excerpts.json"
-TAKES, MADE, FOUND = "clips", "made", "found"
-MARKER, MARK = (
-    "about.txt",
-    "`deepmimic general` keeps its work in this folder, and replaces the files in it.\n",
-)
 
 
 class _RoundMonitor(Monitor):
@@ -64,38 +56,6 @@ class _RoundMonitor(Monitor):
 
     def say(self, message: str, last: bool = False) -> None:
         pass
-
-
-def _split(places: Sequence[Path], leave_out: Path | None) -> tuple[list[Path], list[Path]]:
-    """The takes to train on, and those to keep back."""
-    takes = [
-        take for place in places for take in (folder_files(place) if place.is_dir() else [place])
-    ]
-    if not 0 < len(takes) <= MAX_TAKES:
-        raise InputError(f"{places[0]}: expected 1 to {MAX_TAKES} takes, and found {len(takes)}")
-    kept = takes[KEPT_BACK_PERIOD - 1 :: KEPT_BACK_PERIOD]
-    if leave_out:
-        names = {line.strip().lower() for line in read_text(leave_out).splitlines()}
-        kept = [take for take in takes if names & {take.stem.lower(), take.name.lower()}]
-        if not 0 < len(kept) < len(takes):
-            raise InputError(f"{leave_out}: must name some of the takes, but not all of them")
-    return sorted(set(takes) - set(kept)), kept
-
-
-def _claim(folder: Path) -> None:
-    """Refuses a folder in which it would replace something that is not its own."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{shown(folder)}: is not a folder. Name one with --output_path.")
-    check_output(folder / POLICY)
-    if (folder / MARKER).is_file() and (folder / MARKER).read_bytes() == MARK.encode():
-        return
-    for name in (MARKER, POLICY, START, RUN, EXCERPTS, TAKES, MADE, FOUND):
-        if os.path.lexists(folder / name):
-            raise InputError(
-                f"{shown(folder / name)}: is in the way, and is not from this command. "
-                "Name another folder with --output_path."
-            )
-    write_text(folder / MARKER, MARK)
 
 
 def _has_plain_inputs(model: SavedModel) -> bool:
@@ -187,25 +147,15 @@ class _Training:
         return path
 
 
-def _kept_back_scores(model: Path, takes: list[Excerpt], samples: int) -> dict[str, float]:
-    if not takes:
-        return {}
-    scores = score_excerpts(model, takes)
-    del scores["failures"]
-    figures = ", ".join(f"{name} {value:.3g}" for name, value in scores.items())
-    say(f"After {samples:,} samples, on {len(takes)} takes that are kept back: {figures}")
-    return scores
-
-
 @protecting_inputs()
 def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequence[str]) -> bool:
     """`words` are the command's, for the policy's record. Returns whether it was stopped early."""
     (taught_takes, kept_takes), described = (
-        _split(places, options.leave_out),
+        split_takes(places, options.leave_out),
         descriptions(options.index),
     )
     training = _Training(options, shareable_command(shlex.join(["deepmimic", "general", *words])))
-    _claim(folder := options.output_path.resolve())
+    claim(folder := options.output_path.resolve())
     workers = training.workers
     stored = dict(import_takes(taught_takes + kept_takes, folder / TAKES, workers))
     kept = [whole(stored.pop(take)) for take in kept_takes if take in stored]
@@ -215,7 +165,7 @@ def train_general(places: Sequence[Path], options: GeneralOptions, words: Sequen
     searches = 1 + min(options.round_samples, options.max_samples) // SAMPLES_PER_SEARCH
     while True:
         model, samples, weighted = training.model(), training.samples, excerpts
-        scores = _kept_back_scores(model, kept, samples) if model else {}
+        scores = kept_back_scores(model, kept, samples) if model else {}
         if samples:
             say(f"Wrote {shown(training.publish(scores))}")
         if samples >= options.max_samples:
