@@ -1,5 +1,6 @@
 """`deepmimic export`."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
-from deepmimic.export.beyondmimic import export_beyondmimic
+from deepmimic.export.robot import ROBOT_FORMATS, UNITREE, RobotOptions, export_for_robot
 from deepmimic.export.bundle import export_bundle
 from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
@@ -93,9 +94,9 @@ class ExportOptions(Group):
     )
     format: str = option(
         "deepmimic",
-        choice(["deepmimic", "beyondmimic", *RIG_FORMATS]),
-        "The layout of an ONNX file: deepmimic, or beyondmimic for a robot's deployment code "
-        "(default: deepmimic).",
+        choice(["deepmimic", *ROBOT_FORMATS, *RIG_FORMATS]),
+        "The layout of an ONNX policy: deepmimic, beyondmimic for BeyondMimic's robot controller, or "
+        "unitree for a folder that Unitree's runner reads (default: deepmimic).",
     )
     skills: list[str] | None = option(
         None,
@@ -111,15 +112,20 @@ HELP = page(
     [
         "--model_files output -o motion.glb",
         "--model_files output -o policy.onnx",
+        "--model_files output --format unitree -o my_policy",
         "hero.glb --format web -o site",
     ],
-    sections(flags_in(ExportOptions) | REPLAY_FLAGS, {COMMON: "model_files output seconds"}),
+    sections(flags_in(ExportOptions, RobotOptions) | REPLAY_FLAGS, {COMMON: "model_files output seconds"}),
     sections(flags_in(RigOptions), {}),
     REPLAY_NOTE,
 )
 
 
 def _output(options: ExportOptions) -> Path:
+    if options.format == UNITREE and not options.skills:
+        if not (path := options.output) or path.suffix.lower() == ".onnx" or os.path.isfile(path):
+            raise options.error("format", "unitree writes a folder. Give -o and a folder's name.")
+        return path
     suffixes = (
         *WRITERS,
         ".txt",
@@ -188,7 +194,10 @@ def run(words: Sequence[str]) -> int:
     if options.skills:
         check_keys(arguments, fields_of(ExportOptions))
         return _export_skills(options, options.skills)
-    config = resolve(Purpose.REPLAY, checked(arguments, fields_of(ExportOptions)))
+    robot_options = read_options(RobotOptions, arguments)
+    for key in robot_options.places if options.format not in ROBOT_FORMATS else ():
+        raise robot_options.error(key, f"is for --format {' or '.join(ROBOT_FORMATS)}")
+    config = resolve(Purpose.REPLAY, checked(arguments, fields_of(ExportOptions, RobotOptions)))
     problem = clip_problem(config)
     if config.model is None:
         raise config.task.error(
@@ -199,9 +208,8 @@ def run(words: Sequence[str]) -> int:
             "scene", "roam has no clip to export. Name one with --motion_file alone."
         )
     path = _output(options)
-    if options.format == "beyondmimic":
-        export_beyondmimic(problem, path, options.seconds)
-        say(f"Wrote {path}")
+    if options.format in ROBOT_FORMATS:
+        export_for_robot(problem, options.format, path, options.seconds, robot_options)
         return 0
     if path.suffix.lower() == ".bundle":
         export_bundle(problem, path)

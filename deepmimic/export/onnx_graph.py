@@ -78,9 +78,10 @@ class Graph:
     def scaled(self, values: str, mean: Any, deviation: Any, name: str) -> None:
         self.add("Add", self.add("Mul", values, deviation), mean, name=name)
 
-    def save(
+    def model(
         self, inputs: Shapes, outputs: Shapes, metadata: dict[str, str], opset: int, version: int
-    ) -> None:
+    ) -> Any:
+        """An `onnx.ModelProto`."""
         helper, kind = self.onnx.helper, self.onnx.TensorProto.FLOAT
         sources, results = (
             [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
@@ -93,8 +94,17 @@ class Graph:
             opset_imports=[helper.make_opsetid("", opset)],
         )
         helper.set_model_props(model, metadata)
-        with replacing(self._path) as scratch:
-            scratch.write_bytes(model.SerializeToString())
+        return model
+
+    def save(
+        self, inputs: Shapes, outputs: Shapes, metadata: dict[str, str], opset: int, version: int
+    ) -> None:
+        save_onnx(self.model(inputs, outputs, metadata, opset, version), self._path)
+
+
+def save_onnx(model: Any, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(model.SerializeToString())
 
 
 def write_onnx(policy: Policy, metadata: dict[str, Any], path: Path) -> None:

@@ -1,9 +1,22 @@
-"""Importing the large part of a program quickly."""
+"""Importing the large part of a program quickly, and the packages of extras."""
 
 import gc
 import importlib
 import sys
 from types import ModuleType
+from typing import Any
+
+from deepmimic.util.errors import InputError
+
+
+def import_extra(name: str, need: str, extra: str) -> Any:
+    """`need` begins the message for when the module is missing."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(
+            f"{need} needs the {name} package. Install the extra: pip install 'deepmimic[{extra}]'"
+        ) from None
 
 
 def import_lasting(name: str) -> ModuleType:

@@ -2,15 +2,9 @@
 
 from typing import Any
 
-from deepmimic.util.errors import InputError
+from deepmimic.util.imports import import_extra
 
 
 def import_mujoco(need: str) -> Any:
     """`need` begins the message for when it is missing."""
-    try:
-        import mujoco
-    except ImportError:
-        raise InputError(
-            f"{need} needs the mujoco package. Install the extra: pip install 'deepmimic[mujoco]'"
-        ) from None
-    return mujoco
+    return import_extra("mujoco", need, "mujoco")

@@ -14,7 +14,7 @@ from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
 from deepmimic.env.tasks.user_functions import StepFunctions, UserFunctions, local_functions
 from deepmimic.render.display import USE_VIDEO, require_display
-from deepmimic.render.look import LookOptions
+from deepmimic.render.look import Look, LookOptions
 from deepmimic.util.arguments import Arguments, from_values, only
 from deepmimic.util.errors import InputError, say
 from deepmimic.util.files import File
@@ -29,6 +29,7 @@ from deepmimic.util.options import (
     read_options,
 )
 from deepmimic.util.protection import protecting_inputs
+from deepmimic.viewer.export_player import ExportPlayer, ExportPlayOptions, open_for_playing
 from deepmimic.viewer.gym_player import play_in_gym
 from deepmimic.viewer.manual import drive_gym
 from deepmimic.viewer.players import VIDEO_SECONDS, Player, SkillPlayer, open_player, record
@@ -63,13 +64,17 @@ class PlayOptions(Group):
     )
 
 
-def _open(
-    options: PlayOptions, arguments: Arguments, functions: UserFunctions | None
-) -> Callable[[], Player] | GymSetup:
-    video = options.video
+def _look(video: Path | None, arguments: Arguments) -> Look | None:
     look = read_options(LookOptions, arguments).for_video(video, "behind") if video else None
     for key in only(arguments, fields_of(LookOptions)) if not look else ():
         raise InputError(f"{arguments[key].place}: --{key} needs --video")
+    return look
+
+
+def _open(
+    options: PlayOptions, arguments: Arguments, functions: UserFunctions | None
+) -> Callable[[], Player] | GymSetup:
+    look = _look(options.video, arguments)
     if options.skills:
         check_keys(arguments, fields_of(PlayOptions, LookOptions))
         switcher = load_skills(options.skills, options.getups)
@@ -118,6 +123,21 @@ def run_player(arguments: Arguments, functions: UserFunctions | None = None) -> 
         )
         watch(source(), seconds or math.inf)
     return video
+
+
+@protecting_inputs()
+def play_export(path: Path, arguments: Arguments) -> Path | None:
+    """`path` is a robot's exported file or folder. Returns the video, if one was written."""
+    keys = ["video", "seconds", "character_files", *fields_of(LookOptions, ExportPlayOptions)]
+    check_keys(arguments, keys)
+    options = read_options(PlayOptions, arguments)
+    look, (runner, own) = _look(options.video, arguments), open_for_playing(path, arguments)
+    if options.video:
+        record(ExportPlayer(runner, own, look, bool(options.seconds)), options.video, options.seconds)
+    else:
+        require_display(USE_VIDEO)
+        watch(ExportPlayer(runner, own, None, True), options.seconds or math.inf, touchable=False)
+    return options.video
 
 
 def play(

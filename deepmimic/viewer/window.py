@@ -9,9 +9,10 @@ from deepmimic.util.errors import say
 from deepmimic.viewer.keys import Keys
 from deepmimic.viewer.players import Player, window_of
 
+TOUCHES = ("b throws a box", "the mouse drags a body")
 KEYS = (
-    "space pauses", "s steps once", "r resets", "m is slow motion", "b throws a box", "q quits",
-    "the mouse drags a body", "Ctrl and the mouse turn the camera",
+    "space pauses", "s steps once", "r resets", "m is slow motion", "q quits", *TOUCHES,
+    "Ctrl and the mouse turn the camera",
 )  # fmt: skip
 SLOW_MOTION = 4
 # Drawing text waits for a frame of the window, so it is not done at every step.
@@ -64,9 +65,12 @@ class Viewer:
             time.sleep(max(due - time.monotonic(), 0))
 
 
-def watch(player: Player, seconds: float) -> None:
-    """Play until the window closes or `seconds` have been played."""
-    keys = [*player.keys, *KEYS]
+def watch(player: Player, seconds: float, touchable: bool = True) -> None:
+    """Play until the window closes or `seconds` have been played.
+
+    Boxes and the mouse do not move a character that is not `touchable`, as it is simulated elsewhere.
+    """
+    keys = [*player.keys, *(key for key in KEYS if touchable or key not in TOUCHES)]
     with contextlib.closing(player.renderer), contextlib.suppress(window_of(player).closed_error):
         window_of(player).show_legend(keys)
         say(f"Keys: {', '.join(keys)}.")
