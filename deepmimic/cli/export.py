@@ -15,11 +15,11 @@ from deepmimic.config.resolve import resolve
 from deepmimic.config.schema import Purpose
 from deepmimic.config.sources import checked
 from deepmimic.control.switching import load_skills
-from deepmimic.export.robot import ROBOT_FORMATS, UNITREE, RobotOptions, export_for_robot
 from deepmimic.export.bundle import export_bundle
 from deepmimic.export.game_bundle import export_game_bundle
 from deepmimic.export.motion import simulate, simulate_skills, write_simulation
 from deepmimic.export.policy import export_policy
+from deepmimic.export.robot import ROBOT_FORMATS, UNITREE, RobotOptions, export_for_robot
 from deepmimic.export.web.gaits import GAITS
 from deepmimic.export.web.site import export_site
 from deepmimic.interfaces.environment import End
@@ -115,7 +115,9 @@ HELP = page(
         "--model_files output --format unitree -o my_policy",
         "hero.glb --format web -o site",
     ],
-    sections(flags_in(ExportOptions, RobotOptions) | REPLAY_FLAGS, {COMMON: "model_files output seconds"}),
+    sections(
+        flags_in(ExportOptions, RobotOptions) | REPLAY_FLAGS, {COMMON: "model_files output seconds"}
+    ),
     sections(flags_in(RigOptions), {}),
     REPLAY_NOTE,
 )

@@ -86,7 +86,9 @@ class BeyondMimicRunner(Runner):
         return self._poses(str(self.path), places, turns, angles)
 
     def _clip_anchor(self) -> tuple[Array, Array]:
-        place, turn = (self._outputs[key][self._anchor_row] for key in ("body_pos_w", "body_quat_w"))
+        place, turn = (
+            self._outputs[key][self._anchor_row] for key in ("body_pos_w", "body_quat_w")
+        )
         if not np.linalg.norm(turn) > 0.5:
             raise InputError(f"{self.path}: its clip has numbers that are not a pose")
         return place, to_rotations(turn).as_matrix()

@@ -101,7 +101,7 @@ def _try_once(trial: Trial, number: int, outcome: Outcome) -> None:
         measures.mean(axis=0) if runner.clips else _command_errors(commands, measures, runner.rate)
     )
     outcome.action_steps.append(np.abs(np.diff(targets, axis=0)).mean())
-    outcome.loads.append(_loads(runner, np.vstack(torques), np.vstack(speeds)))
+    outcome.loads.append(_loads(runner, np.concatenate(torques), np.concatenate(speeds)))
 
 
 def check(runner: Runner, trials: int = TRIALS) -> list[Outcome]:

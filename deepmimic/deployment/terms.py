@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 
 class Term(NamedTuple):
-    count: int  # Of numbers, or of numbers for each motor.
+    numbers: int  # In all, or for each motor.
     per_motor: bool
     unit: str
     axes: str  # The link whose axes a vector is in: "root", "anchor" or none.
@@ -13,7 +13,7 @@ class Term(NamedTuple):
     noise: float = 0.0  # The largest error that a disturbed trial adds.
 
     def size(self, motors: int) -> int:
-        return self.count * (motors if self.per_motor else 1)
+        return self.numbers * (motors if self.per_motor else 1)
 
 
 _CLIP = Term(2, True, "rad, rad/s", "", "The clip's joint angles, then their speeds")

@@ -1,13 +1,13 @@
 """The one loop that runs an exported policy, for the check and for `play`."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.kinematics import posed
 from deepmimic.anim.robot_frames import link_frames, root_link, root_pose
 from deepmimic.deployment.runner import Runner, heading_turn
 from deepmimic.deployment.simulated_robot import SimulatedRobot, standing_pose
 from deepmimic.util.arrays import Array
-from scipy.spatial.transform import Rotation
 
 STAND_SECONDS = 3  # After a clip's end, or a tour's last command.
 # A robot has fallen when its anchor is off the wanted height by this share of its standing height, or
@@ -23,7 +23,8 @@ def tour(runner: Runner, random: np.random.Generator) -> Array:
     """(actions, 3): commands within the policy's ranges, from standing to standing."""
     assert runner.command_ranges is not None
     commands = np.zeros((TOUR_COMMANDS + 2, 3))
-    commands[1:-1] = random.uniform(*runner.command_ranges.T, (TOUR_COMMANDS, 3))
+    low, high = runner.command_ranges.T
+    commands[1:-1] = random.uniform(low, high, (TOUR_COMMANDS, 3))
     seconds = np.r_[TOUR_WAIT, [COMMAND_SECONDS] * TOUR_COMMANDS, STAND_SECONDS]
     return np.repeat(commands, np.round(seconds * runner.rate).astype(int), axis=0)
 

@@ -65,9 +65,14 @@ class UnitreeRunner(Runner):
     def __init__(self, folder: Path, file: OnnxFile, character: Character) -> None:
         self._file, self.path, self.character = file, folder, character
         fields, self.anchor = _read_yaml(folder / SETTINGS_FILE), character.mechanics.anchor
-        self._step_seconds = np.float32(fields.number("step_dt", low=1 / RATES[1], high=1 / RATES[0]))
+        self._step_seconds = np.float32(
+            fields.number("step_dt", low=1 / RATES[1], high=1 / RATES[0])
+        )
         self.rate, self.servos = round(1 / float(self._step_seconds), 3), self._read_servos(fields)
-        self._names, terms = joint_names(character, self.servos.joints), fields.child("observations")
+        self._names, terms = (
+            joint_names(character, self.servos.joints),
+            fields.child("observations"),
+        )
         self.inputs = _read_inputs(terms, len(self._names))
         file.check_inputs({"obs": [1, self.input_size]}, str(SETTINGS_FILE))
         self._period = np.float32(1)

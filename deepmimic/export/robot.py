@@ -88,7 +88,7 @@ def export_for_robot(
     """`form` is one of `ROBOT_FORMATS`. Prints the trials' results. A refusal leaves all files as they were."""
     problem.policy(problem.spec())
     check_tracking(problem, form)
-    for module in ("onnx", "onnxruntime", "mujoco"):
+    for module in ("onnx", "onnxruntime"):
         import_extra(module, f"--format {form}", "robots")
     clips = embedded_clips(problem, options.clip, seconds)
     with tempfile.TemporaryDirectory() as aside:

@@ -68,7 +68,9 @@ def embedded_clips(
     for number in dict.fromkeys(numbers):
         if (motion := assets.motions[number]).loops and assets.library.turn[number]:
             raise InputError(f"{motion.name}: loops round a bend, so it cannot be embedded")
-        length = seconds or LOOP_SECONDS if motion.loops else min(motion.length, seconds or math.inf)
+        length = (
+            seconds or LOOP_SECONDS if motion.loops else min(motion.length, seconds or math.inf)
+        )
         times = np.arange(math.ceil(length * rate - 1e-6) + 2) / rate
         clips.append(EmbeddedClip(number, names[number], times))
     if (frames := sum(len(clip.times) for clip in clips)) > MAX_FRAMES:
@@ -145,6 +147,10 @@ def add_actions(
     inputs = graph.add("MatMul", "obs", matrix)
     inputs = graph.add("Add", inputs, graph.row(np.hstack([*rows, features]), row))
     outputs = graph.actions(policy, graph.normalized(policy, inputs))
-    outputs = graph.add("MatMul", outputs, np.diag(policy.action_deviation)[:, order] / servos.scale)
-    following = (targets[:, servos.joints] + policy.action_mean[order] - servos.offset) / servos.scale
+    outputs = graph.add(
+        "MatMul", outputs, np.diag(policy.action_deviation)[:, order] / servos.scale
+    )
+    following = (
+        targets[:, servos.joints] + policy.action_mean[order] - servos.offset
+    ) / servos.scale
     graph.add("Add", outputs, graph.row(following, row), name="actions")

@@ -146,7 +146,9 @@ def unitree_advice(problem: ClipSetup, clips: list[EmbeddedClip]) -> list[str]:
             f"warning: {SETTINGS_FILE} numbers the motors in the order of the robot's file, as only the "
             "G1's and the Go2's numbers are known here. Compare joint_ids_map and the gains with your robot's."
         )
-    if clips and not has_g1_waist(names, anchor := character.bodies[character.mechanics.anchor].name):
+    if clips and not has_g1_waist(
+        names, anchor := character.bodies[character.mechanics.anchor].name
+    ):
         lines.append(
             "warning: Unitree's runner for the G1 takes joints 12 to 14 for the waist, which this robot's "
             f"are not. It needs a runner whose motion_anchor_ori_b is of {anchor}."

@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from deepmimic.util.imports import import_extra
+from deepmimic.util.errors import InputError
 
 
 def import_mujoco(need: str) -> Any:
     """`need` begins the message for when it is missing."""
-    return import_extra("mujoco", need, "mujoco")
+    try:
+        import mujoco
+    except ImportError:
+        raise InputError(
+            f"{need} needs the mujoco package. Install the extra: pip install 'deepmimic[mujoco]'"
+        ) from None
+    return mujoco

@@ -133,7 +133,9 @@ def play_export(path: Path, arguments: Arguments) -> Path | None:
     options = read_options(PlayOptions, arguments)
     look, (runner, own) = _look(options.video, arguments), open_for_playing(path, arguments)
     if options.video:
-        record(ExportPlayer(runner, own, look, bool(options.seconds)), options.video, options.seconds)
+        record(
+            ExportPlayer(runner, own, look, bool(options.seconds)), options.video, options.seconds
+        )
     else:
         require_display(USE_VIDEO)
         watch(ExportPlayer(runner, own, None, True), options.seconds or math.inf, touchable=False)

@@ -23,7 +23,12 @@ from deepmimic.util.options import STORED, Group, number, option, read_options, 
 COMMAND_KEYS = {
     "up": (0, 0.1), "down": (0, -0.1), "a": (1, 0.1), "d": (1, -0.1), "left": (2, 0.2), "right": (2, -0.2),
 }  # fmt: skip
-COMMAND_WORDS = ["up and down change the speed", "left and right turn", "a and d sidestep", "x stops"]
+COMMAND_WORDS = [
+    "up and down change the speed",
+    "left and right turn",
+    "a and d sidestep",
+    "x stops",
+]
 PUSH_SPEED = 0.5
 
 
@@ -60,10 +65,15 @@ class ExportPlayer:
     ) -> None:
         self._runner, self._random = runner, np.random.default_rng(0)
         self._clip = runner.clip_number(options.clip) if options.clip else 0
-        self._trial, self._command = Trial(runner, self._clip), np.array(options.command or [0.0] * 3)
+        self._trial, self._command = (
+            Trial(runner, self._clip),
+            np.array(options.command or [0.0] * 3),
+        )
         self.rate, self.endless = round(runner.rate), endless or bool(options.command)
         self._walks = not runner.clips and runner.command_ranges is not None
-        self._tour = tour(runner, self._random) if self._walks and look and not options.command else None
+        self._tour = (
+            tour(runner, self._random) if self._walks and look and not options.command else None
+        )
         numbered = zip("123456789", runner.clips if len(runner.clips) > 1 else [], strict=False)
         self.keys = [*(f"{key} is {name}" for key, name in numbered), "p pushes"]
         self.keys += COMMAND_WORDS if self._walks else []
@@ -120,7 +130,9 @@ class ExportPlayer:
         # Linger, so that a fall can be seen.
         if not (has_ended or trial.seconds > self._fall + 1):
             return None
-        cause = "the clip ended and the robot still stood" if commands is None else "the commands ended"
+        cause = (
+            "the clip ended and the robot still stood" if commands is None else "the commands ended"
+        )
         cause = cause if self._fall == math.inf else f"the robot fell at {self._fall:.1f} s"
         self.reset()
         return cause
