@@ -50,7 +50,8 @@ class OnnxFile:
             self.outputs = [own.name for own in self._session.get_outputs()]
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise InputError(f"{path}: not a usable ONNX file ({_first_line(error)})") from None
-        self.path, self.ours = path, self._our_fields()
+        self.path = path
+        self.ours = self._our_fields()
 
     def _our_fields(self) -> Fields | None:
         """None for another program's file, or for one that version 0.4.0 wrote."""

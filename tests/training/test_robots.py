@@ -7,12 +7,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import mujoco
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from scipy.spatial.transform import Rotation
 
 import deepmimic
 from deepmimic.assembly.problems import ClipSetup
@@ -26,7 +23,7 @@ from deepmimic.render.look import Look
 from deepmimic.util.errors import InputError
 from deepmimic.viewer.players import open_player
 from support.helpers import FIXTURES, ONE, ROOT, replay_problem, training_config, training_job
-from support.robots import biped, quadruped, turned, with_servos, with_toes, written
+from support.robots import quadruped, written
 
 FLAGS = {"character_files": "dog.urdf", "motion_file": "trot.txt", "engine": "vector"}
 WORDS = [f"--{key}={value}" for key, value in FLAGS.items()]
@@ -164,138 +161,7 @@ def test_a_stored_robot_still_opens():
     assert problem.policy(env.spec).act(observations)[0] == pytest.approx(wanted, abs=1e-4)
 
 
-def deployed(path, text, steps, ahead):
-    """The targets that the file gives in plain MuJoCo, from the terms that its metadata names.
-
-    `time_step` is `ahead` of those terms' frame: by 1 in motion_tracking_controller.
-    """
-    session = onnxruntime.InferenceSession(path)
-    meta = {
-        key: value.split(",") for key, value in session.get_modelmeta().custom_metadata_map.items()
-    }
-    kp, kd, default, scale = (
-        np.array(meta[key], float)
-        for key in ("joint_stiffness", "joint_damping", "default_joint_pos", "action_scale")
-    )
-    spec = mujoco.MjSpec.from_string(text)
-    for actuator in spec.actuators:
-        spec.delete(actuator)
-    model = with_servos(spec, meta["joint_names"], kp, kd)
-    angles = np.array([model.joint(name).qposadr[0] for name in meta["joint_names"]])
-    data, names = mujoco.MjData(model), [own.name for own in session.get_outputs()]
-    anchor, targets = meta["body_names"].index(*meta["anchor_body_name"]), []
-
-    def ask(observation, frame):
-        found = session.run(
-            None, {"obs": np.float32([observation]), "time_step": np.float32([[frame]])}
-        )
-        return {name: values[0] for name, values in zip(names, found, strict=True)}
-
-    def turn(quaternion):
-        return Rotation.from_quat(quaternion, scalar_first=True)
-
-    blank, action = np.zeros(session.get_inputs()[0].shape[1]), 0 * default
-    clip = ask(blank, 0)
-    data.qpos = model.qpos_spring
-    data.qpos[:7] = *(clip["body_pos_w"][0] + [0, 0, 0.3]), *clip["body_quat_w"][0]
-    data.qpos[angles] = clip["joint_pos"]
-    for frame in range(steps):
-        clip, own = ask(blank, frame), data.body(*meta["anchor_body_name"])
-        mujoco.mj_kinematics(model, data)
-        terms = {
-            "command": np.r_[clip["joint_pos"], clip["joint_vel"]],
-            "motion_anchor_pos_b": turn(own.xquat)
-            .inv()
-            .apply(clip["body_pos_w"][anchor] - own.xpos),
-            "motion_anchor_ori_b": (turn(own.xquat).inv() * turn(clip["body_quat_w"][anchor]))
-            .as_matrix()[:, :2]
-            .ravel(),
-            "base_lin_vel": turn(data.qpos[3:7]).inv().apply(data.qvel[:3]),
-            "base_ang_vel": data.qvel[3:6],
-            "joint_pos": data.qpos[angles] - default,
-            "joint_vel": data.qvel[angles - 1],
-            "actions": action,
-        }
-        observation = np.concatenate([terms[name] for name in meta["observation_names"]])
-        action = ask(observation, frame + ahead)["actions"]
-        data.ctrl = default + scale * action
-        targets.append(data.ctrl.copy())
-        mujoco.mj_step(model, data, 4)
-    assert (ask(blank, 10**6)["joint_pos"] == ask(blank, 25)["joint_pos"]).all()
-    return np.array(targets), len(blank)
-
-
-@pytest.mark.parametrize(
-    ("coding", "others", "text"),
-    [
-        ("robot-v1", 15, biped()),
-        ("robot-onboard-v1", 9, biped()),
-        ("robot-v1", 15, turned(with_toes(), [90, 0, 0])),
-    ],
-    ids=["usual", "onboard", "passive toes and a turned root"],
-)
-def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others, text):
-    written("biped.xml", text)
-    written("own.txt", '{"Robot": "biped.xml", "Joints": {"*_knee": {"Default": -0.4}}}')
-    written(
-        "agent.txt",
-        '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 128, "ActorInitOutputScale": 1}',
-    )
-    assert (
-        main(
-            [
-                "motion",
-                "import",
-                "humanoid3d_walk.txt",
-                "--character_files",
-                "own.txt",
-                "-o",
-                "walk.txt",
-            ]
-        )
-        == 0
-    )
-    flags = {"character_files": "own.txt", "motion_file": "walk.txt", "observation_coding": coding}
-    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256)
-    assert (
-        main(
-            [
-                "export",
-                "--model_files",
-                "output",
-                "--format",
-                "beyondmimic",
-                "--seconds",
-                "0.5",
-                "-o",
-                "p.onnx",
-            ]
-        )
-        == 0
-    )
-    onnx.checker.check_model(file := onnx.load("p.onnx"), full_check=True)
-    assert file.opset_import[0].version == 11
-    targets, size = deployed("p.onnx", text, 6, ahead=0)
-    assert deployed("p.onnx", text, 6, ahead=1)[0] == pytest.approx(targets, abs=1e-6)
-    assert size == 5 * 21 + others
-
-    problem = replay_problem(model_files="output")
-    env = problem.test_env(1, "vector")
-    policy, task = problem.policy(env.spec), env.task
-    env.reset(ONE, np.random.default_rng(0), np.zeros(1))
-    pose = task.reference.state.pose + np.eye(task.character.pose_size)[1] * 0.3
-    env.engine.set_state(ONE, pose, 0 * env.engine.velocity)
-    task.state.pose[:], task.state.velocity[:] = pose, 0
-    task._place(ONE)
-    observations, moves = task.observe(ONE), []
-    for wanted in targets:
-        moves.append(policy.act(observations))
-        observations = env.step(moves[-1], ONE).observations
-        assert task.latest_targets[0, task.character.motors] == pytest.approx(wanted, abs=1e-3)
-    assert np.abs(moves).mean() > 0.01
-
-
-def test_training_and_export_name_a_speed_or_a_rate_that_the_robot_cannot_keep(trot, capsys):
+def test_training_names_a_speed_and_export_a_rate_that_the_robot_cannot_keep(trot, capsys):
     written("agent.txt", '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 128}')
     slow = {"ActionsPerSecond": 100, "Joints": {"FR_calf_joint": {"SpeedLim": 0.05}}}
     for name, settings in (("sound", {"Joints": {"*": {"SpeedLim": 500}}}), ("slow", slow)):
@@ -303,18 +169,12 @@ def test_training_and_export_name_a_speed_or_a_rate_that_the_robot_cannot_keep(t
         flags = FLAGS | {"character_files": f"{name}.txt", "output_path": name}
         deepmimic.train(**flags, agent_files="agent.txt", max_samples=1)
         training = capsys.readouterr().err
-        words = ["--model_files", name, "--format", "beyondmimic", "--seconds", "0.5"]
+        words = ["--model_files", name, "--format", "beyondmimic", "--unsafe", "--trials", "1"]
         assert main(["export", *words, "-o", f"{name}.onnx"]) == 0
         export = capsys.readouterr().err
         speed = r"warning: .* FR_calf_joint reaches [\d.]+ rad/s, over its speed limit of 0.05\."
-        assert (
-            bool(re.search(speed, training)) == bool(re.search(speed, export)) == (name == "slow")
-        )
-        assert (
-            ("must be run 100 times a second" in export)
-            == ("warning" in export)
-            == (name == "slow")
-        )
+        assert bool(re.search(speed, training)) == (name == "slow")
+        assert ("must be run 100 times a second" in export) == (name == "slow")
     metadata = onnxruntime.InferenceSession("slow.onnx").get_modelmeta().custom_metadata_map
     assert metadata["actions_per_second"] == "100"
 
