@@ -40,9 +40,8 @@ class BeyondMimicRunner(Runner):
             "body_pos_w": (len(bodies), 3),
             "body_quat_w": (len(bodies), 4),
         }
-        if file.ours:
-            clips = file.ours.children("clips")
-            self.clips = [clip.text("name") for clip in clips]
+        if named := file.clips():
+            self.clips, clips = list(named), named.values()
             self._starts = [clip.integer("start_step") for clip in clips]
             self._lengths = [clip.integer("frames", low=1, high=MAX_FRAMES) for clip in clips]
         else:

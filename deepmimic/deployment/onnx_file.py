@@ -1,6 +1,7 @@
 """An exported ONNX file, open in ONNX Runtime, and what we add to its metadata."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,14 @@ class OnnxFile:
         if (version := fields.integer("version", low=1)) > VERSION:
             raise InputError(f"{place}: version {version} needs a newer deepmimic")
         return fields
+
+    def clips(self) -> dict[str, Fields]:
+        """By name, for one of our files."""
+        listed = self.ours.children("clips") if self.ours and self.ours.get("clips") else []
+        for clip in listed:
+            if not re.fullmatch(r"\w{1,200}", clip.text("name")):  # It may name a file.
+                raise clip.error("name", "letters, digits and underscores")
+        return {clip.text("name"): clip for clip in listed}
 
     def robot(self) -> Character:
         """The one that the policy was trained on."""

@@ -85,10 +85,9 @@ class UnitreeRunner(Runner):
             self.command_ranges = np.sort([ranges.numbers(key, 2) for key in COMMANDS])
         self.clips = []
         if "motion_command" in terms or "motion_anchor_ori_b" in terms:
-            listed = file.ours.children("clips") if file.ours else []
             found = sorted(path.stem for path in (folder / SETTINGS_FILE.parent).glob("*.npz"))
             # Only its own clips suit one of our policies.
-            self.clips = [Path(clip.text("name")).name for clip in listed] or found
+            self.clips = list(file.clips()) or found
             if not self.clips:
                 raise InputError(f"{folder / SETTINGS_FILE.parent}: has no clip as an NPZ file")
 

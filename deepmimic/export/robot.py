@@ -46,9 +46,8 @@ class RobotOptions(Group):
 def _earlier_files(folder: Path) -> set[Path]:
     """Those that an earlier export wrote there."""
     with contextlib.suppress(InputError), protecting_inputs():
-        if ours := OnnxFile(folder / POLICY_FILE).ours:
-            clips = ours.children("clips") if ours.get("clips") else []
-            return {POLICY_FILE, SETTINGS_FILE, *(clip_file(own.text("name")) for own in clips)}
+        if (file := OnnxFile(folder / POLICY_FILE)).ours:
+            return {POLICY_FILE, SETTINGS_FILE, *map(clip_file, file.clips())}
     return set()
 
 
