@@ -9,7 +9,13 @@ from deepmimic.anim.bodies.files import keyed, read_body, write_body
 from deepmimic.anim.bodies.measures import Measures
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.changes import note_once
-from deepmimic.anim.characters.load import MJCF_SUFFIXES, load_character, with_controller
+from deepmimic.anim.characters.load import (
+    MJCF_SUFFIXES,
+    is_robot,
+    load_character,
+    load_robot,
+    with_controller,
+)
 from deepmimic.anim.formats.choice import Choice
 from deepmimic.anim.formats.registry import is_capture, read_figure, read_rig
 from deepmimic.anim.formats.rig import Rig
@@ -17,6 +23,7 @@ from deepmimic.anim.motion import MEASURES
 from deepmimic.anim.retarget.limb_search import find_roles
 from deepmimic.anim.retarget.overrides import UnclearCapture
 from deepmimic.anim.retarget.rig_measures import metres_of, rests_standing, rig_measures
+from deepmimic.anim.retarget.robot.standing import with_standing_pose
 from deepmimic.anim.retarget.roles import Roles, stated_roles
 from deepmimic.util.arguments import Arguments, from_values
 from deepmimic.util.errors import InputError, program
@@ -143,14 +150,15 @@ def fit_character(
 def read_character_file(
     path: Path, controller: Path | None = None, plain_urdf: bool = False
 ) -> Character:
-    """As `load_character`, and also from a rig or a file of measures."""
-    if path.suffix.lower() in (".urdf", *MJCF_SUFFIXES):
-        return load_character(path, controller, plain_urdf)
+    """As `load_character`, and also from a rig or a file of measures. A robot gets a pose to stand in."""
     if is_capture(path):
         fitted = fit_body(path)
         for line in fitted.remarks:
             note_once(f"{path}: {line}. `{program()} character --height` sets another.")
         return with_controller(fitted.character, controller)
-    if MEASURES in (fields := read_json(path)):
+    is_json = path.suffix.lower() not in (".urdf", *MJCF_SUFFIXES)
+    if is_json and MEASURES in (fields := read_json(path)):
         return with_controller(read_body(fields), controller)
+    if not controller and is_robot(path, None, plain_urdf):
+        return with_standing_pose(*load_robot(path))
     return load_character(path, controller, plain_urdf)

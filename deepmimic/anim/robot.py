@@ -15,7 +15,7 @@ from deepmimic.util.quaternions import to_quaternions
 UPRIGHT = Rotation.from_rotvec([-np.pi / 2, 0, 0])
 STANDING = tuple(to_quaternions(UPRIGHT).tolist())
 # Rises whenever the same robot's file comes to give another character. Models record it.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 @dataclass(frozen=True)

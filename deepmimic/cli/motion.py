@@ -198,6 +198,10 @@ def run(words: Sequence[str]) -> int:
     )
     write_clip(character, result, output, orders, rate)
     say(f"Wrote {output}: {result.length:.3f} s, {len(result.times)} frames")
+    if result.loops and is_robot_clip(output, character):
+        say(
+            "This format cannot loop, so the file holds one cycle. A name that ends in .txt keeps the loop."
+        )
     if verb == "import":
         for line in clip_warnings(character, replace(result, name=str(output)), program()):
             say(f"warning: {line}")

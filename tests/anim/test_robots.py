@@ -171,13 +171,18 @@ def test_a_short_name_is_found_in_the_installed_package(monkeypatch, tmp_path):
 def test_a_mesh_becomes_the_primitive_that_it_resembles(capsys):
     corners = np.array(np.meshgrid(*[[-1, 1]] * 3)).reshape(3, -1).T
     turn = Rotation.from_rotvec([0.5, 0.6, 0])
-    rod = fitted_shape(turn.apply(corners * [0.03, 0.2, 0.04]) + 1)
+    ring = np.exp(1j * np.linspace(0, 2 * np.pi, 16, endpoint=False))
+    points = np.array([[own.real, end, own.imag] for own in ring for end in (-1, 1)])
+    rod = fitted_shape(turn.apply(points * [0.03, 0.2, 0.04]) + 1)
     assert (rod.kind, rod.radius, rod.half_extents[1]) == (
         "capsule",
         *map(pytest.approx, (0.03, 0.17)),
     )
     along = Rotation.from_quat(rod.rotation, scalar_first=True).apply([0, 1, 0])
     assert abs(along @ turn.apply([0, 1, 0])) == pytest.approx(1)
+    # A foot with its ankle is as high as it is wide, and has a sole all the same.
+    boot = np.r_[corners[corners[:, 2] < 0], [[0, 0, 1]]] * [0.1, 0.05, 0.05]
+    assert sorted(fitted_shape(boot).half_extents) == pytest.approx([0.05, 0.05, 0.1])
     vertices = " ".join(map(str, (corners * [0.1, 0.04, 0.015]).ravel()))
     text = biped(f'<asset><mesh name="sole" vertex="{vertices}"/></asset>')
     text = text.replace('type="box" size="0.1 0.04 0.015"', 'type="mesh" mesh="sole"')
@@ -224,13 +229,6 @@ def test_arms_follow_the_take_though_the_robots_rest_bent(humanoid, robot):
     for side, wanted in (("left", [0, 1, 0]), ("right", [0, 0, -1])):
         assert data.body(f"{side}_forearm").xmat[::3] @ wanted > 0.97
         assert -data.body(f"{side}_arm").xmat[2::3] @ wanted > 0.97
-
-
-def test_a_quadruped_takes_no_human_motion(humanoid):
-    with pytest.raises(
-        InputError, match=r"dog.urdf: stands on 4 legs, and quadrupeds cannot be retargeted"
-    ):
-        retargeted("walk", humanoid, load_character(written("dog.urdf", quadruped())))
 
 
 @pytest.mark.parametrize("name", ["clip.csv", "clip.npz"])

@@ -1,6 +1,7 @@
 """The primitive that stands in for a robot's collision mesh or cylinder."""
 
 import numpy as np
+import scipy
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Shape
@@ -8,6 +9,9 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.quaternions import to_rotations
 
 FLAT = 1.6  # A mesh that is this many times as wide as it is thick becomes a box.
+# So does one with a flat side, such as a foot with its ankle: within this share of its thickness
+# of a long side of its box, it covers this share of that side.
+SIDE_DEPTH, SIDE_COVER = 0.01, 0.75
 LEAST_SIZE = 1e-3  # Metres.
 
 
@@ -16,8 +20,22 @@ def quaternion(rotation: Rotation) -> tuple[float, ...]:
     return tuple(rotation.as_quat(canonical=True, scalar_first=True).tolist())
 
 
+def _has_flat_side(points: Array) -> bool:
+    """`points` are in the axes of their box, which is longest along Y."""
+    sizes = np.ptp(points, axis=0)
+    for normal, plane in ((0, [1, 2]), (2, [0, 1])):
+        least = SIDE_COVER * sizes[plane].prod()
+        for heights in (points[:, normal], -points[:, normal]):
+            side = points[heights <= heights.min() + SIDE_DEPTH * sizes[normal]][:, plane]
+            if len(side) < 3 or np.ptp(side, axis=0).prod() < least:
+                continue
+            if scipy.spatial.ConvexHull(side, qhull_options="QJ").volume > least:
+                return True
+    return False
+
+
 def fitted_shape(points: Array) -> Shape:
-    """For (count, 3) vertices: the box around a flat mesh, and a capsule inside that box for any other.
+    """For (count, 3) vertices: the box around a flat or flat-sided mesh, or else a capsule inside that box.
 
     The box lies along the mesh's own axes, which keeps a sole level, unless a turned one is far smaller.
     """
@@ -30,7 +48,7 @@ def fitted_shape(points: Array) -> Shape:
     low, high = (points @ axes).min(axis=0), (points @ axes).max(axis=0)
     thick, long, wide = np.maximum((high - low) / 2, LEAST_SIZE).tolist()
     place = tuple((axes @ (low + high) / 2).tolist()), quaternion(Rotation.from_matrix(axes))
-    if wide > FLAT * thick:
+    if wide > FLAT * thick or _has_flat_side(points @ axes):
         return Shape("box", 0.0, (thick, long, wide), *place)
     return Shape("capsule", thick, (0.0, long - thick, 0.0), *place)
 

@@ -162,7 +162,8 @@ def is_robot(path: Path, controller: Path | None = None, plain_urdf: bool = Fals
     return suffix in MJCF_SUFFIXES or "Robot" in read_json(path)
 
 
-def _load_robot(path: Path) -> Character:
+def load_robot(path: Path) -> tuple[Character, set[int]]:
+    """And the bodies whose joints have a stated default angle. The others are as near zero as they go."""
     fields, source = Fields({}, str(path)), path
     if path.suffix.lower() not in (".urdf", *MJCF_SUFFIXES):
         fields = read_json(path)
@@ -173,7 +174,7 @@ def _load_robot(path: Path) -> Character:
     file = read_mjcf(source) if source.suffix.lower() in MJCF_SUFFIXES else read_robot_urdf(source)
     character = _without_overlaps(robot_settings.build_robot(path, file, fields), file.changes)
     file.changes.report(source)
-    return character
+    return character, file.posed
 
 
 def load_character(
@@ -188,7 +189,7 @@ def load_character(
             raise InputError(
                 f"{controller}: a robot takes its gains from a settings file with the keys Robot and Joints"
             )
-        return _load_robot(path)
+        return load_robot(path)[0]
     fields = None if path.suffix.lower() == ".urdf" else read_json(path)
     if fields is not None and "Skeleton" in fields:
         bodies = _read_original(path, fields)

@@ -20,6 +20,7 @@ class RobotFile:
     bodies: list[Body] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     stated: dict[int, JointValues] = field(default_factory=dict)  # For each hinge's body.
+    posed: set[int] = field(default_factory=set)  # Those whose default angle any file states.
     root_rotation: Rotation = field(default_factory=Rotation.identity)  # In the file's world.
     visuals: list[Visual] = field(default_factory=list)
     changes: Changes = field(default_factory=Changes)

@@ -96,6 +96,8 @@ def set_motors(file: RobotFile, usual: Fields, settings: Fields, usual_first: bo
         if usual_first and known:
             stated = {key: stated[key] for key in stated.keys() - {"Kp", "Kd", *known}}
         values = known | stated | given
+        if "Default" in values:
+            file.posed.add(index)
         if "TorqueLim" in given or "TorqueLim" not in stated:
             link = replace(link, torque_shares=Link.torque_shares)
         if passive := link.passive and "Kp" not in given:

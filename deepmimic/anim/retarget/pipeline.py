@@ -1,6 +1,7 @@
 """From a capture file, or another character's clip, to a clip for a character."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -37,8 +38,11 @@ from deepmimic.anim.retarget.overrides import Overrides, UnclearCapture
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.anim.retarget.report import Report, character_flag
 from deepmimic.anim.retarget.rig_measures import has_bones_of
-from deepmimic.anim.retarget.robot.fitting import fit_loop, fit_robot, hip_height
-from deepmimic.anim.retarget.robot.limbs import find_limbs
+from deepmimic.anim.retarget.robot.animals import find_animal
+from deepmimic.anim.retarget.robot.fitting import Fitted, fit_loop
+from deepmimic.anim.retarget.robot.from_animal import fit_to_animal
+from deepmimic.anim.retarget.robot.from_human import fit_to_human, hip_height
+from deepmimic.anim.retarget.robot.limbs import Limbs, find_limbs
 from deepmimic.anim.retarget.roles import LIMBS, ROLES, Roles, limb, stated_roles
 from deepmimic.anim.retarget.turned_parts import bridge_turned_parts, untwisted_legs
 from deepmimic.anim.retarget.world_axes import (
@@ -175,15 +179,37 @@ def _retarget(rig: Rig, fitter: PoseFitter, report: Report, ratio: float = 1.0) 
     return Retargeted(motion, report.conclusions + report.remarks, alignment, report.remarks)
 
 
+def _onto_quadruped(rig: Rig, robot: Character, limbs: Limbs, report: Report) -> Retargeted:
+    if not (animal := find_animal(rig)):
+        raise InputError(
+            f"{rig.source}: is not a take of an animal on four legs, so it cannot be fitted to the quadruped "
+            f"{robot.name}. Give that a dog's take, or a clip of its own joint angles."
+        )
+    motion, gait, lines = fit_to_animal(robot, limbs, animal, report)
+    flat = np.zeros(rig.frames)
+    alignment = Alignment({}, gait.scale, gait.turn, gait.origin, range(rig.frames), rig, {}, flat)
+    remarks = [*rig.notes, *lines]
+    return Retargeted(motion, report.conclusions + remarks, alignment, remarks)
+
+
 def _onto_robot(rig: Rig, robot: Character, report: Report, loops: bool) -> Retargeted:
-    """By way of the stock humanoid, at whose size the floor and the standing feet are judged."""
+    """A biped's clip is by way of the stock humanoid, at whose size the floor and the standing feet are judged."""
     limbs, human = find_limbs(robot), PoseFitter(stock_humanoid())
+    if len(limbs.legs) == 4:
+        return _onto_quadruped(rig, robot, limbs, report)
+    if find_animal(rig):
+        raise InputError(
+            f"{rig.source}: is a take of an animal on four legs, so it cannot be fitted to the biped "
+            f"{robot.name}. Give that a human's take, or a clip of its own joint angles."
+        )
     ratio = limbs.hip_height / hip_height(human)
     found = _retarget(rig, human, report, ratio)
-    motion = found.motion
+    fit = functools.partial(fit_to_human, robot, limbs, human)
     if loops:
-        motion = ground(human.character, close_seam(human.character, motion))
-    motion, lines = (fit_loop if loops else fit_robot)(robot, limbs, human, motion)
+        cycle = ground(human.character, close_seam(human.character, found.motion))
+        motion, lines = fit_loop(robot, human.character, cycle, fit)
+    else:
+        motion, lines = fit(found.motion)
     alignment = found.alignment._replace(scale=ratio * found.alignment.scale)
     return Retargeted(motion, found.report + lines, alignment, found.remarks + lines)
 
@@ -264,4 +290,14 @@ def retarget_clip(
     known = replace(given, up_axis=given.up_axis or "+y", facing=given.facing or "+x")
     known = known.keeping("first_frame", "last_frame", "glitches", "tilt")
     flags = character_flag(source, "source_character")
+    if motion.loops and character.mechanics.posed_by_solver and len(find_limbs(character).legs) > 2:
+        # A quadruped is fitted to the rig itself, so the rig must hold the cycles.
+        found: list[Retargeted] = []
+
+        def fit(cycles: Motion) -> Fitted:
+            found.append(retarget(rig_of_motion(source, cycles), character, known, flags))
+            return found[0].motion, found[0].report
+
+        cycle = fit_loop(character, source, motion, fit)[0]
+        return found[0]._replace(motion=cycle)
     return retarget(rig_of_motion(source, motion), character, known, flags, motion.loops)

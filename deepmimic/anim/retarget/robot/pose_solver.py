@@ -18,7 +18,7 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.quaternions import to_quaternions, to_rotations
 
 REST_WEIGHT, LIMIT_WEIGHT, SPEED_WEIGHT, OVERLAP_WEIGHT, STEP_WEIGHT = 0.02, 300, 30, 3000, 0.3
-HELD_WEIGHT = 1e9  # On any step of a joint without a motor.
+HELD_WEIGHT = 1e9  # On any step of a joint that is held.
 LIMIT_MARGIN, SHAPE_MARGIN = 0.02, 0.01  # Radians and metres that are kept free.
 SPEED_SHARE = 0.7  # Of a motor's top speed.
 USUAL_SPEED = 30.0  # In rad/s, where the file states none.
@@ -35,14 +35,28 @@ class Goals(NamedTuple):
     points: Array  # (bodies, 3), in their own axes.
     places: Array  # (frames, bodies, 3)
     place_weights: Array  # (frames, bodies, 3)
+    free_axes: Array | None = (
+        None  # (bodies, 3), in their own axes: turning about one costs nothing.
+    )
 
 
 class PoseSolver:
-    def __init__(self, character: Character, rate: float) -> None:
+    """Joints that no goal needs go to their default angles.
+
+    `limits`, (2, driven), may narrow the joints' own. Passive joints and those that are `held` never move.
+    """
+
+    def __init__(
+        self,
+        character: Character,
+        rate: float,
+        limits: Array | None = None,
+        held: Array | bool = False,
+    ) -> None:
         self._character, self.clearance, driven = character, Clearance(character), character.driven
-        self._limits = character.joint_limits
-        self._passive = character.mechanics.column("passive")[driven] > 0
-        self._rest = character.mechanics.column("default_angle")[driven][self._passive]
+        self._limits = character.joint_limits if limits is None else limits
+        self._held = (character.mechanics.column("passive")[driven] > 0) | held
+        self._rest = character.mechanics.column("default_angle")[driven]
         speeds = character.mechanics.column("speed_limit")[driven]
         self._most_change = SPEED_SHARE * np.where(speeds > 0, speeds, USUAL_SPEED) / rate
 
@@ -55,7 +69,11 @@ class PoseSolver:
         weights = np.hstack(
             [goals.place_weights[part], goals.rotation_weights[part, :, None].repeat(3, 2)]
         )
-        slopes = np.hstack(jacobians(self._character, placed, goals.bodies, points))
+        linear, angular = jacobians(self._character, placed, goals.bodies, points)
+        if goals.free_axes is not None:
+            free = axes @ goals.free_axes[..., None]
+            angular -= free @ (free.mT @ angular)
+        slopes = np.hstack([linear, angular])
         slopes = slopes.reshape(len(placed), -1, slopes.shape[-1])
         weighted = slopes.mT * weights.reshape(len(placed), 1, -1)
         return weighted @ slopes, (weighted @ errors.reshape(len(placed), -1, 1))[..., 0]
@@ -95,8 +113,8 @@ class PoseSolver:
         )
         band[:, :, 0] += STEP_WEIGHT
         band[:, 6:, 0] += REST_WEIGHT + LIMIT_WEIGHT * (beyond != 0)
-        pulls[:, 6:] += LIMIT_WEIGHT * beyond - REST_WEIGHT * angles
-        band[:, 6:, 0] += HELD_WEIGHT * self._passive
+        pulls[:, 6:] += LIMIT_WEIGHT * beyond - REST_WEIGHT * (angles - self._rest)
+        band[:, 6:, 0] += HELD_WEIGHT * self._held
         changes = np.diff(angles, axis=0)
         excess = changes - changes.clip(-self._most_change, self._most_change)
         ties = smoothing + SPEED_WEIGHT * (excess != 0)
@@ -110,7 +128,7 @@ class PoseSolver:
     def solve(self, poses: Array, goals: Goals, smoothings: list[float], collides: bool) -> Array:
         """A step for each weight on the joints' change from frame to frame. The result is within the limits."""
         poses = poses.copy()
-        poses[:, 7:][:, self._passive] = self._rest
+        poses[:, 7:][:, self._held] = self._rest[self._held]
         for count, smoothing in enumerate(smoothings):
             step = self._step(poses, goals, smoothing, collides)
             # Limits and overlaps come and go between steps, so only shorter and shorter ones settle.
