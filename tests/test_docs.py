@@ -12,7 +12,11 @@ from markdown_it import MarkdownIt
 import deepmimic
 from support.helpers import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/**/*.md")])
+PAGES = sorted(
+    page
+    for pattern in ("*.md", "docs/**/*.md", "data/**/*.md", "examples/*.md")
+    for page in ROOT.glob(pattern)
+)
 
 
 def tokens_of(page):
