@@ -2,11 +2,13 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.characters.load import load_character
@@ -275,3 +277,27 @@ def test_only_names_that_load_are_suggested(monkeypatch):
         "humanoid": "humanoid.urdf",
         "dgo.urdf": "dog.urdf",
     }
+
+
+def test_a_dae_collision_mesh_is_read_in_its_own_units_and_place(monkeypatch):
+    slab = trimesh.creation.box([20, 8, 3]).export(file_type="dae").decode()
+    slab = slab.replace("<up_axis>", '<unit meter="0.01"/><up_axis>')
+    written(
+        "slab.dae",
+        slab.replace("<instance_geometry", "<translate>5 0 0</translate><instance_geometry"),
+    )
+    written(
+        "dog.urdf",
+        quadruped().replace('<box size="0.36 0.09 0.1"/>', '<mesh filename="slab.dae"/>'),
+    )
+    (shape,) = load_character(Path("dog.urdf")).bodies[0].shapes
+    assert sorted(shape.half_extents) == pytest.approx([0.015, 0.04, 0.1])
+    assert shape.position == pytest.approx((0.05, 0, 0))
+    for broken in ("", slab[: len(slab) // 2], "<COLLADA/>", "PK"):
+        written("slab.dae", broken)
+        with pytest.raises(InputError, match=r"slab\.dae: "):
+            load_character(Path("dog.urdf"))
+    written("slab.dae", slab)
+    monkeypatch.setitem(sys.modules, "collada", None)
+    with pytest.raises(InputError, match=r"slab\.dae: a DAE mesh needs .*deepmimic\[robots\]"):
+        load_character(Path("dog.urdf"))

@@ -30,15 +30,34 @@ def search_asset(name: str, urdf: Path) -> Path | None:
     return next(filter(os.path.isfile, nearby), None) or next(filter(None, elsewhere), None)
 
 
-def mesh_path(
-    name: str, urdf: Path, place: str, suffixes: tuple[str, ...] = (".obj", ".stl")
-) -> Path:
-    if not name.lower().endswith(suffixes):
-        raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ or STL file")
+def mesh_path(name: str, urdf: Path, place: str) -> Path:
+    if not name.lower().endswith((".obj", ".stl", ".dae")):
+        raise InputError(f"{place}: the mesh {brief(name)} must be an OBJ, STL or DAE file")
     return search_asset(name, urdf) or find(_without_package(name), "characters", urdf, place)
 
 
-def _vertices(content: bytes, suffix: str) -> Array:
+def _collada_vertices(content: bytes, path: Path) -> Array:
+    """In metres. As in ROS, the file's up axis is not used."""
+    try:
+        import collada
+    except ImportError:
+        raise InputError(
+            f"{path}: a DAE mesh needs the pycollada package. Install the extra: pip install 'deepmimic[robots]'"
+        ) from None
+    if content.startswith(b"PK"):  # The library would unpack an archive of any size.
+        raise ValueError
+    try:
+        file = collada.Collada(io.BytesIO(content), ignore=[collada.DaeError])
+        parts = [part for own in file.scene.objects("geometry") for part in own.primitives()]
+        points = np.concatenate([part.vertex for part in parts if part.vertex is not None])
+        return points * (file.assetInfo.unitmeter or 1.0)
+    except Exception as error:  # What it raises for a broken file is of many kinds.
+        raise ValueError from error
+
+
+def _vertices(content: bytes, path: Path) -> Array:
+    if (suffix := path.suffix.lower()) == ".dae":
+        return _collada_vertices(content, path)
     # trimesh repeats an OBJ's vertices for each material, which would turn the shape that is fitted to them.
     if suffix == ".obj":
         return np.array(_OBJ_VERTEX.findall(content), float)
@@ -48,10 +67,10 @@ def _vertices(content: bytes, suffix: str) -> Array:
 
 
 def mesh_points(name: str, urdf: Path, place: str) -> Array:
-    """(count, 3): the vertices of an OBJ or STL file, in its own units and axes."""
+    """(count, 3): the vertices of an OBJ, STL or DAE file, in its own units and axes."""
     path = mesh_path(name, urdf, place)
     try:
-        points = _vertices(read_bytes(path, MAX_MESH_SIZE), path.suffix.lower())
+        points = _vertices(read_bytes(path, MAX_MESH_SIZE), path)
     except InputError:
         raise
     except ValueError:

@@ -10,7 +10,7 @@ from deepmimic.anim.character import HINGE, SPHERICAL
 from deepmimic.anim.characters import urdf_tree
 from deepmimic.anim.characters.fitted_shapes import quaternion
 from deepmimic.anim.characters.meshes import mesh_path
-from deepmimic.anim.characters.robot_file import DRAWN_MESHES, GREY, JointValues, RobotFile
+from deepmimic.anim.characters.robot_file import GREY, JointValues, RobotFile
 from deepmimic.anim.characters.urdf import NO_MASS, UNSTATED_GYRATION, Urdf, read_xml
 from deepmimic.anim.robot import Link, Visual
 from deepmimic.util.errors import InputError
@@ -53,7 +53,7 @@ def _visuals(urdf: Urdf, index: int, link: urdf_tree.Link) -> list[Visual]:
         if (mesh := visual.find("geometry/mesh")) is None:
             continue
         try:
-            path = mesh_path(mesh.get("filename", ""), urdf.path, "", (*DRAWN_MESHES, ".dae"))
+            path = mesh_path(mesh.get("filename", ""), urdf.path, "")
         except InputError:
             urdf.changes.add("a visual mesh is missing, so shapes are drawn", link.name)
             continue

@@ -104,7 +104,9 @@ def with_standing_pose(robot: Character, stated: Collection[int]) -> Character:
     (low, high), angles = robot.joint_limits, default_pose(robot)[7:]
     held, margins = np.isin(robot.driven, list(stated)), RANGE_MARGIN * (high - low)
     eased = _with_angles(robot, np.where(held, angles, angles.clip(low + margins, high - margins)))
-    solver = PoseSolver(eased, 1.0, one_way_limits(robot, limbs), held)
+    # Training charges for the ends of a range, so not even a goal takes a joint there.
+    limits = one_way_limits(robot, limbs).clip(low + margins / 2, high - margins / 2)
+    solver = PoseSolver(eased, 1.0, limits, held)
     for bend in BIPED_BENDS if len(limbs.legs) == 2 else QUADRUPED_BENDS:
         found = _with_angles(robot, np.where(held, angles, _solved(eased, limbs, solver, bend)))
         # Arms that are all a robot has may pass for legs, but not once they are posed.
