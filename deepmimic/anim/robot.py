@@ -28,7 +28,7 @@ class Link:
     origin: tuple[float, ...] = (0.0, 0.0, 0.0)
     axes: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
     armature: float = 0.0  # The rotor's inertia as the joint feels it, in kg m².
-    speed_limit: float = 0.0  # In rad/s, or 0 if unknown. It is reported, not enforced.
+    speed_limit: float = 0.0  # In rad/s, or 0 if unknown.
     passive_damping: float = 0.0  # N m s, whatever the motor does.
     dry_friction: float = 0.0  # N m.
     default_angle: float = 0.0

@@ -13,6 +13,7 @@ from deepmimic.anim.clip_sets import Sources, clip_sources, load_sources, source
 from deepmimic.anim.formats.choice import CHOICE_KEYS
 from deepmimic.anim.formats.registry import HOLD_ONE_TAKE, is_capture
 from deepmimic.anim.formats.robot_clips import is_robot_clip
+from deepmimic.anim.leads.leading import with_leads
 from deepmimic.anim.library import MotionLibrary, build_library
 from deepmimic.anim.motion import Motion, fingerprint, fits
 from deepmimic.config.inputs import named_terrain
@@ -36,8 +37,10 @@ class Assets:
         character: Character,
         stored: SavedModel | None = None,
         terrain: Path | None = None,
+        loop_seconds: float | None = None,
     ) -> None:
-        self.character = character
+        """With `loop_seconds`, the clips get leads from and to standing, and a loop lasts that long."""
+        self.character, self._loop_seconds = character, loop_seconds
         self._inputs, self._stored, self._terrain = inputs, stored, terrain
         self.report: list[str] = []  # The importer's, once `motions` has been read.
 
@@ -65,7 +68,8 @@ class Assets:
         stored = self._stored
         if not stored or (stored.character and not same_bodies(stored.character, self.character)):
             return []
-        return stored.clips or []
+        has_other_leads = stored.record.get("loop_seconds") not in (None, self._loop_seconds)
+        return [] if has_other_leads else stored.clips or []
 
     def _is_stored(self) -> bool:
         """Whether the model holds what these files gave. A later importer might not give it again."""
@@ -108,6 +112,15 @@ class Assets:
 
     @cached_property
     def motions(self) -> list[Motion]:
+        """As the task plays them, and as a model stores them."""
+        motions = self._read_motions()
+        if self._loop_seconds is None:
+            return motions
+        led = [with_leads(self.character, motion, self._loop_seconds) for motion in motions]
+        self.report += [f"warning: {words}" for _, words in led if words]
+        return [motion for motion, _ in led]
+
+    def _read_motions(self) -> list[Motion]:
         self._check_choice()
         if self._sources and not self._is_stored():
             if members := self._stored_members():
@@ -158,4 +171,4 @@ class Assets:
             "clip_files": self.digest,
             "loops": [motion.loops for motion in self.motions],
             "weights": [motion.weight for motion in self.motions],
-        }
+        } | ({"loop_seconds": self._loop_seconds} if self._loop_seconds else {})

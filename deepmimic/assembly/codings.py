@@ -46,8 +46,9 @@ def check_codings(config: Config, assets: Assets) -> None:
         )
     if problem := mismatch(task.observation_coding, task.action_coding, character):
         raise task.error("observation_coding", problem)
-    if task.robot_weights and not character.has_only_hinges:
-        raise task.error("robot_weights", "is for a robot, all of whose joints are hinges")
+    for key in ("robot_weights", "motor_weights", "leads", "speed_limits"):
+        if getattr(task, key) and not character.has_only_hinges:
+            raise task.error(key, "is for a robot, all of whose joints are hinges")
 
 
 def _true_sensors(config: Config, assets: Assets, tables: ClipTables, size: int) -> ExactInputs:

@@ -45,6 +45,7 @@ from deepmimic.util.resources import BULLET_DATA, is_packaged
 
 STOCK_HINT = "These are the stock settings. Add --recipe fast to learn in far fewer samples."
 MAX_CLIP_LINES = 20
+LOOP_SECONDS = 10.0  # Between a robot's leads.
 
 
 def engine_for(task: ImitationTask, name: str) -> Engine:
@@ -77,7 +78,10 @@ class ClipSetup:
                 "are fitted to a rig. Name this character's model with --model_files, or train one without "
                 "--recipe general."
             )
-        self.assets = Assets(config.inputs, config.character, config.stored, config.ground.terrain)
+        loop_seconds = (config.task.loop_seconds or LOOP_SECONDS) if config.has_leads else None
+        self.assets = Assets(
+            config.inputs, config.character, config.stored, config.ground.terrain, loop_seconds
+        )
         self.sizes, self.has_success = (
             ENGINES[config.run.engine].sizes,
             self._goal_name() not in (None, "forward"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from deepmimic.anim.character import Character
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS, fidelity_terms
+from deepmimic.env.tasks.motor_reward import MOTOR_TERMS, MotorReward
 from deepmimic.env.tasks.reward import REWARD_TERMS, reward_terms
 from deepmimic.env.tasks.reward_mix import Likeness
 from deepmimic.env.tasks.robot_reward import ROBOT_TERMS, RobotReward
@@ -39,6 +40,8 @@ def build_rewards(
         if settings.observation_coding == ONBOARD:
             of_robot["anchor_position"] = 0.0
         rewards.append(RobotReward(character, size, of_robot))
+    if settings.motor_weights:
+        rewards.append(MotorReward(character, weights("motor_weights", MOTOR_TERMS)))
     rewards += [users] if users else []
     if not any(any(reward.weights.values()) for reward in rewards):
         problem = f"takes one weight for each of {', '.join(REWARD_TERMS)}, not all zero"

@@ -47,6 +47,7 @@ def _rules(config: Config, assets: Assets, test_seconds: float | None) -> Episod
         limits,
         test_seconds or (TEST_SECONDS if standard else limits.late[1]),
         config.task.follows_clip,
+        config.has_leads,
     )
 
 
@@ -89,7 +90,12 @@ def _randomizer(config: Config, assets: Assets, size: int, pushes: bool) -> Rand
         return None
     settings = settings if pushes else replace(settings, shove_speed=None)
     return Randomizer(
-        settings, assets.character, config.physics, size, config.purpose is Purpose.REPLAY
+        settings,
+        assets.character,
+        config.physics,
+        size,
+        config.purpose is Purpose.REPLAY,
+        config.has_leads,
     )
 
 
@@ -160,7 +166,7 @@ def build_task(
     task = (FusedTask if fused and follows else ImitationTask)(
         StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
         Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),
-        codings.actions, terms, bool(randomizer), bool(functions),
+        codings.actions, terms, bool(randomizer), bool(functions), bool(settings.speed_limits),
     )  # fmt: skip
     mirrors = partial(joined_mirrors, terms.observations, codings.action_mirror)
     task.spec = replace(task.spec, smoothness_growth=codings.smoothness_growth, mirrors=mirrors)

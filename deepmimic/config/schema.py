@@ -268,6 +268,13 @@ class Config:
     mixture: MixtureSettings
     gait: GaitSettings
 
+    @property
+    def has_leads(self) -> bool:
+        """A goal needs its clips to go on, and a partner needs them to keep their timing."""
+        is_robot = self.character and self.character.has_only_hinges
+        wanted = self.task.leads and self.task.follows_clip and is_robot
+        return bool(wanted and not (self.goal.goal or self.company.partner))
+
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""
         kept = set(marked(Mark.ANY_ENV) if self.inputs.env else KEYS) - set(marked(Mark.UNSAVED))

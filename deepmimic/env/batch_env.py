@@ -41,6 +41,7 @@ class BatchEnv:
         engine, task = self.engine, self.task
         task.push(ids, engine.pushes)
         self._step_engine(task.targets(actions, ids), ids)
+        task.motor_peaks = engine.motor_peaks
         task.advance(ids, engine.pose, engine.velocity, engine.touched)
         return Step(task.observe(ids), task.rewards(), task.ends())
 

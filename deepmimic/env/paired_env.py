@@ -46,7 +46,7 @@ class PairedEnv(BatchEnv):
         evens, odds = ids[::2], ids[1::2]
         partner.targets[evens], partner.pushes[evens] = targets[odds], engine.pushes[odds]
         engine.step(targets, evens)
-        for name in ("pose", "velocity", "touched", "torques"):
+        for name in ("pose", "velocity", "touched", "motor_peaks"):
             getattr(engine, name)[odds] = getattr(partner, name)[evens]
         for array in (array for tree in objects for array in tree.rows()):
             array[odds] = array[evens]

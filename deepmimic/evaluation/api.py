@@ -72,7 +72,7 @@ def _score(problem: Problem, options: EvalOptions, act: Act | None = None) -> di
     scores = score_on_clip(problem, act, options.episodes, options.seconds)
     pushes = not problem.config.ground.terrain if options.pushes is None else options.pushes
     scores |= largest_pushes(problem, act) if pushes else {}
-    by_default = task.is_general and not problem.config.goal.goal
+    by_default = (task.is_general and not problem.config.goal.goal) or problem.config.has_leads
     whole = by_default if options.whole_clips is None else options.whole_clips
     return scores | score_whole_clips(problem, act) if whole else scores
 

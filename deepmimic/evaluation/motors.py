@@ -25,7 +25,8 @@ class MotorLoads:
     def add(self, ids: Array) -> None:
         """Take in the rows that have just stepped and still stand."""
         engine, task = self._env.engine, self._env.task
-        torques, speeds = engine.torques[ids], np.abs(engine.velocity[ids, 6:])
+        torques, speeds = engine.motor_peaks[ids].swapaxes(0, 1)
+        speeds = np.maximum(speeds, np.abs(engine.velocity[ids, 6:]))
         torques, speeds = torques[:, self._motors], speeds[:, self._motors]
         self._torques = np.maximum(self._torques, torques.max(axis=0, initial=0))
         self._speeds = np.maximum(self._speeds, speeds.max(axis=0, initial=0))

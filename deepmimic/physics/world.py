@@ -35,7 +35,7 @@ class Tree:
         )  # The ground, in the last step.
         self.targets = self.pose[:, 7:].copy()
         self.pushes = np.zeros((size, len(character.bodies), 3))
-        self.torques = np.zeros((size, character.velocity_size - 6))
+        self.motor_peaks = np.zeros((size, 2, character.velocity_size - 6))
         self.held = np.zeros(size, bool)
 
     def rows(self) -> tuple[Array, ...]:
@@ -45,7 +45,7 @@ class Tree:
             self.touched,
             self.targets,
             self.pushes,
-            self.torques,
+            self.motor_peaks,
             self.held,
         )
 
@@ -58,6 +58,9 @@ class World(NamedTuple):
     ground: Ground = FLOOR
     others: tuple[Tree, ...] = ()
     varied: bool = False  # Whether the rows of the first character will be given a `Variation`.
+    limits_speeds: bool = (
+        False  # Whether robots' motors fade near their top speeds, as in `motors`.
+    )
 
     @property
     def characters(self) -> list[Character]:

@@ -31,7 +31,7 @@ def train(text, coding, clips=("walk",)):
         ]
         assert main(["motion", "import", *words]) == 0
     flags = {"character_files": "own.txt", "motion_file": "clips", "observation_coding": coding}
-    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256)
+    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256, leads=False)
 
 
 def own_targets(steps, clip=0, frame=0):

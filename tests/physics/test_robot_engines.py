@@ -72,7 +72,7 @@ def test_an_action_in_flight(name, engine, robot, model):
         data.ctrl = targets[row]
         mujoco.mj_step(model, data, 4)
         assert gap(engine.pose[row], data) < min(TOLERANCES[name], gap(poses[row], data) / 3)
-    assert engine.torques[2, 2] == pytest.approx(90) and engine.torques[0].max() < 60
+    assert engine.motor_peaks[2, 0, 2] == pytest.approx(90) and engine.motor_peaks[0, 0].max() < 60
 
 
 def test_a_varied_robot_moves_as_a_changed_file_would(name, engine, robot, model):
@@ -194,7 +194,7 @@ def test_one_sided_motors_and_toes_on_springs_move_as_the_file_does(name, actuat
         share = 0.01 if name != "pybullet" else np.array([0.8, 1.5, 0.8])
         wanted = (data.qpos - poses[0])[[toe, *elbows]]
         assert (np.abs(moves / wanted - 1) < share).all()
-        assert engine.torques[0, np.subtract([toe, *elbows], 7)] == pytest.approx([0, 2, 30])
+        assert engine.motor_peaks[0, 0, np.subtract([toe, *elbows], 7)] == pytest.approx([0, 2, 30])
 
 
 def test_a_shape_that_only_meets_links_goes_through_the_floor_and_not_through_them(name):
@@ -215,3 +215,26 @@ def test_a_shape_that_only_meets_links_goes_through_the_floor_and_not_through_th
         data = placed(model, engine.pose[1])
     feet = data.body("left_foot").xpos - data.body("right_foot").xpos
     assert np.linalg.norm(feet) == pytest.approx(0.18, abs=0.02)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_motor_fades_towards_its_top_speed_only_where_the_world_says(name, sign):
+    written("biped.xml", biped())
+    settings = '{"Robot": "biped.xml", "Joints": {"right_shoulder_pitch": {"SpeedLim": 5, "TorqueLim": 25}}}'
+    robot = load_character(written("slow.txt", settings))
+    joint = [robot.robot.links[own].joint_name for own in robot.driven].index(
+        "right_shoulder_pitch"
+    )
+    poses, peaks = random_poses(robot, 1, np.random.default_rng(0)), {}
+    targets = poses[:, 7:] + sign * np.eye(len(robot.driven))[joint]
+    for limits in (False, True):
+        world = World(robot, physics_of(robot), limits_speeds=limits)
+        with contextlib.closing(build_engine(name, world, 1)) as engine:
+            engine.set_state(ONE, poses, np.zeros((1, robot.velocity_size)))
+            steps = [
+                engine.step(targets, ONE) or engine.motor_peaks[0, :, joint].copy()
+                for _ in range(4)
+            ]
+            peaks[limits] = np.max(steps, axis=0)
+    assert 4.5 < peaks[True][1] < 5.1 and peaks[False][1] > 7.5
+    assert peaks[True][0] == pytest.approx(peaks[False][0])  # From rest, it has its whole torque.

@@ -25,7 +25,12 @@ from deepmimic.viewer.players import open_player
 from support.helpers import FIXTURES, ONE, ROOT, replay_problem, training_config, training_job
 from support.robots import quadruped, written
 
-FLAGS = {"character_files": "dog.urdf", "motion_file": "trot.txt", "engine": "vector"}
+FLAGS = {
+    "character_files": "dog.urdf",
+    "motion_file": "trot.txt",
+    "engine": "vector",
+    "leads": False,
+}
 WORDS = [f"--{key}={value}" for key, value in FLAGS.items()]
 
 

@@ -172,6 +172,7 @@ class EpisodeRules(NamedTuple):
     limits: TimeLimits
     test_seconds: float
     follows_clip: bool
+    has_leads: bool = False  # Whether each clip starts and ends standing at rest.
 
 
 def to_steps(seconds: Array, rate: int) -> Array:

@@ -58,6 +58,7 @@ class ImitationTask(TaskState):
         terms: Terms,
         varied: bool,
         has_user_terms: bool,
+        limits_speeds: bool = False,
     ) -> None:
         super().__init__(layout, state, physics, starts.reference, len(action.space.mean))
         size, self.terms, self._each_term = len(state.pose), terms, terms.each()
@@ -67,7 +68,7 @@ class ImitationTask(TaskState):
         self.goal_term = next((term for term in terms.events if isinstance(term, GoalTerm)), None)
         self.reward = RewardMix(terms.rewards, size, self.goal_term)
         trees = tuple(tree for event in terms.events for tree in event.trees)
-        self.world = World(self.character, physics, self.ground, trees, varied)
+        self.world = World(self.character, physics, self.ground, trees, varied, limits_speeds)
         self.objects = {
             tree.character.name: tree
             for tree in trees

@@ -7,6 +7,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.kinematics import State
+from deepmimic.anim.leads.standing import Standing
 from deepmimic.anim.pose_changes import moved
 from deepmimic.env.tasks.random_settings import RandomSettings
 from deepmimic.env.tasks.task_state import TaskState
@@ -24,6 +25,9 @@ SHOVE_SHARES = np.array([1.0, 0.4, 1.0])  # Of the speed, along X, Y and Z.
 START_ANGLE, START_SPEED, START_SPIN = 0.05, 0.2, 0.3
 # In metres and radians. Without them, few episodes would meet the drift that a whole clip builds up.
 START_SHIFT, START_TURN = 0.15, 0.25
+# A share of the starts from standing is in another stance than the default. The legs' most bent joint then
+# bends further by LEG_BENDS radians, and each other joint by OTHER_JOINTS of its angle, up to STANCE_REACH.
+OTHER_STANCES, LEG_BENDS, OTHER_JOINTS, STANCE_REACH = 0.7, (-0.45, 0.1), (-0.25, 0.9), 0.45
 # The least strength of a weak limb that bears the body, and of any other. Gains fall by its square.
 WEAKEST_BEARING, WEAKEST_FREE = 0.35, 0.1
 
@@ -69,6 +73,7 @@ class Randomizer(Event):
         physics: Physics,
         size: int,
         in_tests: bool,
+        has_leads: bool = False,
     ) -> None:
         self._settings, self._in_tests = settings, in_tests
         self.pushes = bool(settings.shove_speed)
@@ -83,6 +88,7 @@ class Randomizer(Event):
         self.strengths = np.ones((size, len(character.driven)))
         self._limbs = _limbs(character) if settings.weak_limb_share else []
         self._masses = np.array([body.mass for body in character.bodies])[:, None]
+        self._standing = Standing(character) if has_leads and settings.start_noise else None
         self._random: np.random.Generator | None = None
 
     def rows(self) -> Iterable[Array]:
@@ -91,6 +97,28 @@ class Randomizer(Event):
     def disturb(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         is_on = self._in_tests or not task.testing
         task.variation = self._draw(ids, random if is_on else None, task.state)
+        if self._standing and is_on:
+            self._stand(self._standing, ids[task.clips.time[ids] == 0], random, task.state)
+
+    def _stand(
+        self, standing: Standing, ids: Array, random: np.random.Generator, state: State
+    ) -> None:
+        """Start at rest, in a stance such as another controller may hand the robot over in."""
+        if not len(ids):
+            return
+        default, legs = standing.pose[7:], standing.legs.any(axis=0)
+        others = (default * random.uniform(*OTHER_JOINTS, (len(ids), len(default)))).clip(
+            -STANCE_REACH, STANCE_REACH
+        )
+        # All leg joints change in proportion, which keeps the feet flat.
+        bend = default / max(np.abs(default[legs]).max(), STANCE_REACH)
+        changes = np.where(legs, np.outer(random.uniform(*LEG_BENDS, len(ids)), bend), others)
+        changes *= min(self._settings.start_noise or 0, 1) * (
+            random.random((len(ids), 1)) < OTHER_STANCES
+        )
+        state.pose[ids, 7:] = (state.pose[ids, 7:] + changes).clip(*self._character.joint_limits)
+        state.velocity[ids] = 0
+        state.pose[ids, 1] /= 2  # The task then lifts it, until it just touches the ground.
 
     def _draw(self, ids: Array, random: np.random.Generator | None, state: State) -> Variation:
         """Disturb `state`, and draw what the engine is to simulate."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
+from deepmimic.env.tasks.motor_reward import MOTOR_TERMS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
 from deepmimic.env.tasks.robot_reward import ROBOT_TERMS
 from deepmimic.runtime.actions import ACTION_CODINGS
@@ -66,6 +67,29 @@ class TaskSettings(Group):
         None,
         several(number(0, 1e6)),
         f"The weights of a robot's reward terms: {', '.join(ROBOT_TERMS)}.",
+    )
+    motor_weights: tuple[float, ...] | None = option(
+        None,
+        several(number(0, 1e6)),
+        f"The weights of the terms that keep a robot's motors from their limits: {', '.join(MOTOR_TERMS)}.",
+    )
+    speed_limits: bool | None = option(
+        None,
+        boolean,
+        "false lets a robot's motors keep their whole torque at any speed.",
+        Mark.TASK,
+    )
+    leads: bool | None = option(
+        None,
+        boolean,
+        "false gives a robot's clip no steps from standing and back to it.",
+        Mark.TASK,
+    )
+    loop_seconds: float | None = option(
+        None,
+        number(0.1, 600),
+        "Seconds for which a robot repeats a looping clip before it stops (default: 10).",
+        Mark.TASK,
     )
     max_drift: float | None = option(
         None,

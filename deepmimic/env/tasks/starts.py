@@ -13,6 +13,9 @@ RETRY_STEPS = 60  # A fall within this many steps is blamed on the start.
 # REVISIT_LEAD seconds before one of the latest REMEMBERED falls.
 REVISIT_LEAD, REMEMBERED = (0.3, 2.5), 256
 FEWEST_OF_A_CLIP = 3
+# With leads: the shares of starts from standing, in training and in tests, and the seconds for which a
+# robot must go on standing after its clip.
+FROM_STANDING, STAND_SECONDS = (0.15, 0.5), 1.5
 
 
 def latest_falls(falls: Array, clips: int) -> Array:
@@ -84,13 +87,16 @@ class Starts:
         clips, times = self.anywhere(
             len(ids), random, phases, None if last else rules.test_seconds, clips
         )
+        if rules.has_leads and phases is None:
+            times[random.random(len(ids)) < FROM_STANDING[not last]] = 0
         if last and rules.settings.random_starts and not len(self._in_turn):
             clips, times = self.practise(ids, *last, (clips, times), random)
         yaws = (
             random.uniform(-np.pi, np.pi, len(ids)) if rules.settings.enable_rand_rot_reset else 0.0
         )
         self.reference.start(ids, clips, times, yaws)
-        remaining = library.length[clips] + rules.settings.hold_end_frame * bool(last) - times
+        held = max(rules.settings.hold_end_frame * bool(last), STAND_SECONDS * rules.has_leads)
+        remaining = library.length[clips] + held - times
         return np.where(library.loops[clips] | (not rules.follows_clip), np.inf, remaining)
 
     def anywhere(
@@ -127,7 +133,10 @@ class Starts:
             return drawn
         if self._revisits and fallen.any():
             last = self._playback.clip[ids], self._playback.time[ids]
-            self._remember(np.column_stack(last)[fallen])
+            falls = np.column_stack(last)[fallen]
+            if self.rules.has_leads:  # A fall after the end is practised from before it.
+                falls[:, 1] = np.minimum(falls[:, 1], self._library.length[last[0][fallen]])
+            self._remember(falls)
         shares = self.rules.settings.revisit_share, self._retry_share
         clips, times = np.array(drawn[0], np.int64), np.array(drawn[1], float)
         _move_starts(

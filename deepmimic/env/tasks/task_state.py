@@ -31,6 +31,9 @@ class TaskState:
         self.actions = np.zeros((2, size, actions))  # The latest, and the one before.
         self.latest_targets = np.zeros((size, self.character.pose_size - 7))
         self.touched = np.zeros((size, len(self.character.bodies)), bool)
+        self.motor_peaks = np.zeros(
+            (size, 2, self.character.velocity_size - 6)
+        )  # As `Engine` has them.
         self.fallen, self.exploded = np.zeros((2, size), bool)
 
     @property

@@ -37,8 +37,9 @@ class Engine(ABC):
         self.touched = np.zeros((size, len(character.bodies)), bool)
         # Writable forces on centres of mass, in newtons and world axes.
         self.pushes = np.zeros((size, len(character.bodies), 3))
-        # The largest that each servo gave in the last step, in N m. Stable PD reports none.
-        self.torques = np.zeros((size, character.velocity_size - 6))
+        # Each servo's largest torque, in N m, and speed, in rad/s, at the start of any physics step of the
+        # last action. Stable PD reports none.
+        self.motor_peaks = np.zeros((size, 2, character.velocity_size - 6))
         self.variation = no_variation(character, world.physics, size)
         # The last targets, which motors keep during a delay. NaN after `set_state`.
         self.held = np.full((size, character.pose_size - 7), np.nan)
@@ -64,7 +65,7 @@ class Engine(ABC):
 
     def rows(self) -> list[Array]:
         """The arrays that last from one step to the next."""
-        own = [self.pose, self.velocity, self.touched, self.pushes, self.torques]
+        own = [self.pose, self.velocity, self.touched, self.pushes, self.motor_peaks]
         if self.world.varied:
             own += [self.held, *self.variation]
         return own + [array for tree in self.world.others for array in tree.rows()]

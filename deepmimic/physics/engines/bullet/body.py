@@ -30,6 +30,7 @@ class BulletBody(Generic[Scene]):
         character: Character,
         physics: Physics = STOCK_PHYSICS,
         drawn: bool = True,
+        limits_speeds: bool = False,
     ) -> None:
         self.scene, self.joints = scene, character.driven
         self.links = range(len(character.bodies))
@@ -46,7 +47,9 @@ class BulletBody(Generic[Scene]):
                 scene.call("setCollisionFilterGroupMask", self.id, link, 0, 0)
             for other in body.passes_through:
                 scene.call("setCollisionFilterPair", self.id, self.id, link, other, False)
-        self._servos = BulletServos(scene.call, self.id, character) if has_servos else None
+        self._servos = (
+            BulletServos(scene.call, self.id, character, limits_speeds) if has_servos else None
+        )
         for pair in itertools.combinations(self.links, 2) if has_servos else ():
             if not character.collide(*pair):
                 scene.call("setCollisionFilterPair", self.id, self.id, *pair, False)
@@ -153,7 +156,7 @@ class BulletBody(Generic[Scene]):
         )
 
     def driver(self, targets: Array, peaks: Array | None = None) -> Callable[[], object]:
-        """A function that drives it for one physics step. Servos raise `peaks` to their torques."""
+        """A function that drives it for one physics step. Servos raise `peaks` to their torques and speeds."""
         if not self._servos:
             command = self.motor_command(targets)
             drive = partial(
@@ -166,9 +169,9 @@ class BulletBody(Generic[Scene]):
         return partial(self._with_moment, drive) if any(self._moment.tolist()) else drive
 
     def _drive_servos(self, servos: BulletServos, targets: Array, peaks: Array | None) -> None:
-        torques = servos.drive(targets, self._gains, pybullet.VELOCITY_CONTROL)
+        loads = servos.drive(targets, self._gains, pybullet.VELOCITY_CONTROL)
         if peaks is not None:
-            np.maximum(peaks, np.abs(torques), out=peaks)
+            np.maximum(peaks, np.abs(loads), out=peaks)
 
     def _with_moment(self, drive: Callable[[], object]) -> None:
         """PyBullet cannot move a centre of mass, so this adds the torque of the moved weight."""

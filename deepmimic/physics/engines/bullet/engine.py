@@ -26,7 +26,9 @@ class _Row:
     def __init__(self, world: World, courses: Courses, window: bool) -> None:
         physics, terrain = world.physics, courses.terrain
         self.scene = scene = BulletWorld(window, physics, terrain.floor)
-        self.bodies = [BulletBody(scene, own, physics, window) for own in world.characters]
+        self.bodies = [
+            BulletBody(scene, own, physics, window, world.limits_speeds) for own in world.characters
+        ]
         self.course = BulletCourse(scene, terrain.field, physics.friction, window, self.bodies)
         self._pins: dict[int, int] = {}
         for tree, body in zip(world.others, self.bodies[1:], strict=True):
@@ -129,7 +131,7 @@ class BulletEngine(Engine):
         for tree in self.world.others:
             sound &= np.isfinite(tree.targets[ids]).all(axis=1)
         self.pose[ids[~sound]] = np.nan
-        self.touched[ids], self.torques[ids] = False, 0
+        self.touched[ids], self.motor_peaks[ids] = False, 0
         # Python and Bullet drive each other out of the processor's caches, so each does all rows at once.
         # The clients do so too: those that ran last, and are still there, go first.
         self._backwards = not self._backwards
@@ -151,15 +153,15 @@ class BulletEngine(Engine):
         """What acts on a row in each substep."""
         row, first = self._rows[env], self._rows[env].bodies[0]
         row.course.follow(self.pose[env])
-        drive, further = first.driver(targets, self.torques[env]), []
+        drive, further = first.driver(targets, self.motor_peaks[env]), []
         delay = 0 if math.isnan(self.held[env, 0]) else self.variation.delay[env]
-        wait = first.driver(self.held[env], self.torques[env]) if delay else drive
+        wait = first.driver(self.held[env], self.motor_peaks[env]) if delay else drive
         for tree, body in zip(self.world.others, row.bodies[1:], strict=True):
-            tree.torques[env] = 0
+            tree.motor_peaks[env] = 0
             if tree.grip:
                 row.hold(body.id, tree.grip, tree.held[env])
             if body.joints:
-                further.append(body.driver(tree.targets[env], tree.torques[env]))
+                further.append(body.driver(tree.targets[env], tree.motor_peaks[env]))
             if tree.pushes[env].any():
                 further.append(partial(body.push, tree.pushes[env]))
         if pushed:

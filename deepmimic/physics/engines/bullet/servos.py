@@ -7,6 +7,7 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.characters.inertia import principal_inertia
+from deepmimic.physics.motors import SpeedLimits
 from deepmimic.util.arrays import Array
 
 FIXED_GROUP = 2  # Bullet's collision group of all that is fixed in the world.
@@ -20,9 +21,10 @@ class BulletServos:
     for the speed at which the PD torque is zero, and may use no more than that torque.
     """
 
-    def __init__(self, call: Any, body: int, character: Character) -> None:
+    def __init__(self, call: Any, body: int, character: Character, limits_speeds: bool) -> None:
         self._call, self._body, self._character = call, body, character
         self._limits = character.torque_limits
+        self._speed_limits = SpeedLimits(character) if limits_speeds else None
         self._passive = [
             character.mechanics.column(name)[character.driven]
             for name in ("passive_damping", "dry_friction", "spring", "spring_angle")
@@ -46,7 +48,7 @@ class BulletServos:
             call("setCollisionFilterPair", body, body, *pair, character.collide(*pair))
 
     def drive(self, targets: Array, gains: Array, mode: int) -> Array:
-        """Set the motors for one physics step, and return their torques.
+        """Set the motors for one physics step, and return their torques and their speeds as two rows.
 
         `gains` is (2, joints): stiffness and damping. `mode` is VELOCITY_CONTROL.
         """
@@ -54,6 +56,8 @@ class BulletServos:
         stiffness, motor_damping = gains
         states = self._call("getJointStates", self._body, joints)
         angles, speeds = np.array([state[:2] for state in states]).T
+        if self._speed_limits:
+            targets, motor_damping = self._speed_limits.apply(targets, gains, angles, speeds)
         servo, elastic = stiffness * (targets - angles), spring * (rest - angles)
         torques = (servo - motor_damping * speeds).clip(*self._limits)
         pull, drag = servo + elastic, np.maximum(motor_damping + damping, LEAST_DAMPING)
@@ -67,4 +71,4 @@ class BulletServos:
             "setJointMotorControlArray", self._body, joints, mode,
             targetVelocities=still.tolist(), forces=forces.tolist(),
         )  # fmt: skip
-        return torques
+        return np.array([torques, speeds])

@@ -8,6 +8,7 @@ import numpy as np
 from deepmimic.anim.character import POSE_SIZES, SPHERICAL, VELOCITY_SIZES
 from deepmimic.physics.engines.engine import Engine, SavedRows
 from deepmimic.physics.engines.mujoco.model import build_mujoco_model
+from deepmimic.physics.motors import SpeedLimits
 from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.variation import varied_anchor
 from deepmimic.physics.world import World
@@ -34,6 +35,7 @@ class MujocoEngine(Engine):
         mujoco, character = _mujoco(), world.character
         model = build_mujoco_model(mujoco, character, world.physics, self.courses.layout.floor)
         self._model, self._models = model, [model] * size
+        self._limits = SpeedLimits(character) if world.limits_speeds and model.nu else None
         self._data = [mujoco.MjData(model) for _ in range(size)]
         # MuJoCo numbers bodies depth first, which ours need not be.
         self._bodies = np.array([model.body(str(own)).id for own in range(len(character.bodies))])
@@ -110,6 +112,19 @@ class MujocoEngine(Engine):
         change = np.linalg.solve(np.eye(model.nv) + step * matrix * damping, free)
         return (torques - step * damping * change).clip(-cap, cap)
 
+    def _step_servos(self, env: int, targets: Array) -> None:
+        model, data, peaks = self._models[env], self._data[env], self.motor_peaks[env]
+        gains, speeds = -model.actuator_biasprm[:, 1:3].T, data.qvel[self._speeds[6:]]
+        if self._limits:
+            targets, damping = self._limits.apply(
+                targets, gains, data.qpos[self._angles[7:]], speeds
+            )
+            model.actuator_biasprm[:, 2] = -damping
+        data.ctrl = targets
+        _mujoco().mj_step(model, data)
+        model.actuator_biasprm[:, 2] = -gains[1]
+        np.maximum(peaks, np.abs([data.actuator_force, speeds]), out=peaks)
+
     def _step_row(self, env: int, targets: Array) -> None:
         mujoco, model, data = _mujoco(), self._models[env], self._data[env]
         data.xfrc_applied[self._bodies, :3] = self.pushes[env]
@@ -119,9 +134,7 @@ class MujocoEngine(Engine):
                 break
             wanted = held if substep < self.variation.delay[env] else targets
             if model.nu:
-                data.ctrl = wanted
-                mujoco.mj_step(model, data)
-                np.maximum(self.torques[env], np.abs(data.actuator_force), out=self.torques[env])
+                self._step_servos(env, wanted)
             else:
                 mujoco.mj_step1(model, data)
                 data.qfrc_applied = self._stable_torques(env, wanted)
@@ -136,6 +149,6 @@ class MujocoEngine(Engine):
         sound = (np.abs(targets[ids]) < WILD).all(axis=1)
         sound &= (np.abs(self.pushes[ids]) < WILD).all(axis=(1, 2))
         self.pose[ids[~sound]] = np.nan
-        self.touched[ids], self.torques[ids] = False, 0
+        self.touched[ids], self.motor_peaks[ids] = False, 0
         for env in ids[sound].tolist():
             self._step_row(env, targets[env])

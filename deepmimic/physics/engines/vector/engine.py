@@ -138,10 +138,11 @@ class VectorEngine(Engine):
             terrain = self._terrain = terrain._replace(layout=self.courses.layout)
         step(self._forest, self._law, terrain, self._loose, self._varied, batch, self._memory, ids)
         if self.world.character.law == MUJOCO:
-            first = 1
+            first, bodies = 1, len(self._forest.parent)
+            peaks = self._law.lasting[ids, : 2 * bodies].reshape(-1, 2, bodies)
             states: list[Engine | Tree] = [self, *trees]
             for own in states:
-                own.torques[ids] = self._law.lasting[ids, first : first + own.torques.shape[1]]
+                own.motor_peaks[ids] = peaks[:, :, first : first + own.motor_peaks.shape[2]]
                 first += own.touched.shape[1]
         if self._loose:
             for column, joined in enumerate(batch[:3]):

@@ -19,10 +19,12 @@ from deepmimic.physics.engines.vector.laws.mujoco_memory import (
     ARMATURE,
     DRY_FRICTION,
     IMPLICIT,
+    INVERSE_SPEED_LIMIT,
     LEAST_TORQUE,
     MOST_TORQUE,
     PASSIVE_DAMPING,
     PEAK,
+    PEAK_SPEED,
     SPRING,
     SPRING_ANGLE,
     MujocoLaw,
@@ -39,6 +41,7 @@ from deepmimic.physics.engines.vector.workspace import (
     TORQUE,
     Workspace,
 )
+from deepmimic.physics.motors import FADING_SHARE
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import routine
 from deepmimic.util.lanes import as_lanes, maximum, minimum, splat, where
@@ -52,15 +55,16 @@ def exchange_impulses(
 ) -> None:
     row, bodies = law.lasting[env], len(law.motors)
     for key in range(len(law.impulses)):
-        exchange(row, bodies + 3 * key, law.impulses[key], 0, 3, lane, inward)
+        exchange(row, 2 * bodies + 3 * key, law.impulses[key], 0, 3, lane, inward)
     for body in range(0 if inward else bodies):
         row[body] = law.motors[body, PEAK, lane]
+        row[bodies + body] = law.motors[body, PEAK_SPEED, lane]
 
 
 def begin_action(law: MujocoLaw, forest: Forest, work: Workspace) -> None:
     """Gravity is each root's acceleration upwards."""
     for body in range(len(forest.parent)):
-        as_lanes(law.motors)[body, PEAK] = splat(0.0)
+        as_lanes(law.motors)[body, PEAK] = as_lanes(law.motors)[body, PEAK_SPEED] = splat(0.0)
         if is_root(forest, body):
             put(work.frames[body], BIAS_VELOCITY, vector(0.0, forest.gravity, 0.0))
 
@@ -89,12 +93,20 @@ def _drive(law: MujocoLaw, forest: Forest, work: Workspace, numbers: Array) -> N
         )
         error, speed = joint[TARGET] - joint[ANGLE], joint[SPEED + 2]
         wanted = numbers[body, STIFFNESS] * error - damping * speed
+        # The lines on which the torque falls near the top speed. Their slopes act as damping.
+        slope = constants[INVERSE_SPEED_LIMIT] / FADING_SHARE
+        ceiling = most * (1 / FADING_SHARE - slope * speed)
+        floor = least * (1 / FADING_SHARE + slope * speed)
+        damping = where(wanted > ceiling, splat(most * slope), damping)
+        damping = where(wanted < floor, splat(-least * slope), damping)
+        wanted = minimum(maximum(wanted, floor), ceiling)
         torque = minimum(maximum(wanted, least), most)
         passive = constants[PASSIVE_DAMPING] + constants[DRY_FRICTION] / maximum(
             abs(speed), CREEP_SPEED
         )
         motor[IMPLICIT] = passive + where((wanted > least) & (wanted < most), damping, 0.0)
         motor[PEAK] = maximum(motor[PEAK], abs(torque))
+        motor[PEAK_SPEED] = maximum(motor[PEAK_SPEED], abs(speed))
         spring = constants[SPRING] * (joint[ANGLE] - constants[SPRING_ANGLE])
         put(
             work.sweeps[body],

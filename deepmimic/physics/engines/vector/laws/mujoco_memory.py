@@ -11,17 +11,18 @@ from deepmimic.anim.kinematics import posed
 from deepmimic.anim.poses import zero_pose
 from deepmimic.physics.engines.vector.forest import AXES, HALF, MEETS_GROUND, RADIUS, Forest
 from deepmimic.physics.engines.vector.workspace import CACHE_POINTS
+from deepmimic.physics.motors import inverse_speed_limits
 from deepmimic.physics.world import World
 from deepmimic.util.arrays import Array
 from deepmimic.util.lanes import allocate
 
 # Columns of `MujocoLaw.bodies`. The two inverse masses set how soft constraints are.
 ARMATURE, PASSIVE_DAMPING, DRY_FRICTION, SPRING, SPRING_ANGLE, LEAST_TORQUE, MOST_TORQUE = range(7)
-BODY_INVERSE_MASS, JOINT_INVERSE_MASS = 7, 8
+BODY_INVERSE_MASS, JOINT_INVERSE_MASS, INVERSE_SPEED_LIMIT = 7, 8, 9
 # Columns of `MujocoLaw.contact_spheres`, after the centre. SHARE is 1 over the number that it stands for.
 SPHERE_RADIUS, SHARE = 3, 4
-# Columns of `MujocoLaw.motors`: the largest torque of the action, and the damping of this physics step.
-PEAK, IMPLICIT = range(2)
+# Columns of `MujocoLaw.motors`: the action's largest torque and speed, and the damping of this physics step.
+PEAK, PEAK_SPEED, IMPLICIT = range(3)
 # A link's outline may shrink by this many metres if that saves contacts.
 OUTLINE_TOLERANCE = 0.003
 _DIRECTIONS = np.array(
@@ -36,7 +37,9 @@ class MujocoLaw(NamedTuple):
         Array  # What touches the plane: spheres, the ends of capsules and the corners of boxes.
     )
     sphere_link: Array
-    lasting: Array  # (batch, columns): each body's PEAK, and then `impulses`.
+    lasting: (
+        Array  # (batch, columns): each body's PEAK, each one's PEAK_SPEED, and then `impulses`.
+    )
     motors: Array  # This and the next are in lanes.
     # By key and direction: those of the last physics step, from which the solver starts. The spheres'
     # keys come first, and then any others.
@@ -75,7 +78,7 @@ def _contact_spheres(forest: Forest) -> tuple[Array, Array]:
     return np.array(rows, np.float32), np.array(links)
 
 
-def _body_rows(character: Character) -> Array:
+def _body_rows(character: Character, limits_speeds: bool) -> Array:
     moving = [0, *character.driven]
     bodies, joints = inverse_masses(
         character, posed(character, zero_pose(character)[None]).bodies[0]
@@ -83,7 +86,8 @@ def _body_rows(character: Character) -> Array:
     names = "armature", "passive_damping", "dry_friction", "spring", "spring_angle"
     columns = [character.mechanics.column(name)[moving] for name in names]
     torques = np.pad(character.torque_limits, [(0, 0), (1, 0)])
-    return np.column_stack([*columns, *torques, bodies[moving], np.r_[0, joints]])
+    speeds = np.r_[0, inverse_speed_limits(character)] * limits_speeds
+    return np.column_stack([*columns, *torques, bodies[moving], np.r_[0, joints], speeds])
 
 
 def build_mujoco_law(
@@ -92,11 +96,13 @@ def build_mujoco_law(
     bodies, (spheres, links) = len(forest.parent), _contact_spheres(forest)
     keys = len(spheres) + (CACHE_POINTS * len(forest.shapes) if has_terrain else 0)
     return MujocoLaw(
-        np.vstack([*map(_body_rows, world.characters)]).astype(np.float32),
+        np.vstack([_body_rows(own, world.limits_speeds) for own in world.characters]).astype(
+            np.float32
+        ),
         spheres,
         links,
-        np.zeros((size, bodies + 3 * keys), np.float32),
-        allocate(bodies, 2),
+        np.zeros((size, 2 * bodies + 3 * keys), np.float32),
+        allocate(bodies, 3),
         allocate(keys, 3),
         np.zeros(constraints, np.int64),
     )
