@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-DATA = ("agents", "args", "characters", "motions", "policies", "terrains")
+DATA = ("agents", "args", "characters", "motions", "policies", "samples", "terrains")
 FILES = {
     **{f"deepmimic.data.{name}": ["*"] for name in DATA},
     "deepmimic.native": ["*.c", "*.h", "CMakeLists.txt", "examples/*"],

@@ -60,6 +60,8 @@ def _candidates(name: str, kind: str, beside: Path | None) -> Iterator[Path]:
             yield beside.parent.parent.parent / given
     inside = Path(*given.parts[1:]) if given.parts[:1] == ("data",) else given
     yield from (DATA / inside, DATA / kind / inside)
+    if kind in ("motions", "characters"):  # A sample holds both takes and a rig.
+        yield DATA / "samples" / inside
     yield from (
         BULLET_DATA / given,
         BULLET_DATA / kind / inside,
