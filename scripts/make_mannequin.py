@@ -47,17 +47,60 @@ DARK = Material("Joints", [0.05, 0.09, 0.16, 1.0], 0.0, 0.4)
 # and its half depth and half width.
 Rings = Sequence[tuple[float, float, float, float]]
 WOODEN: dict[str, Rings] = {
-    "Hips": [(-0.07, 0, 0.04, 0.03), (0, -0.01, 0.095, 0.11), (0.07, -0.01, 0.1, 0.145), (0.16, 0, 0.08, 0.11)],
-    "Chest": [(-0.01, 0, 0.08, 0.105), (0.1, 0, 0.11, 0.14), (0.2, -0.01, 0.11, 0.165), (0.28, -0.02, 0.06, 0.13)],
-    "Head": [(0.02, 0.04, 0.03, 0.03), (0.07, 0.02, 0.08, 0.065), (0.15, 0.005, 0.1, 0.085), (0.21, 0, 0.075, 0.065), (0.235, 0, 0.03, 0.028)],
-    "UpperLeg": [(-0.39, 0, 0.047, 0.045), (-0.25, 0.005, 0.066, 0.06), (-0.1, 0, 0.078, 0.07), (-0.03, 0, 0.062, 0.058)],
-    "LowerLeg": [(-0.385, 0, 0.032, 0.03), (-0.28, -0.003, 0.038, 0.036), (-0.12, -0.01, 0.056, 0.05), (-0.03, 0, 0.045, 0.043)],
-    "Foot": [(-0.07, 0.055, 0.115, 0.045), (-0.045, 0.052, 0.113, 0.046), (-0.025, 0.02, 0.075, 0.04), (-0.005, 0, 0.04, 0.032)],
+    "Hips": [
+        (-0.07, 0, 0.04, 0.03),
+        (0, -0.01, 0.095, 0.11),
+        (0.07, -0.01, 0.1, 0.145),
+        (0.16, 0, 0.08, 0.11),
+    ],
+    "Chest": [
+        (-0.01, 0, 0.08, 0.105),
+        (0.1, 0, 0.11, 0.14),
+        (0.2, -0.01, 0.11, 0.165),
+        (0.28, -0.02, 0.06, 0.13),
+    ],
+    "Head": [
+        (0.02, 0.04, 0.03, 0.03),
+        (0.07, 0.02, 0.08, 0.065),
+        (0.15, 0.005, 0.1, 0.085),
+        (0.21, 0, 0.075, 0.065),
+        (0.235, 0, 0.03, 0.028),
+    ],
+    "UpperLeg": [
+        (-0.39, 0, 0.047, 0.045),
+        (-0.25, 0.005, 0.066, 0.06),
+        (-0.1, 0, 0.078, 0.07),
+        (-0.03, 0, 0.062, 0.058),
+    ],
+    "LowerLeg": [
+        (-0.385, 0, 0.032, 0.03),
+        (-0.28, -0.003, 0.038, 0.036),
+        (-0.12, -0.01, 0.056, 0.05),
+        (-0.03, 0, 0.045, 0.043),
+    ],
+    "Foot": [
+        (-0.07, 0.055, 0.115, 0.045),
+        (-0.045, 0.052, 0.113, 0.046),
+        (-0.025, 0.02, 0.075, 0.04),
+        (-0.005, 0, 0.04, 0.032),
+    ],
     "UpperArm": [(-0.25, 0, 0.034, 0.033), (-0.12, 0, 0.047, 0.043), (-0.035, 0, 0.044, 0.042)],
     "LowerArm": [(-0.245, 0, 0.025, 0.022), (-0.09, 0, 0.04, 0.037), (-0.025, 0, 0.034, 0.033)],
-    "Hand": [(-0.13, 0.003, 0.02, 0.01), (-0.1, 0.003, 0.038, 0.018), (-0.05, 0.005, 0.043, 0.022), (-0.012, 0, 0.024, 0.018)],
+    "Hand": [
+        (-0.13, 0.003, 0.02, 0.01),
+        (-0.1, 0.003, 0.038, 0.018),
+        (-0.05, 0.005, 0.043, 0.022),
+        (-0.012, 0, 0.024, 0.018),
+    ],
 }
-BALLS = {"UpperLeg": 0.062, "LowerLeg": 0.048, "Foot": 0.034, "UpperArm": 0.055, "LowerArm": 0.036, "Hand": 0.024}
+BALLS = {
+    "UpperLeg": 0.062,
+    "LowerLeg": 0.048,
+    "Foot": 0.034,
+    "UpperArm": 0.055,
+    "LowerArm": 0.036,
+    "Hand": 0.024,
+}
 WAIST: Rings = [(-0.1, 0, 0.07, 0.095), (0.01, 0, 0.07, 0.095)]
 NECK: Rings = [(-0.06, -0.015, 0.04, 0.04), (0.06, 0, 0.036, 0.036)]
 VISOR: Rings = [(0.12, 0.045, 0.06, 0.06), (0.138, 0.045, 0.068, 0.072), (0.156, 0.045, 0.06, 0.06)]
@@ -97,7 +140,9 @@ def _primitive(file: GltfFile, material: Material) -> dict[str, object]:
     own = [(bone, mesh) for kind, bone, mesh in _pieces() if kind is material]
     whole = trimesh.util.concatenate([mesh.apply_translation(JOINTS[bone]) for bone, mesh in own])
     bones = np.concatenate([np.full((len(mesh.vertices), 1), bone) for bone, mesh in own])
-    places, normals = (TO_GLTF.apply(np.array(rows)) for rows in (whole.vertices, whole.vertex_normals))
+    places, normals = (
+        TO_GLTF.apply(np.array(rows)) for rows in (whole.vertices, whole.vertex_normals)
+    )
     surface = Surface(places, bones, np.ones(bones.shape), whole.faces, 0 * places, False)
     primitive = MeshWriter(file).primitive(Part(surface, normals, None, None, material), np.eye(4))
     primitive["attributes"] |= skin_attributes(file, surface.joints, surface.weights)
@@ -202,7 +247,10 @@ def _add_take(file: GltfFile, name: str, motion: Motion) -> None:
 
 def write_mannequin(path: Path) -> None:
     asset = {"version": "2.0", "generator": "scripts/make_mannequin.py of deepmimic"}
-    file, parents = GltfFile(path, {"asset": asset, "scene": 0}), [own.parent for own in BODY.bodies]
+    file, parents = (
+        GltfFile(path, {"asset": asset, "scene": 0}),
+        [own.parent for own in BODY.bodies],
+    )
     places = TO_GLTF.apply(JOINTS).round(6)
     for bone, name in enumerate(BONES):
         offset = places[bone] - (places[parents[bone]] if bone else 0)

@@ -1,4 +1,4 @@
-"""Draw the README's animations: `python -m scripts.readme_pictures CHARACTER.glb`.
+"""Draw the README's first animation: `python -m scripts.readme_pictures CHARACTER.glb`.
 
 The character is the mannequin of Quaternius's Universal Animation Library, with its take Walk_Loop.
 """
@@ -19,8 +19,6 @@ def main() -> None:
         "view": (60, 12),
     }
     deepmimic.simulate(sys.argv[1], video=PICTURES / "hit.gif", size=SIZE, **hit)
-    flags = {"size": SIZE, "reference": "none", "seconds": 2.7}
-    deepmimic.play("run_humanoid3d_cartwheel_args.txt", video=PICTURES / "banner.gif", **flags)
 
 
 if __name__ == "__main__":

@@ -17,15 +17,12 @@ PAGES = sorted(
     for pattern in ("*.md", "docs/**/*.md", "data/**/*.md", "examples/*.md")
     for page in ROOT.glob(pattern)
 )
-
-
-def tokens_of(page):
-    return MarkdownIt().enable("table").parse(page.read_text())
+PARSER = MarkdownIt().enable("table")
 
 
 def anchors_of(page):
     """As GitHub names headings: a second one of the same name gets `-1`."""
-    tokens, counts = tokens_of(page), Counter()
+    tokens, counts = PARSER.parse(page.read_text()), Counter()
     for opening, heading in pairwise(tokens):
         if opening.type == "heading_open":
             words = "".join(part.content for part in heading.children).lower()
@@ -36,9 +33,10 @@ def anchors_of(page):
 
 def links_of(page):
     """Each local link or picture: as it is written, its file and its anchor."""
-    for part in (part for token in tokens_of(page) for part in token.children or []):
-        address = part.attrs.get("href", part.attrs.get("src"))
-        if address is not None and not (split := urlsplit(address)).scheme:
+    for address in re.findall(
+        r'<(?:a|img) [^>]*?(?:href|src)="(.*?)"', PARSER.render(page.read_text())
+    ):
+        if not (split := urlsplit(address)).scheme:
             file = page.parent / unquote(split.path) if split.path else page
             yield address, file.resolve(), unquote(split.fragment)
 
@@ -60,9 +58,16 @@ def test_a_missing_file_picture_or_anchor_is_found():
     Path("other.md").write_text("# The `x`, twice\n# The `x`, twice\n```\n# Code\n```\n")
     Path("page.md").write_text(
         "# Top\n[a](#top) [a](other.md#the-x-twice-1) [a](https://example.org/x) `[a](code.md)`\n\n"
-        "| a |\n|---|\n| ![a](gone.gif) [a](gone.md) [a](#bottom) [a](other.md#code) |\n"
+        "| a |\n|---|\n| ![a](gone.gif) [a](gone.md) [a](#bottom) [a](other.md#code) |\n\n"
+        '<p><img height="9" src="gone.jpg"></p>'
     )
-    assert broken_links(Path("page.md")) == ["gone.gif", "gone.md", "#bottom", "other.md#code"]
+    assert broken_links(Path("page.md")) == [
+        "gone.gif",
+        "gone.md",
+        "#bottom",
+        "other.md#code",
+        "gone.jpg",
+    ]
 
 
 def test_the_index_has_every_page_and_every_picture_is_shown():

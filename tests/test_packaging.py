@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 
 import run as bootstrap
-from support import takes
 from support.helpers import ROOT, environment, run, small_agent
-from tests.simulation.figures import on_soles, skinned
 
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
 
@@ -75,12 +73,12 @@ def test_a_wheel_and_a_git_url_install_all_that_an_empty_folder_needs(tmp_path):
     assert (empty / "output/agent0_model.ckpt").exists()
     assert (empty / "a.gif").exists()
 
-    hero = skinned(empty / "hero.glb", Idle=on_soles(takes.stand(0.2)))
-    run(command, "export", hero, "--format", "web", **there)
+    run(command, "export", "mannequin.glb", "--format", "web", **there)
     assert {"index.html", "deepmimic.wasm", "main.js", "deepmimic.txt"} <= {
         path.name for path in empty.glob("site/**/*")
     }
-    assert (installed / "deepmimic/native/CMakeLists.txt").exists()
+    native = Path(run(command, "--native_folder", **there).stdout.strip())
+    assert native.is_relative_to(installed) and (native / "CMakeLists.txt").exists()
 
 
 def test_set_up_prefers_an_interpreter_with_a_wheel(monkeypatch):

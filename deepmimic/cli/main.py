@@ -37,7 +37,8 @@ Examples:
 Commands:
 {listing}
 
-For a command's flags, run: {program()} COMMAND --help"""
+For a command's flags, run: {program()} COMMAND --help
+In place of a command, --version prints the version, and --native_folder where the C runtime is."""
 
 
 @prompt_interrupts()
@@ -47,6 +48,9 @@ def _dispatch(words: Sequence[str]) -> int:
         return 0 if words else BAD_INPUT
     if words[0] == "--version":
         print(__version__)
+        return 0
+    if words[0] == "--native_folder":
+        print(import_lasting("deepmimic.util.resources").NATIVE)
         return 0
     if words[0] not in COMMANDS:
         raise InputError(
