@@ -151,8 +151,13 @@ def play(
 ) -> Path | None:
     """Replay as `deepmimic play` does: in a window, or into the file `video`, whose path is returned.
 
-    `observations` and `endings` are as for `train`.
+    `observations` and `endings` are as for `train`. In place of an argument file, `arg_file` may be a
+    robot's exported ONNX file or folder.
     """
+    if arg_file and ((path := Path(arg_file)).suffix.lower() == ".onnx" or path.is_dir()):
+        if observations or endings:
+            raise InputError(f"{path}: an exported policy takes no `observations` or `endings`")
+        return play_export(path, from_values(flags, "play"))
     return run_player(
         from_values({**flags, "arg_file": arg_file}, "play"),
         local_functions(None, observations, endings),

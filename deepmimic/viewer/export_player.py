@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deepmimic.anim.characters.load import load_character
+from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.config.schema import InputSettings
 from deepmimic.deployment.opening import open_export
 from deepmimic.deployment.runner import Runner
@@ -143,7 +143,7 @@ def open_for_playing(path: Path, arguments: Arguments) -> tuple[Runner, ExportPl
     options, robot = read_options(ExportPlayOptions, arguments), None
     if (source := read_options(InputSettings, arguments).character_files) not in (None, STORED):
         assert source
-        if not (robot := load_character(source)).robot:
+        if not (robot := read_character_file(source)).robot:
             raise InputError(f"{source}: is not a robot's file")
     runner = open_export(path, robot)
     if options.clip:

@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from deepmimic.cli.main import main
 from support import takes
 from support.rigs import Y
+from support.robot_runs import export, train_dog
 from support.sites import MARKUP
 from tests.simulation.figures import on_soles, on_the_spot, skinned
 
@@ -32,3 +34,19 @@ def site(tmp_path_factory):
         main(["export", os.fspath(hero), "--format", "web", "-o", os.fspath(folder / "site")]) == 0
     )
     return folder / "site"
+
+
+@pytest.fixture(scope="session")
+def dog_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dog")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        train_dog()
+        assert export("beyondmimic", "dog.onnx") == export("unitree", "dog") == 0
+    return folder
+
+
+@pytest.fixture
+def dog(dog_folder):
+    """A run of two clips in `output`, exported as `dog.onnx` and as the folder `dog`."""
+    shutil.copytree(dog_folder, ".", dirs_exist_ok=True)

@@ -1,16 +1,20 @@
 """A robot's exported graph acts as its policy does here."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
+import yaml
 
 import deepmimic
 from deepmimic.cli.main import main
+from scripts.robot_inputs import PAGE, TABLES, with_tables
 from support.helpers import ONE, replay_problem
-from support.robot_runners import beyondmimic_targets
+from support.robot_runners import ask, beyondmimic_targets, session_of
+from support.robot_runs import export
 from support.robots import biped, turned, with_toes, written
-
-ANYWAY = ["--unsafe", "--trials", "1"]
 
 
 def train(text, coding, clips=("walk",)):
@@ -65,11 +69,79 @@ def own_targets(steps, clip=0, frame=0):
 )
 def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others, text):
     train(text, coding)
-    words = ["--model_files", "output", "--format", "beyondmimic", *ANYWAY]
-    assert main(["export", *words, "-o", "p.onnx"]) == 0
+    assert export("beyondmimic", "p.onnx", "--unsafe") == 0
     onnx.checker.check_model(file := onnx.load("p.onnx"), full_check=True)
     assert file.opset_import[0].version == 11
     assert file.graph.input[0].type.tensor_type.shape.dim[1].dim_value == 5 * 21 + others
     targets = beyondmimic_targets("p.onnx", text, 6, ahead=0)
     assert beyondmimic_targets("p.onnx", text, 6, ahead=1) == pytest.approx(targets, abs=1e-6)
     assert own_targets(6) == pytest.approx(targets, abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def two_clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two_clips")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        train(biped(), "robot-onboard-v1", ("punch", "walk"))
+        assert export("beyondmimic", "p.onnx", "--unsafe") == export("unitree", "p", "--unsafe") == 0
+    return folder
+
+
+def metadata_of(session, key):
+    return json.loads(session.get_modelmeta().custom_metadata_map[key])
+
+
+def test_each_clip_has_its_range_of_steps_and_then_stands(two_clips, monkeypatch):
+    monkeypatch.chdir(two_clips)
+    session, blank = session_of("p.onnx"), np.zeros(114)
+    for number, clip in enumerate(metadata_of(session, "deepmimic_robot")["clips"]):
+        start, end = clip["start_step"], clip["start_step"] + clip["frames"] - 1
+        targets = beyondmimic_targets("p.onnx", biped(), 6, 1, start + 70)
+        assert start == 2_000_000 * number
+        assert own_targets(6, number, 70) == pytest.approx(targets, abs=1e-3)
+        last, latest = ask(session, blank, end), ask(session, blank, start + 1_999_999)
+        assert all(np.array_equal(last[name], latest[name]) for name in last.keys() - {"actions"})
+        for frame in (ask(session, blank, start), last):
+            assert frame["joint_pos"][[3, 9]] == pytest.approx(-0.4, abs=1e-3)
+            assert np.abs(frame["joint_vel"]).max() < 0.05
+    assert number == 1
+
+
+def test_unitrees_graph_finds_every_frame_of_every_clip_from_obs_alone(two_clips, monkeypatch):
+    """It acts as BeyondMimic's does when that is told the frame, in holds and repeated cycles too."""
+    monkeypatch.chdir(two_clips)
+    onnx.checker.check_model("p/exported/policy.onnx", full_check=True)
+    told, alone = session_of("p.onnx"), session_of("p/exported/policy.onnx")
+    assert [(own.name, own.shape) for own in alone.get_inputs()] == [("obs", [1, 114])]
+    settings = yaml.safe_load(Path("p/params/deploy.yaml").read_text())
+    scale = np.array(settings["actions"]["JointPositionAction"]["scale"])
+    told_scale = np.array(told.get_modelmeta().custom_metadata_map["action_scale"].split(","), float)
+    sensors, rows = np.r_[np.eye(3, 2).ravel(), np.random.default_rng(0).normal(0, 0.05, 66)], []
+    for number, name in enumerate(["punch", "walk"]):
+        clip = np.load(f"p/params/{name}.npz")
+        rows += list(commands := np.c_[clip["joint_pos"], clip["joint_vel"]])
+        for frame, command in enumerate(commands):
+            observation = np.r_[command, sensors]
+            wanted = ask(told, observation, 2_000_000 * number + frame)
+            assert command == pytest.approx(np.r_[wanted["joint_pos"], wanted["joint_vel"]], abs=0.01)
+            observation[:42] = np.r_[wanted["joint_pos"], wanted["joint_vel"]]
+            # Where two frames are alike, that graph takes the one before `time_step`.
+            actions = ask(told, observation, 2_000_000 * number + frame + 1)["actions"]
+            (found,) = alone.run(None, {"obs": np.float32([np.r_[command, sensors]])})[0]
+            assert np.abs(scale * found - told_scale * actions).max() < 2e-3, (name, frame)
+    assert len(np.unique(rows, axis=0)) == len(rows)
+    steps = np.arange(100_000, dtype=np.float32)
+    assert (np.floor(steps * np.float32(settings["step_dt"]) * np.float32(50)) == steps).all()
+
+
+def test_the_page_and_the_metadata_give_each_inputs_place(two_clips):
+    page = PAGE.read_text(encoding="utf-8")
+    assert with_tables(page) == page, "run python -m scripts.robot_inputs"
+    assert all(f"<!-- inputs: {name} -->\n\n| Term" in page for name in TABLES)
+    for path, name in (("p.onnx", "robot-onboard-v1"), ("p/exported/policy.onnx", "unitree")):
+        terms = metadata_of(session_of(two_clips / path), "observation_layout")
+        assert [term["name"] for term in terms] == list(TABLES[name])
+        assert [(term["start"], term["size"], term["axes"]) for term in terms] == [
+            (0, 42, ""), (42, 6, "anchor"), (48, 3, "root"), (51, 21, ""), (72, 21, ""), (93, 21, ""),
+        ]  # fmt: skip
