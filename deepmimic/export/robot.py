@@ -22,6 +22,8 @@ from deepmimic.util.options import Group, boolean, number, option
 from deepmimic.util.protection import check_output, is_protected, protecting_inputs
 
 BEYONDMIMIC, UNITREE = ROBOT_FORMATS = ("beyondmimic", "unitree")
+LONGER = "Train it for longer"
+AGAIN = "Its clip has no lead-in from standing and no lead-out. Train it again with them"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def _plan_folder(scratch: Path, folder: Path) -> tuple[dict[Path, Path], list[Pa
     return {scratch / part: folder / part for part in parts}, stale
 
 
-def _try(written: Path, path: Path, options: RobotOptions) -> None:
+def _try(written: Path, path: Path, options: RobotOptions, cure: str) -> None:
     runner = open_export(written)
     say(f"Trying it in MuJoCo from standing, the way that {runner.program} runs it.")
     faults = []
@@ -77,7 +79,7 @@ def _try(written: Path, path: Path, options: RobotOptions) -> None:
     elif faults:
         raise InputError(
             f"{path}: was not written, because {'; '.join(faults)}. "
-            "Train it for longer, or give --unsafe to write it anyway."
+            f"{cure}, or give --unsafe to write it anyway."
         )
 
 
@@ -99,7 +101,7 @@ def export_for_robot(
             (moves, stale), advice = _plan_folder(written, path), unitree_advice(problem, clips)
         for target in moves.values():
             check_output(target)
-        _try(written, path, options)
+        _try(written, path, options, LONGER if problem.config.has_leads else AGAIN)
         with contextlib.ExitStack() as stack:  # None takes its place until all are copied.
             for source, target in moves.items():
                 shutil.copyfile(source, stack.enter_context(replacing(target)))

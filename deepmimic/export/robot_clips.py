@@ -63,6 +63,11 @@ def embedded_clips(
     """All of them, or the `chosen` ones. Each goes to its end or, if it loops, for `seconds`."""
     assets, names, model = problem.assets, _clip_names(problem), problem.config.model
     assert model
+    if seconds and problem.config.has_leads:
+        raise InputError(
+            f"{model.path}: its clips end standing, and --seconds would cut that off. "
+            "Train with --loop_seconds to choose how long a loop lasts."
+        )
     numbers = [chosen_clip(name, names, model.path) for name in chosen or names]
     clips, rate = [], problem.config.physics.actions_per_second
     for number in dict.fromkeys(numbers):

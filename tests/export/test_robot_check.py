@@ -30,7 +30,9 @@ def test_a_sound_policy_is_written_with_its_figures(dog, capsys):
     said = capsys.readouterr()
     assert said.out.count("finished     3 of 3 trials") == 2 and "warning" not in said.err
     assert all(0 < float(own) < 0.02 for own in re.findall(r"pose error +(\S+) m", said.out))
-    assert len(re.findall(r"peak (torque|speed) +\d\d? % of the limit, in \w+_joint", said.out)) == 4
+    assert (
+        len(re.findall(r"peak (torque|speed) +\d\d? % of the limit, in \w+_joint", said.out)) == 4
+    )
     assert "start_step: 0 for crouch, 2000000 for still" in said.out
     assert Path("new/p.onnx").read_bytes() == Path("dog.onnx").read_bytes()
 
@@ -40,7 +42,10 @@ def test_a_sound_policy_is_written_with_its_figures(dog, capsys):
     [
         ({"*": {"Kp": 1, "Kd": 0.1}}, "it falls in 1 of 1 trials"),
         ({"FR_calf_joint": {"SpeedLim": 1}}, r"takes FR_calf_joint to \d{3} % of its speed limit"),
-        ({"RL_calf_joint": {"TorqueLim": 11}}, r"takes RL_calf_joint to \d{3,} % of its torque limit"),
+        (
+            {"RL_calf_joint": {"TorqueLim": 11}},
+            r"takes RL_calf_joint to \d{3,} % of its torque limit",
+        ),
     ],
     ids=["fall", "speed", "torque"],
 )
@@ -99,7 +104,11 @@ def test_only_the_first_trial_is_calm_and_a_verdict_repeats(dog):
 def test_a_folder_replaces_its_earlier_export_whole_and_nothing_else(dog, capsys):
     Path("dog/params/mine.npz").write_text("mine")
     assert export("unitree", "dog", "--clip", 2) == 0
-    assert {path.name for path in Path("dog/params").iterdir()} == {"deploy.yaml", "mine.npz", "still.npz"}
+    assert {path.name for path in Path("dog/params").iterdir()} == {
+        "deploy.yaml",
+        "mine.npz",
+        "still.npz",
+    }
     Path("dog/params/crouch.npz").write_text("mine")
     Path("theirs/params").mkdir(parents=True)
     Path("theirs/params/deploy.yaml").write_text("mine")
@@ -120,11 +129,12 @@ def test_unitrees_folder_numbers_a_go2s_motors_from_the_front_right(dog, capsys)
 
 
 def test_misuse_gets_one_message_and_changes_nothing(dog, capsys, monkeypatch):
-    train_dog("estimated", clips=ONE_CLIP, observation_coding="robot-v1")
+    train_dog("estimated", clips=ONE_CLIP, observation_coding="robot-v1", leads=True)
     train_dog("many", clips=[(f"clip{number}", 0.01 * number) for number in range(10)])
     before, _ = contents(), capsys.readouterr()
     for words, message in {
         "estimated --format unitree -o new": "Train with --observation_coding robot-onboard-v1",
+        "estimated --format beyondmimic -o p.onnx --seconds 1": "--seconds would cut that off",
         "many --format beyondmimic -o p.onnx": "holds at most 9. Choose some with --clip",
         "output --format unitree -o p.onnx": "writes a folder",
         "output --format unitree -o dog.urdf": "writes a folder",

@@ -17,7 +17,7 @@ from support.robot_runs import export
 from support.robots import biped, turned, with_toes, written
 
 
-def train(text, coding, clips=("walk",)):
+def train(text, coding, clips=("walk",), **flags):
     """A run whose random actions are large enough to compare."""
     written("biped.xml", text)
     written("own.txt", '{"Robot": "biped.xml", "Joints": {"*_knee": {"Default": -0.4}}}')
@@ -34,8 +34,8 @@ def train(text, coding, clips=("walk",)):
             f"clips/{clip}.txt",
         ]
         assert main(["motion", "import", *words]) == 0
-    flags = {"character_files": "own.txt", "motion_file": "clips", "observation_coding": coding}
-    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256, leads=False)
+    flags |= {"character_files": "own.txt", "motion_file": "clips", "observation_coding": coding}
+    deepmimic.train(**flags, agent_files="agent.txt", engine="vector", max_samples=256)
 
 
 def own_targets(steps, clip=0, frame=0):
@@ -68,7 +68,7 @@ def own_targets(steps, clip=0, frame=0):
     ids=["usual", "onboard", "passive toes and a turned root"],
 )
 def test_the_export_acts_in_plain_mujoco_as_the_policy_does_here(coding, others, text):
-    train(text, coding)
+    train(text, coding, leads=False)
     assert export("beyondmimic", "p.onnx", "--unsafe") == 0
     onnx.checker.check_model(file := onnx.load("p.onnx"), full_check=True)
     assert file.opset_import[0].version == 11
@@ -83,8 +83,10 @@ def two_clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two_clips")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        train(biped(), "robot-onboard-v1", ("punch", "walk"))
-        assert export("beyondmimic", "p.onnx", "--unsafe") == export("unitree", "p", "--unsafe") == 0
+        train(biped(), "robot-onboard-v1", ("punch", "walk"), loop_seconds=4)
+        assert (
+            export("beyondmimic", "p.onnx", "--unsafe") == export("unitree", "p", "--unsafe") == 0
+        )
     return folder
 
 
@@ -116,7 +118,9 @@ def test_unitrees_graph_finds_every_frame_of_every_clip_from_obs_alone(two_clips
     assert [(own.name, own.shape) for own in alone.get_inputs()] == [("obs", [1, 114])]
     settings = yaml.safe_load(Path("p/params/deploy.yaml").read_text())
     scale = np.array(settings["actions"]["JointPositionAction"]["scale"])
-    told_scale = np.array(told.get_modelmeta().custom_metadata_map["action_scale"].split(","), float)
+    told_scale = np.array(
+        told.get_modelmeta().custom_metadata_map["action_scale"].split(","), float
+    )
     sensors, rows = np.r_[np.eye(3, 2).ravel(), np.random.default_rng(0).normal(0, 0.05, 66)], []
     for number, name in enumerate(["punch", "walk"]):
         clip = np.load(f"p/params/{name}.npz")
@@ -124,7 +128,9 @@ def test_unitrees_graph_finds_every_frame_of_every_clip_from_obs_alone(two_clips
         for frame, command in enumerate(commands):
             observation = np.r_[command, sensors]
             wanted = ask(told, observation, 2_000_000 * number + frame)
-            assert command == pytest.approx(np.r_[wanted["joint_pos"], wanted["joint_vel"]], abs=0.01)
+            assert command == pytest.approx(
+                np.r_[wanted["joint_pos"], wanted["joint_vel"]], abs=0.01
+            )
             observation[:42] = np.r_[wanted["joint_pos"], wanted["joint_vel"]]
             # Where two frames are alike, that graph takes the one before `time_step`.
             actions = ask(told, observation, 2_000_000 * number + frame + 1)["actions"]

@@ -24,7 +24,9 @@ def rewritten(source, target, **changes):
     """With other metadata. None takes a key out."""
     model = onnx.load(source)
     metadata = {own.key: own.value for own in model.metadata_props} | changes
-    onnx.helper.set_model_props(model, {key: own for key, own in metadata.items() if own is not None})
+    onnx.helper.set_model_props(
+        model, {key: own for key, own in metadata.items() if own is not None}
+    )
     onnx.save(model, target)
 
 
@@ -44,8 +46,9 @@ def test_a_video_shows_the_chosen_clip_with_no_other_file(dog, name, capsys):
     said, crouch = capsys.readouterr(), heights()
     assert "--clip chooses among crouch, still" in said.out and "still stood" in said.err
     assert len(crouch) == len(open_export(Path(name)).clip_poses(0)) + 150
-    deepmimic.play(name, video="out.mp4", size=(64, 48), view="side", clip="still", seconds=2)
-    assert len(heights()) == 100 and 3 * np.ptp(heights()) < np.ptp(crouch[:100])
+    deepmimic.play(name, video="out.mp4", size=(64, 48), view="side", clip="still", seconds=0.6)
+    still = heights()
+    assert len(still) == 30 and crouch[25] > still[25] + 3, "the crouch is deepest after 0.5 s"
 
 
 def test_a_video_ends_a_second_after_a_fall(dog, capsys):
@@ -60,7 +63,7 @@ def test_a_file_without_our_metadata_plays_on_a_robot_that_is_named(dog, capsys)
     assert main(["play", "bare.onnx", *SMALL]) == 2
     assert "Name the robot with --character_files" in capsys.readouterr().err
     assert main(["play", "bare.onnx", "--character_files", "output_dog.txt", *SMALL]) == 0
-    assert "still stood" in capsys.readouterr().err and np.ptp(heights()) > 1
+    assert "still stood" in capsys.readouterr().err and heights()[25] > heights()[0] + 3
 
 
 @pytest.mark.parametrize("name", STORED)
@@ -106,7 +109,11 @@ def test_bad_files_get_one_message(dog, capsys):
         ("deepmimic_robot", "{", "not valid JSON"),
         ("deepmimic_robot", json.dumps(ours | {"version": 2}), "needs a newer deepmimic"),
         ("deepmimic_robot", json.dumps(ours | {"robot": {"bodies": 1}}), "its robot is damaged"),
-        ("deepmimic_robot", json.dumps(ours | {"clips": [{"name": "../a"}]}), "name must be letters"),
+        (
+            "deepmimic_robot",
+            json.dumps(ours | {"clips": [{"name": "../a"}]}),
+            "name must be letters",
+        ),
     ]:
         rewritten("dog.onnx", "bad.onnx", **{key: value})
         refused(message, "bad.onnx")
@@ -127,7 +134,10 @@ def test_bad_files_get_one_message(dog, capsys):
 
     arrays = dict(np.load(path := Path("dog/params/crouch.npz")))
     for change, message in [
-        ({"joint_pos": np.asfortranarray(arrays["joint_pos"])}, "joint_pos must be float32 and row-major"),
+        (
+            {"joint_pos": np.asfortranarray(arrays["joint_pos"])},
+            "joint_pos must be float32 and row-major",
+        ),
         ({"joint_vel": arrays["joint_vel"].astype(float)}, "joint_vel must be float32"),
         ({"body_quat_w": 0 * arrays["body_quat_w"]}, "not a pose"),
         ({"body_pos_w": np.zeros(3)}, "not a clip for Unitree's runner"),
