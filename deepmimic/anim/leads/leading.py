@@ -7,6 +7,7 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import frame_rate, poses_at
 from deepmimic.anim.ground_contact import body_heights
+from deepmimic.anim.leads.slow_ends import with_slow_ends
 from deepmimic.anim.leads.standing import Standing
 from deepmimic.anim.leads.stopping import stopping
 from deepmimic.anim.library import build_library, frame_velocities
@@ -30,7 +31,7 @@ def _calmest_frame(standing: Standing, motion: Motion) -> int:
     character, poses = standing.character, motion.poses[:-1]
     speeds = frame_velocities(character, motion)[:-1] ** 2
     speeds = (speeds + np.roll(speeds, 1, axis=0)) / 2
-    lifts = body_heights(character, poses)[:, standing.feet].max(axis=1)
+    lifts = standing.lifts(poses).max(axis=1)
     # All in about m/s.
     costs = np.sqrt(speeds[:, :3].sum(axis=1) + 0.1 * speeds[:, 3:6].sum(axis=1)) + 5 * lifts
     costs += 0.3 * np.sqrt(speeds[:, 6:].mean(axis=1))
@@ -80,9 +81,10 @@ def with_leads(character: Character, motion: Motion, loop_seconds: float) -> tup
     A loop is repeated for about `loop_seconds`. The words tell of any joint that had to be slowed.
     """
     standing, frame_time = Standing(character), 1 / np.clip(frame_rate(motion), *RATES)
-    motion = _repeated(standing, motion, loop_seconds) if motion.loops else motion
-    motion, words = slowed_joints(character, motion)
     solver = PoseSolver(character, 1 / frame_time, one_way_limits(character, standing.limbs))
+    if motion.loops:
+        motion = with_slow_ends(standing, solver, _repeated(standing, motion, loop_seconds))
+    motion, words = slowed_joints(character, motion)
     inward = min(frame_time, motion.length)
     leads = []
     # A lead-in is the lead-out of the clip played backwards.

@@ -53,6 +53,13 @@ class Standing:
         rows = placed[:, self.feet]
         return rows[..., JOINT:CENTER] + (body_axes(rows) @ self.points[..., None])[..., 0]
 
+    def lifts(self, poses: Array) -> Array:
+        """(poses, feet): the height of each one's lowest point, or of a paw that is welded to it."""
+        heights, carriers = body_heights(self.character, poses), self.character.carriers
+        return np.transpose(
+            [heights[:, np.equal(carriers, foot)].min(axis=1) for foot in self.feet]
+        )
+
     def at(self, place: Array, yaw: float) -> Array:
         """The pose with its root over `place`, an X and a Z."""
         pose = turned(self.pose[None], yaw)[0]

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
 
-from deepmimic.anim.ground_contact import body_heights, lifted
+from deepmimic.anim.ground_contact import lifted
 from deepmimic.anim.jacobians import body_axes, moved_by
 from deepmimic.anim.kinematics import JOINT, posed
 from deepmimic.anim.leads.footsteps import Plan, Start, plan_stop
@@ -48,6 +48,33 @@ def _twists(turns: Rotation) -> Array:
     return 2 * np.arctan2(quaternions[:, 1], quaternions[:, 3])
 
 
+def stepping_goals(standing: Standing, poses: Array, soles: Array, foot_axes: Array) -> Goals:
+    """For every body, of which the first is the root: to stay as in `poses`, but for the feet.
+
+    Their places are (frames, feet, 3), and their rotations (frames, feet, 3, 3).
+    """
+    placed = posed(standing.character, poses).bodies
+    shape, feet = placed.shape[:2], standing.feet
+    on_legs = (moved_by(standing.character) > 0)[:, standing.legs.any(axis=0)].any(axis=1)
+    goals = Goals(
+        np.arange(shape[1]),
+        body_axes(placed),
+        np.tile(np.where(on_legs, LEG_WEIGHT, BODY_WEIGHT), (shape[0], 1)),
+        np.zeros((shape[1], 3)),
+        placed[..., JOINT : JOINT + 3].copy(),
+        np.zeros((*shape, 3)),
+    )
+    flat = feet[standing.are_flat]
+    goals.rotations[:, flat] = foot_axes[:, standing.are_flat]
+    # A leg of under six joints could turn its foot freely only by turning the root.
+    turns_freely = standing.legs[standing.are_flat].sum(axis=1) >= 6
+    goals.rotation_weights[:, flat] = np.where(turns_freely, FOOT_WEIGHT, BODY_WEIGHT)
+    goals.rotation_weights[:, 0] = ROOT_WEIGHT
+    goals.points[feet], goals.places[:, feet] = standing.points, soles
+    goals.place_weights[:, 0], goals.place_weights[:, feet] = ROOT_WEIGHTS, SOLE_WEIGHT
+    return goals
+
+
 class _Stop:
     """A foot's state is a row of six: its sole's place, and its rotation vector from how it ends."""
 
@@ -67,7 +94,7 @@ class _Stop:
         spins = (turns[1] * turns[0].inv()).as_rotvec()
         self._foot_rates = np.c_[soles[1] - soles[0], spins] / frame_time
 
-        lifts = body_heights(character, last_two[1:])[0, standing.feet]
+        lifts = standing.lifts(last_two[1:])[0]
         speeds = np.hypot(*self._foot_rates[:, 0:3:2].T)
         swings = (lifts > PLANTED_HEIGHT) | (speeds > PLANTED_SPEED)
         self._foot_rates[~swings] = 0
@@ -114,31 +141,6 @@ class _Stop:
         path[1:, 1] = path[1:, 1].clip(min(self._stance[foot, 1], self._feet[foot, 1]))
         return path
 
-    def _goals(self, poses: Array, paths: Array) -> Goals:
-        """For every body, of which the first is the root. `paths` is (frames, feet, 6)."""
-        standing, placed = self._standing, posed(self._standing.character, poses).bodies
-        shape, feet = placed.shape[:2], standing.feet
-        on_legs = (moved_by(standing.character) > 0)[:, standing.legs.any(axis=0)].any(axis=1)
-        goals = Goals(
-            np.arange(shape[1]),
-            body_axes(placed),
-            np.tile(np.where(on_legs, LEG_WEIGHT, BODY_WEIGHT), (shape[0], 1)),
-            np.zeros((shape[1], 3)),
-            placed[..., JOINT : JOINT + 3].copy(),
-            np.zeros((*shape, 3)),
-        )
-        turns = Rotation.from_rotvec(paths[..., 3:].reshape(-1, 3)).as_matrix()
-        flat = feet[standing.are_flat]
-        rotations = turns.reshape(shape[0], -1, 3, 3) @ self._final_axes
-        goals.rotations[:, flat] = rotations[:, standing.are_flat]
-        # A leg of under six joints could turn its foot freely only by turning the root.
-        turns_freely = standing.legs[standing.are_flat].sum(axis=1) >= 6
-        goals.rotation_weights[:, flat] = np.where(turns_freely, FOOT_WEIGHT, BODY_WEIGHT)
-        goals.rotation_weights[:, 0] = ROOT_WEIGHT
-        goals.points[feet], goals.places[:, feet] = standing.points, paths[..., :3]
-        goals.place_weights[:, 0], goals.place_weights[:, feet] = ROOT_WEIGHTS, SOLE_WEIGHT
-        return goals
-
     def poses(self, solver: PoseSolver) -> Array:
         standing, character = self._standing, self._standing.character
         plan = plan_stop(self._start, self._frame_time)
@@ -151,8 +153,12 @@ class _Stop:
         # Straight knees would have to snap to lift a foot, so the body comes down early.
         poses[:, 1:2] = _eased(self._pose[1:2], self._rates[1:2], last[1:2], times, LOWERING)
         fades = 1 - _smoothstep(np.c_[times, times[::-1]] / BLENDING)
-        paths = [self._foot_path(foot, plan, times) for foot in range(len(standing.feet))]
-        goals = self._goals(poses, np.stack(paths, axis=1))
+        paths = np.stack(
+            [self._foot_path(foot, plan, times) for foot in range(len(standing.feet))], axis=1
+        )
+        turns = Rotation.from_rotvec(paths[..., 3:].reshape(-1, 3)).as_matrix()
+        axes = turns.reshape(len(times), -1, 3, 3) @ self._final_axes
+        goals = stepping_goals(standing, poses, paths[..., :3], axes)
         heights, span = poses[:, 1].copy(), 2 * round(BLENDING / 2 / self._frame_time) + 1
         for count, collides in ((8, False), (8, False), (12, True)):
             # Where a long step has pulled the root down, it is to sink and rise smoothly.
