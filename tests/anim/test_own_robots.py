@@ -17,6 +17,7 @@ from deepmimic.anim.clip_files import write_clip
 from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.editing import close_seam
 from deepmimic.anim.formats.registry import write_rigs
+from deepmimic.anim.leads.leading import with_leads
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.retarget.pipeline import retarget, retarget_clip, rig_of_motion
 from deepmimic.anim.retarget.robot.limbs import default_pose
@@ -222,6 +223,20 @@ def test_one_quadrupeds_loop_fits_another(name, trot):
     assert motion.loops and motion.poses[0, 7:] == pytest.approx(motion.poses[-1, 7:], abs=1e-6)
     stride = 0.28 * standing(robot, model).qpos[2] / 0.31
     assert motion.poses[-1, 0] - motion.poses[0, 0] == pytest.approx(stride, rel=0.1)
+
+
+def test_a_fast_loop_gathers_speed_from_standing(trot):
+    (source, clip), (robot, model) = trot, robot_and_model(dog())
+    clip = retarget_clip(clip, source, robot, Overrides()).motion
+    led = with_leads(robot, replace(clip, times=clip.times / 2.8), 3)[0]  # At 1.7 m/s.
+    speeds = np.diff(led.poses[:, 0]) / np.diff(led.times)
+    assert speeds[len(speeds) // 2] == pytest.approx(1.7, rel=0.1)
+    # A floor with training's least friction can give 0.3 g.
+    sampled = np.interp(np.arange(0, led.length, 0.2), led.times[1:], speeds)
+    assert np.abs(np.diff(sampled)).max() / 0.2 < 0.3 * 9.81
+    states = [placed(model, pose) for pose in led.poses]
+    assert np.ptp([data.qpos[2] for data in states]) < 0.02
+    assert np.percentile(slides(states, led.times[1]), 90) < 0.1
 
 
 @pytest.mark.parametrize("suffix", ["bvh", "glb"])
