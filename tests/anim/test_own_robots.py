@@ -228,9 +228,12 @@ def test_one_quadrupeds_loop_fits_another(name, trot):
 def test_a_fast_loop_gathers_speed_from_standing(trot):
     (source, clip), (robot, model) = trot, robot_and_model(dog())
     clip = retarget_clip(clip, source, robot, Overrides()).motion
-    led = with_leads(robot, replace(clip, times=clip.times / 2.8), 3)[0]  # At 1.7 m/s.
+    led = with_leads(robot, replace(clip, times=clip.times / 2.8), 3)[0]
     speeds = np.diff(led.poses[:, 0]) / np.diff(led.times)
-    assert speeds[len(speeds) // 2] == pytest.approx(1.7, rel=0.1)
+    assert speeds[len(speeds) // 2] == pytest.approx(
+        2.8 * np.ptp(clip.poses[:, 0]) / clip.length, rel=0.05
+    )
+    assert speeds.max() > 1.8
     # A floor with training's least friction can give 0.3 g.
     sampled = np.interp(np.arange(0, led.length, 0.2), led.times[1:], speeds)
     assert np.abs(np.diff(sampled)).max() / 0.2 < 0.3 * 9.81

@@ -21,6 +21,7 @@ ROTATION_WEIGHTS = {
     "elbow": 1.5,
 }
 HIPS_WEIGHTS, FOOT_WEIGHT = (100, 30, 100), 100
+USUAL_HEIGHT = 0.69  # Of the hips, in metres. In a smaller robot, a metre counts for more.
 FIRST_BEND = 0.5  # Radians. A straight knee could not tell which way to go.
 
 
@@ -51,6 +52,11 @@ def limb_goals(limbs: Limbs, frames: Frames, places: Array) -> Goals:
     goals.places[:, : rows.stop] = places
     goals.places[:, rows, 1] += [foot.radius for foot in feet]
     goals.place_weights[:, 0], goals.place_weights[:, rows] = HIPS_WEIGHTS, FOOT_WEIGHT
+    if (
+        len(feet) > 2
+    ):  # No bone has a goal, so the trunk would bob to spare the joints their motion.
+        goals.place_weights[:, 0] = 4 * FOOT_WEIGHT
+    goals.place_weights[:] *= (USUAL_HEIGHT / limbs.hip_height) ** 2
     return goals
 
 

@@ -84,8 +84,7 @@ def _solved(robot: Character, limbs: Limbs, solver: PoseSolver, bend: float) -> 
     frames, places, rows = _frames(limbs), _places(robot, limbs, bend), foot_rows(limbs)
     goals = limb_goals(limbs, frames, places)
     goals.rotation_weights[:, : rows.stop] *= 100
-    # Metres count for as much in a small robot.
-    goals.place_weights[:] *= 10 / limbs.hip_height**2
+    goals.place_weights[:] *= 20
     poses = solver.solve(first_poses(robot, limbs, frames, places), goals, [0.0] * 12, False)
     for collides in (False, True):
         goals.places[:, rows, 0] += _offset(robot, limbs, poses[0])[0]
