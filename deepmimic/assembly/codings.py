@@ -1,7 +1,7 @@
 """What a task's policy senses and does, by the names of the codings."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from deepmimic.assembly.assets import Assets
 from deepmimic.config.schema import Config
 from deepmimic.env.tasks.critic_inputs import CriticInputs, ExactInputs
 from deepmimic.env.tasks.encoders import NoisyObservations, OffsetMotors
+from deepmimic.env.tasks.goals.settings import VELOCITY
 from deepmimic.env.tasks.mirroring import action_mirror, any_body_mirror, input_mirror
 from deepmimic.env.tasks.observations import CodedInputs
 from deepmimic.env.tasks.randomizer import Randomizer
@@ -25,6 +26,7 @@ from deepmimic.runtime.inputs.robot_codings import (
     RobotActions,
     RobotSensors,
 )
+from deepmimic.runtime.inputs.walking_codings import WALKING, WalkingObservations
 
 
 class Codings(NamedTuple):
@@ -46,6 +48,10 @@ def check_codings(config: Config, assets: Assets) -> None:
         )
     if problem := mismatch(task.observation_coding, task.action_coding, character):
         raise task.error("observation_coding", problem)
+    if task.walks_by_command != config.has_velocity_goal:
+        raise task.error("observation_coding", f"{WALKING} and --goal {VELOCITY} need each other")
+    if task.step_weights and not task.walks_by_command:
+        raise task.error("step_weights", f"needs --goal {VELOCITY}")
     for key in ("robot_weights", "motor_weights", "leads", "speed_limits"):
         if getattr(task, key) and not character.has_only_hinges:
             raise task.error(key, "is for a robot, all of whose joints are hinges")
@@ -84,6 +90,11 @@ def build_codings(config: Config, assets: Assets, randomizer: Randomizer | None)
     )
     if isinstance(inputs, AnyBodyCoding):
         mirror = partial(any_body_mirror, inputs)
+    if isinstance(walking := inputs, WalkingObservations):
+        of_motors = cache(partial(action_mirror, character, walking.joints))
+        return Codings(
+            CodedInputs(name, inputs, lambda: walking.mirror(of_motors())), actions, of_motors
+        )
     if isinstance(actions, RobotActions):
         of_actions = partial(action_mirror, character, character.motors)
         truth = _true_sensors(config, assets, actions.tables, len(sensors.offsets))

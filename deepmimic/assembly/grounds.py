@@ -13,6 +13,7 @@ from deepmimic.physics.terrain.courses import Courses
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.inputs.height_scan import FOOTFALLS, HEIGHT_SCANS, STEPS, HeightScan
 from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.gait_reference import GaitReference
 from deepmimic.runtime.references.support_level import SupportLevel
 
 ON_PROP = 0.15  # Metres. A body that the clip brings this near to a prop's top may touch.
@@ -73,7 +74,11 @@ def build_surroundings(
             )
         else:  # A clip that is moved to the character would leave its props behind.
             sync, drift = (False, False), None
-    clips = ClipReference(character, assets.library, size, *sync, config.physics, level, drift)
+    clips = (
+        GaitReference(character, assets.library, size, config.physics, level)
+        if task.walks_by_command
+        else ClipReference(character, assets.library, size, *sync, config.physics, level, drift)
+    )
     difficulty = config.ground.terrain_difficulty
     if difficulty is None and config.purpose is Purpose.ENVIRONMENT:
         difficulty = 1.0  # Gym promises the same episode for the same seed.

@@ -17,6 +17,7 @@ from deepmimic.anim.clip_files import clip_warnings
 from deepmimic.anim.retarget.overrides import Overrides
 from deepmimic.anim.robot_speeds import over_speed
 from deepmimic.assembly.assets import Assets
+from deepmimic.assembly.gaits import GaitAssets
 from deepmimic.assembly.mixture import Mixture
 from deepmimic.assembly.policies import (
     check_assets,
@@ -79,8 +80,12 @@ class ClipSetup:
                 "--recipe general."
             )
         loop_seconds = (config.task.loop_seconds or LOOP_SECONDS) if config.has_leads else None
-        self.assets = Assets(
-            config.inputs, config.character, config.stored, config.ground.terrain, loop_seconds
+        self.assets = (
+            GaitAssets(config)
+            if config.has_velocity_goal
+            else Assets(
+                config.inputs, config.character, config.stored, config.ground.terrain, loop_seconds
+            )
         )
         self.sizes, self.has_success = (
             ENGINES[config.run.engine].sizes,
@@ -177,7 +182,9 @@ class ClipSetup:
         own = [
             motion
             for motion in assets.motions
-            if inputs.motion_file != STORED and not Path(motion.name).is_relative_to(BULLET_DATA)
+            if inputs.motion_file != STORED
+            and not Path(motion.name).is_relative_to(BULLET_DATA)
+            and not self.config.has_velocity_goal
         ]
         # The advised command must read the same take in the same way.
         chosen = Overrides.of(inputs).flags()

@@ -12,6 +12,7 @@ from deepmimic.env.tasks.settings import TaskSettings
 from deepmimic.env.tasks.terms import Reward
 from deepmimic.env.tasks.user_functions import REWARDS, UserFunctions
 from deepmimic.env.tasks.user_terms import UserRewards
+from deepmimic.env.tasks.walking import STEP_TERMS, StepReward
 from deepmimic.runtime.inputs.robot_codings import ONBOARD
 
 
@@ -42,6 +43,8 @@ def build_rewards(
         rewards.append(RobotReward(character, size, of_robot))
     if settings.motor_weights:
         rewards.append(MotorReward(character, weights("motor_weights", MOTOR_TERMS)))
+    if settings.step_weights:
+        rewards.append(StepReward(character, weights("step_weights", STEP_TERMS)))
     rewards += [users] if users else []
     if not any(any(reward.weights.values()) for reward in rewards):
         problem = f"takes one weight for each of {', '.join(REWARD_TERMS)}, not all zero"

@@ -16,6 +16,7 @@ from deepmimic.env.tasks.episodes import TEST_SECONDS, EpisodeRules
 from deepmimic.env.tasks.fused.task import FusedTask
 from deepmimic.env.tasks.goals.goal import Characters
 from deepmimic.env.tasks.goals.goal_term import GoalTerm, make_goal
+from deepmimic.env.tasks.goals.velocity import Velocity
 from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.mirroring import joined_mirrors
 from deepmimic.env.tasks.observations import ScannedHeights
@@ -29,6 +30,7 @@ from deepmimic.env.tasks.surroundings import Surroundings
 from deepmimic.env.tasks.terms import Ending, Terms
 from deepmimic.env.tasks.user_functions import ENDINGS, OBSERVATIONS, UserFunctions
 from deepmimic.env.tasks.user_terms import UserEndings, UserObservations
+from deepmimic.env.tasks.walking import TrueMotion
 from deepmimic.runtime.falls import ASTRAY
 from deepmimic.runtime.inputs.observations import ObservationCoding
 from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS
@@ -95,7 +97,7 @@ def _randomizer(config: Config, assets: Assets, size: int, pushes: bool) -> Rand
         config.physics,
         size,
         config.purpose is Purpose.REPLAY,
-        config.has_leads,
+        config.has_leads or config.has_velocity_goal,
     )
 
 
@@ -163,7 +165,10 @@ def build_task(
         terms.endings.append(UserEndings(functions))
     if for_critic:
         terms.observations.extend(codings.for_critic)
-    task = (FusedTask if fused and follows else ImitationTask)(
+        if goal_term and isinstance(goal_term.goal, Velocity):
+            terms.observations.append(TrueMotion(goal_term.goal))
+    # The fused kernels read the clips themselves, and know nothing of a gait's blend.
+    task = (FusedTask if fused and follows and not settings.walks_by_command else ImitationTask)(
         StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
         Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),
         codings.actions, terms, bool(randomizer), bool(functions), bool(settings.speed_limits),

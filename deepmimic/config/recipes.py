@@ -6,6 +6,7 @@ from deepmimic.anim.character import BULLET, MUJOCO
 from deepmimic.config.saving import saved_in
 from deepmimic.config.schema import Purpose, marked
 from deepmimic.config.sources import agent_of, from_agent, from_scene, same_codings, value_of
+from deepmimic.env.tasks.goals.settings import VELOCITY
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import SavedModel
 from deepmimic.runtime.inputs.observations import GENERAL_CODINGS, TRACKING_CODINGS
@@ -20,6 +21,7 @@ RECIPES = {
     "env": "ppo.txt",
     "general": "fine_tuning.txt",
     "amp": "amp_fast.txt",
+    VELOCITY: "robot_walking.txt",
     MUJOCO: "robot.txt",  # A character's file states its law.
     "course": "terrain.txt",
     BULLET: "ppo_fast.txt",
@@ -48,6 +50,7 @@ def general_model(purpose: Purpose, written: Arguments) -> Arguments:
 def recipe_for(arguments: Arguments, traits: set[str]) -> AgentSettings:
     """`traits` are keys of `RECIPES`. `arguments` add those of --recipe and --scene."""
     traits = traits | {value_of(arguments, "recipe"), "amp" if from_scene(arguments) else ""}
+    traits |= {(value_of(arguments, "goal") or "").lower()} & {VELOCITY}
     name = next(name for trait, name in RECIPES.items() if trait in traits)
     return load_agent_settings(DATA / "agents" / name)
 
@@ -63,7 +66,7 @@ def choose_agent(
 ) -> tuple[AgentSettings, Arguments]:
     """The agent of a new run, and the settings that it brings."""
     path, in_gym = value_of(written, "agent_files"), "env" in traits
-    chosen = saved | written if "recipe" in written else written
+    chosen = (saved if "recipe" in written else only(saved, ["goal"])) | written
     agent = load_agent_settings(path) if path else recipe_for(chosen, traits)
     brought = from_agent(agent)
     if model and _of_one_family(model, brought):

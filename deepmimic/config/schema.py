@@ -13,7 +13,7 @@ from deepmimic.anim.formats.choice import Choice
 from deepmimic.config.gait_settings import GaitSettings
 from deepmimic.env.tasks.company import CompanySettings
 from deepmimic.env.tasks.episodes import EpisodeSettings
-from deepmimic.env.tasks.goals.settings import GoalSettings
+from deepmimic.env.tasks.goals.settings import VELOCITY, GoalSettings
 from deepmimic.env.tasks.mixture_settings import MixtureSettings
 from deepmimic.env.tasks.pushes import PushSettings
 from deepmimic.env.tasks.random_settings import RandomSettings
@@ -274,6 +274,10 @@ class Config:
         is_robot = self.character and self.character.has_only_hinges
         wanted = self.task.leads and self.task.follows_clip and is_robot
         return bool(wanted and not (self.goal.goal or self.company.partner))
+
+    @property
+    def has_velocity_goal(self) -> bool:
+        return (self.goal.goal or "").lower() == VELOCITY
 
     def values(self) -> dict[str, Any]:
         """Of the keys that a run saves."""

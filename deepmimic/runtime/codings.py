@@ -22,8 +22,10 @@ from deepmimic.runtime.inputs.robot_codings import (
     RobotObservations,
     SensorErrors,
 )
+from deepmimic.runtime.inputs.walking_codings import WALKING, WalkingActions, WalkingObservations
 from deepmimic.runtime.layout import Layout, joined
 from deepmimic.runtime.references.clip_reference import ClipReference
+from deepmimic.runtime.references.gait_reference import GaitReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 
@@ -67,11 +69,13 @@ def named_codings(
     physics: Physics,
     errors: SensorErrors,
     strengths: Array | None = None,
-) -> tuple[ObservationCoding | RobotObservations, ActionCoding]:
+) -> tuple[ObservationCoding | RobotObservations | WalkingObservations, ActionCoding]:
     """Only a robot's codings read `errors`, and only `AnyBodyCoding` reads `strengths`."""
     if action != ROBOT_ACTIONS:
         actions = ACTION_CODINGS[action](character, library.poses, physics)
         return plain_observer(observation, character, strengths), actions
+    if observation == WALKING:
+        return WalkingObservations(character, errors), WalkingActions(character, errors)
     tables = build_tables(character, library, physics)
     return RobotObservations(observation, character, tables, errors), RobotActions(
         character, tables, errors
@@ -80,7 +84,7 @@ def named_codings(
 
 def mismatch(observation: str, action: str, character: Character) -> str:
     """Why that observation coding cannot be used, if it cannot."""
-    if (observation in ROBOT_OBSERVATIONS) != (action == ROBOT_ACTIONS):
+    if (observation in (*ROBOT_OBSERVATIONS, WALKING)) != (action == ROBOT_ACTIONS):
         return f"{observation} does not go with --action_coding {action}"
     if action == ROBOT_ACTIONS and not character.has_only_hinges:
         return f"{observation} is for a robot, all of whose joints are hinges. Those of {character.name} are not."
@@ -102,7 +106,11 @@ class PlayerCodings:
         level: Ground = FLOOR,
     ) -> None:
         observation, action, scan, _, slides, turns, drift = conventions
-        self.clips = ClipReference(character, library, 1, slides, turns, physics, level, drift)
+        self.clips = (
+            GaitReference(character, library, 1, physics, level)
+            if observation == WALKING
+            else ClipReference(character, library, 1, slides, turns, physics, level, drift)
+        )
         if problem := mismatch(observation, action, character):
             raise InputError(problem)
         self.strengths = np.ones((1, len(character.driven)))  # As the policy is told them.

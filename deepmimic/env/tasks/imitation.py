@@ -74,7 +74,7 @@ class ImitationTask(TaskState):
             for tree in trees
             if tree.character.name in layout.objects and not tree.grip
         }
-        self.samples, self.progress = 0, 0.0
+        self.progress = 0.0
         self._failures = np.zeros((len(terms.endings), size), bool)
         self._pushers = [event for event in terms.events if event.pushes]
         if has_user_terms:  # Only a call tells how many numbers a function gives.
@@ -128,6 +128,8 @@ class ImitationTask(TaskState):
         """Put `state` on the clip, lifted out of the ground. Phases and clips are (len(ids),), or else random."""
         if phases is None and self.goal_term:
             phases = self.goal_term.start_phases(len(ids), random, self.testing)
+        if clips is None and self.goal_term:
+            clips = self.goal_term.start_clips(len(ids), self.testing)
         last = None if self.testing else (self.fallen[ids], self.steps[ids])
         seconds = self._limit(ids, self._starts.begin(ids, random, phases, clips, last), random)
         for event in self.terms.events:

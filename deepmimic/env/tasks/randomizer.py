@@ -73,7 +73,7 @@ class Randomizer(Event):
         physics: Physics,
         size: int,
         in_tests: bool,
-        has_leads: bool = False,
+        from_standing: bool = False,
     ) -> None:
         self._settings, self._in_tests = settings, in_tests
         self.pushes = bool(settings.shove_speed)
@@ -88,7 +88,7 @@ class Randomizer(Event):
         self.strengths = np.ones((size, len(character.driven)))
         self._limbs = _limbs(character) if settings.weak_limb_share else []
         self._masses = np.array([body.mass for body in character.bodies])[:, None]
-        self._standing = Standing(character) if has_leads and settings.start_noise else None
+        self._standing = Standing(character) if from_standing and settings.start_noise else None
         self._random: np.random.Generator | None = None
 
     def rows(self) -> Iterable[Array]:
@@ -98,7 +98,7 @@ class Randomizer(Event):
         is_on = self._in_tests or not task.testing
         task.variation = self._draw(ids, random if is_on else None, task.state)
         if self._standing and is_on:
-            self._stand(self._standing, ids[task.clips.time[ids] == 0], random, task.state)
+            self._stand(self._standing, task.clips.at_rest(ids), random, task.state)
 
     def _stand(
         self, standing: Standing, ids: Array, random: np.random.Generator, state: State

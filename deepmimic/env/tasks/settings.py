@@ -6,9 +6,11 @@ from deepmimic.env.tasks.fidelity import FIDELITY_TERMS
 from deepmimic.env.tasks.motor_reward import MOTOR_TERMS
 from deepmimic.env.tasks.reward import REWARD_TERMS, REWARD_WEIGHTS
 from deepmimic.env.tasks.robot_reward import ROBOT_TERMS
+from deepmimic.env.tasks.walking import STEP_TERMS
 from deepmimic.runtime.actions import ACTION_CODINGS
 from deepmimic.runtime.inputs.observations import GENERAL_CODINGS, OBSERVATION_CODINGS
 from deepmimic.runtime.inputs.robot_codings import ROBOT_ACTIONS, ROBOT_OBSERVATIONS
+from deepmimic.runtime.inputs.walking_codings import WALKING
 from deepmimic.util.arguments import Argument
 from deepmimic.util.errors import InputError, brief
 from deepmimic.util.options import Group, Mark, boolean, choice, number, option, several, text
@@ -17,7 +19,7 @@ from deepmimic.util.options import Group, Mark, boolean, choice, number, option,
 AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "target"}
 SCENES = ("imitate", *AMP_SCENES, "roam", "kin_char")
 _OBSERVATIONS, _ACTIONS = (
-    (*OBSERVATION_CODINGS, *ROBOT_OBSERVATIONS),
+    (*OBSERVATION_CODINGS, *ROBOT_OBSERVATIONS, WALKING),
     (*ACTION_CODINGS, ROBOT_ACTIONS),
 )
 
@@ -68,6 +70,11 @@ class TaskSettings(Group):
         several(number(0, 1e6)),
         f"The weights of a robot's reward terms: {', '.join(ROBOT_TERMS)}.",
     )
+    step_weights: tuple[float, ...] | None = option(
+        None,
+        several(number(0, 1e6)),
+        f"With --goal velocity, the weights of the terms for the feet: {', '.join(STEP_TERMS)}.",
+    )
     motor_weights: tuple[float, ...] | None = option(
         None,
         several(number(0, 1e6)),
@@ -116,6 +123,10 @@ class TaskSettings(Group):
     def is_general(self) -> bool:
         """Whether a policy sees only the reference, and so can be given any."""
         return self.observation_coding in GENERAL_CODINGS
+
+    @property
+    def walks_by_command(self) -> bool:
+        return self.observation_coding == WALKING
 
     @property
     def roams(self) -> bool:

@@ -22,7 +22,7 @@ from deepmimic.util.errors import InputError, brief, suggestion
 from deepmimic.util.options import STORED, Group, Mark, choice, is_stored, number, option, text
 from deepmimic.util.resources import DATA, find
 
-NAMES = ("obstacles", "gaps", "beam", "stairs", "flights", "ramps", "bumps", "level")
+NAMES = ("obstacles", "gaps", "beam", "stairs", "flights", "ramps", "bumps", "rough", "level")
 # A character's difficulty rises by the first for each second on its feet, and drops by the second at a fall.
 RISE, DROP, EASIEST = 0.01, 0.05, 0.1
 # A course allows for this much of the fastest clip's speed, up to that length.

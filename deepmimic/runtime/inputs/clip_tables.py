@@ -34,6 +34,16 @@ class ClipTables(NamedTuple):
     targets: Array  # For the motors, under a zero action.
 
 
+def target_leads(character: Character, rate: int) -> Array:
+    """(joints,): the seconds by which targets run ahead of the motion.
+
+    Half an action, as a target holds for a whole one; and Kd / Kp more, which cancels the damping.
+    """
+    driven = [character.bodies[index] for index in character.driven]
+    leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
+    return np.add(leads, 0.5 / rate)
+
+
 def _clip_rows(
     character: Character, library: MotionLibrary, clip: int, rate: int
 ) -> tuple[Array, Array, Array]:
@@ -55,10 +65,9 @@ def _clip_rows(
     angles = 2 * math.pi * np.outer(reference.phase[now], np.arange(1, HARMONICS + 1))
     ahead = [outline[now + round(seconds * rate)] for seconds in LOOK_AHEAD]
     joints = np.c_[pose[now, 7:], speeds[now, 6:]]
-    # Half an action on, as a target holds for a whole one; and Kd / Kp more, which cancels the damping.
-    driven = [character.bodies[index] for index in character.driven]
-    leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
-    targets = blurred(pose[:, 7:] + np.add(leads, 0.5 / rate) * speeds[:, 6:], TARGET_BLUR * rate)
+    targets = blurred(
+        pose[:, 7:] + target_leads(character, rate) * speeds[:, 6:], TARGET_BLUR * rate
+    )
     features = np.column_stack([joints, *ahead, np.sin(angles), np.cos(angles)])
     return np.c_[speeds[now, :6], joints], features, targets[now]
 

@@ -106,27 +106,42 @@ def _sense(
             row[at + len(motors) + motor] = velocity[6 + joint] - wanted[6 + joints + joint]
 
 
-class RobotActions:
-    """Implements `ActionCoding`: radians from the targets that follow the clip."""
+class MotorOffsets:
+    """Implements `ActionCoding`: radians from the targets that follow the reference."""
+
+    def __init__(self, character: Character, errors: SensorErrors, joints: Array) -> None:
+        """An action has a number for each of those `joints`, which have motors."""
+        reach = np.full(len(joints), np.pi)
+        deviation = action_scales(character)[np.isin(character.motors, joints)].clip(*DEVIATIONS)
+        self.space, self._errors = ActionSpace(0 * reach, deviation, -reach, reach), errors
+        self._joints = joints
+
+    def following(self, reference: Reference, ids: Array) -> Array:
+        """(batch, joints): those targets, fresh in rows `ids`."""
+        raise NotImplementedError
+
+    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
+        # A motor steers by its own encoder.
+        aims = self.following(reference, ids) - self._errors.offsets
+        aims[:, self._joints] += actions
+        targets[ids] = aims[ids]
+
+
+class RobotActions(MotorOffsets):
+    """For a reference that plays clips."""
 
     def __init__(self, character: Character, tables: ClipTables, errors: SensorErrors) -> None:
-        reach = np.full(len(character.motors), np.pi)
-        deviation = action_scales(character).clip(*DEVIATIONS)
-        self.space = ActionSpace(0 * reach, deviation, -reach, reach)
-        self.tables, self._errors = tables, errors
-        self._passive = np.setdiff1d(range(len(character.driven)), character.motors)
+        super().__init__(character, errors, character.motors)
+        self.tables = tables
         step = np.abs(np.diff(tables.targets, axis=0)).mean()
         self.smoothness_growth = float(np.clip((step / CALM_STEP) ** 3, *GROWTHS))
         self._following = np.zeros(errors.offsets.shape, np.float32)
 
-    def decode(self, actions: Array, reference: Reference, ids: Array, targets: Array) -> None:
+    def following(self, reference: Reference, ids: Array) -> Array:
         assert isinstance(reference, ClipReference)
         tables, clock = self.tables, reference.playback[:2]
         look_up(tables, reference.library, tables.targets, *clock, ids, self._following, 0)
-        if len(self._passive):
-            actions = np.insert(actions, self._passive - np.arange(len(self._passive)), 0, axis=1)
-        # A motor steers by its own encoder.
-        targets[ids] = (self._following + actions - self._errors.offsets)[ids]
+        return self._following
 
 
 class RobotSensors:

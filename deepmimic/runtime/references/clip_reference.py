@@ -166,14 +166,22 @@ class ClipReference:
         """(batch,): whether each row's present clip does."""
         return self.library.loops[self.playback.clip]
 
+    def at_rest(self, ids: Array) -> Array:
+        """Those of `ids` that have yet to move, where the clips begin with a lead from standing."""
+        return ids[self.time[ids] == 0]
+
     def _update(self, ids: Array, seconds: float, poses: Array, *anchoring: bool) -> None:
         clock = self.library, self.playback, self.phase
         _advance(*clock, ids, seconds, poses, self._leeway, *anchoring)
 
+    def _sample(self, ids: Array) -> None:
+        clips = self.skeleton, self.library, self.playback
+        _look_ahead(*clips, self._no_heights, ids, 0.0, self.state.pose, self.state.velocity)
+
     def _show(self, ids: Array, poses: Array | None) -> None:
         """Bring `state` up to the clocks. It stands on the ground under `poses`, or else under itself."""
-        state, clips = self.state, (self.skeleton, self.library, self.playback)
-        _look_ahead(*clips, self._no_heights, ids, 0.0, state.pose, state.velocity)
+        state = self.state
+        self._sample(ids)
         poses = state.pose if poses is None else poses
         state.ground[ids] = heights = self._ground.height(poses[ids, 0], poses[ids, 2], ids)
         state.pose[ids, 1] += heights

@@ -1,5 +1,6 @@
 """What a goal is, and what it can see. Both are public: users write goals of their own."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -26,12 +27,13 @@ class Characters(CharacterView):
         objects: Mapping[str, Tree] | None = None,
     ) -> None:
         super().__init__(character, state)
-        self.reference, self.clip_names = reference, clip_names
+        self.state, self.reference, self.clip_names = state, reference, clip_names
         self._trees = objects or {}
         self.seconds = np.zeros(self.count)  # Since the episode began.
         self.random = np.random.default_rng(0)
         # "test" in a trial, and "live" where a person or a program gives the goals.
         self.mode = "train"
+        self.samples = math.inf  # That the run has taken, while it trains.
 
     @property
     def objects(self) -> dict[str, ObjectView]:

@@ -2,18 +2,21 @@
 
 import importlib
 import inspect
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from deepmimic.anim.gaits.grid import STANDING_CLIP
 from deepmimic.env.tasks.goals.forward import Forward
 from deepmimic.env.tasks.goals.goal import Characters, Goal
-from deepmimic.env.tasks.goals.settings import GoalSettings
+from deepmimic.env.tasks.goals.settings import VELOCITY, GoalSettings
 from deepmimic.env.tasks.goals.steering import steer
 from deepmimic.env.tasks.goals.strike import Strike
 from deepmimic.env.tasks.goals.throw import Throw
 from deepmimic.env.tasks.goals.travel import Heading, Target
+from deepmimic.env.tasks.goals.velocity import Velocity
 from deepmimic.env.tasks.task_state import TaskState
 from deepmimic.env.tasks.terms import Event, Observation
 from deepmimic.env.tasks.user_functions import checked_result
@@ -30,6 +33,7 @@ GOALS: dict[str, Callable[[Characters, GoalSettings], Goal]] = {
     "forward": Forward,
     "strike": Strike,
     "throw": Throw,
+    VELOCITY: Velocity,
 }
 
 
@@ -89,13 +93,19 @@ class GoalTerm(Event, Observation):
             return None if self.goal.trial_phase is None else np.full(count, self.goal.trial_phase)
         return self.goal.start_phases(count, random) if isinstance(self.goal, Throw) else None
 
+    def start_clips(self, count: int, testing: bool) -> Array | None:
+        """Likewise in which clip. A robot that is to walk is tested from standing."""
+        return (
+            np.full(count, STANDING_CLIP) if testing and isinstance(self.goal, Velocity) else None
+        )
+
     def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
         characters = self.goal.characters
         characters.random, characters.mode = (
             random,
             self.mode or ("test" if task.testing else "train"),
         )
-        characters.seconds[ids] = 0
+        characters.seconds[ids], characters.samples = 0, task.samples or math.inf
         self.goal.reset(ids)
 
     def advance(self, task: TaskState, ids: Array) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from deepmimic.util.arguments import ClassName
 from deepmimic.util.options import Group, Mark, Reader, boolean, number, option, several, text
 
+VELOCITY = "velocity"  # The goal of a robot that walks by command.
 _POSITIVE, _SHARE = number(0.001, 1e6), number(0, 1)
 
 
@@ -22,7 +23,7 @@ class GoalSettings(Group):
         None,
         text,
         "Something to achieve besides the motion: "
-        "heading, target, forward, strike, throw, or MODULE:CLASS for your own.",
+        "heading, target, forward, strike, throw, velocity for a robot, or MODULE:CLASS for your own.",
         Mark.TRUSTED,
     )
     goal_weight: float = _option(0.3, _SHARE, "The goal's share of the reward (default: 0.3).")
@@ -72,6 +73,16 @@ class GoalSettings(Group):
         0.5,
         _POSITIVE,
         "The distance at which a target counts as reached, in metres (default: 0.5).",
+    )
+    max_command: tuple[float, ...] = _option(
+        (1.0, 0.6, 1.0),
+        several(number(0.1, 10)),
+        "For velocity, the most m/s forward or back, m/s sideways and rad/s of turning (default: 1 0.6 1).",
+    )
+    gait_period: float | None = _option(
+        None,
+        number(0.2, 3),
+        "For velocity, the seconds in which each foot steps once (default: by the legs' length).",
     )
     strike_bodies: tuple[int, ...] = _option(
         (5,),

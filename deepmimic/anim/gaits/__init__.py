@@ -1,0 +1,1 @@
+"""A robot's gait for any command, made from a few clips."""
