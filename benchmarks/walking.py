@@ -22,7 +22,7 @@ import numpy as np
 import onnxruntime
 import yaml
 
-from deepmimic.anim.characters.load import load_character
+from deepmimic.anim.rig_bodies import read_character_file
 
 TIME_STEP, FIELD_METRES = 0.005, 60
 FIRST_COMMAND, PAUSE, SETTLING, WATCHED = 1, 5, 2, 10  # Seconds.
@@ -73,7 +73,7 @@ class Runner:
 
 def build(robot: Path, runner: Runner, height: float, spacing: float):
     """The model, and its motors' limits of torque and speed."""
-    spec, character = mujoco.MjSpec.from_file(str(robot)), load_character(robot)
+    spec, character = mujoco.MjSpec.from_file(str(robot)), read_character_file(robot)
     for part in [*(geom for geom in spec.geoms if geom.meshname), *spec.meshes]:
         spec.delete(part)
     for geom in spec.geoms:
@@ -142,10 +142,10 @@ def walk(model, limits, runner: Runner, seconds: float, shove: float, random) ->
     still = slice(-WATCHED * rate, None)
     return {
         "survived": 1,
-        "velocity_error": np.hypot(*means.T[:2]).mean(),
-        "yaw_rate_error": np.abs(means[:, 2]).mean(),
-        "velocity_error_at_each_step": np.hypot(*errors.T[:2]).mean(),
-        "yaw_rate_error_at_each_step": np.abs(errors[:, 2]).mean(),
+        "speed_error": np.hypot(*means.T[:2]).mean(),
+        "turn_error": np.abs(means[:, 2]).mean(),
+        "speed_error_at_each_step": np.hypot(*errors.T[:2]).mean(),
+        "turn_error_at_each_step": np.abs(errors[:, 2]).mean(),
         "action_step": np.abs(np.diff(targets, axis=0))[walking].mean(),
         "peak_torque": (loads / limits)[: model.nu].max(),
         "peak_speed": (loads / limits)[model.nu :].max(),

@@ -50,3 +50,15 @@ def slowed_joints(character: Character, motion: Motion) -> tuple[Motion, str]:
     )
     poses = np.c_[motion.poses[:, :7], slowed]
     return replace(motion, poses=poses), words if gaps.max() > NOTABLE_CHANGE else ""
+
+
+def target_leads(character: Character, rate: int) -> Array:
+    """(joints,): the seconds by which targets run ahead of the motion.
+
+    Half an action, as a target holds for a whole one; and Kd / Kp more, which cancels the damping.
+    """
+    driven = [character.bodies[index] for index in character.driven]
+    leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
+    return np.add(leads, 0.5 / rate)
+
+

@@ -9,6 +9,7 @@ from deepmimic.agents.memory import as_seen_by
 from deepmimic.anim.character import MUJOCO
 from deepmimic.assembly.problems import ClipSetup, GymSetup
 from deepmimic.env.tasks.imitation import ImitationTask
+from deepmimic.evaluation.commands import CommandErrors
 from deepmimic.evaluation.motion_quality import MotionQuality
 from deepmimic.evaluation.motors import MotorLoads
 from deepmimic.evaluation.obstacles import ObstacleCounts
@@ -72,13 +73,17 @@ def score_on_clip(problem: ClipSetup, act: Act, episodes: int, seconds: float | 
         # Only that law's servos report their torques.
         motors = MotorLoads(env) if env.task.character.law == MUJOCO else None
         errors, obstacles = PoseErrors(env.task, motors), ObstacleCounts(env.task)
-        random = np.random.default_rng(problem.config.run.rand_seed)
-        played = run_episodes(env, act, episodes, random, errors, obstacles)
+        commands, random = (
+            CommandErrors(env.task),
+            np.random.default_rng(problem.config.run.rand_seed),
+        )
+        played = run_episodes(env, act, episodes, random, errors, obstacles, commands)
     return rounded(
         **{"return": played.scores.mean()},
         survival=played.survived.mean(),
         **errors.figures(),
         **obstacles.figures(),
+        **commands.figures(),
         success=played.succeeded.mean(),
     ) | ({"motors": motors.by_joint()} if motors else {})
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.gaits.grid import GRID, grid_commands
-from deepmimic.anim.robot_frames import JOINT_ORDERS, joint_order
+from deepmimic.anim.gaits.legs import legs_of
 from deepmimic.assembly.problems import ClipSetup
+from deepmimic.deployment.servos import servos_of
 from deepmimic.export.onnx_graph import Graph
+from deepmimic.export.robot_clips import IR_VERSION, OPSET
 from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
-from deepmimic.runtime.inputs.robot_codings import action_scales
-from deepmimic.runtime.inputs.walking_codings import HARMONICS, sensor_axes, steered_joints
+from deepmimic.runtime.inputs.walking_codings import HARMONICS, sensor_axes
 from deepmimic.runtime.references.gait_reference import (
     DEAD_ZONE,
     GaitTables,
@@ -26,7 +27,6 @@ from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.quaternions import to_rotations
 
-OPSET, IR_VERSION = 11, 6
 RANGE_KEYS = "lin_vel_x", "lin_vel_y", "ang_vel_z"
 
 
@@ -70,91 +70,83 @@ def _blend(graph: Graph, tables: GaitTables, eased: str, step: str) -> str:
     return graph.add("MatMul", weights, rows)
 
 
-def _motor_order(character: Character) -> Array:
-    """The places among our motors of the runner's, which are depth first."""
-    joints = joint_order(character, JOINT_ORDERS[0])
-    return np.searchsorted(character.motors, joints[np.isin(joints, character.motors)])
+def _sway(graph: Graph, errors: str, slopes: str, joints: int) -> str:
+    """(1, 4) from the sensors' columns of the policy's inputs, and a row's `sway`."""
+    spin, down, angles, speeds = np.hsplit(np.eye(5 + 2 * joints), [3, 5, 5 + joints])
+    places, rates = np.c_[down @ [[0, 1, 0], [-1, 0, 0]], angles], np.c_[spin, speeds]
+    changes = graph.add("MatMul", errors, np.c_[places, places, rates, rates])
+    products = graph.add("Mul", changes, graph.add("Concat", slopes, slopes, axis=1))
+    return graph.add("MatMul", products, np.eye(4).repeat(3 + joints, axis=0))
+
+
+def _errors(graph: Graph, character: Character, picks: list[Array], eased: str, row: str) -> str:
+    """The sensors' columns of the policy's inputs. `picks` take the four readings from `obs`."""
+    (spin, down, angles, speeds), servos, parts = picks, servos_of(character), row_parts(character)
+    # The runner senses in the axes of the root's link.
+    link, joints = to_rotations(character.mechanics.links[0].axes), legs_of(character).steered
+    axes = (to_rotations(sensor_axes(character)) * link).as_matrix().T
+    steered, columns = np.equal.outer(servos.joints, joints), np.eye(parts[-1].stop)
+    sensed = np.c_[spin @ axes, down @ axes[:, :2], angles @ steered, speeds @ steered]
+    default = np.pad(servos.default @ steered, (5, len(joints)))
+    wanted = np.r_[parts.pose.start + 7 + joints, parts.velocity.start + 6 + joints]
+    turning = graph.add("MatMul", eased, np.outer(np.eye(4)[2], np.eye(5)[2]))
+    expected = graph.add("Concat", turning, graph.add("MatMul", row, columns[:, wanted]), axis=1)
+    return graph.add("Sub", graph.add("Add", graph.add("MatMul", "obs", sensed), default), expected)
 
 
 def walking_graph(problem: ClipSetup, path: Path) -> WalkingGraph:
-    """A target is the joint's default angle + `action_scales` × its action. Messages name `path`."""
-    policy, config, character = (
-        problem.policy(problem.spec()),
-        problem.config,
-        problem.assets.character,
-    )
+    """Its joints and actions are as `servos_of` has them. Messages name `path`."""
+    config, character = problem.config, problem.assets.character
+    policy, graph, servos = problem.policy(problem.spec()), Graph(path), servos_of(character)
     assert config.model
     if config.ground.height_scan in HEIGHT_SCANS:
         raise InputError(
             f"{config.model.path}: sees the ground's heights, which a runner cannot tell it"
         )
-    tables = gait_tables(character, problem.assets.library, config.physics)
-    graph, motors, order = Graph(path), character.motors, _motor_order(character)
+    tables, count = (
+        gait_tables(character, problem.assets.library, config.physics),
+        len(servos.joints),
+    )
     terms = {
         "base_ang_vel": (3, 1),
         "projected_gravity": (3, 1),
         "velocity_commands": (3, tables.memory),
         "gait_phase": (2, 1),
-        "joint_pos_rel": (len(motors), 1),
-        "joint_vel_rel": (len(motors), 1),
+        "joint_pos_rel": (count, 1),
+        "joint_vel_rel": (count, 1),
     }
     ends = np.cumsum([size * history for size, history in terms.values()])
     spin, down, commands, phase, angles, speeds = np.hsplit(np.eye(ends[-1]), ends[:-1])
 
-    steps = len(tables.stopping)
+    steps, width = tables.stopping.shape
     turns = 2 * np.pi * np.outer(np.arange(steps) / steps, np.arange(1, HARMONICS + 1))
     clock = np.stack([np.sin(turns), np.cos(turns)], axis=2).reshape(steps, -1)
     step = graph.add(
         "ArgMax", graph.add("MatMul", "obs", phase @ clock[:, :2].T), axis=1, keepdims=0
     )
     eased, latest = _commands(graph, tables, commands)
-    row, columns = _blend(graph, tables, eased, step), np.eye(tables.stopping.shape[1])
-    pose, velocity, targets, _ = (columns[:, part] for part in row_parts(character))
+    row, joints = _blend(graph, tables, eased, step), legs_of(character).steered
+    _, _, targets, _, sway = (np.eye(width)[:, part] for part in row_parts(character))
 
-    # The runner senses in the axes of the root's link.
-    link = to_rotations(character.mechanics.links[0].axes)
-    axes = (to_rotations(sensor_axes(character)) * link).as_matrix().T
-    default, joints = (
-        character.mechanics.column("default_angle")[character.driven],
-        steered_joints(character),
-    )
-    steered = (
-        np.equal.outer(motors[order], joints) * 1.0
-    )  # From the runner's motors to the policy's.
-    sensed = np.c_[spin @ axes, down @ axes[:, :2], angles @ steered, speeds @ steered]
-    sensed = graph.add(
-        "Add", graph.add("MatMul", "obs", sensed), np.pad(default[joints], (5, len(joints)))
-    )
-    expected = graph.add(
-        "Concat",
-        graph.add("MatMul", eased, np.outer(np.eye(4)[2], np.eye(5)[2])),
-        graph.add("MatMul", row, np.c_[pose[:, 7 + joints], velocity[:, 6 + joints]]),
-        axis=1,
-    )
-    scales = np.eye(4)[:, [3] * 2 * HARMONICS + [0, 0, 1, 1, 2, 2]]
-    clocks = graph.row(np.c_[clock, np.tile(clock[:, :2], 3)], step)
+    errors = _errors(graph, character, [spin, down, angles, speeds], eased, row)
+    scales = graph.add("MatMul", eased, np.eye(4)[:, [3] * 2 * HARMONICS + [0, 0, 1, 1, 2, 2]])
     inputs = graph.add(
         "Concat",
-        graph.add("Sub", sensed, expected),
+        errors,
         eased,
         graph.add("Sub", latest, eased),
-        graph.add("Mul", graph.add("MatMul", eased, scales), clocks),
+        graph.add("Mul", scales, graph.row(np.c_[clock, np.tile(clock[:, :2], 3)], step)),
+        _sway(graph, errors, graph.add("MatMul", row, sway), len(joints)),
         axis=1,
     )
-
     outputs = graph.actions(policy, graph.normalized(policy, inputs))
-    offsets = graph.add(
-        "Add", graph.add("Mul", outputs, policy.action_deviation), policy.action_mean
-    )
-    following = graph.add(
-        "Sub", graph.add("MatMul", row, targets[:, motors[order]]), default[motors[order]]
-    )
-    moves = graph.add("Add", graph.add("MatMul", offsets, steered.T), following)
-    graph.add("Div", moves, action_scales(character)[order], name="actions")
+    spread = np.equal.outer(joints, servos.joints)
+    offsets = graph.add("MatMul", outputs, policy.action_deviation[:, None] * spread)
+    aims = graph.add("Add", offsets, graph.add("MatMul", row, targets[:, servos.joints]))
+    shifts = (policy.action_mean @ spread - servos.offset) / servos.scale
+    graph.scaled(aims, shifts, 1 / servos.scale, "actions")
     return WalkingGraph(
-        graph.model(
-            {"obs": [1, int(ends[-1])]}, {"actions": [1, len(motors)]}, {}, OPSET, IR_VERSION
-        ),
+        graph.model({"obs": [1, int(ends[-1])]}, {"actions": [1, count]}, {}, OPSET, IR_VERSION),
         terms,
         steps / config.physics.actions_per_second,
         {

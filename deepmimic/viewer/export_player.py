@@ -18,17 +18,8 @@ from deepmimic.render.renderer import Renderer
 from deepmimic.util.arguments import Argument, Arguments
 from deepmimic.util.errors import InputError, say
 from deepmimic.util.options import STORED, Group, number, option, read_options, several, text
+from deepmimic.viewer.goal_input import COMMAND_KEYS, COMMAND_WORDS, command_words, steered
 
-# The part of the command that a key changes, and by how much.
-COMMAND_KEYS = {
-    "up": (0, 0.1), "down": (0, -0.1), "a": (1, 0.1), "d": (1, -0.1), "left": (2, 0.2), "right": (2, -0.2),
-}  # fmt: skip
-COMMAND_WORDS = [
-    "up and down change the speed",
-    "left and right turn",
-    "a and d sidestep",
-    "x stops",
-]
 PUSH_SPEED = 0.5
 
 
@@ -51,10 +42,6 @@ class ExportPlayOptions(Group):
         "For a policy that walks: its speeds forward and to the left in m/s, and its turn to the left in "
         "rad/s (default: the keys, or several in turn in a video).",
     )
-
-
-def _words(command: np.ndarray) -> str:
-    return "forward {:.1f} m/s, left {:.1f} m/s, turn {:.1f} rad/s".format(*command.round(1) + 0.0)
 
 
 class ExportPlayer:
@@ -94,7 +81,7 @@ class ExportPlayer:
     def caption(self) -> str:
         trial = self._trial
         if self._walks:
-            return _words(trial.command)
+            return command_words(trial.command)
         return f"time {trial.seconds:.1f} s  pose error {trial.pose_error:.3f} m"
 
     def obey(self, keys: set[str]) -> list[str]:
@@ -108,12 +95,9 @@ class ExportPlayer:
             angle = self._random.uniform(0, 2 * np.pi)
             self._trial.robot.shove(PUSH_SPEED * np.array([np.cos(angle), np.sin(angle)]))
             said.append(f"pushed by {PUSH_SPEED} m/s")
-        if runner.command_ranges is not None and keys & {*COMMAND_KEYS, "x"}:
-            command = self._trial.command * ("x" not in keys)
-            for part, change in (COMMAND_KEYS[key] for key in keys & COMMAND_KEYS.keys()):
-                command[part] += change
-            self._trial.command = command.round(6).clip(*runner.command_ranges.T)
-            said.append(_words(self._trial.command))
+        if runner.command_ranges is not None and keys & COMMAND_KEYS:
+            self._trial.command = steered(self._trial.command, keys).clip(*runner.command_ranges.T)
+            said.append(command_words(self._trial.command))
         return said
 
     def advance(self) -> str | None:

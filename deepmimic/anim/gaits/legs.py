@@ -27,7 +27,7 @@ def legs_of(character: Character) -> Legs:
     own = moves[feet] & (moves[feet].sum(axis=0) == 1)
     if len(feet) < 2 or not own.any(axis=1).all():
         raise InputError(f"{character.name}: to walk, it needs two legs or more")
-    hips, in_legs = np.take(character.driven, own.argmax(axis=1)), moves[feet].any(axis=0)
+    hips, in_legs = np.take(character.driven, own.argmax(axis=1)), moves[feet].sum(axis=0) > 0
     balances = in_legs | moves[character.mechanics.anchor]
     steered = character.motors[balances[character.motors]]
     return Legs(feet, hips, own.sum(axis=1) > 3, in_legs, balances, steered)

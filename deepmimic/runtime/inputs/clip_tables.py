@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deepmimic.anim.robot_speeds import target_leads
 from deepmimic.anim.character import Character
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import JOINT
@@ -32,16 +33,6 @@ class ClipTables(NamedTuple):
     expected: Array  # What the root's velocity sensors and the joints' encoders read on the clip.
     features: Array  # What the policy is told of the clip.
     targets: Array  # For the motors, under a zero action.
-
-
-def target_leads(character: Character, rate: int) -> Array:
-    """(joints,): the seconds by which targets run ahead of the motion.
-
-    Half an action, as a target holds for a whole one; and Kd / Kp more, which cancels the damping.
-    """
-    driven = [character.bodies[index] for index in character.driven]
-    leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
-    return np.add(leads, 0.5 / rate)
 
 
 def _clip_rows(

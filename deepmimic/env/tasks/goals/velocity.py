@@ -109,10 +109,11 @@ class Velocity(Goal):
 
     def mean_errors(self) -> Array:
         """(count, 2), in m/s and rad/s: by how much each cycle's mean missed the commands', over the episode."""
-        return self._missed / np.maximum(self._steps // self.gait.cycle_steps, 1)[:, None]
+        cycles = self.gait.cycle_steps
+        return (cycles * self._missed + _sizes(self._sums)) / np.maximum(self._steps, 1)[:, None]
 
     def success(self) -> Array:
-        return (self.mean_errors() <= TOLERANCES).all(axis=1)
+        return (self.mean_errors() <= TOLERANCES).min(axis=1)
 
     def command(  # type: ignore[override]
         self, vx: float | None = None, vy: float | None = None, yaw_rate: float | None = None
