@@ -60,5 +60,3 @@ def target_leads(character: Character, rate: int) -> Array:
     driven = [character.bodies[index] for index in character.driven]
     leads = [body.damping / body.stiffness if body.stiffness else 0.0 for body in driven]
     return np.add(leads, 0.5 / rate)
-
-

@@ -87,6 +87,7 @@ class GaitAssets(Assets):
         walker = Walker(self.character)
         # An even number of actions, so that the left foot's step is the right one's mirror image.
         steps = 2 * round((config.goal.gait_period or walker.usual_period) * rate / 2)
+        counts = [steps] if config.goal.gait_period else range(steps, 2 * steps // 3, -2)
         styles = [self._style(*source) for source in self._sources if source[1]]
-        period = max(steps, FRAMES // 2) / rate
-        return gait_clips(walker, styles, np.array(config.goal.max_command), period)
+        periods = [max(count, FRAMES // 2) / rate for count in counts or [0]]
+        return gait_clips(walker, styles, np.array(config.goal.max_command), periods)

@@ -1,6 +1,7 @@
 """Warping clips to commands: each foot stands still on the command's path, and the body sways over the feet."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -17,7 +18,7 @@ from deepmimic.anim.gaits.grid import (
 from deepmimic.anim.gaits.legs import legs_of
 from deepmimic.anim.gaits.style import Style, StyleClip, style_clips
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.jacobians import body_axes
+from deepmimic.anim.jacobians import body_axes, moved_by
 from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.poses import rest_bodies, zero_pose
@@ -31,9 +32,13 @@ GRAVITY = 9.81
 # stroll, as short steps are easier to balance.
 PERIOD = 2.8
 LEAST_LIFT = 0.13  # Of a leg's length, so that a foot which cannot see the ground clears its bumps.
-REACH = 1.02  # The longest that a leg gets, over its mean length in the clips.
+# The longest that a leg gets: over its usual length, or over its straight one if that is more.
+REACH, STRETCH = 1.02, 0.9
 LOWEST = 0.75  # Of the standing height.
-LEAST_WIDTH = 0.75  # Of the feet's distance: over that when standing, and in a side step over their usual one.
+# The feet keep this share of their distance: of that at rest when they walk, and of that in turn when they
+# step sideways. The second number, as a share of a leg's length, is always enough.
+LEAST_WIDTH, AMPLE_WIDTH = 0.75, 0.25
+MOST_TURN = 3.0  # Radians in a cycle.
 ROLL = 0.5  # How much of the clip's roll from heel to toe is kept.
 TRANSFER = 0.1  # The share of a cycle in which a foot takes the weight, or gives it up.
 STYLE_SPREAD = 0.3  # m/s from a clip's own velocity, at which it counts half.
@@ -55,9 +60,17 @@ class Walker:
         self.standing[1] -= body_heights(character, self.standing[None]).min()
         self.bodies = posed(character, self.standing[None]).bodies[0]
 
+        self.places = self.legs.places(self.bodies)
+        joints = self.bodies[
+            np.take(character.driven, np.flatnonzero(self.legs.in_legs)), JOINT:CENTER
+        ]
+        ends = self.bodies[self.hips[0], JOINT:CENTER], self.places[0]
+        own = moved_by(character)[self.feet[0], self.legs.in_legs]
+        self.longest = sum(np.linalg.norm(joints[own] - end, axis=1) for end in ends).max()
+
     def leg_lengths(self, bodies: Array) -> Array:
         hips = bodies[..., self.hips, JOINT:CENTER]
-        return np.linalg.norm(bodies[..., self.feet, _CENTER] - hips, axis=-1)
+        return np.linalg.norm(self.legs.places(bodies) - hips, axis=-1)
 
     @property
     def usual_period(self) -> float:
@@ -106,13 +119,14 @@ def _plan(
     path, yaws = travel(command, later)
     loads = (np.minimum(since - shares, 1 - since) / TRANSFER).clip(1e-6, 1)
 
-    rest = on_ground(walker.bodies[feet, _CENTER])
+    rest = on_ground(walker.places)
     sides = np.sign(rest.imag)
     homes = rest.real + 1j * sides * np.maximum(
         sides * style.sides, LEAST_WIDTH * sides * rest.imag
     )
     twins = np.abs(rest[:, None] - rest.conj()).argmin(axis=1)
-    narrowest = LEAST_WIDTH * sides * (homes - homes[twins]).imag
+    lengths = walker.leg_lengths(bodies).mean()
+    narrowest = np.minimum(LEAST_WIDTH * sides * (homes - homes[twins]).imag, AMPLE_WIDTH * lengths)
     for _ in range(4):  # Set the feet wide enough not to cross, and under the body.
         places = path + homes * np.exp(1j * yaws)
         supports = np.average(places, 1, loads)
@@ -120,12 +134,13 @@ def _plan(
         gaps = (sides * (places - places[:, twins]).imag).min(axis=0)
         homes = homes + 0.5j * sides * np.maximum(narrowest - gaps, 0) - roots.mean()
 
-    lengths = walker.leg_lengths(bodies).mean()
     lifts = np.maximum(style.lifts, LEAST_LIFT * lengths) * np.sin(np.pi * swing) ** 1.5
-    goals = in_space(places, walker.bodies[feet, CENTER + 1] + lifts)
+    goals = in_space(places, walker.places[:, 1] + lifts)
     hips = bodies[:, walker.hips, JOINT:CENTER] - poses[:, None, :3]
     spans = np.abs(places - on_ground(hips) - roots[:, None])
-    reach = min(REACH * lengths, REACH * walker.leg_lengths(walker.bodies).mean())
+    reach = max(
+        REACH * min(lengths, walker.leg_lengths(walker.bodies).mean()), STRETCH * walker.longest
+    )
     highest = goals[..., 1] + np.sqrt(np.maximum(reach**2 - spans**2, 0)) - hips[..., 1]
     poses[:, :3] = in_space(roots, min(highest.min(), style.height, walker.standing[1]))
     angles = np.stack([yaws, style.pitches], axis=-1).reshape(-1, 2)
@@ -144,7 +159,7 @@ def _with_legs(walker: Walker, poses: Array, places: Array, lifts: Array, turns:
         np.r_[0, feet],
         np.hstack([to_rotations(poses[:, 3:7]).as_matrix()[:, None], turns]),
         ones * np.r_[1e5, 20 * walker.legs.has_ankles],
-        np.vstack([np.zeros(3), character.skeleton.center[feet]]),
+        np.vstack([np.zeros(3), walker.legs.points]),
         np.hstack([poses[:, None, :3], places]),
         (ones * np.r_[1e6, np.full(len(feet), 3e3)])[..., None].repeat(3, 2),
     )
@@ -157,20 +172,24 @@ def _with_legs(walker: Walker, poses: Array, places: Array, lifts: Array, turns:
     return poses
 
 
-def gait_clips(walker: Walker, motions: list[Motion], limits: Array, period: float) -> list[Motion]:
-    """The clips of `gaits.grid`, in the style of `motions`. A cycle lasts `period` seconds."""
+def gait_clips(
+    walker: Walker, motions: list[Motion], limits: Array, periods: Sequence[float]
+) -> list[Motion]:
+    """The clips of `gaits.grid`, in the style of `motions`, for the first of `periods` that the legs allow."""
     character, commands = walker.character, grid_commands(limits)
-    clips = [clip for motion in motions for clip in style_clips(character, walker.feet, motion)]
-    plans = [
-        _plan(walker, _style_for(walker, clips, command, period), command, period)
-        for command in commands
-    ]
-    heights = [poses[0, 1] for poses, *_ in plans]
-    if min(heights) < LOWEST * walker.standing[1] or limits[2] * period > 3:
-        vx, vy, yaw_rate = np.abs(commands[np.argmin(heights)])
+    clips = [clip for motion in motions for clip in style_clips(character, walker.legs, motion)]
+    for period in periods:
+        plans = [
+            _plan(walker, _style_for(walker, clips, own, period), own, period) for own in commands
+        ]
+        lowest = min(poses[0, 1] for poses, *_ in plans)
+        if lowest > LOWEST * walker.standing[1] and limits[2] * period < MOST_TURN:
+            break
+    else:
         raise InputError(
-            f"{character.name}: cannot reach the steps that {vx:g} m/s forward, {vy:g} m/s sideways and "
-            f"{yaw_rate:g} rad/s take with a cycle of {period:g} s. Lower --max_command or --gait_period."
+            f"{character.name}: cannot reach the steps that {limits[0]:g} m/s forward, {limits[1]:g} m/s "
+            f"sideways and {limits[2]:g} rad/s take with a cycle of {periods[-1]:g} s. "
+            "Lower --max_command or --gait_period."
         )
     poses = _with_legs(walker, *map(np.concatenate, zip(*plans, strict=True)))
     cycles = poses.reshape(len(commands), FRAMES, -1)[:, np.r_[:FRAMES, 0]]

@@ -32,13 +32,17 @@ def _loads(character: Character, poses: Array) -> Array:
 
 def sway_slopes(character: Character, poses: Array) -> Array:
     """(poses, 3, velocity size): how the centre of mass moves from the feet that bear it."""
-    placed, loads = posed(character, poses).bodies, _loads(character, poses) + 1e-6
-    shares = np.tile(character.skeleton.mass_share, (len(poses), 1))
-    shares[:, feet_of(character)] -= loads / loads.sum(axis=1, keepdims=True)
-    linear = jacobians(character, placed, np.arange(placed.shape[1]), placed[..., CENTER:ROTATION])[
+    placed, loads, legs = (
+        posed(character, poses).bodies,
+        _loads(character, poses) + 1e-6,
+        legs_of(character),
+    )
+    masses = jacobians(character, placed, np.arange(placed.shape[1]), placed[..., CENTER:ROTATION])[
         0
     ]
-    return np.einsum("pb,pbiv->piv", shares, linear)
+    feet = jacobians(character, placed, legs.feet, legs.places(placed))[0]
+    center = np.average(masses, 1, character.skeleton.mass_share)
+    return center - np.einsum("pf,pfiv->piv", loads / loads.sum(axis=1, keepdims=True), feet)
 
 
 def joint_torques(character: Character, series: Array, seconds: float, gravity: float) -> Array:
@@ -61,12 +65,19 @@ def joint_torques(character: Character, series: Array, seconds: float, gravity: 
     wrenches = np.concatenate([forces, moments[..., 0]], axis=2).reshape(len(forces), -1, 1)
     needed = _generalized(character, placed[1], np.array(bodies), centers[1]) @ wrenches
 
-    slopes = _generalized(character, placed[1], feet, centers[1][:, feet] * [1, 0, 1])
+    slopes = _generalized(
+        character, placed[1], feet, legs_of(character).places(placed[1]) * [1, 0, 1]
+    )
     loads = _loads(character, series[1])
     levers = SOLE_LEVER * legs_of(character).has_ankles
     ease = np.c_[np.ones((len(feet), 3)), np.square(levers)[:, None].repeat(3, 1)]
     shares = (loads[..., None] * ease).reshape(len(loads), -1, 1) * slopes[:, :6].mT
     spare = np.diag(np.repeat([1e-4, SPARE_LEVER**2], 3))
     borne = slopes @ shares @ np.linalg.solve(slopes[:, :6] @ shares + spare, needed[:, :6])
-    rotors = character.mechanics.column("armature")[character.driven]
-    return (needed - borne)[:, 6:, 0] + rotors * np.diff(series[..., 7:], 2, axis=0)[0] / seconds**2
+    rotors, drags = (
+        character.mechanics.column(name)[character.driven]
+        for name in ("armature", "passive_damping")
+    )
+    speeds = np.diff(series[..., 7:], axis=0) / seconds
+    own = rotors * (speeds[1] - speeds[0]) / seconds + drags * speeds.mean(axis=0)
+    return (needed - borne)[:, 6:, 0] + own

@@ -9,9 +9,10 @@ import scipy
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import best_cycle, body_twins, mirror, poses_at
 from deepmimic.anim.gaits.grid import FRAMES, in_space, on_ground
+from deepmimic.anim.gaits.legs import Legs
 from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.jacobians import body_axes
-from deepmimic.anim.kinematics import CENTER, posed
+from deepmimic.anim.kinematics import posed
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import changes, moved, turned, yaw_from
 from deepmimic.anim.poses import rest_bodies, zero_pose
@@ -59,9 +60,9 @@ def _in_place(character: Character, motion: Motion, span: Array) -> tuple[Array,
     return moved(character, poses, shares[:, None] * seam)[:-1], complex(places[-1])
 
 
-def _foot_speeds(character: Character, feet: Array, poses: Array, stride: complex) -> Array:
+def _foot_speeds(character: Character, legs: Legs, poses: Array, stride: complex) -> Array:
     """(SAMPLES, feet), along the travel and as shares of the body's."""
-    places = on_ground(posed(character, poses).bodies[:, feet, CENTER:]) / stride
+    places = on_ground(legs.places(posed(character, poses).bodies)) / stride
     return 1 + (np.roll(places, -1, 0) - np.roll(places, 1, 0)).real * SAMPLES / 2
 
 
@@ -69,7 +70,7 @@ def _swings(speeds: Array) -> Array:
     return np.exp(1j * np.angle(np.exp(2j * np.pi * _PHASES) @ speeds))
 
 
-def _cycle(character: Character, feet: Array, motion: Motion) -> tuple[Array, complex, float]:
+def _cycle(character: Character, legs: Legs, motion: Motion) -> tuple[Array, complex, float]:
     """One step of each foot, in place and in phase; its stride; and its seconds."""
     span = np.array(
         (0, motion.length) if motion.loops else best_cycle(character, motion, *CYCLE_SECONDS)
@@ -80,10 +81,10 @@ def _cycle(character: Character, feet: Array, motion: Motion) -> tuple[Array, co
             f"{motion.name}: a walk's style comes from a clip that travels, at {LEAST_SPEED:g} m/s or more. "
             f"From {span[0]:.1f} s to {span[1]:.1f} s, where it repeats best, this one makes {speed:.2f}."
         )
-    spectrum = np.abs(np.fft.rfft(_foot_speeds(character, feet, poses, stride), axis=0))
+    spectrum = np.abs(np.fft.rfft(_foot_speeds(character, legs, poses, stride), axis=0))
     span[1] = span[0] + np.ptp(span) / (1 + spectrum[1:].sum(axis=1).argmax())
     poses, stride = _in_place(character, motion, span)
-    speeds = _foot_speeds(character, feet, poses, stride)
+    speeds = _foot_speeds(character, legs, poses, stride)
     if (speeds.min(axis=0) > 0.5).any():
         raise InputError(
             f"{motion.name}: a walk's style comes from steps, and here a foot only slides"
@@ -92,9 +93,9 @@ def _cycle(character: Character, feet: Array, motion: Motion) -> tuple[Array, co
     return np.roll(poses, round((FIRST_SWING - first) * SAMPLES), axis=0), stride, np.ptp(span)
 
 
-def _measured(character: Character, feet: Array, poses: Array, stride: complex) -> Style:
-    bodies, speeds = posed(character, poses).bodies, _foot_speeds(character, feet, poses, stride)
-    turns = body_axes(bodies) @ body_axes(rest_bodies(character)).mT
+def _measured(character: Character, legs: Legs, poses: Array, stride: complex) -> Style:
+    bodies, speeds = posed(character, poses).bodies, _foot_speeds(character, legs, poses, stride)
+    feet, turns = legs.feet, body_axes(bodies) @ body_axes(rest_bodies(character)).mT
     pitches, heights = np.arcsin(turns[..., 1, 0]), body_heights(character, poses)[:, feet]
     # A foot is flat in the middle of its stance.
     standing = np.exp(-np.square(speeds / 0.2)) + 1e-9
@@ -107,7 +108,7 @@ def _measured(character: Character, feet: Array, poses: Array, stride: complex) 
         _swings(speeds),
         (speeds > 0.5).mean(axis=0).clip(*SWING_SHARES),
         np.ptp(heights, axis=0),
-        on_ground(bodies[:, feet, CENTER:]).imag.mean(axis=0) - on_ground(poses).imag.mean(),
+        on_ground(legs.places(bodies)).imag.mean(axis=0) - on_ground(poses).imag.mean(),
     )
 
 
@@ -119,15 +120,15 @@ def _is_symmetric(character: Character) -> bool:
     return True
 
 
-def style_clips(character: Character, feet: Array, motion: Motion) -> list[StyleClip]:
+def style_clips(character: Character, legs: Legs, motion: Motion) -> list[StyleClip]:
     """The clip's, and that of its mirror image half a cycle on, so that neither side limps."""
-    poses, stride, seconds = _cycle(character, feet, motion)
+    poses, stride, seconds = _cycle(character, legs, motion)
     cycles = [(poses, stride)]
     if _is_symmetric(character):
         image = mirror(character, replace(motion, times=_PHASES, poses=poses)).poses
         cycles.append((np.roll(image, SAMPLES // 2, axis=0), stride.conjugate()))
     clips = [
-        StyleClip(_measured(character, feet, *cycle), cycle[1], cycle[1] / seconds, motion.weight)
+        StyleClip(_measured(character, legs, *cycle), cycle[1], cycle[1] / seconds, motion.weight)
         for cycle in cycles
     ]
     if (np.abs(clips[0].style.swings - clips[-1].style.swings) > np.sqrt(2)).any():

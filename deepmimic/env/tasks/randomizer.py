@@ -28,6 +28,7 @@ START_SHIFT, START_TURN = 0.15, 0.25
 # A share of the starts from standing is in another stance than the default. The legs' most bent joint then
 # bends further by LEG_BENDS radians, and each other joint by OTHER_JOINTS of its angle, up to STANCE_REACH.
 OTHER_STANCES, LEG_BENDS, OTHER_JOINTS, STANCE_REACH = 0.7, (-0.45, 0.1), (-0.25, 0.9), 0.45
+SUNK = 0.1  # Metres. From much deeper, the ground of a terrain would be taken for a wall beside the feet.
 # The least strength of a weak limb that bears the body, and of any other. Gains fall by its square.
 WEAKEST_BEARING, WEAKEST_FREE = 0.35, 0.1
 
@@ -118,7 +119,7 @@ class Randomizer(Event):
         )
         state.pose[ids, 7:] = (state.pose[ids, 7:] + changes).clip(*self._character.joint_limits)
         state.velocity[ids] = 0
-        state.pose[ids, 1] /= 2  # The task then lifts it, until it just touches the ground.
+        state.pose[ids, 1] -= SUNK  # The task then lifts it, until it just touches the ground.
 
     def _draw(self, ids: Array, random: np.random.Generator | None, state: State) -> Variation:
         """Disturb `state`, and draw what the engine is to simulate."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from deepmimic.anim.character import Character
-from deepmimic.anim.footfalls import feet_of
-from deepmimic.anim.kinematics import CENTER, LINEAR, State
+from deepmimic.anim.gaits.legs import legs_of
+from deepmimic.anim.kinematics import ANGULAR, CENTER, LINEAR, ROTATION, State
 from deepmimic.env.tasks.critic_inputs import CriticInputs
 from deepmimic.env.tasks.goals.velocity import Velocity
 from deepmimic.env.tasks.task_state import TaskState
@@ -13,6 +13,7 @@ from deepmimic.interfaces.environment import Mirror
 from deepmimic.runtime.references.gait_reference import GaitReference
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import kernel
+from deepmimic.util.vectors import add, cross, quaternion_at, rotate, vector_at
 
 STEP_TERMS = "foot_height", "foot_contact", "foot_slip"
 HEIGHT_WIDTH, SLIP_WIDTH = 0.025, 0.25  # The errors that halve a term, in metres and m/s.
@@ -22,8 +23,8 @@ PLANTED, LIFTED = 0.004, 0.03
 
 @kernel
 def _step_terms(
-    feet: Array, state: State, reference: State, lifts: Array, touched: Array, ids: Array,
-    terms: Array, start: int,
+    feet: Array, levers: Array, state: State, reference: State, lifts: Array, touched: Array,
+    ids: Array, terms: Array, start: int,
 ) -> None:  # fmt: skip
     for env in ids:
         sums = squares = wrong = slips = 0.0
@@ -33,7 +34,9 @@ def _step_terms(
             sums, squares = sums + gap, squares + gap * gap
             if touched[env, foot]:
                 wrong += lift > LIFTED
-                slips += own[LINEAR] ** 2 + own[LINEAR + 2] ** 2
+                lever = rotate(quaternion_at(own, ROTATION), vector_at(levers[at], 0))
+                x, _, z = add(vector_at(own, LINEAR), cross(vector_at(own, ANGULAR), lever))
+                slips += x * x + z * z
             else:
                 wrong += lift < PLANTED
         # Only how the feet's heights differ counts, as the robot cannot know the ground's.
@@ -47,12 +50,15 @@ class StepReward(Reward):
     """Pays for real steps. Without it, a robot shuffles until a bump trips it."""
 
     def __init__(self, character: Character, weights: dict[str, float]) -> None:
-        self._feet, self.weights = feet_of(character), weights
+        legs, self.weights = legs_of(character), weights
+        self._feet = legs.feet, legs.points - character.skeleton.center[legs.feet]
 
     def score(self, task: TaskState, ids: Array, terms: Array, start: int) -> None:
         gait = task.reference
         assert isinstance(gait, GaitReference)
-        _step_terms(self._feet, task.state, gait.state, gait.lifts, task.touched, ids, terms, start)
+        _step_terms(
+            *self._feet, task.state, gait.state, gait.lifts, task.touched, ids, terms, start
+        )
 
 
 class TrueMotion(CriticInputs):

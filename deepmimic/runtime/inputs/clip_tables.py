@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deepmimic.anim.robot_speeds import target_leads
 from deepmimic.anim.character import Character
 from deepmimic.anim.jacobians import body_axes
 from deepmimic.anim.kinematics import JOINT
 from deepmimic.anim.library import MotionLibrary, cycle_at
+from deepmimic.anim.robot_speeds import target_leads
 from deepmimic.physics.rates import Physics
 from deepmimic.runtime.references.clip_reference import ClipReference
 from deepmimic.util.arrays import Array

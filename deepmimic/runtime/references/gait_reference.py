@@ -23,9 +23,9 @@ from deepmimic.anim.ground_contact import body_heights
 from deepmimic.anim.library import MotionLibrary
 from deepmimic.anim.pose_changes import changes
 from deepmimic.anim.robot import UPRIGHT
+from deepmimic.anim.robot_speeds import target_leads
 from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
-from deepmimic.anim.robot_speeds import target_leads
 from deepmimic.runtime.references.clip_reference import ClipReference, Playback, carry
 from deepmimic.util.arrays import Array
 from deepmimic.util.compiled import inline, kernel
