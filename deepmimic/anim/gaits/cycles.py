@@ -66,7 +66,7 @@ class Walker:
         ]
         ends = self.bodies[self.hips[0], JOINT:CENTER], self.places[0]
         own = moved_by(character)[self.feet[0], self.legs.in_legs]
-        self.longest = sum(np.linalg.norm(joints[own] - end, axis=1) for end in ends).max()
+        self.longest = np.add(*(np.linalg.norm(joints[own] - end, axis=1) for end in ends)).max()
 
     def leg_lengths(self, bodies: Array) -> Array:
         hips = bodies[..., self.hips, JOINT:CENTER]
