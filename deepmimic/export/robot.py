@@ -13,8 +13,8 @@ from deepmimic.deployment.onnx_file import OnnxFile
 from deepmimic.deployment.opening import open_export
 from deepmimic.deployment.unitree import POLICY_FILE, SETTINGS_FILE, clip_file
 from deepmimic.export.beyondmimic import beyondmimic_advice, write_beyondmimic
-from deepmimic.export.robot_clips import check_tracking, embedded_clips
-from deepmimic.export.unitree import unitree_advice, write_unitree_clips
+from deepmimic.export.robot_clips import EmbeddedClip, check_tracking, embedded_clips
+from deepmimic.export.unitree import unitree_advice, write_unitree_clips, write_unitree_walking
 from deepmimic.util.errors import InputError, note, say
 from deepmimic.util.files import replacing
 from deepmimic.util.imports import import_extra
@@ -83,25 +83,47 @@ def _try(written: Path, path: Path, options: RobotOptions, cure: str) -> None:
         )
 
 
+def _clips(
+    problem: ClipSetup, form: str, seconds: float | None, options: RobotOptions
+) -> list[EmbeddedClip]:
+    """Those to embed: none for a policy that walks by command."""
+    model = problem.config.model
+    assert model
+    if not problem.config.has_velocity_goal:
+        check_tracking(problem, form)
+        return embedded_clips(problem, options.clip, seconds)
+    if form != UNITREE:
+        raise InputError(
+            f"{model.path}: walks by command, and BeyondMimic's controller only follows clips. "
+            f"Use --format {UNITREE}."
+        )
+    if seconds or options.clip:
+        raise InputError(f"{model.path}: walks by command, so it takes no --clip or --seconds")
+    return []
+
+
 def export_for_robot(
     problem: ClipSetup, form: str, path: Path, seconds: float | None, options: RobotOptions
 ) -> None:
     """`form` is one of `ROBOT_FORMATS`. Prints the trials' results. A refusal leaves all files as they were."""
     problem.policy(problem.spec())
-    check_tracking(problem, form)
     for module in ("onnx", "onnxruntime"):
         import_extra(module, f"--format {form}", "robots")
-    clips = embedded_clips(problem, options.clip, seconds)
+    clips = _clips(problem, form, seconds, options)
     with tempfile.TemporaryDirectory() as aside:
         if form == BEYONDMIMIC:
             write_beyondmimic(problem, clips, written := Path(aside, "policy.onnx"))
             moves, stale, advice = {written: path}, list[Path](), beyondmimic_advice(problem, clips)
         else:
-            write_unitree_clips(problem, clips, written := Path(aside))
+            written = Path(aside)
+            if clips:
+                write_unitree_clips(problem, clips, written)
+            else:
+                write_unitree_walking(problem, written)
             (moves, stale), advice = _plan_folder(written, path), unitree_advice(problem, clips)
         for target in moves.values():
             check_output(target)
-        _try(written, path, options, LONGER if problem.config.has_leads else AGAIN)
+        _try(written, path, options, AGAIN if clips and not problem.config.has_leads else LONGER)
         with contextlib.ExitStack() as stack:  # None takes its place until all are copied.
             for source, target in moves.items():
                 shutil.copyfile(source, stack.enter_context(replacing(target)))

@@ -23,6 +23,7 @@ from deepmimic.export.robot_clips import (
     clip_tracks,
     tracking_terms,
 )
+from deepmimic.export.walking import walking_graph
 from deepmimic.runtime.inputs.robot_codings import ESTIMATED, ONBOARD
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
@@ -132,6 +133,22 @@ def write_unitree_clips(problem: ClipSetup, clips: list[EmbeddedClip], folder: P
         write_archive(folder / clip_file(clip.name), {"fps": np.array([CLIP_RATE]), **arrays})
     params = {name: {"command_name": "motion"} for name in histories if name.startswith("motion_")}
     _write_settings(character, folder, CLIP_STEP_SECONDS, histories, params, {})
+
+
+def write_unitree_walking(problem: ClipSetup, folder: Path) -> None:
+    character, walking = problem.assets.character, walking_graph(problem, POLICY_FILE)
+    histories = {name: history for name, (_, history) in walking.terms.items()}
+    for key, value in our_metadata(character, histories, []).items():
+        walking.model.metadata_props.add(key=key, value=value)
+    save_onnx(walking.model, folder / POLICY_FILE)
+    ranges = {key: list(pair) for key, pair in walking.ranges.items()}
+    params: dict[str, dict[str, Any]] = {
+        "velocity_commands": {"command_name": "base_velocity"},
+        "gait_phase": {"period": walking.period},
+    }
+    step_seconds = 1 / problem.config.physics.actions_per_second
+    commands = {"base_velocity": {"ranges": ranges}}
+    _write_settings(character, folder, step_seconds, histories, params, commands)
 
 
 def unitree_advice(problem: ClipSetup, clips: list[EmbeddedClip]) -> list[str]:
