@@ -24,7 +24,7 @@ from deepmimic.export.web.gaits import GAITS
 from deepmimic.export.web.site import export_site
 from deepmimic.interfaces.environment import End
 from deepmimic.util.arguments import parse_command_line
-from deepmimic.util.errors import InputError, brief, program, say
+from deepmimic.util.errors import InputError, brief, note, program, say
 from deepmimic.util.files import unused_name
 from deepmimic.util.options import (
     Group,
@@ -219,6 +219,11 @@ def run(words: Sequence[str]) -> int:
         return 0
     if path.suffix.lower() == ".onnx":
         say("Wrote " + " and ".join(map(str, export_policy(problem, path))))
+        if problem.assets.character.robot:
+            note(
+                "That is the network alone, which no robot's controller reads. "
+                f"For one, give --format {' or '.join(ROBOT_FORMATS)}."
+            )
         return 0
     motion, end = simulate(problem, options.seconds)
     write_simulation(problem, motion, path)

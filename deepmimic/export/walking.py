@@ -13,6 +13,7 @@ from deepmimic.anim.gaits.grid import GRID, grid_commands
 from deepmimic.anim.gaits.legs import legs_of
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.deployment.servos import servos_of
+from deepmimic.deployment.terms import TERMS
 from deepmimic.export.onnx_graph import Graph
 from deepmimic.export.robot_clips import IR_VERSION, OPSET
 from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
@@ -94,6 +95,14 @@ def _errors(graph: Graph, character: Character, picks: list[Array], eased: str, 
     return graph.add("Sub", graph.add("Add", graph.add("MatMul", "obs", sensed), default), expected)
 
 
+def histories(memory: int) -> dict[str, int]:
+    """The terms of `obs` in their order, each with its length of history."""
+    names = (
+        "base_ang_vel projected_gravity velocity_commands gait_phase joint_pos_rel joint_vel_rel"
+    )
+    return dict.fromkeys(names.split(), 1) | {"velocity_commands": memory}
+
+
 def walking_graph(problem: ClipSetup, path: Path) -> WalkingGraph:
     """Its joints and actions are as `servos_of` has them. Messages name `path`."""
     config, character = problem.config, problem.assets.character
@@ -107,14 +116,7 @@ def walking_graph(problem: ClipSetup, path: Path) -> WalkingGraph:
         gait_tables(character, problem.assets.library, config.physics),
         len(servos.joints),
     )
-    terms = {
-        "base_ang_vel": (3, 1),
-        "projected_gravity": (3, 1),
-        "velocity_commands": (3, tables.memory),
-        "gait_phase": (2, 1),
-        "joint_pos_rel": (count, 1),
-        "joint_vel_rel": (count, 1),
-    }
+    terms = {name: (TERMS[name].size(count), own) for name, own in histories(tables.memory).items()}
     ends = np.cumsum([size * history for size, history in terms.values()])
     spin, down, commands, phase, angles, speeds = np.hsplit(np.eye(ends[-1]), ends[:-1])
 

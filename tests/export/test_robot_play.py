@@ -17,6 +17,7 @@ from deepmimic.deployment.opening import open_export
 from support.helpers import DEEPMIMIC, FIXTURES, run, start
 
 SMALL = ["--video", "out.mp4", "--size", "64", "48", "--view", "side"]
+NEWER_KEYS = ["deepmimic_robot", "observation_layout", "actions_per_second"]
 STORED = ["beyondmimic_version_1.onnx", "unitree_version_1"]
 
 
@@ -59,7 +60,7 @@ def test_a_video_ends_a_second_after_a_fall(dog, capsys):
 
 def test_a_file_without_our_metadata_plays_on_a_robot_that_is_named(dog, capsys):
     """As those of version 0.4.0 and of other trainers."""
-    rewritten("dog.onnx", "bare.onnx", deepmimic_robot=None, observation_layout=None)
+    rewritten("dog.onnx", "bare.onnx", **dict.fromkeys(NEWER_KEYS))
     assert main(["play", "bare.onnx", *SMALL]) == 2
     assert "Name the robot with --character_files" in capsys.readouterr().err
     assert main(["play", "bare.onnx", "--character_files", "output_dog.txt", *SMALL]) == 0

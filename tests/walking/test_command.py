@@ -1,6 +1,5 @@
 """Training, replaying and exporting a robot that walks by command."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -19,22 +18,6 @@ from deepmimic.util.errors import InputError
 from deepmimic.viewer import goal_input
 from support import robots
 from support.helpers import replay_problem, training_config, training_job
-
-# Its outputs are large from the start, so that every input shows in them.
-AGENT = {
-    "Base": "robot_walking.txt", "ActorNet": [16], "CriticNet": [16], "BatchSize": 64, "MiniBatchSize": 32,
-    "TestEpisodes": 0, "ActorInitOutputScale": 0.5,
-}  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def run(biped_file, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run")
-    (folder / "agent.json").write_text(json.dumps(AGENT))
-    return deepmimic.train(
-        character_files=biped_file, goal="velocity", agent_files=folder / "agent.json", num_envs=8,
-        max_command=[0.8, 0.4, 1.2], gait_period=0.6, max_samples=256, output_path=folder / "output",
-    ).model_file  # fmt: skip
 
 
 def test_the_graph_gives_the_players_targets_from_the_runners_terms(run):

@@ -12,8 +12,8 @@ from deepmimic.deployment.onnx_file import OnnxFile
 from deepmimic.deployment.opening import open_export
 from deepmimic.deployment.trial import Trial, tour
 from deepmimic.render.look import Look
-from deepmimic.viewer.export_player import ExportPlayer, ExportPlayOptions
 from deepmimic.util.quaternions import to_rotations
+from deepmimic.viewer.export_player import ExportPlayer, ExportPlayOptions
 from scripts.robot_inputs import TABLES
 from support.robot_runs import export
 
@@ -28,7 +28,9 @@ def folder(run, tmp_path_factory):
 def test_the_folder_states_the_terms_the_clock_and_the_ranges(folder):
     settings = yaml.safe_load((folder / "params/deploy.yaml").read_text())
     terms = settings["observations"]
-    assert [(name, own["history_length"]) for name, own in terms.items()] == [*TABLES["walking"].items()]
+    assert [(name, own["history_length"]) for name, own in terms.items()] == [
+        *TABLES["walking"].items()
+    ]
     assert terms["gait_phase"]["params"] == {"period": 0.6} and settings["step_dt"] == 0.02
     assert settings["commands"]["base_velocity"]["ranges"] == {
         "lin_vel_x": [-0.8, 0.8], "lin_vel_y": [-0.4, 0.4], "ang_vel_z": [-1.2, 1.2],
@@ -36,9 +38,13 @@ def test_the_folder_states_the_terms_the_clock_and_the_ranges(folder):
     assert not [*folder.rglob("*.npz")]
 
 
-def test_our_runner_fills_histories_clamps_commands_and_starts_the_clock_at_two(folder, monkeypatch):
+def test_our_runner_fills_histories_clamps_commands_and_starts_the_clock_at_two(
+    folder, monkeypatch
+):
     seen, run = [], OnnxFile.run
-    monkeypatch.setattr(OnnxFile, "run", lambda *given, obs: seen.append(obs) or run(*given, obs=obs))
+    monkeypatch.setattr(
+        OnnxFile, "run", lambda *given, obs: seen.append(obs) or run(*given, obs=obs)
+    )
     trial = Trial(open_export(folder / "exported/policy.onnx"))
     trial.command = np.array([0.1, 0, 0])
     trial.begin()
@@ -57,7 +63,9 @@ def test_our_runner_fills_histories_clamps_commands_and_starts_the_clock_at_two(
 
 def test_the_check_reports_the_gap_between_the_commands_and_the_motion(folder, monkeypatch):
     monkeypatch.setattr(Trial, "has_fallen", False)
-    monkeypatch.setattr(Trial, "travel", property(lambda own: own.command + np.array([0.03, -0.04, 0.2])))
+    monkeypatch.setattr(
+        Trial, "travel", property(lambda own: own.command + np.array([0.03, -0.04, 0.2]))
+    )
     (outcome,) = check(runner := open_export(folder), 1)
     assert "  speed error  0.05 m/s and 0.20 rad/s" in outcome.lines()
     commands = tour(runner, np.random.default_rng(0))
