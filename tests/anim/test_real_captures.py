@@ -15,7 +15,7 @@ from deepmimic.anim.clip_sets import load_motions
 from deepmimic.anim.formats.registry import read_rig
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.ground_contact import body_heights
-from deepmimic.anim.kinematics import posed
+from deepmimic.anim.kinematics import CENTER, posed
 from deepmimic.anim.motion import save_motion
 from deepmimic.anim.poses import joint_rotations
 from deepmimic.anim.retarget.overrides import Overrides
@@ -290,6 +290,33 @@ def test_the_hips_come_down_for_a_standing_foot_that_a_straight_leg_cannot_reach
     take.turns[:, : ANKLE + 1] = take.turns[:, LEFT + HIP : LEFT + ANKLE + 1] = 0
     take.turns[:, HIP], take.turns[:, ANKLE] = np.radians([-14 * X, 14 * X])  # Lifts it by 25 mm.
     assert body_heights(humanoid, read(take)[0].poses)[:, [ANKLE, LEFT + ANKLE]].max() < 0.003
+
+
+def leaning(degrees):
+    take = takes.stand(3)
+    take.root[:], take.turns[:, :, 2] = take.root[0], 0
+    take.turns[:, [PELVIS, ANKLE, LEFT + ANKLE], 2] = np.radians([-degrees, degrees, degrees])
+    return take
+
+
+@pytest.mark.parametrize(("degrees", "moves"), [(3, False), (12, True), (20, False)])
+def test_weight_beyond_the_toes_is_brought_back_unless_it_is_propped(
+    humanoid, read, degrees, moves
+):
+    (kept, _), (mended, remarks) = (
+        read(leaning(degrees), **flags) for flags in ({"tilt": "keep"}, {})
+    )
+    before, after = (
+        posed(humanoid, own.poses).bodies[45, :, CENTER : CENTER + 3] for own in (kept, mended)
+    )
+    assert ("hips were moved" in remarks) == moves
+    assert after[ANKLE] == pytest.approx(before[ANKLE], abs=0.002)
+    masses = [body.mass for body in humanoid.bodies]
+    leads = [np.average(own[:, 0], weights=masses) - own[ANKLE, 0] for own in (before, after)]
+    assert (
+        leads[0] > 0.09 > 0.07 > leads[1] > 0.04 if moves else leads[0] == pytest.approx(leads[1])
+    )
+    assert np.degrees(joint_rotations(humanoid, mended.poses)[KNEE].magnitude()).max() < 8
 
 
 def test_each_repair_names_a_command_that_undoes_it(humanoid, follow):

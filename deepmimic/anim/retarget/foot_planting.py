@@ -103,11 +103,16 @@ def _out_of_reach(hip: Array, knee: Array, ankle: Array, goal: Array) -> Array:
 
 
 def planted_poses(
-    fitter: PoseFitter, times: Array, hips: Array, frames: Frames, supports: Array
+    fitter: PoseFitter,
+    times: Array,
+    hips: Array,
+    frames: Frames,
+    supports: Array,
+    sway: Array | float = 0.0,
 ) -> Array:
     """(frames, pose size), with the feet on the ground where `supports` (frames, bodies) has them stand.
 
-    `hips` is (frames, 3), in metres above a floor at Y = 0.
+    `hips` is (frames, 3), in metres above a floor at Y = 0. They move by `sway` while the feet stay.
     """
     character, frames = fitter.character, dict(frames)
     state = posed(character, fitter.poses(hips, frames))
@@ -121,6 +126,7 @@ def planted_poses(
         goal = ankle + foot_shifts(
             times, heights[:, foot], slip(character, state, foot), supports[:, foot]
         )
+        hip, knee, ankle = hip + sway, knee + sway, ankle + sway
         legs[side] = (hip, knee, ankle), goal
         drop = np.maximum(drop, supports[:, foot] * _out_of_reach(hip, knee, ankle, goal))
     # A heel that comes down a moment late is no reason to dip.
@@ -129,4 +135,4 @@ def planted_poses(
     for side, (places, goal) in legs.items():
         lowered = (place - down for place in places)
         frames |= reaching_limb(frames, side, "leg", lowered, goal, times[1])
-    return lifted(character, fitter.poses(hips - down, frames))
+    return lifted(character, fitter.poses(hips + sway - down, frames))

@@ -45,7 +45,8 @@ class Overrides(Choice):
         "bridge or keep the frames in which a joint jumps (default: bridge, but not in FBX or glTF).",
     )
     tilt: str | None = _repair(
-        "level", "level or keep a floor that is tilted (default: level it, if that is clear)."
+        "level",
+        "level or keep a tilted floor, or a stance that is off balance (default: level, if that is clear).",
     )
     platforms: str | None = _repair(
         "flatten",
