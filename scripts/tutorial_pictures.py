@@ -14,7 +14,7 @@ from support.sites import Visit, chromium, served
 PICTURES, TILE = Path("docs/pictures"), (160, 240)
 # Each picture's video, its frames, and where the figure is across them, as a share of their width.
 STRIPS = {
-    "shove": ("shoved.mp4", [20, 32, 40, 48, 62, 110], 0.77),
+    "shove": ("shoved.mp4", [20, 32, 40, 48, 62, 110], 0.785),
     "reward": ("raised.mp4", [0, 6, 12, 30, 50, 70], 0.5),
 }
 

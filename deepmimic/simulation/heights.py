@@ -68,6 +68,7 @@ def _by_skin(fitter: PoseFitter, footing: Footing) -> tuple[Footing, Array]:
     own = soles.by_part(body_heights(character, poses))
     lowest = lowest_but_hands(lows)
     floating = _floating(lowest, rig.frame_time)
+    footing = footing._replace(floating=float(floating.mean()))
     near = lowest - floating < NEAR
     # Where the mesh rests on its hands as well, arms of another length bend to suit.
     on_others = np.delete(lows, HANDS, axis=1).min(axis=1) - lowest < NEAR

@@ -17,6 +17,7 @@ from deepmimic.util.arrays import Array
 
 DEPARTURE, DEPARTURE_SECONDS = 0.1, 0.1  # A pose error that is worth telling, and for how long.
 MAX_NAMED = 6
+FLOATING = 0.02  # Metres of it that are worth telling.
 _SUPPORTS = {
     "seat": "seat: it sits on one",
     "platform": "platforms: it stands",
@@ -70,6 +71,9 @@ def _remarks(source: Source, supports: list[Support], options: SimulateOptions) 
             "floor: the take does not stand on the file's zero, "
             f"so a floor was put at {source.footing.floor * source.size:.2f} m"
         )
+    if source.footing.floating > FLOATING:
+        lowered = 100 * source.size * source.footing.floating
+        lines.append(f"floating: brought down to the floor, by {lowered:.0f} cm on average")
     return lines
 
 
@@ -86,7 +90,8 @@ def simulation_of(
     start, end = (
         source.start + step * frame for frame in (source.kept.start, source.kept.stop - 1)
     )
-    end += (len(times) - 1 - done.frames[-1]) / RATE
+    rising = (len(times) - 1 - done.frames[-1]) / RATE
+    end += rising
     first, last = (int(np.abs(times - time).argmin()) for time in (start, end))
     falls = [max(fall, first) for fall in done.falls]
     upright = slice(first, max(min([last, *falls]), first + 1) + 1)
@@ -120,6 +125,8 @@ def simulation_of(
         if own.start + source.start < end and start < own.end + source.start
     ]
     remarks = _remarks(source, supports, options)
+    if rising > 0:
+        remarks.append(f"getting up: it makes the take {rising:.1f} s longer")
     return Simulation(
         Path(source.rig.source),
         options.output,

@@ -80,6 +80,8 @@ def test_one_who_is_knocked_down_gets_up_and_goes_on():
     _, own, result = simulated(takes.walk(2.4), hit=[(0.5, "chest", -1200, 0, 0)], get_up=True)
     heights = own["Head"][:, 1]
     assert 0.5 < result.fell_at < 1.5 and heights.min() < 30 and heights[-1] > 120
+    assert result.remarks[-1].startswith("getting up")
+    assert float(result.remarks[-1].split()[-3]) == pytest.approx(len(heights) / 30 - 2.4, abs=0.1)
     assert np.linalg.norm(own["Hips"][-1] - own["Hips"][-11]) > 20
     assert max(np.linalg.norm(np.diff(rows, axis=0), axis=1).max() for rows in own.values()) < 45
 

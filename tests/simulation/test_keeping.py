@@ -48,8 +48,10 @@ def test_a_mesh_that_floats_or_sinks_is_set_on_the_floor():
     for height in (0.05, -0.02):
         take = on_soles(takes.stand(1))
         take.root[:, 1] += height
-        deepmimic.simulate(skinned(Stand=take), "out.glb", max_time=0)
+        result = deepmimic.simulate(skinned(Stand=take), "out.glb", max_time=0)
         assert np.abs(seen("out.glb", take.times)[1]).max() < 0.006
+        told = "floating: brought down to the floor, by 5 cm on average" in result.remarks
+        assert told == (height > 0)
 
 
 def test_a_punch_keeps_its_speed_and_is_helped_only_then():

@@ -70,6 +70,7 @@ class Footing(NamedTuple):
     floor: float  # Its height in the file, in the character's metres.
     # (frames, parts): how far each stays under the floor, as the take plainly means it to.
     sunk: Array | None = None
+    floating: float = 0.0  # The mean height that was taken out of a mesh that hovers.
 
     def depths(self, frames: Array) -> Array | float:
         return 0.0 if self.sunk is None else self.sunk[frames]
