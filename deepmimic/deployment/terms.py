@@ -28,7 +28,7 @@ _SPIN = Term(3, False, "rad/s", "root", "The root's angular velocity", 0.1)
 BEYONDMIMIC_TERMS = {
     "command": _CLIP,
     "motion_anchor_pos_b": Term(
-        3, False, "m", "anchor", "The way from the robot's anchor to the clip's", 0.02
+        3, False, "m", "anchor", "The vector from the robot's anchor to the clip's", 0.02
     ),
     "motion_anchor_ori_b": _ROTATION,
     "base_lin_vel": Term(3, False, "m/s", "root", "The velocity of the root link's origin", 0.1),
