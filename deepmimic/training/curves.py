@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -58,6 +59,15 @@ def mean_curve(tables: Sequence[Table], across: str, measure: str) -> tuple[Arra
     return grid, np.mean(heights, axis=0), np.std(heights, axis=0, ddof=len(curves) > 1)
 
 
+def _legend_text(label: str, runs: Sequence[Path]) -> str:
+    """A lone run that is labelled by its settings also gets its folder's name, which the user chose."""
+    if len(runs) > 1:
+        label += f" ({len(runs)} seeds)"
+    elif (name := Path(os.path.abspath(runs[0])).name) not in re.split(r"[/(]", label.rstrip(")")):
+        label = f"{name}: {label}"
+    return textwrap.fill(os.fsencode(label).decode(errors="replace"), LEGEND_COLUMNS)
+
+
 @protecting_inputs()
 def plot(*runs: File, output: File | None = None) -> Figure:
     """Draw learning curves against samples and time, and write them to `output` if that is given.
@@ -78,11 +88,7 @@ def plot(*runs: File, output: File | None = None) -> Figure:
         ),
         "Train_Return",
     )
-    labels = [
-        textwrap.fill(os.fsencode(label).decode(errors="replace"), LEGEND_COLUMNS)
-        + (f" ({len(members)} seeds)" if len(members) > 1 else "")
-        for label, members in tables.items()
-    ]
+    labels = [_legend_text(label, members) for label, members in groups.items()]
     # The legend goes under the panels, and the picture grows with a long one.
     lines = sum(label.count("\n") + 1.5 for label in labels)
     figure = Figure(figsize=(10, 4 + LINE_INCHES * max(lines - 3, 0)), layout="constrained")

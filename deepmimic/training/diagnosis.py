@@ -28,7 +28,7 @@ def diagnose(fall_rates: Sequence[float], falls: Array, survival: float) -> Advi
     earlier, now = (1 / max(sixths[index].mean(), 1e-3) for index in (-3, -1))
     worst = int(falls.argmax())
     where = (
-        f"Most falls ({falls[worst] / falls.sum():.0%}) come at phase "
+        f"The largest share of falls ({falls[worst] / falls.sum():.0%}) comes at phase "
         f"{worst / len(falls):.1f} to {(worst + 1) / len(falls):.1f} of the clip."
     )
     if now > GROWTH * earlier:

@@ -49,6 +49,9 @@ def test_runs_that_differ_only_by_seed_become_one_labelled_group(capsys):
         f"{label} (2 seeds)" for label in labels
     ]
 
+    lone = deepmimic.plot("sweep/a/0", "sweep/b/1").legends[0].get_texts()
+    assert [text.get_text() for text in lone] == ["0: base", "1: half=2.0"]
+
     groups = deepmimic.evaluate(model_files="sweep", **QUICK)
     alone = [
         deepmimic.evaluate(model_files=f"sweep/b/{seed}", **QUICK)["return"] for seed in (0, 1)

@@ -199,7 +199,7 @@ def test_diagnosis_tells_slow_from_stuck():
     falls = np.array([0, 0, 0, 0, 6, 2, 0, 0, 0, 0])
     stuck, slow = diagnose([1.0] * 60, falls, 0.0), diagnose(np.linspace(1, 0.2, 60), falls, 0.0)
     assert (stuck.stuck, slow.stuck) == (True, False)
-    assert "(75%) come at phase 0.4 to 0.5" in stuck.text
+    assert "(75%) comes at phase 0.4 to 0.5" in stuck.text
     assert diagnose([1.0] * 60, falls, 1.0) is None
 
 
