@@ -2,7 +2,8 @@
 
     python -m scripts.train_robot g1_mjlab.xml [--skill spinkick]
 
-The robot is mjlab's `g1.xml`. The model holds its own copy of the robot and of the retargeted clip.
+The robot is mjlab's `g1.xml`. The model holds its own copy of the robot and of the retargeted clip. It needs
+no state estimator, so both of a robot's export formats take it.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 import deepmimic
 from deepmimic.cli.main import main as command
 from deepmimic.models.model_file import load_model, save_model
+from deepmimic.runtime.inputs.robot_codings import ONBOARD
 from deepmimic.util.resources import DATA
 from scripts.train_skills import LOCAL_KEYS
 
@@ -25,7 +27,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("robot", type=Path)
     parser.add_argument("--skill", default="spinkick")
-    parser.add_argument("--max_samples", type=int, default=20_000_000)
+    parser.add_argument("--max_samples", type=int, default=16_000_000)
+    parser.add_argument("--loop_seconds", type=float, default=2.5)
     parser.add_argument("--rand_seed", type=int, default=0)
     parser.add_argument("--output_path", type=Path, default=Path("output_g1"))
     parser.add_argument("--policies", type=Path, default=DATA / "policies")
@@ -39,9 +42,9 @@ def main() -> None:
         ["motion", "import", source, "--character_files", str(options.robot), "-o", str(clip)]
     ):
         raise SystemExit(status)
-    flags = {"max_samples": options.max_samples, "rand_seed": options.rand_seed}
+    flags = {key: getattr(options, key) for key in ("max_samples", "loop_seconds", "rand_seed")}
     run = deepmimic.train(
-        character_files=options.robot, motion_file=clip, engine="vector",
+        character_files=options.robot, motion_file=clip, engine="vector", observation_coding=ONBOARD,
         output_path=options.output_path / "run", **flags,
     )  # fmt: skip
     model = load_model(run.model_file)

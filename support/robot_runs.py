@@ -30,6 +30,7 @@ def train_dog(output="output", joints=(), clips=(("crouch", 0.3), ("still", 0)),
         _write_crouch(folder / f"{name}.csv", depth)
     small_agent(Base="robot.txt", TestEpisodes=0)
     flags = {"observation_coding": "robot-onboard-v1", "engine": "vector", "leads": False, **flags}
+    flags.setdefault("action_coding", "robot-v1")
     deepmimic.train(
         character_files=robot, motion_file=folder, agent_files="agent.json", max_samples=1,
         output_path=output, num_envs=4, **flags,

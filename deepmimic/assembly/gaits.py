@@ -71,7 +71,7 @@ class GaitAssets(Assets):
     @cached_property
     def motions(self) -> list[Motion]:
         config, rate = self._config, self._config.physics.actions_per_second
-        if mismatch(WALKING, ROBOT_ACTIONS, self.character):
+        if mismatch(WALKING, ROBOT_ACTIONS[0], self.character):
             raise config.goal.error(
                 "goal", f"{VELOCITY} is for a robot. Name one with --character_files, such as g1."
             )

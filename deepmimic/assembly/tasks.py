@@ -88,7 +88,7 @@ def _partner(
 
 def _randomizer(config: Config, assets: Assets, size: int, pushes: bool) -> Randomizer | None:
     settings = config.randomness.in_force()
-    if not (settings.changes_anything or config.task.action_coding == ROBOT_ACTIONS):
+    if not (settings.changes_anything or config.task.action_coding in ROBOT_ACTIONS):
         return None
     settings = settings if pushes else replace(settings, shove_speed=None)
     return Randomizer(
@@ -170,7 +170,7 @@ def build_task(
     # The fused kernels read the clips themselves, and know nothing of a gait's blend.
     task = (FusedTask if fused and follows and not settings.walks_by_command else ImitationTask)(
         StepLayout(character, tuple(trees), bool(partner)), state, physics, surroundings,
-        Starts(reference, rules, settings.action_coding == ROBOT_ACTIONS, clips_in_turn),
+        Starts(reference, rules, settings.action_coding in ROBOT_ACTIONS, clips_in_turn),
         codings.actions, terms, bool(randomizer), bool(functions), bool(settings.speed_limits),
     )  # fmt: skip
     mirrors = partial(joined_mirrors, terms.observations, codings.action_mirror)

@@ -10,6 +10,7 @@ from deepmimic.env.tasks.goals.settings import VELOCITY
 from deepmimic.env.tasks.settings import AMP_SCENES
 from deepmimic.models.model_file import SavedModel
 from deepmimic.runtime.inputs.observations import GENERAL_CODINGS, TRACKING_CODINGS
+from deepmimic.runtime.inputs.robot_codings import ROBOT_OBSERVATIONS
 from deepmimic.util.arguments import Arguments, from_values, only, without
 from deepmimic.util.errors import InputError
 from deepmimic.util.options import Mark
@@ -61,6 +62,12 @@ def _of_one_family(model: SavedModel, arguments: Arguments) -> bool:
     return any(pair <= set(family) for family in (TRACKING_CODINGS, GENERAL_CODINGS))
 
 
+def _follow_clips_on_robots(model: SavedModel, arguments: Arguments) -> bool:
+    """One agent suits all the codings for that."""
+    pair = {model.settings.get("observation_coding"), value_of(arguments, "observation_coding")}
+    return pair <= set(ROBOT_OBSERVATIONS)
+
+
 def choose_agent(
     written: Arguments, saved: Arguments, model: SavedModel | None, traits: set[str]
 ) -> tuple[AgentSettings, Arguments]:
@@ -71,6 +78,8 @@ def choose_agent(
     brought = from_agent(agent)
     if model and _of_one_family(model, brought):
         brought |= only(saved_in(model), ["observation_coding"])
+    if model and _follow_clips_on_robots(model, brought):
+        brought |= only(saved_in(model), marked(Mark.CODING))
     if model and not path and "recipe" not in written:
         codings = only(saved_in(model), marked(Mark.CODING))
         # The recipe's noise and step sizes only suit its own codings and kind of policy.

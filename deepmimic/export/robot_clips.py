@@ -16,9 +16,11 @@ from deepmimic.deployment.onnx_file import MAX_FRAMES
 from deepmimic.deployment.runner import chosen_clip
 from deepmimic.deployment.servos import Servos
 from deepmimic.export.onnx_graph import Graph
-from deepmimic.runtime.inputs.clip_tables import build_tables, look_up
+from deepmimic.runtime.inputs.balance import build_balance
+from deepmimic.runtime.inputs.balanced_codings import onboard_columns
+from deepmimic.runtime.inputs.clip_tables import build_tables, look_up, nearest_rows
 from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS
-from deepmimic.runtime.inputs.robot_codings import ROBOT_OBSERVATIONS, sensor_sizes
+from deepmimic.runtime.inputs.robot_codings import BALANCED, ROBOT_OBSERVATIONS, sensor_sizes
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.quaternions import to_rotations
@@ -105,17 +107,48 @@ def tracking_terms(problem: ClipSetup) -> list[str]:
     return ["command", *sensors, "actions"]
 
 
+def _clocks(clips: list[EmbeddedClip]) -> tuple[Array, Array, Array]:
+    """For each embedded frame: its clip, its time and its own number."""
+    times = np.concatenate([clip.times for clip in clips])
+    numbers = np.concatenate([np.full(len(clip.times), clip.number) for clip in clips])
+    return numbers, times, np.arange(len(times))
+
+
 def _table_rows(problem: ClipSetup, clips: list[EmbeddedClip]) -> list[Array]:
     """Of each of `ClipTables`' tables, with the clips end to end."""
     library = problem.assets.library
     tables = build_tables(problem.assets.character, library, problem.config.physics)
-    times = np.concatenate([clip.times for clip in clips])
-    numbers = np.concatenate([np.full(len(clip.times), clip.number) for clip in clips])
-    found = []
+    clocks, found = _clocks(clips), []
     for table in (tables.expected, tables.features, tables.targets):
-        found.append(np.zeros((len(times), table.shape[1]), np.float32))
-        look_up(tables, library, table, numbers, times, np.arange(len(times)), found[-1], 0)
+        found.append(np.zeros((len(clocks[0]), table.shape[1]), np.float32))
+        look_up(tables, library, table, *clocks, found[-1], 0)
     return found
+
+
+def _add_balance(
+    graph: Graph, problem: ClipSetup, clips: list[EmbeddedClip], inputs: str, size: int, row: str
+) -> tuple[str, str]:
+    """`Balance.answer` for our observation of that `size`. Gives it with the signs, and what the targets gain."""
+    character, library, physics = (
+        problem.assets.character,
+        problem.assets.library,
+        problem.config.physics,
+    )
+    balance, clocks = build_balance(character, library, physics), _clocks(clips)
+    rows, count = np.empty_like(clocks[2]), len(character.motors)
+    nearest_rows(build_tables(character, library, physics), library, *clocks, rows)
+    sensing, gains, stiffening, efforts = (graph.row(table[rows], row) for table in balance[:4])
+    readings = np.eye(size)[:, onboard_columns(character, problem.config.task.observation_coding)]
+
+    def product(vector: str, matrices: str) -> str:
+        return graph.add("MatMul", vector, graph.add("Squeeze", matrices, axes=[0]))
+
+    signs = product(graph.add("MatMul", inputs, readings), sensing)
+    errors = graph.add("MatMul", inputs, readings[:, -2 * count : -count])
+    added = graph.add("Add", product(signs, gains), efforts)
+    added = graph.add("Sub", added, graph.add("Mul", stiffening, errors))
+    added = graph.add("Min", graph.add("Max", added, balance.reach[0]), balance.reach[1])
+    return graph.add("Concat", inputs, signs, axis=1), added
 
 
 def add_actions(
@@ -151,10 +184,16 @@ def add_actions(
 
     inputs = graph.add("MatMul", "obs", matrix)
     inputs = graph.add("Add", inputs, graph.row(np.hstack([*rows, features]), row))
+    added = None
+    if problem.config.task.action_coding == BALANCED:
+        inputs, added = _add_balance(graph, problem, clips, inputs, matrix.shape[1], row)
     outputs = graph.actions(policy, graph.normalized(policy, inputs))
     outputs = graph.add(
         "MatMul", outputs, np.diag(policy.action_deviation)[:, order] / servos.scale
     )
+    if added:
+        added = graph.add("MatMul", added, np.eye(count)[:, order] / servos.scale)
+        outputs = graph.add("Add", outputs, added)
     following = (
         targets[:, servos.joints] + policy.action_mean[order] - servos.offset
     ) / servos.scale

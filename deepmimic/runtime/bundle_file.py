@@ -76,6 +76,7 @@ def save_bundle(bundle: Bundle, further: Sections, path: Path) -> None:
         "tables": {**codings.tables._asdict(), "motors": character.motors}
         if codings.tables
         else {},
+        "balance": codings.balance._asdict() if codings.balance else {},
         "scan": scan.arrays() if scan else {},
     }
     write_arrays(

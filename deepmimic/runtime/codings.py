@@ -12,10 +12,13 @@ from deepmimic.physics.rates import Physics
 from deepmimic.physics.terrain.ground import FLOOR, Ground
 from deepmimic.runtime.actions import ACTION_CODINGS, ActionCoding
 from deepmimic.runtime.inputs.any_body import AnyBodyCoding
+from deepmimic.runtime.inputs.balance import build_balance
+from deepmimic.runtime.inputs.balanced_codings import BalancedActions, BalancedObservations
 from deepmimic.runtime.inputs.clip_tables import build_tables
 from deepmimic.runtime.inputs.height_scan import HEIGHT_SCANS, HeightScan
 from deepmimic.runtime.inputs.observations import ANY_BODY_CODING, ObservationCoding
 from deepmimic.runtime.inputs.robot_codings import (
+    BALANCED,
     ROBOT_ACTIONS,
     ROBOT_OBSERVATIONS,
     RobotActions,
@@ -71,12 +74,16 @@ def named_codings(
     strengths: Array | None = None,
 ) -> tuple[ObservationCoding | RobotObservations | WalkingObservations, ActionCoding]:
     """Only a robot's codings read `errors`, and only `AnyBodyCoding` reads `strengths`."""
-    if action != ROBOT_ACTIONS:
+    if action not in ROBOT_ACTIONS:
         actions = ACTION_CODINGS[action](character, library.poses, physics)
         return plain_observer(observation, character, strengths), actions
     if observation == WALKING:
         return WalkingObservations(character, errors), WalkingActions(character, errors)
     tables = build_tables(character, library, physics)
+    if action == BALANCED:
+        balance = build_balance(character, library, physics)
+        inputs = BalancedObservations(observation, character, tables, errors, balance)
+        return inputs, BalancedActions(character, tables, errors, inputs.added)
     return RobotObservations(observation, character, tables, errors), RobotActions(
         character, tables, errors
     )
@@ -84,9 +91,9 @@ def named_codings(
 
 def mismatch(observation: str, action: str, character: Character) -> str:
     """Why that observation coding cannot be used, if it cannot."""
-    if (observation in (*ROBOT_OBSERVATIONS, WALKING)) != (action == ROBOT_ACTIONS):
+    if (observation in (*ROBOT_OBSERVATIONS, WALKING)) != (action in ROBOT_ACTIONS):
         return f"{observation} does not go with --action_coding {action}"
-    if action == ROBOT_ACTIONS and not character.has_only_hinges:
+    if action in ROBOT_ACTIONS and not character.has_only_hinges:
         return f"{observation} is for a robot, all of whose joints are hinges. Those of {character.name} are not."
     if observation == ANY_BODY_CODING and not has_humanoid_layout(character):
         return f"{observation} is for a body with the stock humanoid's joints, which {character.name} lacks."
@@ -124,6 +131,8 @@ class PlayerCodings:
             self.strengths,
         )
         self.tables = self.actions.tables if isinstance(self.actions, RobotActions) else None
+        observer = self.observer
+        self.balance = observer.balance if isinstance(observer, BalancedObservations) else None
         self.scan = None
         if scan in HEIGHT_SCANS:
             self.scan = HeightScan(scan, character, ground, self.clips)

@@ -72,7 +72,7 @@ def test_an_action_in_flight(name, engine, robot, model):
         data.ctrl = targets[row]
         mujoco.mj_step(model, data, 4)
         assert gap(engine.pose[row], data) < min(TOLERANCES[name], gap(poses[row], data) / 3)
-    assert engine.motor_peaks[2, 0, 2] == pytest.approx(90) and engine.motor_peaks[0, 0].max() < 60
+    assert engine.motor_peaks[2, 0, 2] > 90 and engine.motor_peaks[0, 0].max() < 60
 
 
 def test_a_varied_robot_moves_as_a_changed_file_would(name, engine, robot, model):
@@ -194,7 +194,8 @@ def test_one_sided_motors_and_toes_on_springs_move_as_the_file_does(name, actuat
         share = 0.01 if name != "pybullet" else np.array([0.8, 1.5, 0.8])
         wanted = (data.qpos - poses[0])[[toe, *elbows]]
         assert (np.abs(moves / wanted - 1) < share).all()
-        assert engine.motor_peaks[0, 0, np.subtract([toe, *elbows], 7)] == pytest.approx([0, 2, 30])
+        asked = engine.motor_peaks[0, 0, np.subtract([toe, *elbows], 7)]
+        assert asked[0] == 0 and (asked[1:] > [2, 30]).all()  # So both motors were at their limits.
 
 
 def test_a_shape_that_only_meets_links_goes_through_the_floor_and_not_through_them(name):

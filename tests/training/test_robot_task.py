@@ -89,13 +89,16 @@ def test_standing_starts_cover_the_stance_of_unitrees_runner():
 def test_the_reward_charges_for_nearing_a_motors_limits_by_hand_worked_amounts(dog):
     task, ids = training_job(*WORDS, "--leads=false").problem.task(3), np.arange(3)
     task.reset(ids, np.random.default_rng(0))
-    task.motor_peaks[0] = [[24], [18]]  # 60 % of 40 N m and of 30 rad/s.
-    task.motor_peaks[1, 0, 3] = 34
-    task.motor_peaks[2, 1, :2] = 25.5
+    task.motor_peaks[0] = [[28], [21]]  # 70 % of 40 N m and of 30 rad/s.
+    task.motor_peaks[1, 0, 3] = 35
+    task.motor_peaks[2, 1, :2] = 31.5
     task.advance(ids, task.state.pose.copy(), task.state.velocity.copy(), task.touched)
     terms = task.reward.by_name()
-    assert terms["motor_torque"] == pytest.approx([1, np.exp(-1), 1])
-    assert terms["motor_speed"] == pytest.approx([1, 1, np.exp(-2)])
+    assert terms["motor_torque"] == pytest.approx([1, 0.75, 1])
+    assert terms["motor_speed"] == pytest.approx([1, 1, -1])
+    task.progress = 1.0
+    task.reward.compare(task, ids)
+    assert terms["motor_torque"][1] == pytest.approx(1 - (0.175 / 0.08) ** 2)
 
 
 def test_eval_obeys_the_flags_of_randomization(capsys):

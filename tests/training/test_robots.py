@@ -48,7 +48,9 @@ def test_a_quadruped_learns_to_trot_and_does_so_in_every_engine(trot, capsys):
             model_files=run.model_file, engine=engine, episodes=2, seconds=2, pushes=False
         )
 
-    written("agent.txt", '{"Base": "robot.txt", "TestEpisodes": 0, "BatchSize": 2048}')
+    # On top of the balancing controller, there would be next to nothing left to learn.
+    keys = {"TestEpisodes": 0, "BatchSize": 2048, "Arguments": {"action_coding": "robot-v1"}}
+    written("agent.txt", json.dumps({"Base": "robot.txt", **keys}))
     before = scores(
         deepmimic.train(**FLAGS, agent_files="agent.txt", max_samples=1, output_path="a"), "vector"
     )

@@ -23,7 +23,7 @@ LATE_SWING, SWING_PER_METRE = 0.85, 0.5
 MOST_STEPS = 6
 # Costs are in squared metres: of the centre of pressure for each second, of a landing's distance from under
 # its hip, of a foot's travel, and of a step as such.
-PRESSURE_WEIGHT, LANDING_WEIGHT, TRAVEL_WEIGHT, STEP_COST, EXACT = 30.0, 2.0, 0.5, 0.03, 1e5
+PRESSURE_WEIGHT, LANDING_WEIGHT, TRAVEL_WEIGHT, STEP_COST, EXACT = 30.0, 5.0, 0.5, 0.005, 1e5
 
 
 class Start(NamedTuple):
@@ -103,13 +103,14 @@ def _fit(start: Start, steps: list[Step], unit: float, frame_time: float) -> Pla
 def plan_stop(start: Start, frame_time: float) -> Plan:
     """The best of all numbers of steps, with either group first."""
     unit = math.sqrt(start.height / GRAVITY)
-    openings = list(itertools.product((0, 1), WAITS))
-    if start.lifts.any():  # The higher foot is in its swing already.
-        openings = [(int(start.lifts.argmax()), 0.0)]
+    openings, fewest = list(itertools.product((0, 1), WAITS)), 2
+    if start.lifts.any():
+        # The higher foot is in its swing already. Two whole steps after it leave room to mend errors.
+        openings, fewest = [(int(start.lifts.argmax()), 0.0)], 3
     choices = [
         _timed(start, *opening, count, unit)
         for opening in openings
-        for count in range(2, MOST_STEPS + 1)
+        for count in range(fewest, MOST_STEPS + 1)
     ]
     choices += [[]] * start.is_in_stance
     return min(

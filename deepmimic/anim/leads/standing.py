@@ -29,7 +29,7 @@ class Standing:
     def __init__(self, character: Character) -> None:
         if not (limbs := limbs_of(character)):
             raise InputError(
-                f"{character.name}: has no legs to step to its standing pose with. Give --leads false."
+                f"{character.name}: has no legs to stand on. Give --leads false and --action_coding robot-v1."
             )
         self.character, self.limbs, self.pose = character, limbs, default_pose(character)
         self.pose[7:] = self.pose[7:].clip(*character.joint_limits)

@@ -74,7 +74,6 @@ class ImitationTask(TaskState):
             for tree in trees
             if tree.character.name in layout.objects and not tree.grip
         }
-        self.progress = 0.0
         self._failures = np.zeros((len(terms.endings), size), bool)
         self._pushers = [event for event in terms.events if event.pushes]
         if has_user_terms:  # Only a call tells how many numbers a function gives.

@@ -1,6 +1,6 @@
 """The runtime's inputs as terms of a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from deepmimic.env.tasks.task_state import TaskState
 from deepmimic.env.tasks.terms import Observation
 from deepmimic.interfaces.environment import Mirror
 from deepmimic.interfaces.spaces import ObservationSpace
+from deepmimic.runtime.inputs.balanced_codings import BalancedObservations
 from deepmimic.runtime.inputs.height_scan import HeightScan
 from deepmimic.runtime.inputs.observations import Observer
 from deepmimic.util.arrays import Array
@@ -26,6 +27,9 @@ class CodedInputs(Observation):
 
     def observe(self, task: TaskState, ids: Array, out: Array, start: int) -> None:
         self.coding.encode(task.state, task.reference, ids, out)
+
+    def rows(self) -> Iterable[Array]:
+        return [self.coding.added] if isinstance(self.coding, BalancedObservations) else []
 
     def mirror(self) -> Mirror | None:
         return self._mirror() if self._mirror else None

@@ -20,7 +20,7 @@ AMP_SCENES = {"imitate_amp": None, "heading_amp": "heading", "target_amp": "targ
 SCENES = ("imitate", *AMP_SCENES, "roam", "kin_char")
 _OBSERVATIONS, _ACTIONS = (
     (*OBSERVATION_CODINGS, *ROBOT_OBSERVATIONS, WALKING),
-    (*ACTION_CODINGS, ROBOT_ACTIONS),
+    (*ACTION_CODINGS, *ROBOT_ACTIONS),
 )
 
 

@@ -23,6 +23,7 @@ class TaskState:
         self.character: Character = layout.character
         self.state, self.physics, self.reference = state, physics, reference
         self.testing, self.samples = False, 0  # The run's so far, or 0 outside of one.
+        self.progress = 0.0  # The share of a run's budget that is spent.
         self.objects: dict[str, Tree] = {}
         self.variation: Variation | None = None  # For the engine, of the rows that were last reset.
         self.gaps = np.zeros((size, 4))  # As `measure_gaps` has them.

@@ -68,7 +68,7 @@ class Reward(Term):
     weights: dict[str, float]  # Of each of its columns, by name.
 
     def score(self, task: TaskState, ids: Array, terms: Array, start: int) -> None:
-        """Write rows `ids` of `terms` from column `start` on, each from 0 to 1."""
+        """Write rows `ids` of `terms` from column `start` on, each at most 1 and as a rule over 0."""
         raise NotImplementedError
 
 

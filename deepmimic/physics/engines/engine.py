@@ -37,8 +37,8 @@ class Engine(ABC):
         self.touched = np.zeros((size, len(character.bodies)), bool)
         # Writable forces on centres of mass, in newtons and world axes.
         self.pushes = np.zeros((size, len(character.bodies), 3))
-        # Each servo's largest torque, in N m, and speed, in rad/s, at the start of any physics step of the
-        # last action. Stable PD reports none.
+        # The largest torque that each servo was asked for, in N m and before any limit, and its highest speed,
+        # in rad/s, at the start of any physics step of the last action. Stable PD reports none.
         self.motor_peaks = np.zeros((size, 2, character.velocity_size - 6))
         self.variation = no_variation(character, world.physics, size)
         # The last targets, which motors keep during a delay. NaN after `set_state`.

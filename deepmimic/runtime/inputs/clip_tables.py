@@ -35,16 +35,23 @@ class ClipTables(NamedTuple):
     targets: Array  # For the motors, under a zero action.
 
 
+def row_times(library: MotionLibrary, clip: int, rate: int) -> tuple[Array, Array]:
+    """A time for each action from before a clip until after it, and the places of its rows among them."""
+    count, margin = math.ceil(library.length[clip] * rate - 1e-6) + 2, round(MARGIN * rate)
+    steps = np.arange(-margin, count + margin + round(max(LOOK_AHEAD) * rate))
+    return steps / rate if library.loops[clip] else np.maximum(steps / rate, 0), margin + np.arange(
+        count
+    )
+
+
 def _clip_rows(
     character: Character, library: MotionLibrary, clip: int, rate: int
 ) -> tuple[Array, Array, Array]:
-    count, margin = math.ceil(library.length[clip] * rate - 1e-6) + 2, round(MARGIN * rate)
-    steps = np.arange(-margin, count + margin + round(max(LOOK_AHEAD) * rate))
-    times = steps / rate if library.loops[clip] else np.maximum(steps / rate, 0)
-    reference = ClipReference(character, library, len(steps))
+    times, now = row_times(library, clip, rate)
+    reference = ClipReference(character, library, len(times))
     velocities = []
     for shift in (-0.25, 0.25, 0.0):  # A clip's velocity jumps at its frames.
-        reference.start(np.arange(len(steps)), clip, times + shift / rate * (times != 0))
+        reference.start(np.arange(len(times)), clip, times + shift / rate * (times != 0))
         pose, velocity, bodies, _ = reference.state
         axes = body_axes(bodies[:, 0])
         velocities.append(
@@ -52,7 +59,7 @@ def _clip_rows(
         )
     speeds = blurred((velocities[0] + velocities[1]) / 2, SPEED_BLUR * rate)
     heights = bodies[:, [0, *character.skeleton.end_effectors], JOINT + 1]
-    outline, now = np.c_[heights, axes[:, 1], speeds[:, :6]], margin + np.arange(count)
+    outline = np.c_[heights, axes[:, 1], speeds[:, :6]]
     angles = 2 * math.pi * np.outer(reference.phase[now], np.arange(1, HARMONICS + 1))
     ahead = [outline[now + round(seconds * rate)] for seconds in LOOK_AHEAD]
     joints = np.c_[pose[now, 7:], speeds[now, 6:]]
@@ -99,3 +106,13 @@ def look_up(
         )
         for column in range(len(before)):
             values[column] = before[column] + blend * (after[column] - before[column])
+
+
+@kernel
+def nearest_rows(
+    tables: ClipTables, library: MotionLibrary, clips: Array, times: Array, ids: Array, rows: Array
+) -> None:
+    """Write one into `rows` for each of `ids`, for tables that are too large to interpolate."""
+    for at, env in enumerate(ids):
+        row, share = _row_at(tables, library, clips[env], times[env])
+        rows[at] = row + (share > 0.5)

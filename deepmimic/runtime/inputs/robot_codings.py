@@ -30,7 +30,8 @@ from deepmimic.util.vectors import (
     vector_at,
 )
 
-ROBOT_ACTIONS = "robot-v1"
+# Actions are offsets from the clip's angles or, for the second, from the targets of `balance`.
+ROBOT_ACTIONS, BALANCED = ("robot-v1", "robot-v2"), "robot-v2"
 # The second needs no estimate of the robot's position or linear velocity.
 ONBOARD = "robot-onboard-v1"
 ROBOT_OBSERVATIONS = "robot-v1", ONBOARD

@@ -48,7 +48,7 @@ class BulletServos:
             call("setCollisionFilterPair", body, body, *pair, character.collide(*pair))
 
     def drive(self, targets: Array, gains: Array, mode: int) -> Array:
-        """Set the motors for one physics step, and return their torques and their speeds as two rows.
+        """Set the motors for one physics step, and return the torques asked of them and their speeds.
 
         `gains` is (2, joints): stiffness and damping. `mode` is VELOCITY_CONTROL.
         """
@@ -56,6 +56,7 @@ class BulletServos:
         stiffness, motor_damping = gains
         states = self._call("getJointStates", self._body, joints)
         angles, speeds = np.array([state[:2] for state in states]).T
+        asked = stiffness * (targets - angles) - motor_damping * speeds
         if self._speed_limits:
             targets, motor_damping = self._speed_limits.apply(targets, gains, angles, speeds)
         servo, elastic = stiffness * (targets - angles), spring * (rest - angles)
@@ -71,4 +72,4 @@ class BulletServos:
             "setJointMotorControlArray", self._body, joints, mode,
             targetVelocities=still.tolist(), forces=forces.tolist(),
         )  # fmt: skip
-        return np.array([torques, speeds])
+        return np.array([asked, speeds])

@@ -115,15 +115,16 @@ class MujocoEngine(Engine):
     def _step_servos(self, env: int, targets: Array) -> None:
         model, data, peaks = self._models[env], self._data[env], self.motor_peaks[env]
         gains, speeds = -model.actuator_biasprm[:, 1:3].T, data.qvel[self._speeds[6:]]
+        angles = data.qpos[self._angles[7:]]
+        np.maximum(
+            peaks, np.abs([gains[0] * (targets - angles) - gains[1] * speeds, speeds]), out=peaks
+        )
         if self._limits:
-            targets, damping = self._limits.apply(
-                targets, gains, data.qpos[self._angles[7:]], speeds
-            )
+            targets, damping = self._limits.apply(targets, gains, angles, speeds)
             model.actuator_biasprm[:, 2] = -damping
         data.ctrl = targets
         _mujoco().mj_step(model, data)
         model.actuator_biasprm[:, 2] = -gains[1]
-        np.maximum(peaks, np.abs([data.actuator_force, speeds]), out=peaks)
 
     def _step_row(self, env: int, targets: Array) -> None:
         mujoco, model, data = _mujoco(), self._models[env], self._data[env]

@@ -93,6 +93,7 @@ def _drive(law: MujocoLaw, forest: Forest, work: Workspace, numbers: Array) -> N
         )
         error, speed = joint[TARGET] - joint[ANGLE], joint[SPEED + 2]
         wanted = numbers[body, STIFFNESS] * error - damping * speed
+        motor[PEAK] = maximum(motor[PEAK], abs(wanted))
         # The lines on which the torque falls near the top speed. Their slopes act as damping.
         slope = constants[INVERSE_SPEED_LIMIT] / FADING_SHARE
         ceiling = most * (1 / FADING_SHARE - slope * speed)
@@ -105,7 +106,6 @@ def _drive(law: MujocoLaw, forest: Forest, work: Workspace, numbers: Array) -> N
             abs(speed), CREEP_SPEED
         )
         motor[IMPLICIT] = passive + where((wanted > least) & (wanted < most), damping, 0.0)
-        motor[PEAK] = maximum(motor[PEAK], abs(torque))
         motor[PEAK_SPEED] = maximum(motor[PEAK_SPEED], abs(speed))
         spring = constants[SPRING] * (joint[ANGLE] - constants[SPRING_ANGLE])
         put(

@@ -21,7 +21,7 @@ ARMATURE, PASSIVE_DAMPING, DRY_FRICTION, SPRING, SPRING_ANGLE, LEAST_TORQUE, MOS
 BODY_INVERSE_MASS, JOINT_INVERSE_MASS, INVERSE_SPEED_LIMIT = 7, 8, 9
 # Columns of `MujocoLaw.contact_spheres`, after the centre. SHARE is 1 over the number that it stands for.
 SPHERE_RADIUS, SHARE = 3, 4
-# Columns of `MujocoLaw.motors`: the action's largest torque and speed, and the damping of this physics step.
+# Columns of `MujocoLaw.motors`: the action's `Engine.motor_peaks`, and the damping of this physics step.
 PEAK, PEAK_SPEED, IMPLICIT = range(3)
 # A link's outline may shrink by this many metres if that saves contacts.
 OUTLINE_TOLERANCE = 0.003
