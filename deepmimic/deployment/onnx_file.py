@@ -20,7 +20,7 @@ from deepmimic.util.json_file import Fields
 VERSION = 1  # Of all that stands under OUR_KEY and LAYOUT_KEY.
 OUR_KEY, LAYOUT_KEY = "deepmimic_robot", "observation_layout"
 MAX_FILE_SIZE = 512 * MEGABYTE
-MAX_FRAMES = 100_000  # Of all the clips of one policy.
+MAX_FRAMES = 30_000  # Of all the clips of one policy. Each takes about 9 kB of a G1's file.
 
 
 def our_metadata(

@@ -83,7 +83,7 @@ def embedded_clips(
     if (frames := sum(len(clip.times) for clip in clips)) > MAX_FRAMES:
         raise InputError(
             f"{model.path}: its clips have {frames} frames, and an export holds at most {MAX_FRAMES}. "
-            "Choose some with --clip."
+            "Choose fewer with --clip, or use shorter ones."
         )
     return clips
 
