@@ -125,6 +125,10 @@ def walk(model, limits, runner: Runner, seconds: float, shove: float, random) ->
     for step, command in enumerate(commands):
         mujoco.mj_kinematics(model, data)
         if data.qpos[2] < least or data.xmat[1, 8] < 0.5:
+            before = commands[max(step - PAUSE * rate, 0)]
+            print(
+                f"A walk fell at {step / rate:.1f} s, at {command.round(2)} after {before.round(2)}."
+            )
             return {"survived": 0}
         poses.append([*data.qpos, np.arctan2(data.xmat[1, 3], data.xmat[1, 0])])
         targets.append(runner.targets(data, command, random))

@@ -11,7 +11,7 @@ from deepmimic.deployment.terms import BEYONDMIMIC_TERMS, UNITREE_NAMES, layout
 from deepmimic.deployment.unitree_robots import G1_MOTORS
 from deepmimic.export import walking
 from deepmimic.runtime.inputs.robot_codings import ESTIMATED
-from deepmimic.runtime.references.gait_reference import EASING_SECONDS
+from deepmimic.runtime.references.gait_reference import MEMORY_SECONDS
 from deepmimic.util.files import write_text
 
 PAGE = Path(__file__).parents[1] / "docs/robot_export.md"
@@ -21,7 +21,7 @@ TABLES = {
     "robot-v1": dict.fromkeys(BEYONDMIMIC_TERMS, 1),
     "robot-onboard-v1": dict.fromkeys(_ONBOARD, 1),
     "unitree": {UNITREE_NAMES.get(name, name): 1 for name in _ONBOARD},
-    "walking": walking.histories(round(EASING_SECONDS * Mechanics.actions_per_second)),
+    "walking": walking.histories(round(MEMORY_SECONDS * Mechanics.actions_per_second)),
 }
 
 

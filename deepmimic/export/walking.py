@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from deepmimic.anim.character import Character
 from deepmimic.anim.gaits.grid import GRID, grid_commands
@@ -50,11 +51,10 @@ def _commands(graph: Graph, tables: GaitTables, pick: Array) -> tuple[str, str]:
     moves = graph.add("Greater", largest, DEAD_ZONE)
     moves = graph.add("Cast", moves, to=graph.onnx.TensorProto.FLOAT)
     history = graph.add("Concat", *(graph.add("Mul", part, moves) for part in parts), moves, axis=1)
-    mean, last = np.full((tables.memory, 1), 1 / tables.memory), np.eye(tables.memory)[:, -1:]
-    return (
-        graph.add("MatMul", history, np.kron(np.eye(4), mean)),
-        graph.add("MatMul", history, np.kron(np.eye(4), last)),
-    )
+    weights = scipy.linalg.block_diag(*tables.easing.T[..., None])
+    last = np.kron(np.eye(4), np.eye(len(tables.easing))[:, -1:])
+    eased = graph.add("Min", graph.add("MatMul", history, weights), np.r_[tables.limits, 1][None])
+    return eased, graph.add("MatMul", history, last)
 
 
 def _blend(graph: Graph, tables: GaitTables, eased: str, step: str) -> str:
@@ -116,7 +116,9 @@ def walking_graph(problem: ClipSetup, path: Path) -> WalkingGraph:
         gait_tables(character, problem.assets.library, config.physics),
         len(servos.joints),
     )
-    terms = {name: (TERMS[name].size(count), own) for name, own in histories(tables.memory).items()}
+    terms = {
+        name: (TERMS[name].size(count), own) for name, own in histories(len(tables.easing)).items()
+    }
     ends = np.cumsum([size * history for size, history in terms.values()])
     spin, down, commands, phase, angles, speeds = np.hsplit(np.eye(ends[-1]), ends[:-1])
 

@@ -31,11 +31,11 @@ def test_the_graph_gives_the_players_targets_from_the_runners_terms(run):
     assert [*graph.ranges.values()] == [(-0.8, 0.8), (-0.4, 0.4), (-1.2, 1.2)]
     servos, history = servos_of(character), np.zeros((graph.terms["velocity_commands"][1], 3))
     commands = np.repeat(
-        [[0, 0, 0], [0.5, -0.3, 0.9], [-2, 0.1, -3], [0.03, 0, -0.04]], [1, 30, 10, 30], 0
+        [[0, 0, 0], [0.5, -0.3, 0.9], [-2, 0.1, -3], [0.03, 0, -0.04]], [1, 30, 10, 80], 0
     )
     for step, command in enumerate(commands):
         changes, velocity = random.normal(0, 0.1, (2, character.velocity_size))
-        pose = moved(character, player.clips.state.pose, changes[None] * (step < 70))[0]
+        pose = moved(character, player.clips.state.pose, changes[None])[0]
         player.sources[0].command(dict(zip(("vx", "vy", "yaw_rate"), command, strict=True)))
         targets, history = player.act(pose, velocity), np.r_[history[1:], [command]]
         unturn, phase = root_link(character, pose[None])[1][0].inv(), 2 * np.pi * step / 30

@@ -55,10 +55,10 @@ def test_our_runner_fills_histories_clamps_commands_and_starts_the_clock_at_two(
         trial.step()
     down = trial.runner.character.mechanics.links[0].axes
     assert seen[0][3:6] == pytest.approx(to_rotations(down).inv().apply([0, 0, -1]))
-    assert seen[1][6:81] == pytest.approx([*[0.1, 0, 0] * 23, 0.2, 0, 0, 0.8, -0.4, 0.5])
+    assert seen[1][6:231] == pytest.approx([*[0.1, 0, 0] * 73, 0.2, 0, 0, 0.8, -0.4, 0.5])
     for step, observation in enumerate(seen, 2):
         angle = 2 * np.pi * step / 30
-        assert observation[81:83] == pytest.approx([np.sin(angle), np.cos(angle)], abs=1e-6)
+        assert observation[231:233] == pytest.approx([np.sin(angle), np.cos(angle)], abs=1e-6)
 
 
 def test_the_check_reports_the_gap_between_the_commands_and_the_motion(folder, monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from deepmimic.anim.editing import mirror, sample_poses
+from deepmimic.anim.gaits.arms import with_clear_arms
 from deepmimic.anim.gaits.cycles import Walker, gait_clips
 from deepmimic.anim.gaits.dynamics import joint_torques
 from deepmimic.anim.gaits.grid import grid_commands
@@ -16,6 +17,7 @@ from deepmimic.anim.kinematics import posed
 from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.pose_changes import moved
+from deepmimic.anim.retarget.robot.clearance import Clearance
 from deepmimic.anim.rig_bodies import read_character_file
 from deepmimic.runtime.references.gait_reference import GaitReference
 from deepmimic.util.errors import InputError
@@ -63,19 +65,31 @@ def test_the_gait_travels_as_commanded_on_feet_that_stand_still(name, request):
 
 
 @pytest.mark.parametrize("name", ["biped", "dog"])
-def test_the_gait_eases_into_the_default_pose_at_a_zero_command(name, request):
+def test_at_a_zero_command_the_gait_steps_on_the_spot_and_then_stands(name, request):
     problem, ids, angles = request.getfixturevalue(name), np.arange(1), []
     gait, character = reference_of(problem, 1), problem.assets.character
     gait.start(ids, 0, 0.0)
     gait.hold(ids, np.array([[0.8, 0.0, 0.5]]))
     gait.asked[:] = 0.04  # A stick at rest.
-    for _ in range(40):
+    for _ in range(90):
         gait.advance(ids, gait.state.pose.copy())
         angles.append(gait.state.pose[0, 7:].copy())
     default = character.mechanics.column("default_angle")[character.driven]
-    assert np.abs(angles[25:] - default).max() < 1e-5 < 0.05 < np.abs(angles[15] - default).max()
+    assert np.abs(angles[75:] - default).max() < 1e-5 < 0.05 < np.abs(angles[40:60] - default).max()
     assert np.abs(np.diff(angles, axis=0)).max() < 0.25
     assert np.abs(gait.state.velocity).max() < 1e-4
+
+
+def test_arms_that_hang_by_the_thighs_are_moved_clear_of_a_side_step(biped):
+    character, cycle = biped.assets.character, biped.assets.motions[-1].poses.copy()
+    cycle[:, 7:][:, ~legs_of(character).balances] = np.tile([0, 0, 0, 1.5], 2)
+    cleared = with_clear_arms(character, cycle[None], 0.05)[0]
+    overlaps = [
+        len(Clearance(character).between_shapes(posed(character, poses).bodies, 0).depths)
+        for poses in (cycle, cleared)
+    ]
+    assert overlaps[0] > overlaps[1] == 0
+    assert np.array_equal(cleared[:, :20], cycle[:, :20])
 
 
 def test_each_command_gets_the_style_of_the_nearest_clip(biped):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.character import Character
+from deepmimic.anim.gaits.arms import with_clear_arms
 from deepmimic.anim.gaits.grid import (
     FRAMES,
     carried,
@@ -38,6 +39,7 @@ LOWEST = 0.75  # Of the standing height.
 # The feet keep this share of their distance: of that at rest when they walk, and of that in turn when they
 # step sideways. The second number, as a share of a leg's length, is always enough.
 LEAST_WIDTH, AMPLE_WIDTH = 0.75, 0.25
+ARM_ROOM = 0.11  # Of a leg's length, between the arms and the legs.
 MOST_TURN = 3.0  # Radians in a cycle.
 ROLL = 0.5  # How much of the clip's roll from heel to toe is kept.
 TRANSFER = 0.1  # The share of a cycle in which a foot takes the weight, or gives it up.
@@ -192,7 +194,8 @@ def gait_clips(
             "Lower --max_command or --gait_period."
         )
     poses = _with_legs(walker, *map(np.concatenate, zip(*plans, strict=True)))
-    cycles = poses.reshape(len(commands), FRAMES, -1)[:, np.r_[:FRAMES, 0]]
+    cycles = poses.reshape(len(commands), FRAMES, -1)
+    cycles = with_clear_arms(character, cycles, ARM_ROOM * walker.longest)[:, np.r_[:FRAMES, 0]]
     times, gentle = (
         np.linspace(0, period, FRAMES + 1),
         (np.abs(commands) < 0.6 * limits).all(axis=1),

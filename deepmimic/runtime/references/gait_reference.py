@@ -34,6 +34,9 @@ from deepmimic.util.rotations import heading
 from deepmimic.util.vectors import quaternion_at
 
 EASING_SECONDS = 0.5  # The reference follows the mean of the commands over this long.
+# It takes full steps if the commands have asked it to move for the second of these within the first. So
+# after a stop it steps on the spot for a while, since a robot needs those steps to lose its speed.
+MEMORY_SECONDS, STARTING_SECONDS = 1.5, 0.3
 TARGET_BLUR = 0.03  # Seconds.
 DEAD_ZONE = 0.05  # A command counts as zero unless a part of it is larger.
 
@@ -44,7 +47,8 @@ class GaitTables(NamedTuple):
     limits: Array  # Of a command's three parts.
     cycles: Array  # (*GRID, actions of a cycle, row)
     stopping: Array  # (actions of a cycle, row): from stepping on the spot to standing.
-    memory: int  # How many commands are averaged.
+    # (commands that are remembered, 4): their weights in the eased command's parts, and in the steps' size.
+    easing: Array
 
 
 class RowParts(NamedTuple):
@@ -96,7 +100,9 @@ def gait_tables(character: Character, library: MotionLibrary, physics: Physics) 
         cycles.append(_rows(character, scipy.signal.resample(in_place, steps), command, physics))
     stopping = _rows(character, library.poses[:1], np.zeros(3), physics) - cycles[len(cycles) // 2]
     table = np.array(cycles, np.float32).reshape(*GRID, steps, -1)
-    return GaitTables(limits, table, stopping.astype(np.float32), round(EASING_SECONDS * rate))
+    easing, latest = np.zeros((round(MEMORY_SECONDS * rate), 4)), round(EASING_SECONDS * rate)
+    easing[-latest:, :3], easing[:, 3] = 1 / latest, 1 / (STARTING_SECONDS * rate)
+    return GaitTables(limits, table, stopping.astype(np.float32), easing)
 
 
 @inline
@@ -136,17 +142,19 @@ def _blend(
 
 
 @kernel
-def _remember(asked: Array, ids: Array, history: Array, eased: Array) -> None:
-    """Add each command to its history, with a 1 after it if it asks to move, and take the mean."""
+def _remember(easing: Array, asked: Array, ids: Array, history: Array, eased: Array) -> None:
+    """Add each command to its history, with a 1 after it if it asks to move, and weigh them."""
     for env in ids:
         past, command = history[env], asked[env]
         moves = max(abs(command[0]), abs(command[1]), abs(command[2])) > DEAD_ZONE
         for part in range(4):
-            total = latest = (command[part] if part < 3 else 1.0) if moves else 0.0
+            latest = (command[part] if part < 3 else 1.0) if moves else 0.0
+            total = easing[-1, part] * latest
             for step in range(1, len(past)):
                 past[step - 1, part] = past[step, part]
-                total += past[step, part]
-            past[-1, part], eased[env, part] = latest, total / len(past)
+                total += easing[step - 1, part] * past[step, part]
+            past[-1, part], eased[env, part] = latest, total
+        eased[env, 3] = min(eased[env, 3], 1.0)
 
 
 @kernel
@@ -170,7 +178,7 @@ class GaitReference(ClipReference):
         self.tables = tables = gait_tables(character, library, physics)
         self.cycle_steps, width = tables.stopping.shape
         self.asked = np.zeros((size, 3))  # Within the limits. It counts from the next action on.
-        self.history, self.eased = np.zeros((size, tables.memory, 4)), np.zeros((size, 4))
+        self.history, self.eased = np.zeros((size, *tables.easing.shape)), np.zeros((size, 4))
         self._rows = np.zeros((size, width), np.float32)
         self.targets, self.lifts, self.sway = (
             self._rows[:, part] for part in row_parts(character)[2:]
@@ -186,7 +194,7 @@ class GaitReference(ClipReference):
 
     def _hold(self, ids: Array, commands: Array) -> None:
         self.asked[ids] = commands
-        _remember(self.asked, ids, self.history, self.eased)
+        _remember(self.tables.easing, self.asked, ids, self.history, self.eased)
         self.history[ids] = self.history[ids, -1:]
         self.eased[ids] = self.history[ids, -1]
 
@@ -208,7 +216,7 @@ class GaitReference(ClipReference):
         moves, turns, at_once = anchoring
         if seconds:
             self.time[ids] += seconds
-            _remember(self.asked, ids, self.history, self.eased)
+            _remember(self.tables.easing, self.asked, ids, self.history, self.eased)
         self.phase[ids] = self._steps(ids) / self.cycle_steps
         if seconds or (at_once and moves):
             self.playback.offset[ids, ::2] = poses[ids, :3:2]

@@ -12,15 +12,17 @@ from deepmimic.util.arrays import Array
 
 PAUSES = 1.5, 4.0  # Seconds between commands in training.
 # Of the commands in training: those to stand, the gentle ones, and the parts that are zero.
-STANDING_SHARE, GENTLE_SHARE, ZERO_SHARE = 0.12, 0.15, 0.2
+STANDING_SHARE, GENTLE_SHARE, ZERO_SHARE = 0.17, 0.1, 0.15
 GENTLE = 0.3
+OVERSHOOT = 1.3  # Drawn so far beyond the limits and cut back, as most falls are at the limits.
 # Commands grow from GENTLE to their full size over so many samples. Until it balances, a robot learns
 # nothing from those that throw it over.
 GROWTH_SAMPLES = 5_000_000
 SUDDEN_SHARE = 0.2  # Of the starts from standing, those with the stick already held.
 LAG_SECONDS = 0.3  # Over which errors are averaged, so that those of one step may cancel.
-# In m/s and rad/s, the errors that halve a part of the reward; and that part's share.
-WIDTHS, SHARES = (0.12, 0.15, 0.3, 0.4), (0.45, 0.3, 0.12, 0.13)
+# A part of the reward is exp(−error / width), in m/s and rad/s. Unlike a bell, that pays for any gain:
+# while the robot is far behind a new command, and while it only creeps.
+WIDTHS, SHARES = (0.35, 0.25, 0.5, 0.6), (0.55, 0.17, 0.2, 0.08)
 # A trial stands, and then gets a new command at each interval. Its mean errors must be within these.
 TRIAL_START, TRIAL_PAUSE, TOLERANCES = 1.0, 5.0, (0.15, 0.2)
 
@@ -61,7 +63,8 @@ class Velocity(Goal):
         random = self.characters.random
         commands = random.uniform(-1, 1, (count, 3)) * self.gait.tables.limits
         if self.characters.mode == "train":
-            kinds = random.random((count, 1))
+            kinds, limits = random.random((count, 1)), self.gait.tables.limits
+            commands = (OVERSHOOT * commands).clip(-limits, limits)
             commands *= (kinds > STANDING_SHARE) * np.where(kinds > 1 - GENTLE_SHARE, GENTLE, 1)
             commands *= np.interp(self.characters.samples, [0, GROWTH_SAMPLES], [GENTLE, 1])
             commands *= random.random((count, 3)) > ZERO_SHARE
@@ -105,7 +108,7 @@ class Velocity(Goal):
 
     def reward(self) -> Array:
         sizes = np.hstack([_sizes(self.lags), _sizes(self.errors)])
-        return 1 / (1 + np.square(sizes / WIDTHS)) @ SHARES
+        return np.exp(-sizes / WIDTHS) @ SHARES
 
     def mean_errors(self) -> Array:
         """(count, 2), in m/s and rad/s: by how much each cycle's mean missed the commands', over the episode."""
