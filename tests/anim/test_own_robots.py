@@ -313,3 +313,11 @@ def test_a_g1_with_23_joints(humanoid):
     states = checked_states(model, motion, 0.05)
     feet = [f"{side}_ankle_roll_link" for side in ("left", "right")]
     assert max(data.body(foot).xpos[2] for data in states for foot in feet) > 0.7
+
+
+@pytest.mark.parametrize(("speed", "stiffness"), [(30, 31.58), (5, 126.3), (0.1, 315.8)])
+def test_a_slow_motor_without_gains_gets_stiffer_ones(speed, stiffness):
+    """0.0002 kg m² for each of its 40 N m, at 10 Hz; then 20 / 5 times that, and at most ten times."""
+    text = quadruped().replace('velocity="30"', f'velocity="{speed}"')
+    robot = read_character_file(written("dog.urdf", text))
+    assert robot.bodies[1].stiffness == pytest.approx(stiffness, rel=1e-3)

@@ -15,6 +15,9 @@ from deepmimic.util.json_file import Fields
 FREQUENCY, DAMPING_RATIO = 2 * math.pi * 10, 2.0
 # For gains alone, where no armature is stated: kg m² per N m of torque, about as in Unitree's motors.
 ARMATURE_PER_TORQUE = 2e-4
+# A motor whose top speed is under the second, in rad/s, is geared down further. Its armature grows
+# in proportion, down to the first. Soft gains would let its joint swing faster than it can turn.
+GEARED_SPEEDS = 2.0, 20.0
 TORQUE_PER_MASS = 2.0  # N m per kg of the whole robot, where no limit is stated.
 _RANGES = {
     "Armature": (0, 1e3),
@@ -78,12 +81,14 @@ def _servo(
         file.changes.add(f"without a torque limit, {torque:.0f} N m is taken", link.joint_name)
     if "Kp" not in values and not rotor:
         file.changes.add(
-            "without gains or armature, gains follow the torque limit", link.joint_name
+            "without gains or armature, gains follow the motor's limits", link.joint_name
         )
     if not math.isclose(-link.torque_shares[0], link.torque_shares[1]):
         change = "a one-sided torque range holds, and its larger side scales the actions"
         file.changes.add(change, link.joint_name)
-    stiffness = values.get("Kp", (rotor or ARMATURE_PER_TORQUE * torque) * FREQUENCY**2)
+    slowest, usual = GEARED_SPEEDS
+    gearing = usual / min(max(values.get("SpeedLim") or usual, slowest), usual)
+    stiffness = values.get("Kp", (rotor or ARMATURE_PER_TORQUE * torque * gearing) * FREQUENCY**2)
     return stiffness, values.get("Kd", stiffness * 2 * DAMPING_RATIO / FREQUENCY), torque
 
 
