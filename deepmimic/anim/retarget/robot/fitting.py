@@ -8,8 +8,8 @@ import numpy as np
 from deepmimic.anim.character import Character
 from deepmimic.anim.editing import close_seam, frame_rate, resample, sample_poses
 from deepmimic.anim.ground_contact import body_heights, lifted
-from deepmimic.anim.jacobians import body_axes
-from deepmimic.anim.kinematics import CENTER, JOINT, posed
+from deepmimic.anim.jacobians import body_axes, moved_by
+from deepmimic.anim.kinematics import CENTER, JOINT, ROTATION, posed
 from deepmimic.anim.library import build_library
 from deepmimic.anim.motion import Motion
 from deepmimic.anim.retarget.canonical_frames import Frames
@@ -27,6 +27,7 @@ SMOOTHING = 0.3
 # A foot that is not planted clears the ground by this many metres once it moves this many m/s.
 SWING_HEIGHT, SWING_SPEEDS = 0.02, (0.2, 1.0)
 NOTABLE_DEPTH = 0.01  # Metres.
+GRAVITY = np.array([0, -9.81, 0])
 Fitted = tuple[Motion, list[str]]  # A robot's clip, and lines on how it fits.
 
 
@@ -53,6 +54,23 @@ def _plant(robot: Character, goals: Goals, times: Array, poses: Array, planted: 
         )
 
 
+def holding_shares(robot: Character, limbs: Limbs, placed: Array) -> Array:
+    """(poses, driven): the share of its torque that each motor needs to hold up what hangs from it.
+
+    It is 0 for those that carry a foot, as their load depends on the ground. `placed` is `State.bodies`.
+    """
+    moves, joints = moved_by(robot), placed[:, robot.driven]
+    masses = moves.T * [body.mass for body in robot.bodies]
+    moments = (
+        masses @ placed[..., CENTER:ROTATION]
+        - masses.sum(axis=1)[:, None] * joints[..., JOINT:CENTER]
+    )
+    torques = -np.vecdot(np.cross(moments, GRAVITY), body_axes(joints)[..., 2])
+    limits = np.where(torques < 0, *robot.torque_limits)
+    hangs = ~moves[[leg.foot.body for leg in limbs.legs.values()]].any(axis=0)
+    return np.divide(torques, limits, out=np.zeros_like(torques), where=hangs & (limits != 0))
+
+
 def _report(robot: Character, limbs: Limbs, solver: PoseSolver, motion: Motion) -> list[str]:
     names = {role: robot.bodies[body].name for role, body in limbs.bodies.items()}
     shown = "pelvis", "chest", "left_knee", "left_ankle", "left_elbow"
@@ -66,9 +84,14 @@ def _report(robot: Character, limbs: Limbs, solver: PoseSolver, motion: Motion) 
         parts.append("no arms with elbows")
     lines = [f"robot: hips {limbs.hip_height:.2f} m high; {', '.join(parts)}"]
     step = len(motion.times) // 2000 + 1
-    found = solver.clearance.between_shapes(
-        posed(robot, motion.poses[::step]).bodies, -NOTABLE_DEPTH
-    )
+    placed = posed(robot, motion.poses[::step]).bodies
+    if (shares := holding_shares(robot, limbs, placed)).max() > 1:
+        frame, joint = np.unravel_index(shares.argmax(), shares.shape)
+        lines.append(
+            f"too weak: {robot.mechanics.links[robot.driven[joint]].joint_name} needs {shares.max():.0%} of its "
+            f"torque limit just to hold the pose at {motion.times[frame * step]:.2f} s"
+        )
+    found = solver.clearance.between_shapes(placed, -NOTABLE_DEPTH)
     if len(found.depths):
         worst = found.depths.argmax()
         first, second = (robot.bodies[body].name for body in found.bodies[worst])
