@@ -321,3 +321,13 @@ def test_a_slow_motor_without_gains_gets_stiffer_ones(speed, stiffness):
     text = quadruped().replace('velocity="30"', f'velocity="{speed}"')
     robot = read_character_file(written("dog.urdf", text))
     assert robot.bodies[1].stiffness == pytest.approx(stiffness, rel=1e-3)
+
+
+def test_a_motor_that_cannot_hold_a_pose_is_named(humanoid):
+    weak = 'name="right_shoulder_roll" actuatorfrcrange="-1 1"'
+    robot, model = robot_and_model(biped().replace('name="right_shoulder_roll"', weak))
+    found = retarget_clip(stock("punch", humanoid), humanoid, robot, Overrides())
+    speed = model.joint("right_shoulder_roll").dofadr[0]
+    most = max(abs(placed(model, pose).qfrc_bias[speed]) for pose in found.motion.poses)
+    (line,) = [own for own in found.report if own.startswith("too weak: right_shoulder_roll needs")]
+    assert int(re.search(r"(\d+)%", line)[1]) == pytest.approx(100 * most, rel=0.02)
