@@ -113,14 +113,15 @@ class Assets:
     @cached_property
     def motions(self) -> list[Motion]:
         """As the task plays them, and as a model stores them."""
-        motions = self._read_motions()
         if self._loop_seconds is None:
-            return motions
-        led = [with_leads(self.character, motion, self._loop_seconds) for motion in motions]
+            return self.bare_motions
+        led = [with_leads(self.character, motion, self._loop_seconds) for motion in self.bare_motions]
         self.report += [f"warning: {words}" for _, words in led if words]
         return [motion for motion, _ in led]
 
-    def _read_motions(self) -> list[Motion]:
+    @cached_property
+    def bare_motions(self) -> list[Motion]:
+        """As their files have them, unless a model's copy stands in."""
         self._check_choice()
         if self._sources and not self._is_stored():
             if members := self._stored_members():

@@ -181,7 +181,7 @@ class ClipSetup:
         assets, inputs = self.assets, self.config.inputs
         own = [
             motion
-            for motion in assets.motions
+            for motion in (assets.bare_motions if self.config.has_leads else assets.motions)
             if inputs.motion_file != STORED
             and not Path(motion.name).is_relative_to(BULLET_DATA)
             and not self.config.has_velocity_goal
