@@ -199,7 +199,26 @@ def test_a_model_keeps_the_robot_that_an_earlier_version_read_from_its_file():
 def test_the_shipped_g1_performs_in_mujoco():
     flags = {"engine": "mujoco", "episodes": 2, "seconds": 4, "pushes": False}
     scores = deepmimic.evaluate("run_g1_spinkick_args.txt", **flags)
-    assert scores["survival"] == 1 and scores["pose_error"] < 0.06
+    assert scores["survival"] == scores["finished"] == 1 and scores["pose_error"] < 0.06
+    assert scores["peak_torque"] < 1 and scores["peak_speed"] < 1
+
+
+def test_the_shipped_g1_passes_the_check_of_both_runners():
+    for form, name in (("beyondmimic", "kick.onnx"), ("unitree", "kick")):
+        words = ["--arg_file=run_g1_spinkick_args.txt", f"--format={form}", "--trials=2"]
+        assert main(["export", *words, "-o", name]) == 0
+
+
+def test_the_shipped_g1_stands_for_a_minute_after_its_clip():
+    problem = replay_problem("run_g1_spinkick_args.txt", sensor_noise=0.5, random_mass=0.05)
+    env, ids = problem.test_env(4, "vector"), np.arange(4)
+    policy, observations = problem.policy(env.spec), env.reset(ids, np.random.default_rng(0), 0.0 * ids)
+    places = []
+    for _ in range(50 * 68):
+        observations = env.step(policy.act(observations), ids).observations
+        places.append(env.task.state.pose[:, :3].copy())
+    standing = np.array(places[50 * 8 :])
+    assert standing[..., 1].min() > 0.7 and np.ptp(standing, axis=0).max() < 0.1
 
 
 def test_a_video_shows_a_robots_own_meshes(trot):

@@ -50,7 +50,8 @@ class BalancedObservations(RobotObservations):
         super().encode(state, reference, ids, out)
         rows = np.empty(len(ids), np.int64)
         nearest_rows(self._tables, reference.library, *reference.playback[:2], ids, rows)
-        readings = out[ids][:, self._readings]
+        # Whole rows in memory, so that a row's products round alike in any batch.
+        readings = out[ids].take(self._readings, axis=1)
         out[ids, self._signs], self.added[ids] = self.balance.answer(rows, readings)
 
 
