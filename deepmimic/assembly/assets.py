@@ -115,7 +115,9 @@ class Assets:
         """As the task plays them, and as a model stores them."""
         if self._loop_seconds is None:
             return self.bare_motions
-        led = [with_leads(self.character, motion, self._loop_seconds) for motion in self.bare_motions]
+        led = [
+            with_leads(self.character, motion, self._loop_seconds) for motion in self.bare_motions
+        ]
         self.report += [f"warning: {words}" for _, words in led if words]
         return [motion for motion, _ in led]
 

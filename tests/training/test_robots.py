@@ -212,7 +212,10 @@ def test_the_shipped_g1_passes_the_check_of_both_runners():
 def test_the_shipped_g1_stands_for_a_minute_after_its_clip():
     problem = replay_problem("run_g1_spinkick_args.txt", sensor_noise=0.5, random_mass=0.05)
     env, ids = problem.test_env(4, "vector"), np.arange(4)
-    policy, observations = problem.policy(env.spec), env.reset(ids, np.random.default_rng(0), 0.0 * ids)
+    policy, observations = (
+        problem.policy(env.spec),
+        env.reset(ids, np.random.default_rng(0), 0.0 * ids),
+    )
     places = []
     for _ in range(50 * 68):
         observations = env.step(policy.act(observations), ids).observations
