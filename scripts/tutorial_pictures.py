@@ -16,6 +16,7 @@ PICTURES, TILE = Path("docs/pictures"), (160, 240)
 STRIPS = {
     "shove": ("shoved.mp4", [20, 32, 40, 48, 62, 110], 0.785),
     "reward": ("raised.mp4", [0, 6, 12, 30, 50, 70], 0.5),
+    "robot": ("wave.mp4", [0, 70, 90, 115, 135, 260], 0.5),
 }
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 _BLOCK = re.compile(
     r"(?:as `(?P<name>\S+)`:\n\n)?^```(?P<kind>\w+)\n(?P<text>.*?)^```", re.M | re.S
 )
-_NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?")
+# What chance decides: a number, or which of a robot's joints is the worst.
+_VARYING = re.compile(r"-?\d[\d,]*(\.\d+)?|\w+_joint")
 SERVER = "python3 -m http.server"  # It never ends, so whoever opens the page must serve it.
-FELL = 3
+STATUSES = {"The character falls": 3, "error: ": 2}  # By what the page shows.
 
 
 def _form(line):
-    return " ".join(_NUMBER.sub("0", line).split())
+    return " ".join(_VARYING.sub("0", line).split())
 
 
 def missing_lines(shown, printed):
@@ -54,7 +55,7 @@ def follow(page, shrink=lambda text: text, **options):
 
 def stumble(typed, result, shown):
     """How the result differs from what the page says, or nothing."""
-    if result.returncode != (FELL if "The character falls" in shown else 0):
+    if result.returncode != next((STATUSES[sign] for sign in STATUSES if sign in shown), 0):
         return f"{typed} ended with status {result.returncode}:\n{result.stdout}"
     missing = missing_lines(shown, result.stdout)
     return f"{typed} did not print {missing[0]!r}:\n{result.stdout}" if missing else ""

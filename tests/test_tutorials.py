@@ -8,17 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from deepmimic.util.resources import DATA
 from support.helpers import ROOT, environment
+from support.robot_runners import stored_g1
 from support.sites import CHROMIUM, Visit, chromium, served
 from support.tutorials import follow, missing_lines, stumble
 
 TUTORIALS = ROOT / "docs/tutorials"
 SMALL = {
     r"(max_samples[ =])\d+": r"\g<1>4096",
-    r"(deepmimic play .*--video \S+)": r"\1 --seconds 0.1",
-    r"(--video \S+)": r"\1 --size 32 32",
+    r"(deepmimic play .*)": r"\1 --seconds 0.1",
+    r"(--video \S+)( --size \d+ \d+)?": r"\1 --size 32 32",
     r"(deepmimic eval .*)": r"\1 --episodes 1 --seconds 0.5",
     "--num_workers 2": "--num_workers 1",
+    r"(--format (beyondmimic|unitree))": r"\1 --trials 2",
     "cc -O2": "cc -O0",
 }
 _EXPOSE = """
@@ -52,7 +55,12 @@ def test_shown_output_must_be_printed_in_order_but_for_its_numbers():
 
 
 def test_every_tutorial_is_followed_here():
-    assert {page.stem for page in TUTORIALS.glob("*.md")} == {"animation", "game", "reward"}
+    assert {page.stem for page in TUTORIALS.glob("*.md")} == {
+        "animation",
+        "game",
+        "reward",
+        "robot",
+    }
 
 
 def test_a_take_is_mended_shoved_and_knocked_down():
@@ -84,6 +92,13 @@ def test_the_games_character_topples_the_crates_falls_and_gets_up():
 def test_a_reward_is_trained_scored_and_drawn():
     followed("reward")
     assert Path("curves.png").exists() and Path("raised.mp4").exists()
+
+
+def test_a_robots_brief_policy_is_refused_and_the_shipped_one_is_exported():
+    """The tests do not install the package of robots, so the shipped policy's G1 stands in."""
+    Path("g1.xml").write_text(stored_g1(DATA / "policies/g1_spinkick.npz").to_xml())
+    followed("robot", lambda text: small(text).replace("_files g1 ", "_files g1.xml "))
+    assert Path("kick_for_unitree/params/deploy.yaml").exists()
 
 
 @pytest.mark.slow
