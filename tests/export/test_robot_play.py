@@ -149,6 +149,7 @@ def test_bad_files_get_one_message(dog, capsys):
     refused("crouch.npz: not a file", "dog")
 
 
+@pytest.mark.slow
 def test_the_window_takes_its_keys(dog, display):
     with start(*DEEPMIMIC, "play", "dog.onnx", "--seconds", 30) as viewer:
         keys = next(line for line in viewer.stdout if line.startswith("Keys"))
