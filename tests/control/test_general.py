@@ -129,17 +129,12 @@ def test_it_follows_fed_poses_and_changes_clip_without_a_pop(humanoid, scene_of)
     assert tracker.fallen
 
 
-TRIPS = pytest.mark.xfail(
-    reason="it meets 30 of 35 commands on bumps, and so three in a row only by luck"
-)
-
-
 @pytest.mark.parametrize(
     "ground",
     [
         {},
         {"slope": 5},
-        pytest.param({"bumps": 0.03}, marks=TRIPS),
+        {"bumps": 0.03, "margin": 0.02},
         {"friction": 0.5},
         {"rate": 120},
     ],
