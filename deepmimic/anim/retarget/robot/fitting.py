@@ -74,7 +74,7 @@ def holding_shares(robot: Character, limbs: Limbs, placed: Array) -> Array:
 def _report(robot: Character, limbs: Limbs, solver: PoseSolver, motion: Motion) -> list[str]:
     names = {role: robot.bodies[body].name for role, body in limbs.bodies.items()}
     shown = "pelvis", "chest", "left_knee", "left_ankle", "left_elbow"
-    parts = [f"{role.replace('_', ' ')} {names[role]}" for role in shown if role in names]
+    parts = [f"{role.replace('_', ' ')} = {names[role]}" for role in shown if role in names]
     if len(limbs.legs) > 2:
         parts = [
             f"trunk {names['pelvis']}",
