@@ -77,8 +77,8 @@ def _report(robot: Character, limbs: Limbs, solver: PoseSolver, motion: Motion) 
     parts = [f"{role.replace('_', ' ')} = {names[role]}" for role in shown if role in names]
     if len(limbs.legs) > 2:
         parts = [
-            f"trunk {names['pelvis']}",
-            "legs " + ", ".join(map(names.__getitem__, limbs.legs)),
+            f"trunk = {names['pelvis']}",
+            "legs = " + ", ".join(map(names.__getitem__, limbs.legs)),
         ]
     elif not {"left_elbow", "right_elbow"} & {*names}:
         parts.append("no arms with elbows")
