@@ -85,9 +85,11 @@ def mujoco_seconds(problem, engine, steps) -> float:
 def main() -> None:
     problem = policy_problem("benchmark", None, sys.argv[1] if sys.argv[1:] else "g1_spinkick.npz")
     character, physics = problem.assets.character, problem.config.physics
+    limits = bool(problem.config.task.speed_limits)
     sizes = {"mujoco": ROWS, "vector": ROWS, "pybullet": 16}
     engines = {
-        name: build_engine(name, World(character, physics), size) for name, size in sizes.items()
+        name: build_engine(name, World(character, physics, limits_speeds=limits), size)
+        for name, size in sizes.items()
     }
     at_rest(problem, engines)
     steps = rollout(problem)
