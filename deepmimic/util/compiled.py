@@ -127,7 +127,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.told and started.data["dispatcher"].py_func.__module__.startswith("deepmimic"):
             self.told = True
-            note("Compiling for this processor. This happens once; later runs use the cache.")
+            note("Compiling for this processor. This happens once for each part of the program.")
 
     def on_end(self, ended: Any) -> None:
         pass
