@@ -23,6 +23,19 @@ CREDITS = (
 )
 
 
+def ship(trained: Path, command_line: str, policy: Path, **scoring) -> None:
+    """Write the model with its command and its scores in MuJoCo, and with nothing of this machine."""
+    model = load_model(trained)
+    record = {key: value for key, value in model.record.items() if key != "location"}
+    record |= {"commands": [command_line], "credits": CREDITS}
+    record["scores"] = deepmimic.evaluate(
+        model_files=trained, engine="mujoco", pushes=False, **scoring
+    )
+    settings = {key: value for key, value in model.settings.items() if key not in LOCAL_KEYS}
+    settings |= dict.fromkeys(["character_files", "motion_file"], "stored")
+    save_model(replace(model, settings=settings, record=record, training={}), policy)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("robot", type=Path)
@@ -47,18 +60,9 @@ def main() -> None:
         character_files=options.robot, motion_file=clip, engine="vector", observation_coding=ONBOARD,
         output_path=options.output_path / "run", **flags,
     )  # fmt: skip
-    model = load_model(run.model_file)
     words = " ".join(f"--{key} {value}" for key, value in {"skill": options.skill, **flags}.items())
-    record = {key: value for key, value in model.record.items() if key != "location"}
-    record |= {
-        "commands": [f"python -m scripts.train_robot {options.robot.name} {words}"],
-        "credits": CREDITS,
-    }
-    record["scores"] = deepmimic.evaluate(model_files=model.path, engine="mujoco", pushes=False)
-    settings = {key: value for key, value in model.settings.items() if key not in LOCAL_KEYS}
-    settings |= dict.fromkeys(["character_files", "motion_file"], "stored")
-    policy = options.policies / f"g1_{options.skill}.npz"
-    save_model(replace(model, settings=settings, record=record, training={}), policy)
+    command_line = f"python -m scripts.train_robot {options.robot.name} {words}"
+    ship(run.model_file, command_line, options.policies / f"g1_{options.skill}.npz")
 
 
 if __name__ == "__main__":
