@@ -25,6 +25,8 @@ def diagnose(fall_rates: Sequence[float], falls: Array, survival: float) -> Advi
     if not survival < 0.9 or len(fall_rates) < 30 or not falls.any():
         return None
     sixths = np.array_split(np.array(fall_rates), 6)
+    if not sixths[-1].any():  # It has stopped falling in training, whatever the tests say.
+        return None
     earlier, now = (1 / max(sixths[index].mean(), 1e-3) for index in (-3, -1))
     worst = int(falls.argmax())
     where = (

@@ -201,6 +201,7 @@ def test_diagnosis_tells_slow_from_stuck():
     assert (stuck.stuck, slow.stuck) == (True, False)
     assert "(75%) comes at phase 0.4 to 0.5" in stuck.text
     assert diagnose([1.0] * 60, falls, 1.0) is None
+    assert diagnose([1.0] * 10 + [0.0] * 50, falls, 0.5) is None
 
 
 @pytest.mark.parametrize(
