@@ -21,8 +21,8 @@ from deepmimic.util.errors import InputError
 # Columns of `Forest.bodies`. Those before OFFSET can vary from row to row. Inertias are 3 × 3, about the joint.
 MASS, FIRST_MOMENT, INERTIA, STIFFNESS, DAMPING, CONTROL_INERTIA = 0, 1, 4, 13, 14, 15
 OFFSET, REST, MAX_TORQUE, LOWER, UPPER = 24, 27, 31, 32, 33
-# Columns of `Forest.shapes`. REACH is the radius of a sphere around the shape, and LEVER of one about its joint.
-MIDDLE, AXES, HALF, RADIUS, REACH, THRESHOLD, MEETS_GROUND, LEVER = 0, 3, 12, 15, 16, 17, 18, 19
+# Columns of `Forest.shapes`, which bundles store. REACH is the radius of a sphere around the shape.
+MIDDLE, AXES, HALF, RADIUS, REACH, THRESHOLD, MEETS_GROUND = 0, 3, 12, 15, 16, 17, 18
 # Bullet keeps contacts up to this share of a shape's size.
 BREAKING_SHARE = 0.02
 
@@ -118,8 +118,7 @@ class Parts:
             reach = np.linalg.norm(shape.half_extents) + shape.radius
             sizes = *shape.half_extents, shape.radius, reach, threshold
             self.shapes.append((len(self.links) - 1, shape))
-            lever = reach + np.linalg.norm(placement[:3])
-            self.shape_rows.append([*placement, *sizes, character.meets_ground(index), lever])
+            self.shape_rows.append([*placement, *sizes, character.meets_ground(index)])
 
     def link_pairs(
         self,

@@ -13,7 +13,8 @@ from deepmimic.physics.engines.vector.collision.terrain_memory import (
     SLOTS,
     TerrainMemory,
 )
-from deepmimic.physics.engines.vector.forest import LEVER, MEETS_GROUND, Forest
+from deepmimic.physics.engines.vector.forest import MEETS_GROUND, Forest
+from deepmimic.physics.engines.vector.forest import MIDDLE as SHAPE_MIDDLE
 from deepmimic.physics.engines.vector.forest import REACH as SHAPE_REACH
 from deepmimic.physics.engines.vector.kinematics import first_root, shape_body
 from deepmimic.physics.engines.vector.workspace import SPIN, TURN, VELOCITY, Workspace, in_lanes
@@ -118,7 +119,8 @@ def _gather_lane(forest: Forest, memory: Workspace, terrain: TerrainMemory, lane
         frame, size = memory.frames[shape_body(forest, shape)], forest.shapes[shape, SHAPE_REACH]
         point = add(first, _lane_vector(memory.middles[shape], 0, lane))
         # The frame's velocity is that of its joint, about which the shape swings.
-        lever = forest.shapes[shape, LEVER]
+        middle = vector_at(forest.shapes[shape], SHAPE_MIDDLE)
+        lever = size + math.sqrt(dot(middle, middle))
         reach = (
             size
             + MARGIN
