@@ -18,7 +18,7 @@ from deepmimic.physics.terrain.ground import Ground
 from deepmimic.runtime.falls import FALLEN, has_fallen
 from deepmimic.runtime.given_values import finite
 from deepmimic.runtime.references.clip_reference import MAX_DRIFT
-from deepmimic.runtime.references.live_reference import LiveReference, frames_needed
+from deepmimic.runtime.references.live_reference import TOLERATED_GAP, LiveReference, frames_needed
 from deepmimic.runtime.references.support_level import level_over
 from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError, brief
@@ -26,8 +26,11 @@ from deepmimic.util.files import File
 
 # It stops within the first distance of a target, in metres, and sets off again beyond the second.
 STOP_WITHIN, LEAVE_BEYOND = 0.2, 0.4
+RESTING_SPEED = 0.1  # m/s, of the gait.
 STUMBLE_SECONDS = 0.2  # One who is down for no longer has only stumbled.
 FORGIVING = 1.0  # See `LiveReference`. After a shove, it does not walk back.
+# For so long after a stop, any gap is forgiven, or it would shuffle back from where it has come to rest.
+SETTLING_SECONDS = 1.5
 
 
 class Roamer(Controller):
@@ -72,7 +75,8 @@ class Roamer(Controller):
         self._roaming.restart()
         self._felt.level, self._at_target = 0.0, False
         self._lying: Lying | None = None
-        self._steps_down = 0
+        self._steps_down, self._seconds_at_rest = 0, math.inf
+        self._reference.tolerated_gap = TOLERATED_GAP
         self._reference.show()
 
     def _shared(self) -> list[object]:
@@ -97,7 +101,7 @@ class Roamer(Controller):
         """Whether it stands at its target."""
         with self._turns:
             busy = self.fallen or self.performing
-            return self._at_target and not busy and self._roaming.gait.speed < 0.1
+            return self._at_target and not busy and self._roaming.gait.speed < RESTING_SPEED
 
     @property
     def performing(self) -> bool:
@@ -183,6 +187,10 @@ class Roamer(Controller):
             facing=None if outlook.on_stairs and command.speed else self._facing,
         )
         roaming.plan()
+        moves = roaming.gait.speed > RESTING_SPEED
+        self._seconds_at_rest = 0.0 if moves else self._seconds_at_rest + 1 / self._rate
+        settles = not command.speed and self._seconds_at_rest < SETTLING_SECONDS
+        self._reference.tolerated_gap = 0.0 if settles else TOLERATED_GAP
 
     def _without_policy(self, pose: Array, velocity: Array) -> Array | None:
         state, wanted = self._player.state, self._reference.state

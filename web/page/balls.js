@@ -7,7 +7,7 @@ import { looseMass } from "./level.js";
 
 // Masses are shares of the character's, so that any character takes them alike.
 const KINDS = {
-  light: { radius: 0.13, mass: 0.09, speed: 10, colors: ["#ff5a4e", "#fff6ea"] },
+  light: { radius: 0.13, mass: 0.075, speed: 10, colors: ["#ff5a4e", "#fff6ea"] },
   heavy: { radius: 0.26, mass: 0.55, speed: 10, colors: ["#232a3d", "#3d4765"] },
 };
 export const MAX_BALLS = 10; // Beyond these, the oldest goes.

@@ -25,7 +25,7 @@ class LiveReference:
     """Implements `Reference`. `plan` is called before each frame is shown.
 
     It stays within `max_drift` metres of the character, and each second it forgives the share `forgiving` of
-    what the gap is beyond TOLERATED_GAP.
+    what the gap is beyond `tolerated_gap`.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class LiveReference:
     ) -> None:
         self._timeline, self._ground, self._plan = timeline, ground, plan
         self._max_drift, self._least_share = max_drift, forgiving / timeline.rate
+        self.tolerated_gap = TOLERATED_GAP
         self.state, self.phase = empty_state(timeline.character, 1), np.zeros(1)
         self.show()
 
@@ -64,7 +65,9 @@ class LiveReference:
         timeline.advance()
         gap = poses[0, 0:3:2] - timeline.position
         distance = math.hypot(*gap)
-        forgiven = max(distance - self._max_drift, self._least_share * (distance - TOLERATED_GAP))
+        forgiven = max(
+            distance - self._max_drift, self._least_share * (distance - self.tolerated_gap)
+        )
         if forgiven > 0:
             timeline.position += forgiven / distance * gap
         self._plan()
