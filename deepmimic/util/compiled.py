@@ -5,11 +5,12 @@ reference counting, which would otherwise cost more than their arithmetic.
 """
 
 import ast
+import contextlib
 import functools
 import hashlib
 import importlib.util
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,6 +19,7 @@ import platformdirs
 from numba.core import event
 
 from deepmimic.util.errors import note
+from deepmimic.util.interrupts import held_interrupts
 from deepmimic.util.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,6 +65,26 @@ def fingerprint(module: str, root: Path = _ROOT) -> str:
     return digest.hexdigest()[:16]
 
 
+class _OnStart(event.Listener):
+    """Calls a function whenever one of Numba's events begins."""
+
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
+
+    def on_start(self, started: Any) -> None:
+        self._call()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def _interrupted_between_passes() -> Iterator[None]:
+    """Ctrl-C would else often be raised in one of LLVM's callbacks, and be lost."""
+    with held_interrupts() as deliver, event.install_listener("numba:run_pass", _OnStart(deliver)):
+        yield
+
+
 def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile a function that only Python calls, and keep the machine code in the user's cache."""
     setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
@@ -71,6 +93,7 @@ def kernel(function: Function, nogil: bool = False) -> Function:
     )
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     compiled._cache = KernelCache(folder.absolute(), function.__qualname__)
+    compiled.compile = _interrupted_between_passes()(compiled.compile)
     return cast(Function, compiled)
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from deepmimic.util.errors import INTERRUPTED
@@ -47,6 +47,39 @@ def orderly_termination() -> Iterator[None]:
             signal.raise_signal(received)
 
 
+class _Held:
+    """Stands in for Python's handler of Ctrl-C, and raises only when it is asked to."""
+
+    pressed = False
+
+    def __call__(self, *_: object) -> None:
+        self.pressed = True
+
+    def deliver(self) -> None:
+        if self.pressed and threading.current_thread() is threading.main_thread():
+            self.pressed = False
+            raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def held_interrupts() -> Iterator[Callable[[], None]]:
+    """Put off a KeyboardInterrupt until the block calls the function that it is given, or ends.
+
+    It is for code with callbacks from C and with finalizers, where Python drops an exception.
+    """
+    held = _Held()
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if taken:
+        signal.signal(signal.SIGINT, held)
+    try:
+        yield held.deliver
+    finally:
+        if taken:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        held.deliver()
+
+
 def _compiling() -> bool:
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
     return any(
@@ -62,7 +95,8 @@ def _watch(signals: int, pressed: threading.Event) -> None:
             if 0 in (numbers := os.read(signals, 64)):
                 return
             # Whoever installs another handler has something to save first.
-            plain = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            handler = signal.getsignal(signal.SIGINT)
+            plain = handler is signal.default_int_handler or isinstance(handler, _Held)
             if plain and signal.SIGINT in numbers:
                 pressed.set()
         elif _compiling():

@@ -1,5 +1,6 @@
 """Damaged caches, Ctrl-C in the compiler, closed streams and the build on macOS."""
 
+import ctypes
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numba
 import pytest
+from numba.core import event
 
 import run
 from deepmimic.util.compiled import kernel
@@ -120,6 +122,24 @@ def test_ctrl_c_stays_an_exception_for_a_library_user():
         "except KeyboardInterrupt: exit(7)"
     )
     assert status == 7
+
+
+@pytest.mark.parametrize("moment", ["numba:llvm_lock", "numba:compiler_lock"])
+def test_ctrl_c_in_one_of_the_compilers_callbacks_is_not_lost(compilations, moment):
+    press = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
+
+    class Pressing(event.RecordingListener):
+        def on_start(self, started):
+            if not self.buffer:
+                press()
+            super().on_start(started)
+
+    built = kernel(dot)
+    with pytest.raises(KeyboardInterrupt), event.install_listener(moment, Pressing()):
+        built((2.0,) * 3, (2.0,) * 3)
+    assert not built.signatures  # It did not wait for the end.
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert built((2.0,) * 3, (2.0,) * 3) == 12
 
 
 def test_silence_survives_overlapping_blocks_and_closed_streams():
