@@ -13,7 +13,7 @@ import deepmimic
 from support.game_scene import GameScene
 
 SCENES = {
-    "flat": {}, "slope": {"slope": 5}, "bumps": {"bumps": 0.03}, "thick_bumps": {"bumps": 0.03, "margin": 0.02},
+    "flat": {}, "slope": {"slope": 5}, "bumps": {"bumps": 0.03},
     "slippery": {"friction": 0.5}, "sticky": {"friction": 1.2}, "120Hz": {"rate": 120}, "480Hz": {"rate": 480},
 }  # fmt: skip
 

@@ -89,17 +89,13 @@ def crosses_ramp_and_steps(seed, speed=1.0, sees=True, model=None):
 
 
 class GameScene:
-    """`slope` rises along +X, in degrees. `bumps` is the height of uneven ground, from lowest to highest.
-
-    Such ground is a thin sheet, unless it has a `margin` in metres.
-    """
+    """`slope` rises along +X, in degrees. `bumps` is the height of uneven ground, from lowest to highest."""
 
     def __init__(
         self,
         controller,
         slope=0.0,
         bumps=0.0,
-        margin=0.0,
         friction=0.9,
         rate=240,
         client=None,
@@ -117,9 +113,7 @@ class GameScene:
                 pybullet.GEOM_HEIGHTFIELD, meshScale=[0.4, 0.4, 1], heightfieldData=heights,
                 numHeightfieldRows=512, numHeightfieldColumns=512,
             )  # fmt: skip
-            ground = client.createMultiBody(0, shape, basePosition=[0, 0, -bumps / 2 - margin])
-            if margin:
-                client.changeDynamics(ground, -1, collisionMargin=margin)
+            ground = client.createMultiBody(0, shape, basePosition=[0, 0, -bumps / 2])
         else:
             tilt = pybullet.getQuaternionFromEuler([0, -math.radians(slope), 0])
             ground = client.loadURDF(

@@ -153,7 +153,9 @@ class Controller:
         x, z = (place + UNDER_FEET).T
         lift += player.ground.height(x[None], self._axes.z_sign * z[None], FIRST).max()
         pose[:3] = np.insert(place, up, pose[up] + lift)
-        body = BulletBody(BulletClient(client), player.character, player.bundle.physics)
+        body = BulletBody(
+            BulletClient(client), player.character, player.bundle.physics, on_triangles=True
+        )
         body.gain_shares, self._unchecked_client = self._strengths.gain_shares, client
         body.put(pose, velocity)
         return body

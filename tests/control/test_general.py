@@ -134,7 +134,7 @@ def test_it_follows_fed_poses_and_changes_clip_without_a_pop(humanoid, scene_of)
     [
         {},
         {"slope": 5},
-        {"bumps": 0.03, "margin": 0.02},
+        {"bumps": 0.03},
         {"friction": 0.5},
         {"rate": 120},
     ],

@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from deepmimic.anim.character import MUJOCO, SPHERICAL, VELOCITY_SIZES, Character
+from deepmimic.anim.characters.inertia import simulated_inertia
 from deepmimic.anim.characters.urdf_writer import to_urdf
 from deepmimic.physics.engines.bullet.client import BulletClient, pybullet
+from deepmimic.physics.engines.bullet.corner_balls import with_corner_balls
 from deepmimic.physics.engines.bullet.paths import plain_folder
 from deepmimic.physics.engines.bullet.servos import BulletServos
 from deepmimic.physics.rates import STOCK_PHYSICS, Physics
@@ -31,14 +34,20 @@ class BulletBody(Generic[Scene]):
         physics: Physics = STOCK_PHYSICS,
         drawn: bool = True,
         limits_speeds: bool = False,
+        on_triangles: bool = False,
     ) -> None:
+        """`on_triangles` is for a scene whose ground may be a height field or a mesh."""
         self.scene, self.joints = scene, character.driven
         self.links = range(len(character.bodies))
         flags = pybullet.URDF_MAINTAIN_LINK_ORDER | pybullet.URDF_USE_SELF_COLLISION
         self._character, self._physics, has_servos = character, physics, character.law == MUJOCO
         flags |= 0 if has_servos else pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
+        solid = character.bodies
+        if on_triangles and not has_servos:
+            solid = tuple(map(with_corner_balls, solid))
         with plain_folder() as folder:
-            (folder / "character.urdf").write_text(to_urdf(character, drawn), encoding="utf-8")
+            urdf = to_urdf(replace(character, bodies=solid), drawn)
+            (folder / "character.urdf").write_text(urdf, encoding="utf-8")
             self.id = scene.load(folder / "character.urdf", flags=flags)
         scene.call("changeDynamics", self.id, -1, linearDamping=0, angularDamping=0)
         for link, body in enumerate(character.bodies):
@@ -50,6 +59,12 @@ class BulletBody(Generic[Scene]):
         self._servos = (
             BulletServos(scene.call, self.id, character, limits_speeds) if has_servos else None
         )
+        # By link, the moments that PyBullet must not work out from the shapes.
+        self._stated_moments = dict(enumerate(self._servos.moments)) if self._servos else {}
+        for link, body in enumerate(character.bodies):
+            if solid[link] is not body:
+                moments = self._stated_moments[link] = simulated_inertia(body)
+                scene.call("changeDynamics", self.id, link, localInertiaDiagonal=moments.tolist())
         for pair in itertools.combinations(self.links, 2) if has_servos else ():
             if not character.collide(*pair):
                 scene.call("setCollisionFilterPair", self.id, self.id, *pair, False)
@@ -92,8 +107,8 @@ class BulletBody(Generic[Scene]):
         for link, factor in enumerate(variation.mass[row, character.carriers]):
             # Without any, PyBullet works the inertia out from the shapes again.
             stated = (
-                {"localInertiaDiagonal": (factor * self._servos.moments[link]).tolist()}
-                if self._servos
+                {"localInertiaDiagonal": (factor * self._stated_moments[link]).tolist()}
+                if link in self._stated_moments
                 else {}
             )
             mass = factor * character.bodies[link].mass

@@ -27,7 +27,8 @@ class _Row:
         physics, terrain = world.physics, courses.terrain
         self.scene = scene = BulletWorld(window, physics, terrain.floor)
         self.bodies = [
-            BulletBody(scene, own, physics, window, world.limits_speeds) for own in world.characters
+            BulletBody(scene, own, physics, window, world.limits_speeds, terrain.field is not None)
+            for own in world.characters
         ]
         self.course = BulletCourse(scene, terrain.field, physics.friction, window, self.bodies)
         self._pins: dict[int, int] = {}
