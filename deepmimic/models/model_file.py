@@ -4,7 +4,7 @@ import contextlib
 import glob
 import json
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from deepmimic.runtime.stored_inputs import (
     read_clips,
     read_physics,
 )
+from deepmimic.util.arrays import Array
 from deepmimic.util.errors import InputError
 from deepmimic.util.files import ARCHIVE_ERRORS, MEGABYTE, read_archive, write_archive
 from deepmimic.util.json_file import Fields
@@ -57,6 +58,7 @@ def save_model(model: SavedModel, path: Path) -> None:
         "settings": model.settings,
         "agent": model.agent,
         "record": model.record,
+        "clip_names": [Path(clip.name).name for clip in model.clips or ()],
         "physics": model.physics._asdict(),
         "character": model.character and character_content(model.character),
         "clips_file": model.clips_file and portable_name(model.clips_file, path.parent),
@@ -107,6 +109,14 @@ def find_run(folder: Path, wanted: str | None) -> Path | None:
     return None
 
 
+def _named_clips(arrays: dict[str, Array], names: list[str], path: Path) -> list[Motion]:
+    """Named as if the model were the folder of their files, or else after the model."""
+    clips = read_clips(lift_clips(arrays), str(path))
+    if len(names) != len(clips):
+        return clips
+    return [replace(clip, name=f"{path}/{name}") for clip, name in zip(clips, names, strict=True)]
+
+
 def _read_archive(path: Path) -> SavedModel:
     arrays = read_archive(path, MAX_SIZE)
     header = json.loads(arrays["header"].tobytes())
@@ -142,7 +152,7 @@ def _read_archive(path: Path) -> SavedModel:
         header["record"],
         training,
         path,
-        read_clips(lift_clips(clips), str(path)) if clips else None,
+        _named_clips(clips, header.get("clip_names", []), path) if clips else None,
         read_character(header["character"]) if header.get("character") else None,
         read_physics(fields.child("physics", {})),
         terrain=terrain,

@@ -1,6 +1,7 @@
 """A robot's exported graph acts as its policy does here."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -108,6 +109,13 @@ def test_each_clip_has_its_range_of_steps_and_then_stands(two_clips, monkeypatch
             assert frame["joint_pos"][[3, 9]] == pytest.approx(-0.4, abs=1e-3)
             assert np.abs(frame["joint_vel"]).max() < 0.05
     assert number == 1
+
+
+def test_a_model_that_is_away_from_its_files_keeps_its_clips_names(two_clips):
+    Path("output").mkdir()
+    shutil.copy(two_clips / "output/agent0_model.ckpt", "output")
+    assert export("unitree", "p", "--unsafe") == 0
+    assert sorted(path.stem for path in Path("p").rglob("*.npz")) == ["punch", "walk"]
 
 
 def test_unitrees_graph_finds_every_frame_of_every_clip_from_obs_alone(two_clips, monkeypatch):
