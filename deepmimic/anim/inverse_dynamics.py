@@ -33,21 +33,32 @@ def slopes(values: Array, rate: float) -> Array:
     return np.gradient(values, axis=0) * rate
 
 
+def generalized_forces(
+    character: Character, placed: Array, accelerations: Array, moments: Array, gravity: float
+) -> Array:
+    """(frames, velocity size): the force and the moment on the root, and the torques, with no ground.
+
+    They give each body's centre its acceleration and each body its moment, both (frames, bodies, 3).
+    """
+    masses = np.array([body.mass for body in character.bodies])
+    forces = masses[:, None] * (accelerations + np.array([0, gravity, 0]))
+    centers = placed[..., CENTER:ROTATION]
+    linear, angular = jacobians(character, placed, np.arange(len(masses)), centers)
+    return np.einsum("fbiv,fbi->fv", linear, forces) + np.einsum("fbiv,fbi->fv", angular, moments)
+
+
 def needed_forces(character: Character, state: State, rate: float, gravity: float) -> Array:
-    """(frames, velocity size): the force and the moment on the root, and the torques, with no ground."""
+    """`generalized_forces` for a clip, with the motors' own inertia."""
     robot, placed = character.mechanics, state.bodies
     centers, axes = placed[..., CENTER:ROTATION], body_axes(placed)
-    masses = np.array([body.mass for body in character.bodies])
 
     def accelerations(values: Array) -> Array:
         return slopes(slopes(smooth(values, BLUR, rate), rate), rate)
 
-    forces = masses[:, None] * (accelerations(centers) + np.array([0, gravity, 0]))
     inertias = axes @ robot.column("inertia").reshape(-1, 3, 3) @ axes.mT
     momenta = (inertias @ placed[..., ANGULAR : ANGULAR + 3, None])[..., 0]
-    linear, angular = jacobians(character, placed, np.arange(len(masses)), centers)
-    needed = np.einsum("fbiv,fbi->fv", linear, forces)
-    needed += np.einsum("fbiv,fbi->fv", angular, slopes(smooth(momenta, BLUR, rate), rate))
+    moments = slopes(smooth(momenta, BLUR, rate), rate)
+    needed = generalized_forces(character, placed, accelerations(centers), moments, gravity)
     needed[:, 6:] += robot.column("armature")[character.driven] * accelerations(state.pose[:, 7:])
     return needed
 

@@ -89,7 +89,8 @@ def _by_skin(fitter: PoseFitter, footing: Footing) -> tuple[Footing, Array]:
             frames |= reaching_limb(
                 frames, side, "arm", arm, arm[2] + np.outer(rise, UP), rig.frame_time
             )
-    return footing, planted_poses(fitter, rig.times, hips, frames, supports)
+    state = posed(fitter.character, fitter.poses(hips, frames))
+    return footing, planted_poses(fitter, rig.times, hips, frames, state, supports)
 
 
 def standing_poses(fitter: PoseFitter, fitted: Retargeted, flat: bool) -> tuple[Footing, Array]:

@@ -8,6 +8,7 @@ from deepmimic.anim.characters.inertia import link_inertias
 from deepmimic.anim.footfalls import feet_of
 from deepmimic.anim.gaits.legs import legs_of
 from deepmimic.anim.ground_contact import body_heights
+from deepmimic.anim.inverse_dynamics import generalized_forces
 from deepmimic.anim.jacobians import body_axes, jacobians
 from deepmimic.anim.kinematics import CENTER, ROTATION, posed
 from deepmimic.util.arrays import Array
@@ -15,12 +16,6 @@ from deepmimic.util.arrays import Array
 UNLOADED = 0.012  # Metres above the ground, at which a foot bears nothing.
 # Levers in metres: how readily a flat foot gives a moment, and how readily one is left to the policy.
 SOLE_LEVER, SPARE_LEVER = 0.04, 0.02
-
-
-def _generalized(character: Character, placed: Array, bodies: Array, points: Array) -> Array:
-    """(poses, velocity size, points × 6): what a force and a moment at each point do to each axis."""
-    both = np.concatenate(jacobians(character, placed, bodies, points), axis=2)
-    return both.reshape(len(placed), -1, character.velocity_size).mT
 
 
 def _loads(character: Character, poses: Array) -> Array:
@@ -50,27 +45,24 @@ def joint_torques(character: Character, series: Array, seconds: float, gravity: 
 
     The feet that are on the ground share the load by least squares.
     """
-    placed, feet = (
+    placed, legs = (
         np.array([posed(character, poses).bodies for poses in series]),
-        feet_of(character),
+        legs_of(character),
     )
-    centers, axes, bodies = placed[..., CENTER:ROTATION], body_axes(placed), range(placed.shape[2])
-    masses = np.array([body.mass for body in character.bodies])[:, None]
-    forces = masses * (np.diff(centers, 2, axis=0)[0] / seconds**2 + [0, gravity, 0])
+    axes, bodies = body_axes(placed), range(placed.shape[2])
+    accelerations = np.diff(placed[..., CENTER:ROTATION], 2, axis=0)[0] / seconds**2
     turns = Rotation.from_matrix((axes[1:] @ axes[:-1].mT).reshape(-1, 3, 3)).as_rotvec()
-    spins = turns.reshape(2, *forces.shape, 1) / seconds
+    spins = turns.reshape(2, *accelerations.shape, 1) / seconds
     inertias = axes[1] @ np.array([link_inertias(character, own)[0] for own in bodies]) @ axes[1].mT
     spin, gain = spins.mean(axis=0), (spins[1] - spins[0]) / seconds
-    moments = inertias @ gain + np.cross(spin, inertias @ spin, axis=-2)
-    wrenches = np.concatenate([forces, moments[..., 0]], axis=2).reshape(len(forces), -1, 1)
-    needed = _generalized(character, placed[1], np.array(bodies), centers[1]) @ wrenches
+    moments = (inertias @ gain + np.cross(spin, inertias @ spin, axis=-2))[..., 0]
+    needed = generalized_forces(character, placed[1], accelerations, moments, gravity)[..., None]
 
-    slopes = _generalized(
-        character, placed[1], feet, legs_of(character).places(placed[1]) * [1, 0, 1]
-    )
-    loads = _loads(character, series[1])
-    levers = SOLE_LEVER * legs_of(character).has_ankles
-    ease = np.c_[np.ones((len(feet), 3)), np.square(levers)[:, None].repeat(3, 1)]
+    # (poses, velocity size, feet × 6): what a force and a moment under each foot do to each axis.
+    both = jacobians(character, placed[1], legs.feet, legs.places(placed[1]) * [1, 0, 1])
+    slopes = np.concatenate(both, axis=2).reshape(len(needed), -1, character.velocity_size).mT
+    loads, levers = _loads(character, series[1]), SOLE_LEVER * legs.has_ankles
+    ease = np.c_[np.ones((len(levers), 3)), np.square(levers)[:, None].repeat(3, 1)]
     shares = (loads[..., None] * ease).reshape(len(loads), -1, 1) * slopes[:, :6].mT
     spare = np.diag(np.repeat([1e-4, SPARE_LEVER**2], 3))
     borne = slopes @ shares @ np.linalg.solve(slopes[:, :6] @ shares + spare, needed[:, :6])

@@ -7,8 +7,7 @@ with its weight beyond its toes. No body can hold that pose.
 import numpy as np
 import scipy
 
-from deepmimic.anim.kinematics import CENTER, JOINT, posed
-from deepmimic.anim.retarget.canonical_frames import Frames
+from deepmimic.anim.kinematics import CENTER, JOINT
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
 from deepmimic.util.arrays import Array
 from deepmimic.util.smoothing import smoothed
@@ -22,11 +21,13 @@ CARRIED = 0.8  # The share of the weight that goes with the hips while the feet 
 
 
 def balancing_shifts(
-    fitter: PoseFitter, times: Array, hips: Array, frames: Frames, feet: list[int], standing: Array
+    fitter: PoseFitter, times: Array, hips: Array, bodies: Array, feet: list[int], standing: Array
 ) -> Array:
-    """(frames, 3): the metres by which to move the hips. `standing` is where only the `feet` bear weight."""
+    """(frames, 3): the metres by which to move the hips.
+
+    `bodies` is as `State` has it, and `standing` is where only the `feet` bear weight.
+    """
     character, leg = fitter.character, fitter.leg_length
-    bodies = posed(character, fitter.poses(hips, frames)).bodies
     centres, ankles = bodies[:, :, CENTER : CENTER + 3], bodies[:, feet, JOINT : JOINT + 3]
     blur = BLUR_SECONDS / times[1]
     weight = smoothed(character.skeleton.mass_share @ centres[:, :, ::2], blur)

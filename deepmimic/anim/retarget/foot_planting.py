@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from deepmimic.anim.formats.rig import Placement
 from deepmimic.anim.ground_contact import SUPPORT_HEIGHT, lifted, stretches
-from deepmimic.anim.kinematics import JOINT, clearances, posed
+from deepmimic.anim.kinematics import JOINT, State, clearances
 from deepmimic.anim.poses import unit
 from deepmimic.anim.retarget.canonical_frames import BEND_SIGNS, UP, Frames, limb_frames
 from deepmimic.anim.retarget.pose_fitting import PoseFitter
@@ -107,15 +107,16 @@ def planted_poses(
     times: Array,
     hips: Array,
     frames: Frames,
+    state: State,
     supports: Array,
     sway: Array | float = 0.0,
 ) -> Array:
     """(frames, pose size), with the feet on the ground where `supports` (frames, bodies) has them stand.
 
     `hips` is (frames, 3), in metres above a floor at Y = 0. They move by `sway` while the feet stay.
+    `state` is the character as `hips` and `frames` pose it.
     """
     character, frames = fitter.character, dict(frames)
-    state = posed(character, fitter.poses(hips, frames))
     heights = clearances(character.skeleton, state, np.arange(len(times)))
     legs, drop = {}, np.zeros(len(times))
     for side in SIDES:

@@ -4,6 +4,7 @@ import numpy as np
 
 from deepmimic.anim.glitches import frame_span
 from deepmimic.anim.ground_contact import find_support, stretches
+from deepmimic.anim.kinematics import posed
 from deepmimic.anim.retarget.balance import balancing_shifts
 from deepmimic.anim.retarget.canonical_frames import UP, Frames
 from deepmimic.anim.retarget.foot_planting import planted_poses
@@ -67,14 +68,14 @@ def grounded_poses(
         )
         hips = hips + travel
         supports = find_support(character, times, fitter.poses(hips, frames))[1]
-    sway = np.zeros_like(hips)
+    sway, state = np.zeros_like(hips), posed(character, fitter.poses(hips, frames))
     if report.given.tilt != "keep" and len(feet) == len(SIDES):
         standing &= ~np.delete(supports, feet, axis=1).any(axis=1)
-        sway = balancing_shifts(fitter, times, hips, frames, feet, standing)
+        sway = balancing_shifts(fitter, times, hips, state.bodies, feet, standing)
         if (most := np.linalg.norm(sway, axis=1).max()) > NOTABLE_SWAY:
             report.repaired(
                 "tilt", f"it stands off balance, so the hips were moved by up to {most:.2f} m"
             )
-    poses = planted_poses(fitter, times, hips, frames, supports, sway)
+    poses = planted_poses(fitter, times, hips, frames, state, supports, sway)
     poses[:, 1] += kept.clip(0)
     return poses, (heights - kept).clip(0) if platforms else np.zeros(len(times))
