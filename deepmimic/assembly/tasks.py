@@ -21,7 +21,7 @@ from deepmimic.env.tasks.imitation import ImitationTask
 from deepmimic.env.tasks.mirroring import joined_mirrors
 from deepmimic.env.tasks.observations import ScannedHeights
 from deepmimic.env.tasks.placing import LooseObjects, Partner
-from deepmimic.env.tasks.pushes import RandomPushes
+from deepmimic.env.tasks.pushes import RandomPushes, StartPushes
 from deepmimic.env.tasks.randomizer import Randomizer
 from deepmimic.env.tasks.starts import Starts
 from deepmimic.env.tasks.step_record import StepLayout
@@ -136,9 +136,9 @@ def build_task(
         test_seconds = test_seconds or goal.trial_seconds
     if pushes and config.pushes.enable_rand_perturbs:
         in_tests = config.purpose is Purpose.REPLAY
-        random_pushes = RandomPushes(
-            config.pushes, size, len(character.bodies), physics.actions_per_second, in_tests
-        )
+        pushing = config.pushes, size, len(character.bodies), physics.actions_per_second
+        at_starts = config.pushes.start_perturb_share and not in_tests
+        random_pushes = StartPushes(*pushing) if at_starts else RandomPushes(*pushing, in_tests)
     rules, randomizer = (
         _rules(config, assets, test_seconds),
         _randomizer(config, assets, size, pushes),

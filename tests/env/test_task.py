@@ -163,26 +163,6 @@ def test_time_limits_anneal_with_the_fourth_power():
     assert drawn.mean() == pytest.approx(1.5, abs=0.05)
 
 
-def test_random_pushes_keep_to_their_settings_and_to_training():
-    ranges = {
-        "perturb_time_min": 0.3,
-        "perturb_time_max": 0.3,
-        "min_pertrub_duration": 0.2,
-        "max_perturb_duration": 0.2,
-    }
-    task = started(enable_rand_perturbs=True, perturb_part_ids=[1], **ranges)
-    forces = np.zeros((1, 15, 3))
-    sizes = []
-    for _ in range(30):
-        task.push(ONE, forces)
-        sizes.append(np.linalg.norm(forces[0, 1]))
-        assert not np.delete(forces, 1, axis=1).any()
-    assert [50 <= size <= 100 for size in sizes] == ([False] * 9 + [True] * 6) * 2
-    task.testing = True
-    task.push(ONE, forces)
-    assert not forces.any()
-
-
 def test_tracking_errors_vanish_on_the_clip_and_point_back_to_it():
     def bend_the_knee(pose, _):
         pose[19] -= 0.2

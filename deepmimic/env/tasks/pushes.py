@@ -9,6 +9,7 @@ from deepmimic.env.tasks.task_state import TaskState
 from deepmimic.env.tasks.terms import Event
 from deepmimic.util.arrays import Array
 from deepmimic.util.options import Group, boolean, number, option, several
+from deepmimic.util.quaternions import to_rotations
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class PushSettings(Group):
     )
     perturb_part_ids: tuple[int, ...] = option(
         (), several(number(whole=True)), "The ids of the bodies that get pushed (default: all)."
+    )
+    start_perturb_share: float = option(
+        0.0,
+        number(0, 1),
+        "Instead of pushing at random times, begin this share of training episodes with a level push "
+        "that the policy can only just take, between --min_perturb and --max_perturb.",
     )
 
 
@@ -83,3 +90,60 @@ class RandomPushes(Event):
         self._left[pushed] -= 1
         if len(over := pushed[self._left[pushed] == 0]):
             self._plan(over)
+
+
+class StartPushes(RandomPushes):
+    """One level push as an episode begins, which grows for as long as the policy withstands it.
+
+    A policy cannot brace itself for such a push, so it learns to recover without learning to crouch.
+    What it can take depends on the part of the clip and the direction, so each has its own force.
+    """
+
+    PARTS, DIRECTIONS = 8, 8
+    FALL_SHARE = 0.25  # Of the pushed episodes, once the forces have settled.
+    GROWTH = (
+        0.04  # A fall shrinks a force, and a recovery raises it, by shares that add up to this.
+    )
+    SPREAD = (0.6, 1.2)  # Of the pushes about their force.
+
+    def __init__(self, settings: PushSettings, size: int, bodies: int, rate: int) -> None:
+        super().__init__(settings, size, bodies, rate, in_tests=False)
+        self._share = settings.start_perturb_share
+        self.forces = np.full(self.PARTS * self.DIRECTIONS, sum(self._force) / 2)  # In newtons.
+        self._kind = np.full(
+            size, -1
+        )  # The place in `forces` of each episode's push, if it has one.
+
+    def _plan(self, ids: Array) -> None:
+        self._wait[ids] = np.iinfo(np.int64).max
+
+    def arrange(
+        self, task: TaskState, ids: Array, random: np.random.Generator, seconds: Array
+    ) -> None:
+        ended = ids[(self._kind[ids] >= 0) & (task.steps[ids] > 0)]
+        failed = task.fallen[ended] | task.exploded[ended]
+        changes = np.exp(self.GROWTH * (self.FALL_SHARE - failed))
+        np.multiply.at(self.forces, self._kind[ended], changes)
+        most = self._force[1]
+        np.clip(self.forces, max(self._force[0], most / 100), most, out=self.forces)
+
+    def reset(self, task: TaskState, ids: Array, random: np.random.Generator) -> None:
+        self._kind[ids] = -1
+        if task.testing:
+            return
+        self._random = random
+        self._plan(ids)
+        pushed = ids[random.random(len(ids)) < self._share]
+        super()._plan(pushed)
+        turns = random.random(len(pushed))  # From the way that the character faces.
+        parts = np.minimum(task.reference.phase[pushed] * self.PARTS, self.PARTS - 1).astype(int)
+        kinds = parts * self.DIRECTIONS + (turns * self.DIRECTIONS).astype(int)
+        forces = self.forces[kinds] * random.uniform(*self.SPREAD, len(pushed))
+        facing = to_rotations(task.state.pose[pushed, 3:7]).apply([1.0, 0.0, 0.0])
+        angles = 2 * np.pi * turns + np.arctan2(facing[:, 2], facing[:, 0])
+        directions = np.stack([np.cos(angles), 0 * angles, np.sin(angles)], axis=1)
+        self._push[pushed] = np.clip(forces, *self._force)[:, None] * directions
+        self._wait[pushed], self._kind[pushed] = 0, kinds
+
+    def rows(self) -> tuple[Array, ...]:
+        return *super().rows(), self._kind
