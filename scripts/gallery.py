@@ -1,13 +1,12 @@
 """Draw the shipped policies and print their table for `docs/skills.md`.
 
-    python -m scripts.gallery [SKILL ...] [--pictures docs/pictures]
-
-The scores are those that `train_skills` recorded in each policy.
+python -m scripts.gallery [SKILL ...] [--pictures docs/pictures]
 """
 
 import argparse
 from pathlib import Path
 
+import deepmimic
 from deepmimic.assembly.problems import ClipSetup
 from deepmimic.gym_envs.registration import SKILLS
 from deepmimic.render.look import Look
@@ -40,7 +39,7 @@ def animate(problem: ClipSetup, path: Path, size: int) -> None:
 def table_row(skill: str, problem: ClipSetup) -> str:
     model = problem.config.model
     assert model
-    samples, scores = model.record["samples"], model.record["scores"]
+    samples, scores = model.record["samples"], deepmimic.evaluate(model_files=model.path)
     general = model.record.get("general_samples", 0)
     paper_return, paper_samples, paper_error, paper_pushes = PAPER[skill]
 

@@ -1,6 +1,7 @@
 """The largest push that a policy survives."""
 
 import contextlib
+import itertools
 
 import numpy as np
 
@@ -14,7 +15,11 @@ from deepmimic.util.rotations import about_y, heading
 from deepmimic.util.vectors import quaternion_at, rotate, vector_at
 
 # The push test of the DeepMimic paper: on the pelvis, for 0.2 s, mid-cycle, in steps of 10 N.
-PUSH_STEP, MAX_PUSH, RECOVERY_SECONDS = 10, 5120, 4.0
+# Beyond the paper's forces the steps are larger, to bound the time.
+FORCES, RECOVERY_SECONDS = (
+    (*range(10, 800, 10), *range(800, 2000, 100), *range(2000, 5001, 500)),
+    4.0,
+)
 
 
 def _survives(env: BatchEnv, act: Act, local_force: Array) -> bool:
@@ -30,17 +35,17 @@ def _survives(env: BatchEnv, act: Act, local_force: Array) -> bool:
     return True
 
 
+def _largest(env: BatchEnv, act: Act, direction: Array) -> float:
+    # No bisection: a policy that survives one push may well fall at a weaker one.
+    survived = itertools.takewhile(lambda force: _survives(env, act, force * direction), FORCES)
+    return float(max(survived, default=0))
+
+
 def largest_pushes(problem: ClipSetup, act: Act) -> dict[str, float]:
-    """The largest push survived, in newtons, found by doubling and then bisecting."""
+    """The newtons up to which it survives every push."""
     with contextlib.closing(problem.test_env(1, test_seconds=1e6, pushes=False)) as env:
-        results = {}
-        for name, direction in (("push_forward", np.eye(3)[0]), ("push_sideways", np.eye(3)[2])):
-            survived, fell = 0, 4 * PUSH_STEP
-            while fell <= MAX_PUSH and _survives(env, act, fell * direction):
-                survived, fell = fell, 2 * fell
-            while survived < MAX_PUSH and fell - survived > PUSH_STEP:
-                force = (survived + fell) // 2
-                stands = _survives(env, act, force * direction)
-                survived, fell = (force, fell) if stands else (survived, force)
-            results[name] = float(survived)
-    return results
+        forward, _, right = np.eye(3)
+        return {
+            "push_forward": _largest(env, act, forward),
+            "push_sideways": _largest(env, act, right),
+        }
