@@ -121,6 +121,25 @@ RECIPES = {
     "strike": [Stage(5_000_000)],
 }  # fmt: skip
 
+# After those stages, a wider copy of the skill learns to recover from hard pushes, and gets sloppy.
+# The shipped network then learns to act as the skill while all is well, and as the copy when it is not.
+RECOVERY_LAYERS = [256, 128]
+RECOVERY = Stage(
+    14_000_000, 1100, (0.4, 0.1),
+    LARGE_BATCH | FAR_SIGHTED | {"ActorNet": RECOVERY_LAYERS, "CriticNet": RECOVERY_LAYERS, "TargetKL": 0.12},
+    {"start_perturb_share": 0.85, "min_perturb": 100, "max_body_gap": 1.5, "retry_share": 0, "time_lim_min": 2.5},
+)  # fmt: skip
+RECOVERIES = {
+    "run": RECOVERY,
+    "backflip": RECOVERY,
+    "spinkick": RECOVERY._replace(samples=28_000_000),
+}
+MERGED_SAMPLES = 2_000_000
+MERGING = {
+    "start_perturb_share": 0, "min_perturb": 300, "perturb_time_min": 0.7, "perturb_time_max": 4,
+    "time_lim_min": 5, "time_lim_max": 5, "retry_share": 0.5,
+}  # fmt: skip
+
 
 def _noise(first: float, last: float) -> dict[str, Any]:
     return {"ExpParamsBeg": {"Rate": 1, "Noise": first}, "ExpParamsEnd": {"Rate": 1, "Noise": last}}

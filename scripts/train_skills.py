@@ -17,11 +17,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import deepmimic
 from deepmimic.assembly.problems import clip_problem
 from deepmimic.config.recipes import GENERAL_POLICY
 from deepmimic.config.resolve import resolve_keywords
 from deepmimic.config.schema import Purpose, marked
+from deepmimic.general.growing import wider
 from deepmimic.gym_envs.registration import COURSES
 from deepmimic.models.model_file import SavedModel, load_model, save_model
 from deepmimic.util.communicator import usable_cores
@@ -30,7 +33,16 @@ from deepmimic.util.options import Mark
 from deepmimic.util.resources import DATA
 from scripts import skill_recipes
 from scripts.distill import distill
-from scripts.skill_recipes import DISTILLED_SAMPLES, RECIPES, TAUGHT, stage_agent, task_flags
+from scripts.merge import merge
+from scripts.skill_recipes import (
+    DISTILLED_SAMPLES,
+    RECIPES,
+    RECOVERIES,
+    RECOVERY_LAYERS,
+    TAUGHT,
+    stage_agent,
+    task_flags,
+)
 
 # Trained by their argument files alone.
 PLAIN = ("throw", *COURSES, "goblin_walk", "amp_humanoid3d_walk")
@@ -81,6 +93,29 @@ def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[SavedMo
     return [teacher, _taught(folder / "taught.npz", student, distilled, teacher, **flags)]
 
 
+def _learn_recovery(
+    skill: str, exact: SavedModel, folder: Path, scale: float, **flags: Any
+) -> list[SavedModel]:
+    """The copy that recovers, and the network that both have taught."""
+    stage, random = RECOVERIES[skill], np.random.default_rng(flags["rand_seed"])
+    actor, critic = (
+        wider(network, RECOVERY_LAYERS, random)
+        for network in (exact.policy.actor, exact.policy.critic)
+    )
+    grown = replace(exact, policy=replace(exact.policy, actor=actor, critic=critic), training={})
+    save_model(grown, start := folder / "wider.npz")
+    flags |= task_flags(stage) | {"model_files": start}
+    agent = stage_agent(stage, skill_recipes.SCRATCH)
+    sturdy = _stage(folder / "recovery", agent, round(scale * stage.samples), **flags)
+    flags |= skill_recipes.MERGING | {"model_files": sturdy.path}
+    problem = clip_problem(resolve_keywords(Purpose.TRAIN, skill, **flags))
+    samples, started = round(scale * skill_recipes.MERGED_SAMPLES), time.time()
+    policy = merge(exact.policy, sturdy.policy, problem, samples)
+    record = sturdy.record | {"samples": samples, "seconds": time.time() - started}
+    save_model(replace(sturdy, policy=policy, record=record, training={}), folder / "merged.npz")
+    return [sturdy, load_model(folder / "merged.npz")]
+
+
 def train_stages(
     skill: str, folder: Path, seed: int, scale: float, done: int = 0
 ) -> list[SavedModel]:
@@ -103,6 +138,8 @@ def train_stages(
         models.append(
             _stage(folder / f"stage{number}", stage_agent(stage, usual), samples, **flags)
         )
+    if skill in RECOVERIES:
+        models += _learn_recovery(skill, models[-1], folder, scale, **common)
     return models
 
 

@@ -14,7 +14,7 @@ from deepmimic.agents.symmetry import symmetries
 from deepmimic.interfaces.environment import EnvSpec
 
 
-def _wider(network: Network, hidden: Sequence[int], random: np.random.Generator) -> Network:
+def wider(network: Network, hidden: Sequence[int], random: np.random.Generator) -> Network:
     """New units go in the middle of each layer, which keeps each unit opposite its mirror image."""
     if not isinstance(network, DenseNetwork) or len(hidden) != len(network.widths) - 2:
         return network
@@ -45,8 +45,8 @@ def grown(
         policy.normalizer.count = count  # The new inputs' statistics are fixed.
     policy = replace(
         policy,
-        actor=_wider(policy.actor, actor, random),
-        critic=_wider(policy.critic, critic, random),
+        actor=wider(policy.actor, actor, random),
+        critic=wider(policy.critic, critic, random),
     )
     found = symmetries(policy, spec)
     for symmetry in [] if isinstance(found, str) else found:
