@@ -22,7 +22,8 @@ def _balls(box: Shape) -> list[Shape]:
     half = np.subtract(box.half_extents, INSET)
     if (radius := float(half.min())) <= 0:
         return []
-    corners = np.unique([*itertools.product((-1, 1), repeat=3)] * (half - radius), axis=0)
+    signs = np.array([*itertools.product((-1, 1), repeat=3)])
+    corners = np.unique(signs * (half - radius), axis=0)
     places = to_rotations(box.rotation).apply(corners) + box.position
     return [Shape("sphere", radius, position=tuple(place)) for place in places.tolist()]
 
