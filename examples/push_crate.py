@@ -73,7 +73,12 @@ def success(model):
     return deepmimic.evaluate(model_files=model, episodes=64, pushes=False, **TASK)["success"]
 
 
-TASK = {"motion_file": "humanoid3d_walk.txt", "goal": PushCrate, "objects": CRATE}
+TASK = {
+    "motion_file": "humanoid3d_walk.txt",
+    "goal": PushCrate,
+    "objects": CRATE,
+    "enable_char_contact_fall": True,
+}
 
 if __name__ == "__main__":
     run = deepmimic.train(

@@ -36,6 +36,10 @@ class Normalizer(Scaling):
         self.deviation = np.maximum(np.sqrt(variance), floor)
         super().__init__(mean, 1 / self.deviation, self.clip)
 
+    def frozen(self) -> "Normalizer":
+        groups = np.full_like(self.groups, FROZEN)
+        return Normalizer(self.mean, self.deviation, groups, self.clip, self.count)
+
     def update(self, values: Array, communicator: Communicator) -> None:
         """Take in every rank's rows. A rank without any passes an empty array."""
         size = len(self.mean)

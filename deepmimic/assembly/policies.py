@@ -1,5 +1,6 @@
 """Checking that a model suits what it is to be used on, and the policy that a run starts from."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from deepmimic.agents.initial_policy import widened
@@ -54,7 +55,11 @@ def with_new_inputs(model: SavedModel, spec: EnvSpec, goal: str | None, scan: st
         lacking.append(slice(end, len(space.mean) - space.user_size))
     if space.user_size and not model.record.get("observations"):
         lacking.append(slice(len(space.mean) - space.user_size, len(space.mean)))
-    if policy.feature_count + sum(part.stop - part.start for part in lacking) == len(space.mean):
+    added = sum(part.stop - part.start for part in lacking)
+    if added and policy.feature_count + added == len(space.mean):
+        # Widening shortens the normalizer's history. The old inputs' scales would then move from under
+        # the weights that were learned for them.
+        policy = replace(policy, normalizer=policy.normalizer.frozen())
         for part in lacking:
             policy = widened(policy, space, part)
     return policy

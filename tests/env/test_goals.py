@@ -11,9 +11,11 @@ from scipy.spatial.transform import Rotation
 import deepmimic
 from deepmimic.cli.main import main
 from deepmimic.control.scene_axes import SceneAxes
+from deepmimic.models.model_file import load_model
 from deepmimic.physics.engines.bullet.engine import BulletEngine
 from deepmimic.physics.world import World
 from deepmimic.util.errors import InputError
+from deepmimic.util.resources import find
 from support.helpers import (
     DEEPMIMIC,
     ONE,
@@ -87,6 +89,17 @@ def test_a_clip_that_turns_goes_on_turning():
     assert (
         (turns[:-1].inv() * turns[1:]).magnitude().max() < 0.3 < abs(reference.playback.yaw[0]) / 10
     )
+
+
+def test_a_policy_that_gains_a_goal_keeps_the_scales_of_its_other_inputs():
+    before = load_model(find("humanoid3d_walk.npz", "policies")).policy.normalizer
+    trained = deepmimic.train(
+        model_files="humanoid3d_walk.npz", goal="heading", engine="vector", max_samples=8192
+    )
+    after, count = load_model(trained.model_file).policy.normalizer, len(before.mean)
+    assert after.mean[:count] == pytest.approx(before.mean)
+    assert after.deviation[:count] == pytest.approx(before.deviation)
+    assert (after.deviation[count:] != 1).all()
 
 
 def test_a_goal_of_ones_own_trains_from_a_policy_without_one(capsys):
