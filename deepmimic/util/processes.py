@@ -2,16 +2,21 @@
 
 import contextlib
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 Result = TypeVar("Result")
 IDLE_SECONDS = 10  # After which a worker ends, as when its parent was killed.
 
 
-def _leave_signals_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers it.
+    # A bar's own lock is a semaphore. It would outlive a killed worker, and Python would warn of that.
+    tqdm.set_lock(threading.RLock())
 
 
 @contextlib.contextmanager
@@ -29,7 +34,7 @@ def in_workers(
     from loky import ProcessPoolExecutor
 
     count = min(workers, len(calls))
-    pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_leave_signals_to_parent)
+    pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_prepare_worker)
     try:
         futures = {number: pool.submit(function, *call) for number, call in enumerate(calls)}
 

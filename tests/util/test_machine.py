@@ -142,6 +142,17 @@ def test_ctrl_c_in_one_of_the_compilers_callbacks_is_not_lost(compilations, mome
     assert built((2.0,) * 3, (2.0,) * 3) == 12
 
 
+def test_workers_with_progress_bars_end_without_a_warning():
+    code = (
+        "from deepmimic.util.processes import in_workers\n"
+        "from tqdm import tqdm\n"
+        "with in_workers(lambda end: sum(tqdm(range(end), disable=True)), [(3,), (4,)], 2) as results:\n"
+        "    print([result() for result in results])"
+    )
+    ended = subprocess.run([sys.executable, "-c", code], env=environment(), capture_output=True)
+    assert (ended.stdout, ended.stderr) == (b"[3, 6]\n", b"")
+
+
 def test_silence_survives_overlapping_blocks_and_closed_streams():
     code = (
         "import os, sys\n"
