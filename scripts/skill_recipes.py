@@ -134,6 +134,10 @@ RECOVERIES = {
     "backflip": RECOVERY,
     "spinkick": RECOVERY._replace(samples=28_000_000),
 }
+# As the copy takes care of pushes, the exact skill may first train on with mild ones.
+POLISHES = {
+    "run": Stage(5_000_000, 200, (0.15, 0.06), PAIRED, {"time_lim_min": 2, "retry_share": 0.8, "num_envs": 256}),
+}  # fmt: skip
 MERGED_SAMPLES = 2_000_000
 MERGING = {
     "start_perturb_share": 0, "min_perturb": 300, "perturb_time_min": 0.7, "perturb_time_max": 4,

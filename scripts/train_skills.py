@@ -4,7 +4,7 @@
 
 Run it again after an interruption and it goes on where it stopped. Skills train side by side on one
 worker each, which wastes no time on waiting for other ranks. To improve a shipped policy, add a stage
-to its recipe and give `--done`.
+to its recipe and give `--done`. A skill that learns to recover does that again after its last stage.
 """
 
 import argparse
@@ -36,10 +36,14 @@ from scripts.distill import distill
 from scripts.merge import merge
 from scripts.skill_recipes import (
     DISTILLED_SAMPLES,
+    POLISHES,
     RECIPES,
     RECOVERIES,
     RECOVERY_LAYERS,
+    SCRATCH,
+    STUDENT,
     TAUGHT,
+    Stage,
     stage_agent,
     task_flags,
 )
@@ -63,6 +67,13 @@ def _stage(run: Path, agent: dict[str, Any], samples: int, **flags: Any) -> Save
     return load_model(
         deepmimic.train(output_path=run, max_samples=samples, resume=True, **flags).folder
     )
+
+
+def _recipe_stage(
+    run: Path, stage: Stage, scale: float, usual: dict[str, Any] = SCRATCH, **flags: Any
+) -> SavedModel:
+    samples = round(scale * stage.samples)
+    return _stage(run, stage_agent(stage, usual), samples, **flags | task_flags(stage))
 
 
 def _taught(
@@ -89,14 +100,14 @@ def _teach(skill: str, folder: Path, scale: float, **flags: Any) -> list[SavedMo
     teacher = _stage(
         folder / "teacher", skill_recipes.TEACHER, tuned, model_files=GENERAL_POLICY, **flags
     )
-    student = skill_recipes.STUDENT | {"ActorNet": [width, 128]}
+    student = STUDENT | {"ActorNet": [width, 128]}
     return [teacher, _taught(folder / "taught.npz", student, distilled, teacher, **flags)]
 
 
 def _learn_recovery(
     skill: str, exact: SavedModel, folder: Path, scale: float, **flags: Any
 ) -> list[SavedModel]:
-    """The copy that recovers, and the network that both have taught."""
+    """The copy that recovers, any polished skill, and the network that they have taught."""
     stage, random = RECOVERIES[skill], np.random.default_rng(flags["rand_seed"])
     actor, critic = (
         wider(network, RECOVERY_LAYERS, random)
@@ -104,16 +115,19 @@ def _learn_recovery(
     )
     grown = replace(exact, policy=replace(exact.policy, actor=actor, critic=critic), training={})
     save_model(grown, start := folder / "wider.npz")
-    flags |= task_flags(stage) | {"model_files": start}
-    agent = stage_agent(stage, skill_recipes.SCRATCH)
-    sturdy = _stage(folder / "recovery", agent, round(scale * stage.samples), **flags)
-    flags |= skill_recipes.MERGING | {"model_files": sturdy.path}
+    models = [
+        sturdy := _recipe_stage(folder / "recovery", stage, scale, model_files=start, **flags)
+    ]
+    if polish := POLISHES.get(skill):
+        exact = _recipe_stage(folder / "polish", polish, scale, model_files=exact.path, **flags)
+        models.append(exact)
+    flags |= task_flags(stage) | skill_recipes.MERGING | {"model_files": sturdy.path}
     problem = clip_problem(resolve_keywords(Purpose.TRAIN, skill, **flags))
     samples, started = round(scale * skill_recipes.MERGED_SAMPLES), time.time()
     policy = merge(exact.policy, sturdy.policy, problem, samples)
     record = sturdy.record | {"samples": samples, "seconds": time.time() - started}
     save_model(replace(sturdy, policy=policy, record=record, training={}), folder / "merged.npz")
-    return [sturdy, load_model(folder / "merged.npz")]
+    return [*models, load_model(folder / "merged.npz")]
 
 
 def train_stages(
@@ -130,13 +144,14 @@ def train_stages(
     folder.mkdir(parents=True, exist_ok=True)
     models = [load_model(DATA / f"policies/{full_name(skill)}.npz")] if done else []
     for number, stage in list(enumerate(RECIPES[skill], 1))[done:]:
-        flags, usual = common | task_flags(stage), skill_recipes.SCRATCH
+        usual = SCRATCH
         if number == 1 and skill in TAUGHT:
-            models, usual = _teach(skill, folder, scale, **flags), skill_recipes.STUDENT
-        flags["model_files"] = models[-1].path if models else None
-        samples = round(scale * stage.samples)
+            models, usual = _teach(skill, folder, scale, **common | task_flags(stage)), STUDENT
+        start = models[-1].path if models else None
         models.append(
-            _stage(folder / f"stage{number}", stage_agent(stage, usual), samples, **flags)
+            _recipe_stage(
+                folder / f"stage{number}", stage, scale, usual, model_files=start, **common
+            )
         )
     if skill in RECOVERIES:
         models += _learn_recovery(skill, models[-1], folder, scale, **common)

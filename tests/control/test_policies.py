@@ -234,7 +234,7 @@ def test_a_thrown_box_disturbs_the_walk():
 # The share of the paper's samples with any teacher's, the least return, and the most pose error in metres.
 # The jump, the roll, the spin and the backflip sometimes fall, so their returns leave room for one more fall.
 BARS = {
-    "walk": (0.91, 0.95, 0.025), "run": (0.82, 0.92, 0.033), "jump": (0.18, 0.83, 0.06),
+    "walk": (0.91, 0.95, 0.025), "run": (0.91, 0.92, 0.033), "jump": (0.18, 0.83, 0.06),
     "crawl": (0.02, 0.95, 0.037), "roll": (0.12, 0.7, 0.09), "kick": (0.57, 0.85, 0.058),
     "punch": (0.07, 0.89, 0.042), "spin": (0.13, 0.76, 0.09), "spinkick": (0.54, 0.88, 0.058),
     "cartwheel": (1.23, 0.84, 0.07), "backflip": (0.63, 0.72, 0.08), "dance_a": (0.05, 0.9, 0.056),
