@@ -121,7 +121,7 @@ RECIPES = {
     "strike": [Stage(5_000_000)],
 }  # fmt: skip
 
-# After those stages, a wider copy of the skill learns to recover from hard pushes, and gets sloppy.
+# After those stages, a wider copy of the skill learns to recover from hard pushes, and gets less exact.
 # The shipped network then learns to act as the skill while all is well, and as the copy when it is not.
 RECOVERY_LAYERS = [256, 128]
 RECOVERY = Stage(

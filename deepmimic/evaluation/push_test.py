@@ -16,10 +16,8 @@ from deepmimic.util.vectors import quaternion_at, rotate, vector_at
 
 # The push test of the DeepMimic paper: on the pelvis, for 0.2 s, mid-cycle, in steps of 10 N.
 # Beyond the paper's forces the steps are larger, to bound the time.
-FORCES, RECOVERY_SECONDS = (
-    (*range(10, 800, 10), *range(800, 2000, 100), *range(2000, 5001, 500)),
-    4.0,
-)
+FORCES = (*range(10, 800, 10), *range(800, 2000, 100), *range(2000, 5001, 500))
+RECOVERY_SECONDS = 4.0
 
 
 def _survives(env: BatchEnv, act: Act, local_force: Array) -> bool:

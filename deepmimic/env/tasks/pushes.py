@@ -95,24 +95,21 @@ class RandomPushes(Event):
 class StartPushes(RandomPushes):
     """One level push as an episode begins, which grows for as long as the policy withstands it.
 
-    A policy cannot brace itself for such a push, so it learns to recover without learning to crouch.
-    What it can take depends on the part of the clip and the direction, so each has its own force.
+    What a policy can take depends on the part of the clip and the direction, so each has its own force.
     """
 
     PARTS, DIRECTIONS = 8, 8
     FALL_SHARE = 0.25  # Of the pushed episodes, once the forces have settled.
-    GROWTH = (
-        0.04  # A fall shrinks a force, and a recovery raises it, by shares that add up to this.
-    )
+    # A fall shrinks a force, and a recovery raises it, by shares that add up to this.
+    GROWTH = 0.04
     SPREAD = (0.6, 1.2)  # Of the pushes about their force.
 
     def __init__(self, settings: PushSettings, size: int, bodies: int, rate: int) -> None:
         super().__init__(settings, size, bodies, rate, in_tests=False)
         self._share = settings.start_perturb_share
         self.forces = np.full(self.PARTS * self.DIRECTIONS, sum(self._force) / 2)  # In newtons.
-        self._kind = np.full(
-            size, -1
-        )  # The place in `forces` of each episode's push, if it has one.
+        # The place in `forces` of each episode's push, if it has one.
+        self._kind = np.full(size, -1)
 
     def _plan(self, ids: Array) -> None:
         self._wait[ids] = np.iinfo(np.int64).max
@@ -133,7 +130,8 @@ class StartPushes(RandomPushes):
             return
         self._random = random
         self._plan(ids)
-        pushed = ids[random.random(len(ids)) < self._share]
+        if not len(pushed := ids[random.random(len(ids)) < self._share]):
+            return
         super()._plan(pushed)
         turns = random.random(len(pushed))  # From the way that the character faces.
         parts = np.minimum(task.reference.phase[pushed] * self.PARTS, self.PARTS - 1).astype(int)
