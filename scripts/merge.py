@@ -13,9 +13,8 @@ from deepmimic.assembly.problems import ClipSetup
 from deepmimic.util.arrays import Array
 from scripts.distill import ENVS, Lessons, teach
 
-NOISE = (
-    0.05  # In the actor's units. With more, the character would seldom be as calm as it is in use.
-)
+# In the actor's units. With more, the character would seldom be as calm as it is in use.
+NOISE = 0.05
 RECOVERY_STEPS = 40  # After a push has ended.
 
 

@@ -12,9 +12,8 @@ import numpy as np
 from deepmimic.anim.character import Body, Shape
 from deepmimic.util.quaternions import to_rotations
 
-INSET = (
-    0.002  # Metres under the box's faces, so that on firm ground the box alone bears the weight.
-)
+# Metres under the box's faces, so that on firm ground the box alone bears the weight.
+INSET = 0.002
 
 
 def _balls(box: Shape) -> list[Shape]:
